@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(rowstash VERSION 0.1.0 DESCRIPTION "A read-through result-set cache for MySQL and MariaDB" LANGUAGES CXX)
+
+option(ROWSTASH_TESTS "Build the tests and the benchmark" OFF)
+option(ROWSTASH_WERROR "Treat compiler warnings as errors" OFF)
+set(ROWSTASH_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+# A library may use only those before it.
+foreach(library wire sql policy cache session io redis mysql store changes)
+  add_subdirectory(lib/${library})
+endforeach()
+
+if(ROWSTASH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

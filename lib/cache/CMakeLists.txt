@@ -1,0 +1,1 @@
+rowstash_library(cache rowstash_policy OpenSSL::Crypto PkgConfig::xxhash)

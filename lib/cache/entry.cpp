@@ -1,0 +1,26 @@
+#include "cache/entry.hpp"
+
+#include <openssl/evp.h>
+
+#include <boost/algorithm/hex.hpp>
+#include <stdexcept>
+
+namespace rowstash::cache {
+
+std::string digest(std::string_view bytes, policy::Hash hash) {
+  // Fetching an algorithm costs more than hashing a statement.
+  static EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  static EVP_MD* const md5 = EVP_MD_fetch(nullptr, "MD5", nullptr);
+  unsigned char out[EVP_MAX_MD_SIZE];
+  unsigned size = 0;
+  if (EVP_Digest(bytes.data(), bytes.size(), out, &size, hash == policy::Hash::md5 ? md5 : sha256, nullptr) !=
+      1)
+    throw std::runtime_error("OpenSSL lacks the configured hash");
+  return {reinterpret_cast<const char*>(out), size};
+}
+
+std::string result_id(std::string_view key, policy::Hash hash) {
+  return boost::algorithm::hex_lower(digest(key, hash));
+}
+
+}  // namespace rowstash::cache

@@ -1,0 +1,32 @@
+// A cached result and its id.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "cache/stamp.hpp"
+#include "policy/config.hpp"
+#include "wire/result_set.hpp"
+
+namespace rowstash::cache {
+
+/// Immutable once it is shared.
+struct Entry {
+  std::string key;  ///< All that the result depends on, other than data.
+  wire::ResultSet result;
+  Stamp stamp;
+  std::vector<Tag> tags;  ///< Not stored in Redis: each reader derives them from the statement.
+  Time created;           ///< When its read was sent.
+  Time expires;
+  Time arrived;                       ///< When this proxy got it, from the server or from Redis.
+  std::chrono::microseconds cost{0};  ///< How long the server took.
+};
+
+using EntryPtr = std::shared_ptr<const Entry>;
+
+/// The raw digest of some bytes.
+std::string digest(std::string_view bytes, policy::Hash hash);
+/// The result-set id of a key, in hex.
+std::string result_id(std::string_view key, policy::Hash hash);
+
+}  // namespace rowstash::cache

@@ -1,0 +1,26 @@
+// Places in the change log.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace rowstash::cache {
+
+using Clock = std::chrono::steady_clock;
+using Time = Clock::time_point;
+
+/// Names data that a read depends on and a write touches. It is the same in every proxy.
+using Tag = std::uint64_t;
+/// Grows along the change log, within one life.
+using Position = std::uint64_t;
+/// A stretch of the change log in which nothing was missed. Never zero, and never used twice.
+using Life = std::uint64_t;
+
+/// Taken before a read is sent: every change up to `position` was visible on the server by then.
+struct Stamp {
+  Life life = 0;
+  Position position = 0;
+  bool operator==(const Stamp&) const = default;
+};
+
+}  // namespace rowstash::cache

@@ -1,0 +1,1 @@
+rowstash_library(changes rowstash_cache rowstash_mysql rowstash_redis PkgConfig::zstd)

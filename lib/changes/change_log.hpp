@@ -1,0 +1,52 @@
+// The ordered record of changes that a proxy follows, and writes into its ledger.
+#pragma once
+
+#include "cache/ledger.hpp"
+#include "io/task.hpp"
+#include "mysql/catalog_keeper.hpp"
+#include "redis/client.hpp"
+#include "sql/analysis.hpp"
+
+namespace rowstash::changes {
+
+/// Any loop may call it.
+class ChangeLog {
+ public:
+  enum class Kind : std::uint8_t { binary_log, stream, in_process };
+  using Ticket = std::uint64_t;
+
+  virtual ~ChangeLog() = default;
+
+  virtual Kind kind() const = 0;
+  /// One line: which log this is, what it promises, and how to get the binary log if it is not that.
+  virtual std::string describe() const = 0;
+  /// Names the server, alike for all of its proxies and for no other server's.
+  virtual const std::string& server_identity() const = 0;
+
+  /// Before a statement that may commit these writes is sent. Each is followed by one commit().
+  virtual io::Task<Ticket> expect(const sql::Writes& writes) = 0;
+  /// After its reply or the loss of its connection, and before the client hears of either. It ends
+  /// within a bounded time, and by then the ledger knows the change or serves no hit that it affects.
+  /// `writes` may have grown since expect(), or be empty if nothing was committed after all. `unlogged`
+  /// says that sql_log_bin may have been off.
+  virtual io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool unlogged) = 0;
+
+  /// Gives true once every change that was committed before the call has been touched, whether or not
+  /// its OK has gone; or false, within a short time.
+  virtual io::Task<bool> sync() = 0;
+  /// Says that a read's stamp was too old to fill with. It is cheap, and never waits.
+  virtual void want_newer_stamp() = 0;
+
+  /// Makes what all proxies have cached of a table stale, or of all tables. False if the other proxies
+  /// could not be told.
+  virtual io::Task<bool> purge(std::optional<sql::TableName> table) = 0;
+  /// Before a clean exit, once no statement is under way.
+  virtual io::Task<> leave() = 0;
+};
+
+/// Chooses the best log that is usable, and returns once the ledger is current or Redis is seen to be
+/// down. `redis` may be null. Throws if the server cannot be reached.
+std::unique_ptr<ChangeLog> open_change_log(const policy::Config& config, cache::Ledger& ledger,
+                                           mysql::CatalogKeeper& catalog, redis::Client* redis);
+
+}  // namespace rowstash::changes

@@ -1,0 +1,1 @@
+rowstash_library(io Boost::headers OpenSSL::SSL spdlog::spdlog Threads::Threads)

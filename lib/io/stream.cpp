@@ -1,0 +1,273 @@
+#include "io/stream.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/asio/connect.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
+#include <cstring>
+
+#include "io/event.hpp"
+
+namespace rowstash::io {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+/// Names the loop's executor, which spares each operation the cost of a type-erased one.
+using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
+
+/// Grows while reads fill it or input is left in it, and shrinks once the traffic is light again.
+class InputBuffer {
+ public:
+  std::string_view unread() const { return {bytes_.get() + begin_, end_ - begin_}; }
+  void consume(std::size_t count) { begin_ += count; }
+  void commit(std::size_t count) {
+    end_ += count;
+    peak_ = std::max(peak_, end_);
+  }
+
+  asio::mutable_buffer prepare() {
+    const std::size_t kept = end_ - begin_;
+    std::size_t wanted = capacity_;
+    if (capacity_ == 0 || (end_ == capacity_ && (kept > capacity_ / 2 || capacity_ < busy_size)))
+      wanted = std::max(idle_size, capacity_ * 2);
+    else if (kept == 0 && (capacity_ > busy_size || peak_ < idle_size))
+      wanted = idle_size;
+    if (wanted != capacity_) {
+      auto larger = std::make_unique_for_overwrite<char[]>(wanted);
+      std::copy_n(bytes_.get() + begin_, kept, larger.get());
+      bytes_ = std::move(larger);
+      capacity_ = wanted;
+    } else if (begin_ != 0) {
+      std::memmove(bytes_.get(), bytes_.get() + begin_, kept);
+    }
+    begin_ = 0;
+    end_ = kept;
+    if (kept == 0 && ++rounds_ % rounds_remembered == 0) peak_ = 0;
+    return {bytes_.get() + end_, capacity_ - end_};
+  }
+
+ private:
+  static constexpr std::size_t idle_size = 4 << 10;
+  static constexpr std::size_t busy_size = 64 << 10;
+  static constexpr unsigned rounds_remembered = 64;
+
+  std::unique_ptr<char[]> bytes_;
+  std::size_t capacity_ = 0, begin_ = 0, end_ = 0, peak_ = 0;
+  unsigned rounds_ = 0;
+};
+
+std::string describe(const error_code& error) {
+  const bool ended = error == asio::error::eof || error == asio::ssl::error::stream_truncated;
+  return ended ? "closed by the other end" : error.message();
+}
+
+}  // namespace
+
+/// Shared with the handlers of unfinished operations, which may outlive the Stream.
+struct Stream::State : std::enable_shared_from_this<State> {
+  Socket socket{Loop::current().context().get_executor()};
+  std::unique_ptr<asio::ssl::stream<Socket&>> tls;
+  std::unique_ptr<asio::steady_timer> closer;
+  InputBuffer input;
+  std::coroutine_handle<> reader, writer;
+  std::function<void()> on_unawaited;
+  Event step_done;  ///< Of connecting or of the handshake.
+  std::string error;
+  bool reading = false;
+  bool unreported = false;  ///< Input has come that no fill() has yet announced.
+
+  void configure() {
+    error_code ignored;
+    socket.set_option(tcp::no_delay(true), ignored);
+    socket.set_option(asio::socket_base::keep_alive(true), ignored);
+    socket.non_blocking(true, ignored);
+  }
+
+  void fail(std::string_view reason) {
+    if (error.empty()) error = reason;
+  }
+
+  void close(std::string_view reason) {
+    fail(reason);
+    error_code ignored;
+    socket.close(ignored);
+    closer.reset();
+  }
+
+  void read() {
+    reading = true;
+    auto done = [self = shared_from_this()](const error_code& failure, std::size_t count) {
+      self->reading = false;
+      self->input.commit(count);
+      self->unreported = count > 0;
+      if (failure) self->close(describe(failure));
+      if (self->reader)
+        std::exchange(self->reader, nullptr).resume();
+      else if (self->on_unawaited)
+        self->on_unawaited();
+    };
+    if (tls)
+      tls->async_read_some(input.prepare(), std::move(done));
+    else
+      socket.async_read_some(input.prepare(), std::move(done));
+  }
+
+  auto step_handler() {
+    step_done.reset();
+    return [self = shared_from_this()](const error_code& failure, const auto& /*result*/) {
+      if (failure) self->close(describe(failure));
+      if (self.use_count() > 1) self->step_done.set();
+    };
+  }
+
+  void connect(const std::string& host, std::uint16_t port) {
+    error_code not_an_address;
+    const auto address = asio::ip::make_address(host, not_an_address);
+    if (!not_an_address) return connect_to({tcp::endpoint(address, port)});
+    auto resolver = std::make_shared<tcp::resolver>(socket.get_executor());
+    resolver->async_resolve(
+        host, std::to_string(port),
+        [self = shared_from_this(), resolver](const error_code& failure, const auto& found) {
+          if (failure) self->fail(failure.message());
+          if (self->error.empty())
+            self->connect_to({found.begin(), found.end()});
+          else if (self.use_count() > 1)
+            self->step_done.set();
+        });
+  }
+
+  void connect_to(const std::vector<tcp::endpoint>& endpoints) {
+    asio::async_connect(socket, endpoints, step_handler());
+  }
+};
+
+Stream::Stream() : state_(std::make_shared<State>()) {}
+
+Stream::Stream(int descriptor) : Stream() {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  getsockname(descriptor, reinterpret_cast<sockaddr*>(&address), &size);
+  state_->socket.assign(address.ss_family == AF_INET6 ? tcp::v6() : tcp::v4(), descriptor);
+  state_->configure();
+}
+
+Stream::~Stream() {
+  state_->reader = state_->writer = nullptr;
+  state_->on_unawaited = nullptr;
+  state_->close("closed");
+}
+
+Task<bool> Stream::connect(std::string host, std::uint16_t port) {
+  state_->connect(host, port);
+  co_await state_->step_done.wait();
+  state_->configure();
+  co_return is_open();
+}
+
+Task<bool> Stream::start_tls(TlsContext context, std::string host) {
+  state_->tls = std::make_unique<asio::ssl::stream<Socket&>>(state_->socket, *context.context);
+  SSL* const ssl = state_->tls->native_handle();
+  if (context.checks_host) SSL_set1_host(ssl, host.c_str());
+  if (!host.empty()) SSL_set_tlsext_host_name(ssl, host.c_str());
+  const auto early = input();
+  consume(early.size());
+  const auto side = context.accepts ? asio::ssl::stream_base::server : asio::ssl::stream_base::client;
+  state_->tls->async_handshake(side, asio::buffer(early.data(), early.size()), state_->step_handler());
+  co_await state_->step_done.wait();
+  co_return is_open();
+}
+
+bool Stream::is_tls() const {
+  return state_->tls != nullptr;
+}
+
+std::string_view Stream::input() const {
+  return state_->input.unread();
+}
+
+void Stream::consume(std::size_t count) {
+  state_->input.consume(count);
+}
+
+// A failed write leaves the socket open, since the other end may have sent its reason before it left.
+bool Stream::start_fill() {
+  if (state_->unreported || !state_->socket.is_open()) return false;
+  if (!state_->reading) state_->read();
+  return true;
+}
+
+void Stream::set_reader(std::coroutine_handle<> reader) {
+  state_->reader = reader;
+}
+
+bool Stream::end_fill() {
+  return std::exchange(state_->unreported, false);
+}
+
+void Stream::watch() {
+  start_fill();
+}
+
+void Stream::on_unawaited(std::function<void()> handler) {
+  state_->on_unawaited = std::move(handler);
+}
+
+bool Stream::write_now(std::string_view& bytes) {
+  if (!is_open() || bytes.empty()) return true;
+  if (state_->tls) return false;
+  error_code failure;
+  bytes.remove_prefix(state_->socket.write_some(asio::buffer(bytes.data(), bytes.size()), failure));
+  if (failure && failure != asio::error::would_block) state_->fail(describe(failure));
+  return bytes.empty() || !is_open();
+}
+
+void Stream::write_later(std::string_view bytes, std::coroutine_handle<> writer) {
+  state_->writer = writer;
+  auto done = [state = state_](const error_code& failure, std::size_t /*count*/) {
+    if (failure) state->fail(describe(failure));
+    if (state->writer) std::exchange(state->writer, nullptr).resume();
+  };
+  const auto buffer = asio::buffer(bytes.data(), bytes.size());
+  if (state_->tls)
+    asio::async_write(*state_->tls, buffer, std::move(done));
+  else
+    asio::async_write(state_->socket, buffer, std::move(done));
+}
+
+void Stream::close_at(Time deadline) {
+  state_->closer.reset();
+  if (deadline == never) return;
+  state_->closer = std::make_unique<asio::steady_timer>(state_->socket.get_executor(), deadline);
+  state_->closer->async_wait([weak = std::weak_ptr(state_), deadline](const error_code&) {
+    const auto state = weak.lock();
+    if (state && state->closer && state->closer->expiry() == deadline && Clock::now() >= deadline)
+      state->close("timed out");
+  });
+}
+
+void Stream::close(std::string_view reason) {
+  state_->close(reason);
+}
+
+bool Stream::is_open() const {
+  return state_->error.empty();
+}
+
+const std::string& Stream::error() const {
+  return state_->error;
+}
+
+std::string Stream::peer() const {
+  error_code ignored;
+  const auto endpoint = state_->socket.remote_endpoint(ignored);
+  return fmt::format("{}:{}", endpoint.address().to_string(), endpoint.port());
+}
+
+}  // namespace rowstash::io

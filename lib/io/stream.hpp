@@ -1,0 +1,73 @@
+// A TCP connection, plain or TLS, with its input buffer.
+#pragma once
+
+#include <string_view>
+
+#include "io/loop.hpp"
+#include "io/tls.hpp"
+
+namespace rowstash::io {
+
+/// Belongs to the loop that made it, and must not outlive it. One coroutine may read while another writes.
+/// After any failure both give false, and error() says why.
+class Stream {
+ public:
+  Stream();
+  /// Takes over a connected socket.
+  explicit Stream(int descriptor);
+  Stream(const Stream&) = delete;
+  ~Stream();
+
+  Task<bool> connect(std::string host, std::uint16_t port);
+  /// Input that was read but not consumed counts as the start of the handshake.
+  Task<bool> start_tls(TlsContext context, std::string host = {});
+  bool is_tls() const;
+
+  /// What was read and not consumed. Its bytes stay in place until the next fill() or watch().
+  std::string_view input() const;
+  void consume(std::size_t count);
+
+  struct [[nodiscard]] Fill {
+    Stream& stream;
+
+    bool await_ready() const { return !stream.start_fill(); }
+    void await_suspend(std::coroutine_handle<> reader) { stream.set_reader(reader); }
+    bool await_resume() const { return stream.end_fill(); }
+  };
+  /// Waits for more input. The buffer grows as needed, so the caller bounds what it leaves unconsumed.
+  Fill fill() { return {*this}; }
+  /// Reads without waiting, so that on_unawaited() hears of input or of the end. The next fill() gets either.
+  void watch();
+  void on_unawaited(std::function<void()> handler);
+
+  struct [[nodiscard]] Write {
+    Stream& stream;
+    std::string_view bytes;
+
+    bool await_ready() { return stream.write_now(bytes); }
+    void await_suspend(std::coroutine_handle<> writer) { stream.write_later(bytes, writer); }
+    bool await_resume() const { return stream.is_open(); }
+  };
+  /// Sends all of the bytes.
+  Write write(std::string_view bytes) { return {*this, bytes}; }
+
+  /// Closes the stream at that time, which ends whatever waits on it. `never` cancels that.
+  void close_at(Time deadline);
+  void close(std::string_view reason = "closed");
+  bool is_open() const;
+  const std::string& error() const;
+  /// The other end, as "address:port".
+  std::string peer() const;
+
+ private:
+  struct State;
+  bool start_fill();
+  void set_reader(std::coroutine_handle<> reader);
+  bool end_fill();
+  bool write_now(std::string_view& bytes);
+  void write_later(std::string_view bytes, std::coroutine_handle<> writer);
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace rowstash::io

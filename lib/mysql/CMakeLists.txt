@@ -1,0 +1,1 @@
+rowstash_library(mysql rowstash_policy spdlog::spdlog PkgConfig::mysqlclient)

@@ -1,0 +1,35 @@
+// Keeps the catalog current, on a thread of its own.
+#pragma once
+
+#include <functional>
+
+#include "policy/config.hpp"
+#include "sql/dialect.hpp"
+
+namespace rowstash::mysql {
+
+/// Thread-safe.
+class CatalogKeeper {
+ public:
+  /// Loads the first catalog. Throws if the server cannot be reached, or a grant is missing.
+  CatalogKeeper(const policy::MysqlUrl& url, const policy::Tls& tls);
+  ~CatalogKeeper();
+
+  struct Snapshot {
+    sql::CatalogPtr catalog;  ///< Null while it is retired.
+    std::uint64_t version = 0;
+  };
+  Snapshot current() const;
+  /// Changes whenever current() does. It takes no lock.
+  std::uint64_t version() const;
+
+  /// From now there is no catalog, until a load that began after the next reload() has ended.
+  void retire();
+  /// Call it once every change that retire() was called for is visible on the server.
+  void reload();
+  /// Loads now and then, for changes that no log tells of. If the result differs, `changed` is called
+  /// in place of installing it.
+  void watch(policy::Duration interval, std::function<void()> changed);
+};
+
+}  // namespace rowstash::mysql

@@ -1,0 +1,119 @@
+// Every setting, as a value.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "sql/catalog.hpp"
+
+namespace rowstash::policy {
+
+using Duration = std::chrono::milliseconds;
+
+/// Its message names the file, the line and the cause, and holds no password.
+struct ConfigError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Address {
+  std::string host;
+  std::uint16_t port = 0;
+
+  std::string text() const;
+  bool operator==(const Address&) const = default;
+};
+
+enum class Layout : std::uint8_t { string, hash, packed };
+enum class Hash : std::uint8_t { sha256, md5 };
+enum class ClientTls : std::uint8_t { off, offered, required };
+enum class ServerTls : std::uint8_t { off, follow, required };
+
+struct MysqlUrl {
+  Address address;
+  std::string user, password, schema;
+  bool operator==(const MysqlUrl&) const = default;
+};
+
+struct RedisUrl {
+  std::vector<Address> addresses;  ///< The server, some nodes of a cluster, or the sentinels.
+  std::string sentinel_master;     ///< Empty unless the addresses are sentinels.
+  std::string user, password;
+  unsigned database = 0;
+  bool tls = false;
+  bool operator==(const RedisUrl&) const = default;
+};
+
+struct Tls {
+  ClientTls clients = ClientTls::offered;
+  std::string certificate, key;  ///< Files. Without them a certificate is generated.
+  ServerTls server = ServerTls::follow;
+  std::string server_ca;  ///< A file. Without it the server's certificate is not checked.
+  bool server_check_host = false;
+  std::string redis_ca;  ///< A file. Without it the system's authorities are trusted.
+};
+
+/// How one read is cached.
+struct Policy {
+  Duration ttl{60'000};  ///< Zero: not at all.
+  Layout layout = Layout::string;
+  bool relaxed = false;  ///< REPEATABLE READ is treated as READ COMMITTED.
+  bool paging = false;
+  std::size_t rule = 0;  ///< The rule that matched, counted from 1; 0 for none.
+};
+
+struct Rule {};
+
+struct Cache {
+  Policy defaults;
+  Hash hash = Hash::sha256;
+  std::size_t memory = std::size_t{256} << 20;
+  std::size_t max_result = std::size_t{4} << 20;
+  Duration max_lag{1000};
+  Duration max_wait{10'000};  ///< For another connection's read of the same result.
+  double verify = 0;
+  std::size_t max_page_rows = 10'000;
+};
+
+struct Ranking {
+  sql::TableName table;
+  std::string score, group;
+};
+
+struct WriteBehind {
+  MysqlUrl mysql;
+  std::vector<sql::TableName> tables;
+};
+
+struct Config {
+  MysqlUrl mysql;
+  std::optional<RedisUrl> redis;
+  Address listen{"127.0.0.1", 3307};
+  std::optional<Address> http;
+  unsigned threads = 0;  ///< Zero: one for each core that the process may use.
+  std::size_t max_connections = 10'000;
+  Duration login_timeout{10'000};
+  Duration redis_timeout{250};
+  Duration drain_timeout{10'000};
+  std::string log_level = "info";
+  std::vector<std::string> admins;  ///< "user" or "user@host", as CURRENT_USER() gives it.
+  Tls tls;
+  Cache cache;
+  std::vector<Rule> rules;
+  std::vector<Ranking> rankings;
+  std::optional<WriteBehind> write_behind;
+};
+
+using ConfigPtr = std::shared_ptr<const Config>;
+
+/// Settings from flags and the environment, by name and as text. They win over the file's.
+using Overrides = std::vector<std::pair<std::string, std::string>>;
+
+/// `file` may be empty. Throws ConfigError.
+Config load(const std::string& file, const Overrides& overrides);
+
+}  // namespace rowstash::policy

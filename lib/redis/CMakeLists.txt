@@ -1,0 +1,1 @@
+rowstash_library(redis rowstash_io rowstash_policy PkgConfig::hiredis)

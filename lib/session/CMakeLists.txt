@@ -1,0 +1,1 @@
+rowstash_library(session rowstash_cache)

@@ -1,0 +1,1 @@
+rowstash_library(sql rowstash_wire)

@@ -1,0 +1,110 @@
+// What a statement reads, writes and does to its connection.
+#pragma once
+
+#include "sql/catalog.hpp"
+#include "sql/lexer.hpp"
+
+namespace rowstash::sql {
+
+/// What a statement may change for other connections, through views, triggers, cascades and routines.
+struct Writes {
+  std::vector<TableName> tables;  ///< Sorted, each once.
+  bool everything = false;
+  bool definitions = false;  ///< The catalog may have changed. Implies `everything`.
+  bool privileges = false;   ///< Implies `everything`.
+  bool immediate = false;    ///< Some of it may show without a commit, as in a MyISAM table.
+
+  bool empty() const { return tables.empty() && !everything; }
+  void add(const Writes& more);
+};
+
+/// What a statement may do to its own connection. Each is set wherever it cannot be ruled out.
+enum Effect : std::uint32_t {
+  /// BEGIN, COMMIT, ROLLBACK, XA, an implicit commit, or autocommit being set.
+  ends_transaction = 1U << 0,
+  /// FOR UPDATE, LOCK IN SHARE MODE and the like.
+  locks_rows = 1U << 1,
+  /// A session variable, the role or the default schema; not a user variable.
+  changes_settings = 1U << 2,
+  /// The session's isolation level.
+  changes_isolation = 1U << 3,
+  /// The isolation level or access mode of the next transaction only.
+  sets_next_transaction = 1U << 4,
+  /// Names sql_log_bin, itself or in a routine that it runs.
+  names_log_bin = 1U << 5,
+  /// Makes or renames temporary tables beyond those in Analysis::temporary_created.
+  hides_tables = 1U << 6,
+  /// LOCK TABLES, FLUSH ... WITH READ LOCK and the like.
+  locks_tables = 1U << 7,
+  /// Exactly UNLOCK TABLES. Never set on a guess.
+  unlocks_tables = 1U << 8,
+  takes_named_lock = 1U << 9,
+  /// FOUND_ROWS().
+  asks_found_rows = 1U << 10,
+  /// ROW_COUNT(), SHOW WARNINGS, SHOW ERRORS, GET DIAGNOSTICS, @@warning_count, @@error_count.
+  asks_diagnostics = 1U << 11,
+  /// Runs SQL that cannot be seen. It comes with every effect that is set on a guess, but names_log_bin.
+  opaque = 1U << 12,
+};
+
+enum class Kind : std::uint8_t {
+  select,             ///< One SELECT, WITH, TABLE or VALUES statement, cacheable or not.
+  change,             ///< One INSERT, REPLACE, UPDATE, DELETE or LOAD.
+  begin,              ///< BEGIN or START TRANSACTION.
+  finish,             ///< COMMIT or ROLLBACK, but not to a savepoint.
+  found_rows,         ///< Exactly SELECT FOUND_ROWS(), with or without an alias.
+  get_lock,           ///< Exactly SELECT or DO with one GET_LOCK of a literal name.
+  release_lock,       ///< The same for RELEASE_LOCK.
+  release_all_locks,  ///< The same for RELEASE_ALL_LOCKS.
+  prepare,            ///< PREPARE name FROM ...
+  execute,            ///< EXECUTE name; its effects leave out those of the statement that it runs.
+  kill,               ///< KILL [QUERY | CONNECTION] and a literal connection id.
+  admin,              ///< Starts with ROWSTASH.
+  other,              ///< Anything else, and several statements at once.
+};
+
+/// Why a statement cannot be cached.
+struct Refusal {
+  std::string_view code;  ///< One of a few fixed words, fit for a metric's label. Empty if it can be.
+  std::string reason;     ///< The cause and what to change. It holds no literal.
+
+  explicit operator bool() const { return !code.empty(); }
+};
+
+struct Analysis {
+  Kind kind = Kind::other;
+  std::uint32_t effects = 0;
+  Refusal refusal;
+
+  /// The tables and views that a select or a change names itself: a temporary table could hide these.
+  std::vector<TableName> named;
+  /// The base tables that a select or a change reads or writes, through views too.
+  std::vector<TableName> tables;
+  bool transactional = false;        ///< `tables` is not empty, and all of them are InnoDB.
+  bool row_proves_snapshot = false;  ///< Any row in the result shows that InnoDB was read.
+  bool found_rows_differs = false;   ///< SQL_CALC_FOUND_ROWS or an offset: FOUND_ROWS() is not the row count.
+
+  Writes writes;
+  /// Written tables that the catalog lacks, left out of `writes`. Unless they are the connection's
+  /// temporary tables, the statement writes everything.
+  std::vector<TableName> unknown_writes;
+  std::vector<TableName> temporary_created, temporary_dropped;
+
+  bool has(std::uint32_t any) const { return (effects & any) != 0; }
+};
+
+/// Depends on the scan's shape and dialect, never on its literals. `catalog` is null while there is none:
+/// then no read is cacheable and every write is to everything.
+Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catalog);
+
+/// For a statement that could not be read at all.
+const Analysis& not_understood();
+
+/// What the kinds from get_lock to kill act on.
+struct Operand {
+  std::string name;  ///< Of the lock; or of the statement, in lower case; or the connection id.
+  std::optional<std::string> source;  ///< The text to prepare, if it is a literal.
+};
+Operand operand(const Scan& scan, Kind kind);
+
+}  // namespace rowstash::sql

@@ -1,0 +1,1 @@
+rowstash_library(store rowstash_cache rowstash_redis)

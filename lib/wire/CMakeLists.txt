@@ -1,0 +1,1 @@
+rowstash_library(wire fmt::fmt OpenSSL::Crypto)

@@ -1,0 +1,19 @@
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS unit_test_framework)
+
+add_library(test_main OBJECT main.cpp)
+target_link_libraries(test_main PUBLIC Boost::unit_test_framework)
+
+# Each folder of unit/ and integration/ is one program, such as unit_wire. A folder that is named
+# after a library links it.
+foreach(kind unit integration)
+  file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true ${kind}/*)
+  foreach(folder ${folders})
+    cmake_path(GET folder FILENAME name)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    add_executable(${kind}_${name} ${sources})
+    target_include_directories(${kind}_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(${kind}_${name} PRIVATE test_main $<TARGET_NAME_IF_EXISTS:rowstash_${name}>)
+    add_test(NAME ${kind}_${name} COMMAND ${kind}_${name})
+    set_tests_properties(${kind}_${name} PROPERTIES LABELS ${kind})
+  endforeach()
+endforeach()
