@@ -1,0 +1,2 @@
+// The settings that shape a connection's results, as the probe reads them.
+#pragma once
