@@ -1,0 +1,131 @@
+// The entries that this process holds, within a size.
+#pragma once
+
+#include <atomic>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <list>
+#include <mutex>
+
+#include "cache/entry.hpp"
+
+namespace rowstash::cache {
+
+/// A quick hash of a key, good only within this process. Keys are still compared.
+using KeyHash = std::uint64_t;
+KeyHash hash_key(std::string_view key);
+
+/// Thread-safe, under one lock, which hits avoid by going through a Front.
+///
+/// Eviction is S3-FIFO: new entries wait in a small queue, and only those that are hit there, or that
+/// come back soon after being dropped from it, join the main one. So a scan cannot push out hot entries.
+class MemoryTier {
+ public:
+  static constexpr std::size_t max_fronts = 64;
+
+  class Resident {
+   public:
+    EntryPtr entry;
+
+    /// Writes only until the count is at its limit, so a hot entry's cache line is just read.
+    void mark_used() {
+      const auto uses = uses_.load(std::memory_order_relaxed);
+      if (uses < 3) uses_.store(uses + 1, std::memory_order_relaxed);
+    }
+
+   private:
+    friend MemoryTier;
+    std::atomic<std::uint8_t> uses_ = 0;
+    bool in_main_ = false;
+    KeyHash hash_ = 0;
+    std::size_t charge_ = 0;
+    std::uint64_t fronts_ = 0;  ///< A bit for each front that may list it.
+    std::list<Resident*>::iterator place_;
+  };
+  using ResidentPtr = std::shared_ptr<Resident>;
+
+  struct Usage {
+    std::size_t entries = 0, bytes = 0;
+    std::uint64_t evictions = 0;
+  };
+
+  explicit MemoryTier(std::size_t capacity);
+
+  bool enabled() const { return capacity_ != 0; }
+  /// Replaces any entry of the same hash. One that is larger than half of the tier is not kept.
+  void insert(KeyHash hash, EntryPtr entry);
+  /// Neither freshness nor expiry is checked.
+  EntryPtr find(KeyHash hash, std::string_view key);
+  /// Drops expired entries, looking at no more than `most` of each queue's oldest.
+  void sweep(Time now, std::size_t most);
+  Usage usage() const;
+
+ private:
+  template <typename Note>
+  friend class Front;
+
+  /// What a front must forget: at most the entries that it lists.
+  struct alignas(64) Mailbox {
+    std::atomic<bool> waiting = false;
+    std::vector<KeyHash> dropped;
+  };
+  struct Queue {
+    std::list<Resident*> residents;  ///< The oldest first.
+    std::size_t bytes = 0;
+  };
+
+  ResidentPtr subscribe(std::size_t front, KeyHash hash, const Entry& entry);
+  std::vector<KeyHash> take_dropped(std::size_t front);
+  Queue& queue_of(const Resident& resident) { return resident.in_main_ ? main_ : small_; }
+  void evict_one();
+  void remove(Resident& resident);
+
+  const std::size_t capacity_;
+  std::array<Mailbox, max_fronts> mailboxes_;
+  mutable std::mutex mutex_;
+  boost::unordered_flat_map<KeyHash, ResidentPtr> residents_;
+  Queue small_, main_;
+  std::vector<KeyHash> ghosts_;  ///< Recently dropped from the small queue, each in the slot of its hash.
+  std::uint64_t evictions_ = 0;
+};
+
+/// One thread's index of the entries that it has hit, with a note on each. Finding one takes no lock and
+/// writes nothing that another thread reads.
+template <typename Note>
+class Front {
+ public:
+  struct Node {
+    MemoryTier::ResidentPtr resident;
+    Note note;
+  };
+
+  /// `index` is below max_fronts, and differs between the fronts of a tier.
+  Front(MemoryTier& tier, std::size_t index) : tier_(tier), index_(index) {}
+
+  /// The node is valid until the next call.
+  const Node* find(KeyHash hash, std::string_view key) {
+    forget_dropped();
+    const auto found = nodes_.find(hash);
+    return found != nodes_.end() && found->second.resident->entry->key == key ? &found->second : nullptr;
+  }
+
+  /// Does nothing if the tier no longer holds the entry.
+  void add(KeyHash hash, const Entry& entry, Note note) {
+    if (auto resident = tier_.subscribe(index_, hash, entry))
+      nodes_[hash] = {std::move(resident), std::move(note)};
+  }
+
+  /// Lets go of what the tier has dropped. An idle thread calls this now and then.
+  void forget_dropped() {
+    if (!tier_.mailboxes_[index_].waiting.load(std::memory_order_relaxed)) return;
+    for (const KeyHash hash : tier_.take_dropped(index_)) nodes_.erase(hash);
+  }
+
+  void clear() { nodes_.clear(); }
+
+ private:
+  MemoryTier& tier_;
+  std::size_t index_;
+  boost::unordered_flat_map<KeyHash, Node> nodes_;
+};
+
+}  // namespace rowstash::cache

@@ -1,0 +1,186 @@
+#include "wire/login.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "wire/password_cipher.hpp"
+
+namespace rowstash::wire {
+namespace {
+
+constexpr std::uint16_t bad_handshake = 1043;
+constexpr std::uint16_t access_denied = 1045;
+constexpr std::uint16_t unsupported_auth = 1251;
+
+constexpr std::string_view caching_sha2 = "caching_sha2_password";
+constexpr std::string_view fast_auth_done = "\x01\x03";
+constexpr std::string_view full_auth_needed = "\x01\x04";
+constexpr std::string_view key_request = "\x02";
+
+}  // namespace
+
+Login::Step Login::on_server(const Frame& frame) {
+  server_sequence_ = frame.sequence + 1;
+  if (frame.payload.starts_with(marker::error)) return tell_client(frame.payload, Next::denied);
+  if (state_ == State::greeting) return on_greeting(frame.payload);
+  if (state_ == State::server_key) return on_server_key(frame.payload);
+  return on_exchange(frame.payload);
+}
+
+Login::Step Login::on_client(const Frame& frame) {
+  const bool in_order = frame.sequence == client_sequence_;
+  client_sequence_ = frame.sequence + 1;
+  if (!in_order) return refuse(bad_handshake, "a packet of the login is out of order");
+  switch (state_) {
+    case State::hello:
+      return on_hello(frame.payload);
+    case State::clear_password:
+      held_ = frame.payload;
+      state_ = State::server_key;
+      return tell_server(key_request);
+    case State::encrypted_password:
+      return on_encrypted_password(frame.payload);
+    default:
+      return tell_server(frame.payload);
+  }
+}
+
+Login::Step Login::on_secured() {
+  if (state_ == State::hello) return {Next::read_client};
+  state_ = State::exchange;
+  return tell_server(std::exchange(held_, {}));
+}
+
+Login::Step Login::on_checked(bool may_be_plain) {
+  if (!may_be_plain) return refuse(access_denied, "this account must connect with TLS");
+  return tell_client(std::exchange(held_, {}), Next::accepted);
+}
+
+Login::Step Login::change_user(const Frame& frame) {
+  client_sequence_ = frame.sequence + 1;
+  server_sequence_ = 0;
+  state_ = State::exchange;
+  auto hello = parse_change_user(frame.payload, hello_.capabilities);
+  if (!hello) return refuse(bad_handshake, "the change of user is malformed");
+  hello_ = std::move(*hello);
+  return plugin_is_safe() ? tell_server(frame.payload) : refuse_plugin();
+}
+
+Login::Step Login::on_greeting(std::string_view payload) {
+  auto greeting = parse_greeting(payload);
+  if (!greeting) return refuse(bad_handshake, "the server's greeting is not MySQL's");
+  greeting_ = std::move(*greeting);
+  if (options_.server_tls == Use::always && (greeting_.capabilities & capability::tls) == 0)
+    return refuse(bad_handshake, "TLS to the server is required, but the server does not offer it");
+  nonce_ = greeting_.nonce;
+  offered_ = greeting_.capabilities & capability::handled & ~capability::tls;
+  if (options_.client_tls != Use::never) offered_ |= capability::tls;
+  state_ = State::hello;
+  return tell_client(with_server_capabilities(payload, offered_), Next::read_client);
+}
+
+Login::Step Login::on_hello(std::string_view payload) {
+  const Capabilities asked = client_capabilities(payload);
+  hello_.capabilities = asked & offered_;
+  if ((hello_.capabilities & capability::protocol_41) == 0)
+    return refuse(bad_handshake, "the login is malformed, or older than protocol 4.1");
+  if ((asked & capability::tls) != 0 && !client_tls_) {
+    if ((offered_ & capability::tls) == 0) return refuse(bad_handshake, "TLS is turned off here");
+    client_tls_ = true;
+    return {Next::client_tls};
+  }
+  if (options_.client_tls == Use::always && !client_tls_)
+    return refuse(access_denied, "connections must use TLS");
+
+  server_tls_ =
+      options_.server_tls == Use::always || (options_.server_tls == Use::if_possible && client_tls_ &&
+                                             (greeting_.capabilities & capability::tls) != 0);
+  const Capabilities passed = (hello_.capabilities & ~capability::tls) | (asked & capability::not_mariadb) |
+                              (server_tls_ ? capability::tls : 0);
+  std::string answer = with_client_capabilities(payload, passed);
+  auto hello = parse_hello(answer);
+  if (!hello) return refuse(bad_handshake, "the login is malformed");
+  hello_ = std::move(*hello);
+  if (!plugin_is_safe()) return refuse_plugin();
+  state_ = server_tls_ ? State::securing_server : State::exchange;
+  if (!server_tls_) return tell_server(answer);
+  held_ = std::move(answer);
+  return tell_server(std::string_view(held_).substr(0, hello_prefix_size), Next::server_tls);
+}
+
+Login::Step Login::on_exchange(std::string_view payload) {
+  if (payload.starts_with(marker::ok)) {
+    const auto ok = parse_ok(payload, hello_.capabilities);
+    if (!ok) return refuse(bad_handshake, "the server's OK is malformed");
+    status_ = ok->status;
+    if (client_tls_ || !server_tls_) return tell_client(payload, Next::accepted);
+    // The server saw TLS, so it has not applied the account's REQUIRE clause to this client.
+    held_ = payload;
+    return {Next::check_account};
+  }
+  if (payload.starts_with(marker::eof)) {
+    Reader in(payload.substr(1));
+    hello_.plugin = in.nul_string();
+    nonce_ = in.rest().substr(0, greeting_.nonce.size());
+    if (!plugin_is_safe()) return refuse_plugin();
+  } else if (hello_.plugin == caching_sha2 && payload == fast_auth_done) {
+    return tell_client(payload, Next::read_server);
+  } else if (hello_.plugin == caching_sha2 && payload == full_auth_needed && client_tls_ != server_tls_) {
+    state_ = client_tls_ ? State::clear_password : State::encrypted_password;
+  }
+  return tell_client(payload, Next::read_client);
+}
+
+Login::Step Login::on_encrypted_password(std::string_view payload) {
+  if (payload == key_request) return tell_client(marker::more_auth + own_public_key(), Next::read_client);
+  const auto password = decrypt_password(payload, nonce_);
+  if (!password)
+    return refuse(access_denied,
+                  "the password was not encrypted with the proxy's key: request that key, or use TLS");
+  state_ = State::exchange;
+  return tell_server(*password);
+}
+
+Login::Step Login::on_server_key(std::string_view payload) {
+  const std::string password = std::exchange(held_, {});
+  const auto cipher = encrypt_password(password, nonce_, payload.substr(payload.empty() ? 0 : 1));
+  if (!cipher) return refuse(access_denied, "the password could not be encrypted with the server's key");
+  state_ = State::exchange;
+  return tell_server(*cipher);
+}
+
+bool Login::plugin_is_safe() const {
+  const std::string& plugin = hello_.plugin;
+  if (client_tls_ && server_tls_) return true;
+  if (plugin == "sha256_password") return client_tls_ == server_tls_;
+  return plugin.empty() || plugin == caching_sha2 || plugin == "mysql_native_password" ||
+         plugin == "client_ed25519" || plugin == "parsec";
+}
+
+Login::Step Login::refuse_plugin() {
+  return refuse(unsupported_auth, fmt::format("the plugin {:?} may send a password in clear, so it needs TLS "
+                                              "both to the proxy and from there to the server",
+                                              hello_.plugin));
+}
+
+Login::Step Login::tell_client(std::string_view payload, Next next) {
+  Step step{next};
+  put_frame(step.to_client, client_sequence_++, payload);
+  return step;
+}
+
+Login::Step Login::tell_server(std::string_view payload, Next next) {
+  Step step{next};
+  put_frame(step.to_server, server_sequence_++, payload);
+  return step;
+}
+
+Login::Step Login::refuse(std::uint16_t code, std::string reason) {
+  const Error error{code, code == access_denied ? "28000" : "08S01", "Rowstash: " + reason};
+  Step step = tell_client(encode_error(error, hello_.capabilities), Next::refused);
+  step.reason = std::move(reason);
+  return step;
+}
+
+}  // namespace rowstash::wire

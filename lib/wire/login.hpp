@@ -1,0 +1,86 @@
+// Passes a login between a client and the server, when each leg may be plain or TLS.
+#pragma once
+
+#include "wire/handshake.hpp"
+#include "wire/packets.hpp"
+
+namespace rowstash::wire {
+
+/// Starts by waiting for the server's greeting. It holds a password only while re-encrypting it.
+class Login {
+ public:
+  enum class Use : std::uint8_t { never, if_possible, always };
+  struct Options {
+    Use client_tls = Use::if_possible;
+    Use server_tls = Use::if_possible;  ///< if_possible: where the client uses it and the server offers it.
+  };
+
+  enum class Next : std::uint8_t {
+    read_client,    ///< Then call on_client().
+    read_server,    ///< Then call on_server().
+    client_tls,     ///< Do the handshake, then call on_secured().
+    server_tls,     ///< The same.
+    check_account,  ///< Find out whether the account may do without TLS, then call on_checked().
+    accepted,
+    denied,   ///< By the server. After a change of user, the connection may go on.
+    refused,  ///< By the proxy, for `reason`. The connection must end.
+  };
+
+  /// Frames to send, and what to do after that.
+  struct Step {
+    Next next = Next::refused;
+    std::string to_client, to_server;
+    std::string reason;
+  };
+
+  explicit Login(Options options) : options_(options) {}
+
+  Step on_server(const Frame& frame);
+  Step on_client(const Frame& frame);
+  Step on_secured();
+  Step on_checked(bool may_be_plain);
+  /// Starts again, on a connection that is logged in.
+  Step change_user(const Frame& frame);
+
+  const Greeting& greeting() const { return greeting_; }
+  /// Its capabilities are those that both sides set.
+  const Hello& hello() const { return hello_; }
+  /// The status flags of the OK that ended the login.
+  std::uint16_t status() const { return status_; }
+
+ private:
+  enum class State : std::uint8_t {
+    greeting,
+    hello,
+    securing_server,
+    exchange,
+    clear_password,      ///< Due from a TLS client, for a plain server.
+    server_key,          ///< Due from that server.
+    encrypted_password,  ///< Due from a plain client, for a TLS server.
+  };
+
+  Step on_greeting(std::string_view payload);
+  Step on_hello(std::string_view payload);
+  Step on_exchange(std::string_view payload);
+  Step on_encrypted_password(std::string_view payload);
+  Step on_server_key(std::string_view payload);
+  bool plugin_is_safe() const;
+  Step refuse_plugin();
+
+  Step tell_client(std::string_view payload, Next next);
+  Step tell_server(std::string_view payload, Next next = Next::read_server);
+  Step refuse(std::uint16_t code, std::string reason);
+
+  Options options_;
+  State state_ = State::greeting;
+  Greeting greeting_;
+  Hello hello_;
+  Capabilities offered_ = 0;
+  bool client_tls_ = false, server_tls_ = false;
+  std::uint8_t client_sequence_ = 0, server_sequence_ = 0;  ///< The next on each leg.
+  std::uint16_t status_ = 0;
+  std::string nonce_;
+  std::string held_;  ///< The packet that waits for a handshake, a key or a check.
+};
+
+}  // namespace rowstash::wire
