@@ -1,0 +1,73 @@
+#include "session/prepared.hpp"
+
+#include "cache/entry.hpp"
+
+namespace rowstash::session {
+namespace {
+
+/// Holds, for each parameter, the last type other than NULL; and before that a digest of the types that
+/// those replaced.
+void note_types(std::string& history, std::span<const wire::Parameter> parameters) {
+  const std::size_t count = parameters.size();
+  if (history.empty()) history.assign(count, static_cast<char>(wire::Type::null));
+  std::string latest = history.substr(history.size() - count);
+  bool replaced = false;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (parameters[i].is_null) continue;
+    const auto type = static_cast<char>(parameters[i].type);
+    replaced = replaced || (latest[i] != type && latest[i] != static_cast<char>(wire::Type::null));
+    latest[i] = type;
+  }
+  history =
+      (replaced ? cache::digest(history, policy::Hash::sha256) : history.substr(0, history.size() - count)) +
+      latest;
+}
+
+}  // namespace
+
+void PreparedStatements::add(Prepared statement) {
+  last_ = statement.id;
+  statements_[last_] = std::move(statement);
+}
+
+Prepared* PreparedStatements::find(std::uint32_t id) {
+  const auto found = statements_.find(id == last_id ? last_ : id);
+  return found == statements_.end() || found->second.closed ? nullptr : &found->second;
+}
+
+bool PreparedStatements::bind(Prepared& statement, const wire::Execute& execute,
+                              wire::Capabilities capabilities, std::vector<wire::Parameter>& parameters) {
+  if (!execute.types.empty()) {
+    statement.types = execute.types;
+    statement.types_unsent = true;
+  }
+  // A parameter that came as long data has no value here, so the others cannot be found.
+  if (statement.has_long_data || !wire::parse_parameters(execute, statement.types, capabilities, parameters))
+    return false;
+  parameters.resize(statement.parameter_count);
+  if (statement.source && statement.source->dialect.server.flavor == sql::Flavor::mysql)
+    note_types(statement.type_history, parameters);
+  return true;
+}
+
+std::optional<std::string> PreparedStatements::for_server(std::string_view execute,
+                                                          wire::Capabilities capabilities) {
+  const std::uint32_t id = wire::statement_id_of(execute);
+  const auto found = statements_.find(id == last_id ? last_ : id);
+  if (found == statements_.end()) return std::nullopt;
+  Prepared& statement = found->second;
+  const auto parts = wire::parse_execute(execute, statement.parameter_count, capabilities);
+  if (!parts) return std::nullopt;
+  statement.has_long_data = false;
+  statement.has_cursor = parts->opens_cursor();
+  const bool lacks_types = std::exchange(statement.types_unsent, false) && parts->types.empty();
+  if (!lacks_types && id != last_id) return std::nullopt;
+  return wire::encode_execute(*parts, statement.id, lacks_types ? statement.types : parts->types);
+}
+
+void PreparedStatements::close(Prepared& statement) {
+  statement.closed = true;
+  closed_.push_back(statement.id);
+}
+
+}  // namespace rowstash::session

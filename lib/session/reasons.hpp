@@ -1,0 +1,47 @@
+// Why a read that is cacheable in itself went to the server.
+#pragma once
+
+#include <string_view>
+
+namespace rowstash::session {
+
+struct Reason {
+  std::string_view code;
+  std::string_view advice;
+};
+
+namespace reason {
+inline constexpr Reason no_settings{"no_settings", "the connection's settings could not be read"};
+inline constexpr Reason tracking{"tracking", "session_track_transaction_info is on; turn it off"};
+inline constexpr Reason temporary{"temporary_table",
+                                  "a temporary table may hide one of its tables; drop or rename that"};
+inline constexpr Reason locked{
+    "holds_lock", "the connection may hold LOCK TABLES or GET_LOCK; release them, or reset the connection"};
+inline constexpr Reason isolation{"isolation",
+                                  "only READ COMMITTED and REPEATABLE READ are cached, and only when set for "
+                                  "the session before the transaction starts"};
+inline constexpr Reason transaction{
+    "transaction",
+    "the transaction has written, locked rows or had an error; read before that, or after it ends"};
+inline constexpr Reason no_snapshot{
+    "no_snapshot",
+    "under REPEATABLE READ, reads go to the server until one has pinned the snapshot; use autocommit, READ "
+    "COMMITTED or a rule with transactions = \"relaxed\""};
+inline constexpr Reason prepared{
+    "prepared", "it uses a cursor, long data or EXECUTE, or the settings changed after it was prepared"};
+inline constexpr Reason no_ttl{"no_ttl", "its TTL is zero; give it a rule or a hint with a ttl"};
+inline constexpr Reason lagging{
+    "lagging", "the change log is more than max_lag behind or out of reach; see the proxy's log"};
+inline constexpr Reason absent{"absent", "it was not in the cache, or had expired"};
+inline constexpr Reason changed{
+    "changed",
+    "its data had changed; pin it with = or IN on an indexed column so that fewer writes touch it"};
+inline constexpr Reason too_large{"too_large", "its result is over max_result; raise that, or read less"};
+inline constexpr Reason not_reused{
+    "not_reused",
+    "results of this shape are not read again while fresh, so one is kept only once it repeats"};
+inline constexpr Reason refreshed{"refreshed", "it was near its TTL, so this reader refreshed it"};
+inline constexpr Reason verified{"verified", "it was a hit that verify chose to check"};
+}  // namespace reason
+
+}  // namespace rowstash::session

@@ -1,0 +1,84 @@
+#include "session/shapes.hpp"
+
+#include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
+
+namespace rowstash::session {
+namespace {
+
+bool has_word(const sql::Scan& scan, std::initializer_list<std::string_view> words) {
+  return std::any_of(scan.tokens.begin(), scan.tokens.end(), [&](const sql::Token& token) {
+    return token.kind == sql::Token::Kind::word && std::any_of(words.begin(), words.end(), [&](auto word) {
+             return word.size() == token.text.size() && boost::iequals(word, token.text);
+           });
+  });
+}
+
+}  // namespace
+
+void Shapes::set_catalog(sql::CatalogPtr catalog, std::uint64_t version) {
+  catalog_ = std::move(catalog);
+  catalog_version_ = version;
+}
+
+ShapePtr Shapes::find(const sql::Scan& scan, std::string_view schema) {
+  if (scan.shape.size() > max_shape_size) return analyze(scan, schema);
+  key_.assign(schema).append(1, '\0').append(scan.shape);
+  for (auto [slot, end] = slots_.equal_range(key_); slot != end; ++slot) {
+    if (slot->second.dialect != scan.dialect) continue;
+    ShapePtr& shape = slot->second.shape;
+    if (shape->catalog_version != catalog_version_) {
+      const ShapeCounts counts = shape->counts;
+      shape = analyze(scan, schema);
+      shape->counts = counts;
+    }
+    shape->used = true;
+    return shape;
+  }
+  if (slots_.size() >= max_shapes || bytes_ >= max_bytes) make_room();
+  bytes_ += key_.size();
+  ShapePtr shape = analyze(scan, schema);
+  shape->used = false;
+  return slots_.emplace(key_, Slot{scan.dialect, std::move(shape)})->second.shape;
+}
+
+ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
+  // Not make_shared: fronts keep weak pointers, which would keep the whole block.
+  ShapePtr shape = std::make_unique<Shape>(sql::analyze(scan, schema, catalog_.get()));
+  const sql::Analysis& analysis = shape->analysis;
+  shape->text = scan.shape.substr(0, max_shape_size);
+  shape->catalog_version = catalog_version_;
+  if (analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::found_rows) {
+    shape->counts_rows = analysis.found_rows_differs && has_word(scan, {"sql_calc_found_rows"});
+    shape->sets_found_rows = true;
+    return shape;
+  }
+  const bool opaque = analysis.has(sql::opaque);
+  const bool uses = analysis.kind == sql::Kind::other && has_word(scan, {"use"});
+  shape->sets_found_rows = has_word(scan, {"select"});
+  shape->changes_schema =
+      opaque || uses || (analysis.writes.definitions && has_word(scan, {"database", "schema"}));
+  shape->rereads_privileges =
+      opaque || uses || (analysis.has(sql::changes_settings) && has_word(scan, {"role"}));
+  shape->runs_other_sql =
+      analysis.kind != sql::Kind::change && has_word(scan, {"call", "execute", "begin", "end"});
+  return shape;
+}
+
+// Shapes that were seen only once, or not since the last sweep, go first. Sweeping down to a half keeps
+// the cost for each new shape constant.
+void Shapes::make_room() {
+  for (int pass = 0; pass < 2; ++pass) {
+    for (auto slot = slots_.begin(); slot != slots_.end();) {
+      const bool crowded = slots_.size() > max_shapes / 2 || bytes_ > max_bytes / 2;
+      if (crowded && !std::exchange(slot->second.shape->used, false)) {
+        bytes_ -= slot->first.size();
+        slot = slots_.erase(slot);
+      } else {
+        ++slot;
+      }
+    }
+  }
+}
+
+}  // namespace rowstash::session

@@ -1,0 +1,74 @@
+// What is known of each statement shape: its analysis, and how it has fared.
+#pragma once
+
+#include <unordered_map>
+
+#include "cache/admission.hpp"
+#include "sql/analysis.hpp"
+
+namespace rowstash::session {
+
+struct ShapeCounts {
+  std::uint64_t hits = 0, misses = 0;
+  std::chrono::microseconds saved{0}, spent{0};  ///< The server's time.
+  std::string_view reason;                       ///< The code of why it last went to the server.
+};
+
+struct Shape {
+  Shape() = default;
+  explicit Shape(sql::Analysis known) : analysis(std::move(known)) {}
+
+  std::string text;
+  std::uint64_t catalog_version = 0;
+  sql::Analysis analysis;
+
+  // These follow from words in the statement, so each may be set where it does not hold.
+  bool counts_rows = false;      ///< SQL_CALC_FOUND_ROWS
+  bool sets_found_rows = false;  ///< Something in it leaves a new FOUND_ROWS().
+  bool changes_schema = false;   ///< The default one.
+  bool rereads_privileges = false;
+  bool runs_other_sql = false;  ///< A syntax error may come after some of it has run.
+
+  ShapeCounts counts;
+  cache::Credit credit;
+  std::uint32_t last_row_count = 0;
+  bool used = true;  ///< Since the table was last swept.
+};
+
+using ShapePtr = std::shared_ptr<Shape>;
+
+/// One thread's table of shapes, and the catalog that they were analysed under.
+class Shapes {
+ public:
+  static constexpr std::size_t max_shapes = 4096;
+  static constexpr std::size_t max_bytes = 8 << 20;        ///< Of their text.
+  static constexpr std::size_t max_shape_size = 64 << 10;  ///< A longer one is analysed each time.
+
+  void set_catalog(sql::CatalogPtr catalog, std::uint64_t version);
+  const sql::CatalogPtr& catalog() const { return catalog_; }
+  std::uint64_t catalog_version() const { return catalog_version_; }
+
+  ShapePtr find(const sql::Scan& scan, std::string_view schema);
+
+  template <typename Visit>
+  void for_each(Visit&& visit) const {
+    for (const auto& slot : slots_) visit(*slot.second.shape);
+  }
+
+ private:
+  struct Slot {
+    sql::Dialect dialect;
+    ShapePtr shape;
+  };
+
+  ShapePtr analyze(const sql::Scan& scan, std::string_view schema) const;
+  void make_room();
+
+  sql::CatalogPtr catalog_;
+  std::uint64_t catalog_version_ = 0;
+  std::unordered_multimap<std::string, Slot> slots_;  ///< By schema and shape, one for each dialect.
+  std::size_t bytes_ = 0;
+  std::string key_;
+};
+
+}  // namespace rowstash::session

@@ -1,0 +1,73 @@
+#include "session/temporary_tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
+
+#include "session/settings.hpp"
+
+namespace rowstash::session {
+namespace {
+
+sql::TableName folded(const sql::TableName& table) {
+  return {boost::to_lower_copy(table.schema), boost::to_lower_copy(table.name)};
+}
+
+}  // namespace
+
+bool TemporaryTables::may_hide(const sql::Analysis& statement) const {
+  if (none()) return false;
+  return in_doubt(statement) != nullptr || std::any_of(statement.named.begin(), statement.named.end(),
+                                                       [&](const auto& table) { return has(table); });
+}
+
+bool TemporaryTables::has(const sql::TableName& table) const {
+  return !hidden_.empty() && hidden_.contains(folded(table));
+}
+
+const sql::TableName* TemporaryTables::in_doubt(const sql::Analysis& statement) const {
+  if (!unsure_) return nullptr;
+  for (const auto& table : statement.named)
+    if (!real_.contains(table) && !has(table)) return &table;
+  return nullptr;
+}
+
+std::string TemporaryTables::question(const sql::TableName& table) {
+  return fmt::format("{}SHOW CREATE TABLE `{}`.`{}`", probe_mark,
+                     boost::replace_all_copy(table.schema, "`", "``"),
+                     boost::replace_all_copy(table.name, "`", "``"));
+}
+
+void TemporaryTables::on_answer(const sql::TableName& table, bool is_real) {
+  if (real_.size() >= max_names || hidden_.size() >= max_names) doubt_all();
+  if (is_real)
+    real_.insert(table);
+  else
+    hidden_.insert(folded(table));
+}
+
+void TemporaryTables::after(const sql::Analysis& statement, bool succeeded) {
+  if (succeeded) {
+    for (const auto& table : statement.temporary_dropped) {
+      // Another table may differ from it only by case.
+      if (hidden_.erase(folded(table)) != 0) unsure_ = unsure_ || folded(table) != table;
+    }
+  }
+  for (const auto& table : statement.temporary_created) {
+    real_.clear();
+    unsure_ = unsure_ || folded(table) != table;
+    on_answer(table, false);
+  }
+  // Any DDL may have renamed or dropped one.
+  if (statement.has(sql::hides_tables) || (statement.writes.definitions && !none())) doubt_all();
+}
+
+void TemporaryTables::doubt_all() {
+  unsure_ = true;
+  hidden_.clear();
+  real_.clear();
+}
+
+}  // namespace rowstash::session

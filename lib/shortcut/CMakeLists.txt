@@ -1,0 +1,1 @@
+rowstash_library(shortcut rowstash_session rowstash_io)

@@ -1,0 +1,121 @@
+// The interface behind which paging, rankings and write-behind answer statements in their own ways.
+#pragma once
+
+#include <variant>
+
+#include "cache/entry.hpp"
+#include "io/task.hpp"
+#include "session/session.hpp"
+
+namespace rowstash::shortcut {
+
+/// The client's command, analysed. It is valid until answer() ends.
+struct Statement {
+  /// The scan, the parameters, the protocol (binary()) and the schema that names resolve in. Without
+  /// has_key, the parameters are not to be trusted and only Pass is a fit answer.
+  const session::Request& request;
+  const sql::Analysis& analysis;
+  sql::CatalogPtr catalog;  ///< That it was analysed under. Null while there is none.
+  std::uint64_t catalog_version = 0;
+  const session::Settings* settings = nullptr;  ///< Null if they could not be read.
+  /// Alike for connections of one account, roles, privileges, settings, schema and protocol. Empty without
+  /// settings or has_key. It does not change with a privilege change that a newer connection has seen, so
+  /// whoever remembers a permission by it forgets that when the ledger's privilege_epoch() moves.
+  std::string context;
+  policy::Policy policy;
+  session::Terms terms;
+  /// Autocommit outside a transaction and any lock, on tables that no temporary table hides.
+  bool stands_alone = false;
+};
+
+/// A read that the cache may hold, in the protocol of the client's statement.
+struct Read {
+  std::string text;
+  std::vector<wire::Parameter> parameters;  ///< Borrowed, and only for the binary protocol.
+  std::string key;
+  std::vector<cache::Tag> tags;
+  session::ShapePtr shape;
+  policy::Policy policy;  ///< The client's statement's.
+};
+
+/// What a shortcut may do on the client's connection, and so with the client's privileges.
+class Channel {
+ public:
+  /// Nothing if the text is not cacheable for this connection now.
+  virtual std::optional<Read> plan(std::string text, std::vector<wire::Parameter> parameters) = 0;
+  /// From the memory tier alone, and not judged.
+  virtual cache::EntryPtr in_memory(const Read& read) = 0;
+  /// Whether the connection may be given this entry's rows, by its stamp, age and arrival.
+  virtual io::Task<bool> may_serve(const Read& read, const cache::Entry& entry) = 0;
+  /// From the memory tier or Redis, and fit to serve. Null on a miss.
+  virtual io::Task<cache::EntryPtr> look_up(const Read& read) = 0;
+  /// The same, or else from the server, which fills the cache. Null on an error, or a result over max_result.
+  virtual io::Task<cache::EntryPtr> fetch(const Read& read) = 0;
+
+  struct Relayed {
+    wire::Outcome outcome;
+    std::optional<wire::ResultSet> result;  ///< If the reply was one result, within max_result.
+  };
+  /// Sends the client's own statement to the server and the reply to the client. Then answer Done.
+  virtual io::Task<Relayed> relay() = 0;
+
+ protected:
+  ~Channel() = default;
+};
+
+/// The next shortcut, the cache or the server gets the statement.
+struct Pass {};
+/// The client has had its reply, through Channel::relay().
+struct Done {};
+/// Counts as a hit: if the client then asks for its warnings, the statement is run on the server.
+struct Rows {
+  std::shared_ptr<const wire::ResultSet> result;
+};
+/// The server never gets the statement. The status flags are filled in.
+struct Accepted {
+  wire::Ok ok;
+  /// Run before the connection's next statement that reaches the server, as for LAST_INSERT_ID(). A later
+  /// one that is not empty replaces it.
+  std::string owed_sql;
+};
+using Answer = std::variant<Pass, Done, Rows, Accepted, wire::Error>;
+
+/// A row of ROWSTASH STATS and a Prometheus metric. docs/operations.md lists each.
+struct Metric {
+  std::string_view name;  ///< Without "rowstash_". A counter's ends in "_total".
+  std::string_view help;
+  double value = 0;
+};
+
+/// The answer to a ROWSTASH statement.
+struct Report {
+  std::vector<std::string_view> columns;
+  std::vector<std::vector<std::string>> rows;
+};
+
+/// Every loop calls it, so it is thread-safe. It is destroyed after those loops.
+class Shortcut {
+ public:
+  virtual ~Shortcut() = default;
+
+  /// Asked of every statement that runs, hits included, so it is quick. The policy is the default for a
+  /// statement that is not cacheable.
+  virtual bool concerns(const sql::Analysis& analysis, const policy::Policy& policy) const = 0;
+  /// Comes before the cache is looked at.
+  virtual io::Task<Answer> answer(const Statement& statement, Channel& channel) = 0;
+  /// After a statement that concerned it and was passed on has had its reply, or lost its connection, and
+  /// before the client hears. It is also called for every later statement of the same transaction.
+  /// `settled`: the connection has no uncommitted write any more. `connection` is unique in this process.
+  virtual io::Task<> after_passed(std::uint64_t /*connection*/, bool /*settled*/) { co_return; }
+
+  /// Adds rows of an item and its value to ROWSTASH EXPLAIN, for a statement that concerns it.
+  virtual void explain(const Statement& statement, Report& report) const = 0;
+  virtual std::vector<Metric> metrics() const = 0;
+  /// The words after ROWSTASH, in upper case, from an admin. Nothing if they are not its own.
+  virtual io::Task<std::optional<std::variant<Report, wire::Error>>> administer(
+      std::span<const std::string> /*words*/) {
+    co_return std::nullopt;
+  }
+};
+
+}  // namespace rowstash::shortcut
