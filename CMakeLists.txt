@@ -14,7 +14,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # A library may use only those before it.
-foreach(library wire sql policy cache session io redis mysql store changes)
+foreach(library wire sql policy cache session io redis mysql store changes shortcut)
   add_subdirectory(lib/${library})
 endforeach()
 
