@@ -38,7 +38,7 @@ bool Ledger::settled_in(std::uint64_t epoch, Time when) const {
 void Ledger::begin_life(Life life, Position floor) {
   life_ = 0;
   ++turns_;
-  confirmed_ = Time::min();
+  confirmed_ = synced_ = Time::min();
   note_privilege_change(Clock::now());
   for (auto& slot : slots_) slot.store(0, std::memory_order_relaxed);
   floor_ = floor;
@@ -62,6 +62,10 @@ void Ledger::note_privilege_change(Time now) {
 
 void Ledger::set_visible(Position position) {
   raise_to(visible_, position);
+}
+
+void Ledger::set_synced(Time asked) {
+  raise_to(synced_, asked);
 }
 
 void Ledger::confirm(Time asked) {

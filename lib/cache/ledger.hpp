@@ -23,8 +23,10 @@ class Ledger {
   bool fresh(Stamp stamp, std::span<const Tag> tags) const;
   /// Whether hits may be served: the log was known to be complete less than max_lag ago.
   bool current(Time now) const { return holds_.load() == 0 && confirmed() > now - max_lag_; }
-  /// Every change that was committed before this time has been touched.
+  /// Every change that was acknowledged before this time has been touched.
   Time confirmed() const { return confirmed_.load(); }
+  /// The same for every change that was committed, whether or not its OK had gone.
+  Time synced() const { return synced_.load(); }
 
   /// Counts the privilege changes, and the lives, since a new one may have missed such a change.
   std::uint64_t privilege_epoch() const { return privilege_epoch_.load(); }
@@ -43,6 +45,7 @@ class Ledger {
   void set_visible(Position position);
   /// See confirmed(). `asked` is when the sample that has now been passed was asked for.
   void confirm(Time asked);
+  void set_synced(Time asked);
   /// No hits are served from a hold() until its release().
   void hold() { ++holds_; }
   void release() { --holds_; }
@@ -55,9 +58,10 @@ class Ledger {
   std::atomic<Position> floor_ = 0;
   std::atomic<std::uint64_t> privilege_epoch_ = 0;
   std::atomic<int> holds_ = 0;
-  // These two move all the time, so they stay off the cache line of the rest.
+  // These move all the time, so they stay off the cache line of the rest.
   alignas(64) std::atomic<Position> visible_ = 0;
   alignas(64) std::atomic<Time> confirmed_ = Time::min();
+  std::atomic<Time> synced_ = Time::min();
   std::array<std::atomic<Time>, 64> epoch_ends_{};
 };
 

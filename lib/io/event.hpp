@@ -64,4 +64,16 @@ class Gate {
   std::vector<Waiter> waiters_;
 };
 
+/// Runs `work` on another loop's thread, and gives its result.
+template <typename T>
+Task<T> ask_loop(Loop& loop, std::function<T()> work) {
+  const auto state = std::make_shared<std::pair<Gate, T>>();
+  loop.post([state, work = std::move(work)] {
+    state->second = work();
+    state->first.raise(1);
+  });
+  co_await state->first.reach(1, never);
+  co_return std::move(state->second);
+}
+
 }  // namespace rowstash::io

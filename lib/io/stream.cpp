@@ -5,6 +5,7 @@
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
@@ -217,6 +218,11 @@ void Stream::watch() {
 
 void Stream::on_unawaited(std::function<void()> handler) {
   state_->on_unawaited = std::move(handler);
+}
+
+void Stream::interrupt() {
+  if (const auto reader = std::exchange(state_->reader, nullptr))
+    asio::post(state_->socket.get_executor(), [reader] { reader.resume(); });
 }
 
 bool Stream::write_now(std::string_view& bytes) {

@@ -39,6 +39,8 @@ class Stream {
   /// Reads without waiting, so that on_unawaited() hears of input or of the end. The next fill() gets either.
   void watch();
   void on_unawaited(std::function<void()> handler);
+  /// Makes a fill() that is waiting give false, and leaves the stream open.
+  void interrupt();
 
   struct [[nodiscard]] Write {
     Stream& stream;

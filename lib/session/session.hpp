@@ -68,6 +68,7 @@ class Session {
   bool stands_alone(const Shape& shape) const;
   /// Gives the status flags for the reply.
   std::uint16_t on_hit(const Shape& shape, const wire::ResultSet& result);
+  bool in_transaction() const { return (status() & wire::status::in_transaction) != 0; }
   std::uint16_t status() const { return transaction_.status(); }
 
   /// Commands that the server must run first. Tell after_own_read() of each reply.

@@ -42,6 +42,9 @@ class Login {
   /// Starts again, on a connection that is logged in.
   Step change_user(const Frame& frame);
 
+  /// Ends it with an error for the client.
+  Step refuse(std::uint16_t code, std::string reason);
+
   const Greeting& greeting() const { return greeting_; }
   /// Its capabilities are those that both sides set.
   const Hello& hello() const { return hello_; }
@@ -69,7 +72,6 @@ class Login {
 
   Step tell_client(std::string_view payload, Next next);
   Step tell_server(std::string_view payload, Next next = Next::read_server);
-  Step refuse(std::uint16_t code, std::string reason);
 
   Options options_;
   State state_ = State::greeting;

@@ -1,0 +1,28 @@
+// A listening TCP socket.
+#pragma once
+
+#include "io/loop.hpp"
+
+namespace rowstash::io {
+
+class Listener {
+ public:
+  /// Throws if the address cannot be bound. Nothing can connect until start().
+  Listener(Loop& loop, const std::string& host, std::uint16_t port);
+  ~Listener();
+
+  /// Hands each new socket to `accepted`, on the loop's thread. While the process has no descriptor to
+  /// spare, new connections are sent `refusal` and closed.
+  void start(std::function<void(int descriptor)> accepted, std::string refusal);
+  /// Thread-safe.
+  void stop();
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+/// Sends what fits without waiting, and closes the socket.
+void refuse(int descriptor, std::string_view bytes);
+
+}  // namespace rowstash::io
