@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache/ledger.hpp"
+#include "changes/row_changes.hpp"
 #include "io/task.hpp"
 #include "mysql/catalog_keeper.hpp"
 #include "redis/client.hpp"
@@ -22,6 +23,8 @@ class ChangeLog {
   virtual std::string describe() const = 0;
   /// Names the server, alike for all of its proxies and for no other server's.
   virtual const std::string& server_identity() const = 0;
+  /// Null unless this is the binary log.
+  virtual RowFeed* rows() { return nullptr; }
 
   /// Before a statement that may commit these writes is sent. Each is followed by one commit().
   virtual io::Task<Ticket> expect(const sql::Writes& writes) = 0;
@@ -48,5 +51,9 @@ class ChangeLog {
 /// down. `redis` may be null. Throws if the server cannot be reached.
 std::unique_ptr<ChangeLog> open_change_log(const policy::Config& config, cache::Ledger& ledger,
                                            mysql::CatalogKeeper& catalog, redis::Client* redis);
+
+/// Why the server's binary log cannot be followed, and what to change; empty if it can be. Throws if the
+/// server cannot be reached.
+std::string binary_log_fault(const policy::Config& config);
 
 }  // namespace rowstash::changes

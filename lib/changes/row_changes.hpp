@@ -1,0 +1,93 @@
+// Decoded row changes from the binary log, for whoever keeps something current from them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "changes/position.hpp"
+#include "sql/catalog.hpp"
+
+namespace rowstash::changes {
+
+/// One column of a row's image.
+struct Value {
+  enum class Kind : std::uint8_t {
+    absent,    ///< The image leaves it out. No subscriber is given one.
+    null,      ///< SQL NULL.
+    integer,   ///< `integer`: the integer types, YEAR, BIT, an ENUM's index and a SET's bits.
+    real,      ///< `real`: DOUBLE, and FLOAT widened.
+    decimal,   ///< `text`, as the server prints it: "-12.50".
+    temporal,  ///< `text`, as the server prints it: "2024-02-29 13:00:00.120". A TIMESTAMP is in UTC.
+    bytes,     ///< `text`, in the column's character set. CHAR and BINARY lack their padding.
+    opaque,    ///< `text`, as the server stores it: MySQL's JSON, geometry, a compressed column.
+  };
+
+  Kind kind = Kind::absent;
+  wire::Integer integer = 0;
+  double real = 0;
+  std::string text;
+
+  bool operator==(const Value&) const = default;
+};
+
+/// Each image has a value for each of the table's columns, in the catalog's order.
+struct RowChange {
+  const sql::Table* table = nullptr;
+  std::vector<Value> before;  ///< Empty for an insert.
+  std::vector<Value> after;   ///< Empty for a delete.
+};
+
+/// What one transaction did to the tables of a subscriber.
+struct Transaction {
+  cache::Life life = 0;
+  /// Just past its commit, and alike in every proxy. It may not be visible on the server yet: it is once
+  /// the ledger's stamp has reached this.
+  cache::Position position = 0;
+  sql::CatalogPtr catalog;      ///< Owns the tables that `rows` point to.
+  std::vector<RowChange> rows;  ///< In order, and none of a hidden table.
+  /// Tables whose rows may have changed in ways that cannot be told: by a statement logged as text, DDL, a
+  /// cascade, a partial image, XA, more than max_transaction_bytes, or while there was no catalog.
+  std::vector<sql::TableName> hidden;
+};
+
+/// Roughly the most memory that the rows of one Transaction take.
+inline constexpr std::size_t max_transaction_bytes = std::size_t{16} << 20;
+
+/// Its calls never overlap, and come in the log's order. They hold up every commit, so they only take note.
+class RowSubscriber {
+ public:
+  /// Every transaction after `from` will be told, and nothing is known of those before. It is the first
+  /// call, and comes again after a gap and with each new life, when positions may start again.
+  virtual void on_start(cache::Stamp from) = 0;
+  /// Only for a transaction that has rows or hidden tables. It comes before the OK of that commit is
+  /// released, unless the wait for the log runs out; the ledger is then not current until it has come.
+  virtual void on_transaction(std::shared_ptr<const Transaction> transaction) = 0;
+
+ protected:
+  ~RowSubscriber() = default;
+};
+
+/// Thread-safe, but a subscriber's calls must not call subscribe() or unsubscribe().
+class RowFeed {
+ public:
+  /// `tables` are spelt as the catalog spells them. The calls come on any thread.
+  virtual void subscribe(RowSubscriber& subscriber, std::vector<sql::TableName> tables) = 0;
+  /// No call is under way once it returns.
+  virtual void unsubscribe(RowSubscriber& subscriber) = 0;
+
+  /// Every transaction up to here has been told to the subscribers. It is never behind the ledger's stamp,
+  /// nor behind a commit whose OK was released in time.
+  virtual cache::Stamp read_so_far() const = 0;
+
+  /// Reads the log again, on a connection of its own, and tells of the transactions after `from` and up to
+  /// `to`, without on_start(). Both are the ends of transactions, or values of read_so_far(). It blocks the
+  /// calling thread. False if that part is of another life or is gone; some may have been told by then.
+  virtual bool replay(RowSubscriber& subscriber, std::vector<sql::TableName> tables, cache::Stamp from,
+                      cache::Position to) = 0;
+
+ protected:
+  ~RowFeed() = default;
+};
+
+}  // namespace rowstash::changes
