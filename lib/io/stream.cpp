@@ -1,6 +1,7 @@
 #include "io/stream.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
@@ -245,6 +246,16 @@ void Stream::write_later(std::string_view bytes, std::coroutine_handle<> writer)
     asio::async_write(*state_->tls, buffer, std::move(done));
   else
     asio::async_write(state_->socket, buffer, std::move(done));
+}
+
+bool Stream::peer_left() const {
+  pollfd socket{.fd = state_->socket.native_handle(), .events = POLLRDHUP};
+  return !is_open() || ::poll(&socket, 1, 0) > 0;
+}
+
+void Stream::end_output() {
+  error_code ignored;
+  state_->socket.shutdown(tcp::socket::shutdown_send, ignored);
 }
 
 void Stream::close_at(Time deadline) {

@@ -52,6 +52,13 @@ class Stream {
   };
   /// Sends all of the bytes.
   Write write(std::string_view bytes) { return {*this, bytes}; }
+  /// Takes from `bytes` what can be sent without waiting. Gives whether there is no more to do.
+  bool write_now(std::string_view& bytes);
+
+  /// Whether the other end has closed, even if input is still unread.
+  bool peer_left() const;
+  /// Lets the other end see a close, while what it sends can still be read.
+  void end_output();
 
   /// Closes the stream at that time, which ends whatever waits on it. `never` cancels that.
   void close_at(Time deadline);
@@ -66,7 +73,6 @@ class Stream {
   bool start_fill();
   void set_reader(std::coroutine_handle<> reader);
   bool end_fill();
-  bool write_now(std::string_view& bytes);
   void write_later(std::string_view bytes, std::coroutine_handle<> writer);
 
   std::shared_ptr<State> state_;

@@ -101,6 +101,12 @@ std::string_view Session::outgoing() {
   return request_.payload;
 }
 
+void Session::release_payload() {
+  request_.payload = request_.text = {};
+  request_.parameters.clear();
+  sql::scan({}, settings_.dialect, request_.scan);
+}
+
 bool Session::before_send(Moment now, bool distrust_catalog) {
   if (request_.command == wire::Command::close || request_.command == wire::Command::long_data) return false;
   const sql::Analysis& analysis = acting().analysis;
@@ -136,7 +142,7 @@ bool Session::after_reply(const wire::Outcome& outcome, cache::Time now, bool di
   if (command == wire::Command::prepare) {
     after_prepare(outcome);
   } else if (command == wire::Command::init_db && outcome.error == 0) {
-    const auto schema = if_ascii(std::string(request_.payload.substr(1)));
+    const auto schema = request_.payload.empty() ? std::nullopt : if_ascii(std::string(request_.payload.substr(1)));
     settings_known_ = settings_known_ && schema == settings_.schema;
     schema_known_ = schema.has_value();
     settings_.schema = schema.value_or("");

@@ -79,6 +79,9 @@ class Session {
   /// The request's payload as the server must get it. It is empty if the server gets nothing now.
   std::string_view outgoing();
 
+  /// Call it before the command's bytes move, which they do if the client sends more of it, or a file.
+  void release_payload();
+
   /// Gives whether the request may commit written(). `distrust_catalog`: DDL may be under way.
   bool before_send(Moment now, bool distrust_catalog);
   /// Gives whether written() is settled. If so, publish it and call forget_written().

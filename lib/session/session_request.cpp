@@ -164,7 +164,7 @@ std::optional<std::string> Session::question() const {
 void Session::on_answer(const wire::ResultSet* answer) {
   if (answer == nullptr) diagnostics_.after(*request_.shape, {.error = wire::Error{}.code});
   if (settings_known_) {
-    // The answer may be in any character set, so only its absence of TEMPORARY in ASCII proves nothing.
+    // The answer may be in any character set, so the lack of TEMPORARY counts only beside a legible CREATE.
     const bool is_real = answer != nullptr && answer->rows.find("CREATE ") != std::string::npos &&
                          answer->rows.find("CREATE TEMPORARY") == std::string::npos;
     return temporary_.on_answer(*temporary_.in_doubt(request_.shape->analysis), is_real);

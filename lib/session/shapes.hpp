@@ -32,6 +32,7 @@ struct Shape {
   ShapeCounts counts;
   cache::Credit credit;
   std::uint32_t last_row_count = 0;
+  std::optional<std::chrono::microseconds> last_cost;
   bool used = true;  ///< Since the table was last swept.
 };
 

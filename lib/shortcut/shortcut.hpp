@@ -101,6 +101,8 @@ class Shortcut {
   /// Asked of every statement that runs, hits included, so it is quick. The policy is the default for a
   /// statement that is not cacheable.
   virtual bool concerns(const sql::Analysis& analysis, const policy::Policy& policy) const = 0;
+  /// Whether the server can always answer in its place, as `verify` has it do.
+  virtual bool only_speeds_reads() const { return false; }
   /// Comes before the cache is looked at.
   virtual io::Task<Answer> answer(const Statement& statement, Channel& channel) = 0;
   /// After a statement that concerned it and was passed on has had its reply, or lost its connection, and
