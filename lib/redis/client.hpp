@@ -3,55 +3,58 @@
 
 #include "io/loop.hpp"
 #include "policy/config.hpp"
+#include "redis/command.hpp"
 
 namespace rowstash::redis {
 
-struct Reply {
-  enum class Kind : std::uint8_t {
-    nil,
-    integer,
-    string,  ///< A status too.
-    array,
-    error,    ///< Redis refused the command.
-    unsent,   ///< Redis is down or too far behind. The command has not run, and never will.
-    unknown,  ///< It timed out or the connection was lost. The command may have run, or may yet.
-  };
+struct Deployment;
+class Link;
+class Router;
 
-  Kind kind = Kind::unsent;
-  std::int64_t integer = 0;
-  std::string text;  ///< The string, or the cause of a failure.
-  std::vector<Reply> elements;
-
-  bool failed() const { return kind >= Kind::error; }
+struct Health {
+  bool up = false;           ///< Redis has been reached, and no master is known to be down.
+  std::uint64_t errors = 0;  ///< Calls that failed, for any cause.
 };
 
-/// A Lua script, sent by its digest and in full when Redis lacks it. It outlives the calls that use it.
-class Script {
- public:
-  explicit Script(std::string source);
-};
-
-/// A command's words, copied as they are added.
-class Command {
- public:
-  /// `key` is the next word, and chooses the node of a cluster.
-  Command(std::string_view name, std::string_view key);
-  /// With one declared key. The script may use others with the same hash tag.
-  Command(const Script& script, std::string_view key);
-
-  Command& add(std::string_view word);
-  Command& add(std::int64_t number);
-};
-
-/// Any loop may call it: each gets its own connections, on which its commands are pipelined in order.
-/// It outlives those loops.
+/// Any loop may call it: each gets its own connections, on which its commands are pipelined in order. Only
+/// a redirection in a cluster, or SCRIPT FLUSH, lets one call overtake another. A command that may have
+/// run is never sent again. The client outlives the loops that call it.
 class Client {
  public:
+  /// Connects on first use. Throws if the file of authorities cannot be read.
   Client(const policy::RedisUrl& url, const policy::Tls& tls, policy::Duration timeout);
+  Client(const Client&) = delete;
   ~Client();
 
   /// Ends within the timeout, and at once while Redis is known to be down.
   io::Task<Reply> call(Command command);
+  /// With a longer timeout of its own. Such calls share a second connection, so they are in order among
+  /// themselves, and neither hold up the others nor fail with them.
+  io::Task<Reply> call(Command command, policy::Duration timeout);
+
+  policy::Duration timeout() const;
+  /// Thread-safe.
+  Health health() const;
+
+ private:
+  friend class Channel;
+  std::shared_ptr<Deployment> deployment_;
+};
+
+/// A connection of its own, for commands that block, such as XREAD BLOCK. It follows a failover or a moved
+/// slot as the client does. It belongs to the loop that first calls it, and must not outlive that loop.
+class Channel {
+ public:
+  explicit Channel(Client& client);
+  Channel(const Channel&) = delete;
+  ~Channel();
+
+  /// Ends within the client's timeout plus `blocks_for`. One call at a time.
+  io::Task<Reply> call(Command command, policy::Duration blocks_for);
+
+ private:
+  std::shared_ptr<Deployment> deployment_;
+  std::shared_ptr<Link> link_;
 };
 
 }  // namespace rowstash::redis
