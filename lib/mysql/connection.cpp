@@ -1,0 +1,277 @@
+#include "mysql/connection.hpp"
+
+#include <errmsg.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <mysql.h>
+#include <mysqld_error.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cstring>
+
+namespace rowstash::mysql {
+
+namespace {
+
+using ResultHandle = std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)>;
+
+/// MySQL sends this one before it closes an idle connection.
+constexpr unsigned client_interaction_timeout = 4031;
+
+MYSQL* new_handle() {
+  // mysql_init() would start the library itself, but not safely on several threads.
+  static const int failed = mysql_library_init(0, nullptr, nullptr);
+  MYSQL* handle = failed != 0 ? nullptr : mysql_init(nullptr);
+  if (handle == nullptr) throw Error(CR_OUT_OF_MEMORY, "HY000", "the MySQL client library cannot start");
+  return handle;
+}
+
+void set_number(MYSQL* handle, mysql_option option, unsigned number) {
+  mysql_options(handle, option, &number);
+}
+
+void set_flag(MYSQL* handle, mysql_option option, bool on) {
+  const auto flag = static_cast<my_bool>(on);
+  mysql_options(handle, option, &flag);
+}
+
+Error error_of(MYSQL_STMT* statement) {
+  return {mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement), mysql_stmt_error(statement)};
+}
+
+std::vector<std::string> column_names(MYSQL_RES* result) {
+  std::vector<std::string> names;
+  while (const MYSQL_FIELD* field = mysql_fetch_field(result)) names.emplace_back(field->name);
+  return names;
+}
+
+MYSQL_BIND bind_value(const Value& value) {
+  MYSQL_BIND bind{};
+  const auto point_at = [&bind](enum_field_types type, const void* data, std::size_t size) {
+    bind.buffer_type = type;
+    bind.buffer = const_cast<void*>(data);
+    bind.buffer_length = size;
+  };
+  if (const auto* number = std::get_if<std::int64_t>(&value)) {
+    point_at(MYSQL_TYPE_LONGLONG, number, sizeof *number);
+  } else if (const auto* natural = std::get_if<std::uint64_t>(&value)) {
+    point_at(MYSQL_TYPE_LONGLONG, natural, sizeof *natural);
+    bind.is_unsigned = 1;
+  } else if (const auto* real = std::get_if<double>(&value)) {
+    point_at(MYSQL_TYPE_DOUBLE, real, sizeof *real);
+  } else if (const auto* text = std::get_if<std::string>(&value)) {
+    point_at(MYSQL_TYPE_STRING, text->data(), text->size());
+  } else if (const auto* blob = std::get_if<Blob>(&value)) {
+    point_at(MYSQL_TYPE_BLOB, blob->bytes.data(), blob->bytes.size());
+  } else {
+    bind.buffer_type = MYSQL_TYPE_NULL;
+  }
+  if (bind.buffer != nullptr) bind.length_value = bind.buffer_length;
+  return bind;
+}
+
+}  // namespace
+
+Error::Error(unsigned code, std::string state, const std::string& message)
+    : std::runtime_error(message), code(code), state(std::move(state)) {}
+
+bool Error::lost() const {
+  return (code >= CR_MIN_ERROR && code <= CR_MAX_ERROR && code != CR_INVALID_PARAMETER_NO) ||
+         code == ER_CONNECTION_KILLED || code == client_interaction_timeout || state.starts_with("08");
+}
+
+void Statement::Close::operator()(st_mysql_stmt* statement) const {
+  mysql_stmt_close(statement);
+}
+
+Result Statement::execute(std::span<const Value> values) {
+  MYSQL_STMT* statement = handle_.get();
+  if (values.size() != mysql_stmt_param_count(statement))
+    throw Error(
+        CR_INVALID_PARAMETER_NO, "HY000",
+        fmt::format("{} values for {} placeholders", values.size(), mysql_stmt_param_count(statement)));
+  std::vector<MYSQL_BIND> binds(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    binds[i] = bind_value(values[i]);
+    binds[i].length = &binds[i].length_value;
+  }
+  if (!binds.empty() && mysql_stmt_bind_param(statement, binds.data()) != 0) throw error_of(statement);
+  if (mysql_stmt_execute(statement) != 0) throw error_of(statement);
+
+  Result result;
+  if (mysql_stmt_field_count(statement) != 0)
+    fetch_rows(result);
+  else
+    result.affected_rows = mysql_stmt_affected_rows(statement);
+  result.insert_id = mysql_stmt_insert_id(statement);
+  result.warnings = static_cast<unsigned>(mysql_stmt_warning_count(statement));
+  return result;
+}
+
+void Statement::fetch_rows(Result& result) {
+  MYSQL_STMT* statement = handle_.get();
+  const my_bool measure = 1;
+  mysql_stmt_attr_set(statement, STMT_ATTR_UPDATE_MAX_LENGTH, &measure);
+  if (mysql_stmt_store_result(statement) != 0) throw error_of(statement);
+  const ResultHandle metadata(mysql_stmt_result_metadata(statement), mysql_free_result);
+  if (!metadata) throw error_of(statement);
+  result.columns = column_names(metadata.get());
+
+  // The library spells numbers and dates itself, and its measure of their length is not exact.
+  constexpr std::size_t longest_number = 400;
+  const std::size_t count = result.columns.size();
+  std::vector<std::string> buffers(count);
+  std::vector<MYSQL_BIND> binds(count);
+  for (unsigned i = 0; i < count; ++i) {
+    buffers[i].resize(mysql_fetch_field_direct(metadata.get(), i)->max_length + longest_number);
+    binds[i].buffer_type = MYSQL_TYPE_STRING;
+    binds[i].buffer = buffers[i].data();
+    binds[i].buffer_length = buffers[i].size();
+    binds[i].length = &binds[i].length_value;
+    binds[i].is_null = &binds[i].is_null_value;
+  }
+  if (mysql_stmt_bind_result(statement, binds.data()) != 0) throw error_of(statement);
+  for (int status; (status = mysql_stmt_fetch(statement)) != MYSQL_NO_DATA;) {
+    if (status != 0) throw error_of(statement);
+    Row& row = result.rows.emplace_back(count);
+    for (std::size_t i = 0; i < count; ++i)
+      if (binds[i].is_null_value == 0) row[i] = buffers[i].substr(0, binds[i].length_value);
+  }
+  mysql_stmt_free_result(statement);
+}
+
+void Connection::Close::operator()(st_mysql* handle) const {
+  mysql_close(handle);
+}
+
+Connection::Connection(const policy::MysqlUrl& url, const policy::Tls& tls, const Timeouts& timeouts)
+    : handle_(new_handle()) {
+  MYSQL* const handle = handle_.get();
+  set_number(handle, MYSQL_OPT_PROTOCOL, MYSQL_PROTOCOL_TCP);
+  set_number(handle, MYSQL_OPT_CONNECT_TIMEOUT, timeouts.connect.count());
+  set_number(handle, MYSQL_OPT_READ_TIMEOUT, timeouts.read.count());
+  set_number(handle, MYSQL_OPT_WRITE_TIMEOUT, timeouts.write.count());
+  set_number(handle, MYSQL_OPT_LOCAL_INFILE, 0);
+  set_flag(handle, MYSQL_OPT_RECONNECT, false);
+  mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+  mysql_options4(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "rowstash");
+
+  const bool wants_tls = tls.server != policy::ServerTls::off;
+  set_flag(handle, MYSQL_OPT_SSL_ENFORCE, wants_tls);
+  set_flag(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, wants_tls && tls.server_check_host);
+  if (wants_tls && !tls.server_ca.empty()) mysql_options(handle, MYSQL_OPT_SSL_CA, tls.server_ca.c_str());
+
+  const auto refuse = [&url](const Error& cause) {
+    return Error(cause.code, cause.state,
+                 fmt::format("cannot connect to the server at {}:{} as {}: {}", url.address.host,
+                             url.address.port, url.user, cause.what()));
+  };
+  if (mysql_real_connect(handle, url.address.host.c_str(), url.user.c_str(), url.password.c_str(),
+                         url.schema.empty() ? nullptr : url.schema.c_str(), url.address.port, nullptr,
+                         0) == nullptr)
+    throw refuse(last_error());
+  if (tls.server == policy::ServerTls::required && !is_tls())
+    throw refuse({CR_SSL_CONNECTION_ERROR, "HY000", "it does not offer TLS, and tls.server is \"required\""});
+
+  // The server's global settings, and its init_connect, are made for the apps.
+  query("SET NAMES utf8mb4, autocommit = 1, sql_select_limit = 18446744073709551615, sql_big_selects = 1");
+  socket_ = fcntl(mysql_get_socket(handle), F_DUPFD_CLOEXEC, 0);
+  if (socket_ < 0) throw refuse({CR_SOCKET_CREATE_ERROR, "HY000", std::strerror(errno)});
+}
+
+Connection::~Connection() {
+  close(socket_);
+}
+
+void Connection::run(std::string_view sql, Result& result, const std::function<void(RowView)>& on_row) {
+  MYSQL* const handle = handle_.get();
+  if (mysql_real_query(handle, sql.data(), sql.size()) != 0) throw last_error();
+  if (const ResultHandle rows{mysql_use_result(handle), mysql_free_result}) {
+    result.columns = column_names(rows.get());
+    std::vector<std::optional<std::string_view>> cells(result.columns.size());
+    while (char** values = mysql_fetch_row(rows.get())) {
+      const unsigned long* lengths = mysql_fetch_lengths(rows.get());
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        cells[i].reset();
+        if (values[i] != nullptr) cells[i].emplace(values[i], lengths[i]);
+      }
+      try {
+        on_row(cells);
+      } catch (...) {
+        interrupt();
+        throw;
+      }
+    }
+    if (mysql_errno(handle) != 0) throw last_error();
+  } else {
+    if (mysql_field_count(handle) != 0) throw last_error();
+    result.affected_rows = mysql_affected_rows(handle);
+  }
+  result.insert_id = mysql_insert_id(handle);
+  result.warnings = mysql_warning_count(handle);
+}
+
+Result Connection::query(std::string_view sql) {
+  Result result;
+  run(sql, result, [&result](RowView row) { result.rows.emplace_back(row.begin(), row.end()); });
+  return result;
+}
+
+std::optional<std::string> Connection::value(std::string_view sql) {
+  Result result = query(sql);
+  if (result.rows.empty()) return std::nullopt;
+  return std::move(result.rows[0][0]);
+}
+
+void Connection::stream(std::string_view sql, const std::function<void(RowView)>& on_row) {
+  Result unused;
+  run(sql, unused, on_row);
+}
+
+Statement Connection::prepare(std::string_view sql) {
+  Statement statement(mysql_stmt_init(handle_.get()));
+  if (!statement.handle_) throw last_error();
+  if (mysql_stmt_prepare(statement.handle_.get(), sql.data(), sql.size()) != 0)
+    throw error_of(statement.handle_.get());
+  return statement;
+}
+
+Result Connection::execute(std::string_view sql, std::span<const Value> values) {
+  return prepare(sql).execute(values);
+}
+
+std::string Connection::quote(std::string_view text) {
+  std::string escaped(2 * text.size() + 1, '\0');
+  escaped.resize(mysql_real_escape_string(handle_.get(), escaped.data(), text.data(), text.size()));
+  return fmt::format("'{}'", escaped);
+}
+
+std::string Connection::server_version() const {
+  return mysql_get_server_info(handle_.get());
+}
+
+bool Connection::is_tls() const {
+  return mysql_get_ssl_cipher(handle_.get()) != nullptr;
+}
+
+Error Connection::last_error() const {
+  MYSQL* const handle = handle_.get();
+  return {mysql_errno(handle), mysql_sqlstate(handle), mysql_error(handle)};
+}
+
+void Connection::interrupt() const {
+  shutdown(socket_, SHUT_RDWR);
+}
+
+std::string quote_name(std::string_view name) {
+  std::string quoted = "`";
+  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
+  return quoted + '`';
+}
+
+std::string quote_name(const sql::TableName& table) {
+  return quote_name(table.schema) + '.' + quote_name(table.name);
+}
+
+}  // namespace rowstash::mysql

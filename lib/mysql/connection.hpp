@@ -1,0 +1,128 @@
+// A blocking connection of the service account. It never runs on an I/O thread.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "policy/config.hpp"
+
+struct st_mysql;
+struct st_mysql_stmt;
+
+namespace rowstash::mysql {
+
+/// Its message is the server's or the client library's, and holds no password.
+struct Error : std::runtime_error {
+  Error(unsigned code, std::string state, const std::string& message);
+
+  /// Whether the connection is gone, or was never made. A statement under way may or may not have run.
+  bool lost() const;
+
+  unsigned code;
+  std::string state;  ///< The SQLSTATE.
+};
+
+/// The client library counts these in whole seconds. Zero waits for ever.
+struct Timeouts {
+  std::chrono::seconds connect{10};
+  std::chrono::seconds read{60};  ///< For each read, not for a whole result.
+  std::chrono::seconds write{60};
+};
+
+/// Values as the text protocol spells them; nothing for NULL.
+using Row = std::vector<std::optional<std::string>>;
+/// The same, valid only during the call that it is passed to.
+using RowView = std::span<const std::optional<std::string_view>>;
+
+struct Result {
+  std::vector<std::string> columns;
+  std::vector<Row> rows;
+  std::uint64_t affected_rows = 0;  ///< Those changed, not those matched.
+  std::uint64_t insert_id = 0;
+  unsigned warnings = 0;
+};
+
+/// Bytes in no character set.
+struct Blob {
+  std::string bytes;
+};
+/// An argument of a prepared statement. A string is text in the connection's character set.
+using Value = std::variant<std::nullptr_t, std::int64_t, std::uint64_t, double, std::string, Blob>;
+
+/// Must not outlive its connection.
+class Statement {
+ public:
+  /// Throws Error, also if the number of values is not that of the placeholders.
+  Result execute(std::span<const Value> values);
+
+ private:
+  friend class Connection;
+  struct Close {
+    void operator()(st_mysql_stmt* statement) const;
+  };
+  explicit Statement(st_mysql_stmt* handle) : handle_(handle) {}
+  void fetch_rows(Result& result);
+
+  std::unique_ptr<st_mysql_stmt, Close> handle_;
+};
+
+/// One thread at a time uses it, but for interrupt(). Every failure throws Error, and it never reconnects.
+/// It starts in utf8mb4 and autocommit, with no limit on a result's rows and the server's sql_mode, and
+/// takes one statement a query.
+class Connection {
+ public:
+  /// Over TCP, whatever the host's name. With ServerTls::follow it uses TLS if the server offers it.
+  Connection(const policy::MysqlUrl& url, const policy::Tls& tls, const Timeouts& timeouts = {});
+  Connection(const Connection&) = delete;
+  ~Connection();
+
+  Result query(std::string_view sql);
+  /// The first column of the first row; nothing if it is NULL or there is no row.
+  std::optional<std::string> value(std::string_view sql);
+  /// Hands over each row as it arrives, in constant memory. `on_row` must not use this connection. If it
+  /// throws, the connection is lost, which spares reading the remaining rows.
+  void stream(std::string_view sql, const std::function<void(RowView)>& on_row);
+
+  Statement prepare(std::string_view sql);
+  /// Prepares, executes and closes.
+  Result execute(std::string_view sql, std::span<const Value> values);
+
+  /// A string literal, quotes included, that is right under the connection's present sql_mode.
+  std::string quote(std::string_view text);
+  /// As in the server's greeting, less MariaDB's "5.5.5-".
+  std::string server_version() const;
+  bool is_tls() const;
+
+  /// The MYSQL*, for the binary log. The connection keeps owning it.
+  st_mysql* handle() { return handle_.get(); }
+  /// What the last call on handle() failed with.
+  Error last_error() const;
+
+  /// Thread-safe. The call under way, if any, and all later ones fail as on a lost connection.
+  void interrupt() const;
+
+ private:
+  struct Close {
+    void operator()(st_mysql* handle) const;
+  };
+  void run(std::string_view sql, Result& result, const std::function<void(RowView)>& on_row);
+
+  std::unique_ptr<st_mysql, Close> handle_;
+  /// A duplicate, since the library closes its own on an error and the number could then be reused.
+  int socket_ = -1;
+};
+
+/// In backticks, which every sql_mode accepts.
+std::string quote_name(std::string_view name);
+std::string quote_name(const sql::TableName& table);
+
+}  // namespace rowstash::mysql
