@@ -3,10 +3,15 @@ project(rowstash VERSION 0.1.0 DESCRIPTION "A read-through result-set cache for 
 
 option(ROWSTASH_TESTS "Build the tests and the benchmark" OFF)
 option(ROWSTASH_WERROR "Treat compiler warnings as errors" OFF)
+option(ROWSTASH_FUZZ "Build the fuzzers, with clang's libFuzzer, ASan and UBSan" OFF)
 set(ROWSTASH_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+if(ROWSTASH_FUZZ)
+  set(ROWSTASH_SANITIZE address,undefined,fuzzer-no-link)
 endif()
 
 include(cmake/compiler.cmake)
@@ -21,4 +26,7 @@ endforeach()
 if(ROWSTASH_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(ROWSTASH_TESTS OR ROWSTASH_FUZZ)
+  add_subdirectory(fuzz)
 endif()

@@ -42,7 +42,9 @@ std::optional<std::string_view> read_values(const Execute& execute, std::string_
     parameter.is_null = (execute.nulls[i / 8] >> i % 8 & 1) != 0 || parameter.type == Type::null;
     if (!parameter.is_null) parameter.bytes = read_binary_value(value_in, parameter.type);
   }
-  return type_in.ok() && value_in.ok() ? std::optional(value_in.rest()) : std::nullopt;
+  // Types that an earlier execute sent may describe attributes which this one does not have.
+  const bool types_fit = type_in.ok() && (type_in.empty() || execute.count == 0);
+  return types_fit && value_in.ok() ? std::optional(value_in.rest()) : std::nullopt;
 }
 
 std::string statement_command(Command command, std::uint32_t id) {

@@ -1,0 +1,15 @@
+# Each source is one target, such as fuzz_packets. It links the libraries whose headers it includes.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source ${sources})
+  cmake_path(GET source STEM name)
+  if(ROWSTASH_FUZZ)
+    add_executable(fuzz_${name} ${source})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    # Without libFuzzer there is no main, but the code still meets the compiler and the linter.
+    add_library(fuzz_${name} OBJECT ${source})
+  endif()
+  file(STRINGS ${source} libraries REGEX "^#include \"[a-z_]+/")
+  list(TRANSFORM libraries REPLACE "^#include \"([a-z_]+)/.*" "rowstash_\\1")
+  target_link_libraries(fuzz_${name} PRIVATE ${libraries})
+endforeach()
