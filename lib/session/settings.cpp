@@ -26,6 +26,7 @@ enum ProbeColumn : std::size_t {
   results_set_column,
   collation_column,
   select_limit_column,
+  zone_column,
   named_columns,
 };
 
@@ -89,7 +90,9 @@ std::string probe_sql(sql::ServerVersion server) {
       mariadb ? raw("@@query_cache_type") : raw("@@have_query_cache"),
       raw("@@session_track_transaction_info"), raw("CURRENT_USER()"), raw("@@sql_mode"),
       raw("@@character_set_client"), raw("@@character_set_results"), raw("@@collation_connection"),
-      "@@sql_select_limit", raw("CURRENT_ROLE()"),
+      "@@sql_select_limit",
+      raw("IF(CAST(@@time_zone AS BINARY) = _binary'SYSTEM', @@system_time_zone, @@time_zone)"),
+      raw("CURRENT_ROLE()"),
       // The clock counts only where it was set.
       "IF(ABS(@@timestamp - UNIX_TIMESTAMP(SYSDATE(6))) < 2, 0, @@timestamp)"};
   const auto add = [&](const auto& names) {
@@ -119,6 +122,7 @@ std::optional<Settings> parse_probe(const wire::ResultSet& answer, sql::ServerVe
                     .character_set_client = text(client_set_column),
                     .character_set_results = text(results_set_column),
                     .collation_connection = text(collation_column),
+                    .time_zone = text(zone_column),
                     .dialect = sql::Dialect::of(server, text(sql_mode_column), text(client_set_column)),
                     .isolation = isolation_named(text(isolation_column)),
                     .logs_writes = probed_number(cells[log_bin_column]) != 0,

@@ -19,6 +19,7 @@ struct Settings {
   std::string schema;
   std::string sql_mode;
   std::string character_set_client, character_set_results, collation_connection;
+  std::string time_zone;  ///< With the system's name for it in place of SYSTEM.
   sql::Dialect dialect;
   Isolation isolation = Isolation::other;
   bool logs_writes = true;           ///< sql_log_bin

@@ -1,6 +1,7 @@
 // The interface behind which paging, rankings and write-behind answer statements in their own ways.
 #pragma once
 
+#include <functional>
 #include <variant>
 
 #include "cache/entry.hpp"
@@ -36,6 +37,8 @@ struct Read {
   std::vector<cache::Tag> tags;
   session::ShapePtr shape;
   policy::Policy policy;  ///< The client's statement's.
+  /// If set, fetch() calls it on the server's result before that becomes an entry.
+  std::function<void(wire::ResultSet&)> arrange;
 };
 
 /// What a shortcut may do on the client's connection, and so with the client's privileges.
