@@ -1,5 +1,7 @@
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS unit_test_framework)
 
+add_subdirectory(support)
+
 add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC Boost::unit_test_framework)
 
@@ -11,9 +13,8 @@ foreach(kind unit integration)
     cmake_path(GET folder FILENAME name)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     add_executable(${kind}_${name} ${sources})
-    target_include_directories(${kind}_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-    target_link_libraries(${kind}_${name} PRIVATE test_main $<TARGET_NAME_IF_EXISTS:rowstash_${name}>)
+    target_link_libraries(${kind}_${name} PRIVATE test_main test_support $<TARGET_NAME_IF_EXISTS:rowstash_${name}>)
     add_test(NAME ${kind}_${name} COMMAND ${kind}_${name})
-    set_tests_properties(${kind}_${name} PROPERTIES LABELS ${kind})
+    set_tests_properties(${kind}_${name} PROPERTIES LABELS ${kind} FAIL_REGULAR_EXPRESSION "rowstash crashed")
   endforeach()
 endforeach()
