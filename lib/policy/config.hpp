@@ -11,6 +11,10 @@
 
 #include "sql/catalog.hpp"
 
+namespace re2 {
+class RE2;
+}
+
 namespace rowstash::policy {
 
 using Duration = std::chrono::milliseconds;
@@ -64,9 +68,17 @@ struct Policy {
   bool relaxed = false;  ///< REPEATABLE READ is treated as READ COMMITTED.
   bool paging = false;
   std::size_t rule = 0;  ///< The rule that matched, counted from 1; 0 for none.
+  /// The statement's own hint, which set the TTL. One that cannot be read turns caching off.
+  enum class Hint : std::uint8_t { none, skip, ttl, unreadable } hint = Hint::none;
 };
 
-struct Rule {};
+/// Every condition that is not empty must hold. Names are patterns, with * and ?.
+struct Rule {
+  std::vector<sql::TableName> tables;
+  std::vector<std::string> users, schemas;
+  std::shared_ptr<const re2::RE2> match;
+  Policy policy;  ///< Filled in from the defaults.
+};
 
 struct Cache {
   Policy defaults;
@@ -82,11 +94,19 @@ struct Cache {
 struct Ranking {
   sql::TableName table;
   std::string score, group;
+  bool operator==(const Ranking&) const = default;
 };
 
 struct WriteBehind {
   MysqlUrl mysql;
   std::vector<sql::TableName> tables;
+  bool preload = false;               ///< Rows are loaded at start, not on first use.
+  std::size_t max_queue = 1'000'000;  ///< Changes that may wait for the server.
+  Duration idle{60'000};              ///< How long a row's hash is used and kept.
+  Duration interval{100};     ///< How long a change may wait to be merged, while nothing waits for it.
+  std::size_t batch = 5000;   ///< The most changes in one commit.
+  Duration max_wait{10'000};  ///< For the queue or for Redis, before a statement gets an error.
+  bool operator==(const WriteBehind&) const = default;
 };
 
 struct Config {
@@ -115,5 +135,14 @@ using Overrides = std::vector<std::pair<std::string, std::string>>;
 
 /// `file` may be empty. Throws ConfigError.
 Config load(const std::string& file, const Overrides& overrides);
+
+/// For a reload: copies what cannot change while running into `loaded`, and names the settings that differed.
+std::vector<std::string> keep_fixed_settings(const Config& running, Config& loaded);
+
+/// The name of every setting, as "threads", "cache.ttl" or "rule.tables".
+std::vector<std::string> setting_names();
+
+/// As the file spells it.
+std::string_view name_of(Layout layout);
 
 }  // namespace rowstash::policy

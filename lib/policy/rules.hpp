@@ -6,7 +6,14 @@
 
 namespace rowstash::policy {
 
+/// `user` is a name, or "name@host" as CURRENT_USER() gives it. `schema` is the connection's default.
 Policy choose(const Config& config, const sql::Scan& scan, const sql::Analysis& analysis,
               std::string_view user, std::string_view schema);
+
+/// `account` is as CURRENT_USER() gives it.
+bool is_admin(const Config& config, std::string_view account);
+
+/// * stands for any run of characters and ? for one. ASCII letters match in either case.
+bool matches_pattern(std::string_view pattern, std::string_view name);
 
 }  // namespace rowstash::policy

@@ -1,0 +1,95 @@
+#include "policy/rules.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "policy/values.hpp"
+
+namespace rowstash::policy {
+
+namespace {
+
+std::string_view without_host(std::string_view account) {
+  return account.substr(0, account.rfind('@'));
+}
+
+/// Where the UTF-8 character at `at` ends.
+std::size_t next_character(std::string_view text, std::size_t at) {
+  do ++at;
+  while (at < text.size() && (text[at] & 0xC0) == 0x80);
+  return at;
+}
+
+bool matches_any(const std::vector<std::string>& patterns, std::string_view name) {
+  return std::any_of(patterns.begin(), patterns.end(),
+                     [name](const std::string& pattern) { return matches_pattern(pattern, name); });
+}
+
+bool matches_any(const std::vector<sql::TableName>& patterns, const std::vector<sql::TableName>& tables) {
+  for (const sql::TableName& pattern : patterns)
+    for (const sql::TableName& table : tables)
+      if (matches_pattern(pattern.name, table.name) && matches_pattern(pattern.schema, table.schema))
+        return true;
+  return false;
+}
+
+bool holds(const Rule& rule, const sql::Scan& scan, const sql::Analysis& analysis, std::string_view user,
+           std::string_view schema) {
+  return (rule.users.empty() || matches_any(rule.users, user) ||
+          matches_any(rule.users, without_host(user))) &&
+         (rule.schemas.empty() || matches_any(rule.schemas, schema)) &&
+         (rule.tables.empty() || matches_any(rule.tables, analysis.tables) ||
+          matches_any(rule.tables, analysis.named)) &&
+         (!rule.match || RE2::PartialMatch(scan.trimmed, *rule.match));
+}
+
+}  // namespace
+
+bool matches_pattern(std::string_view pattern, std::string_view name) {
+  // Only the last * ever needs to take more, which keeps this from being exponential.
+  std::size_t p = 0, n = 0, after_star = 0, star_ends = 0;
+  while (n < name.size()) {
+    if (p < pattern.size() && pattern[p] == '*') {
+      after_star = ++p;
+      star_ends = n;
+    } else if (p < pattern.size() && pattern[p] == '?') {
+      ++p;
+      n = next_character(name, n);
+    } else if (p < pattern.size() && lower(pattern[p]) == lower(name[n])) {
+      ++p;
+      ++n;
+    } else if (after_star != 0) {
+      p = after_star;
+      n = star_ends = next_character(name, star_ends);
+    } else {
+      return false;
+    }
+  }
+  return pattern.find_first_not_of('*', p) == std::string_view::npos;
+}
+
+Policy choose(const Config& config, const sql::Scan& scan, const sql::Analysis& analysis,
+              std::string_view user, std::string_view schema) {
+  const auto rule = std::find_if(config.rules.begin(), config.rules.end(), [&](const Rule& candidate) {
+    return holds(candidate, scan, analysis, user, schema);
+  });
+  Policy policy = rule == config.rules.end() ? config.cache.defaults : rule->policy;
+  if (scan.hints.skip) {
+    policy.ttl = {};
+    policy.hint = Policy::Hint::skip;
+  } else if (!scan.hints.ttl.empty()) {
+    const std::optional<Duration> ttl = parse_duration(scan.hints.ttl);
+    policy.ttl = ttl.value_or(Duration{});
+    policy.hint = ttl ? Policy::Hint::ttl : Policy::Hint::unreadable;
+  }
+  return policy;
+}
+
+bool is_admin(const Config& config, std::string_view account) {
+  return std::any_of(config.admins.begin(), config.admins.end(), [account](const std::string& admin) {
+    return admin == (admin.find('@') == std::string::npos ? without_host(account) : account);
+  });
+}
+
+}  // namespace rowstash::policy

@@ -1,0 +1,145 @@
+// No message here repeats any part of a URL: in one that is malformed, any part may be the password.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/url/authority_view.hpp>
+#include <boost/url/pct_string_view.hpp>
+#include <charconv>
+
+#include "policy/values.hpp"
+
+namespace rowstash::policy {
+
+namespace {
+
+/// Split by hand, since URL parsers take neither several hosts nor an unescaped @, / or # in a password.
+struct UrlParts {
+  std::string scheme;
+  std::string user;
+  std::optional<std::string> password;
+  std::vector<std::string_view> hosts;
+  std::vector<std::string> path;
+};
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t end; (end = text.find(separator)) != std::string_view::npos; text.remove_prefix(end + 1))
+    parts.push_back(text.substr(0, end));
+  parts.push_back(text);
+  return parts;
+}
+
+std::string unescape(std::string_view text) {
+  const auto escaped = boost::urls::make_pct_string_view(text);
+  if (!escaped) throw BadValue("the URL has a % that starts no escape; write a % in a password as %25");
+  return escaped->decode();
+}
+
+UrlParts split_url(std::string_view text, std::string_view form) {
+  text = trim(text);
+  UrlParts url;
+  const std::size_t scheme_end = text.find("://");
+  if (scheme_end == std::string_view::npos) throw BadValue(fmt::format("expected a URL, as in {}", form));
+  for (const char c : text.substr(0, scheme_end)) url.scheme += lower(c);
+  text.remove_prefix(scheme_end + 3);
+
+  if (const std::size_t at = text.rfind('@'); at != std::string_view::npos) {
+    const std::string_view account = text.substr(0, at);
+    const std::size_t colon = account.find(':');
+    url.user = unescape(account.substr(0, colon));
+    if (colon != std::string_view::npos) url.password = unescape(account.substr(colon + 1));
+    text.remove_prefix(at + 1);
+  }
+  if (text.find_first_of("?#") != std::string_view::npos)
+    throw BadValue(
+        fmt::format("the URL takes no options after ? or #; write {}, and set TLS under [tls]", form));
+
+  const std::vector<std::string_view> segments = split(text, '/');
+  url.hosts = split(segments[0], ',');
+  for (const std::string_view segment : std::span(segments).subspan(1))
+    if (!segment.empty()) url.path.push_back(unescape(segment));
+  return url;
+}
+
+template <typename Number>
+std::optional<Number> whole_number(std::string_view text) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return number;
+}
+
+Address parse_address(std::string_view text, std::optional<std::uint16_t> usual_port) {
+  const auto authority = boost::urls::parse_authority(trim(text));
+  if (!authority || authority->has_userinfo())
+    throw BadValue("expected HOST:PORT, with a number for the port and an IPv6 address in brackets");
+  const std::string host = authority->host_address();
+  if (host.empty()) throw BadValue("the host is missing");
+  if (!authority->has_port() && !usual_port) throw BadValue("the port is missing; write HOST:PORT");
+  const auto port = authority->has_port() ? whole_number<std::uint16_t>(authority->port()) : usual_port;
+  if (!port) throw BadValue("the port must be a number up to 65535");
+  return {host, *port};
+}
+
+}  // namespace
+
+std::string Address::text() const {
+  if (host.find(':') != std::string::npos) return fmt::format("[{}]:{}", host, port);
+  return fmt::format("{}:{}", host, port);
+}
+
+Address parse_listen_address(std::string_view text) {
+  text = trim(text);
+  if (text.starts_with(':') || text.starts_with("*:"))
+    throw BadValue("the host is missing; write 127.0.0.1:PORT for this machine, or 0.0.0.0:PORT for all");
+  if (text.find("://") != std::string_view::npos) throw BadValue("expected HOST:PORT, not a URL");
+  if (whole_number<unsigned>(text)) return parse_address(fmt::format("127.0.0.1:{}", text), std::nullopt);
+  return parse_address(text, std::nullopt);
+}
+
+MysqlUrl parse_mysql_url(std::string_view text) {
+  constexpr std::string_view form = "mysql://USER:PASSWORD@HOST:PORT";
+  const UrlParts url = split_url(text, form);
+  if (url.scheme != "mysql" && url.scheme != "mariadb") throw BadValue("the URL must start with mysql://");
+  if (url.user.empty()) throw BadValue(fmt::format("the URL names no account; write {}", form));
+  if (url.hosts.size() > 1) throw BadValue("the URL names several servers, and a proxy stands before one");
+  if (url.path.size() > 1)
+    throw BadValue("only a schema may follow the host; the server is reached over TCP, not a socket file");
+  return {parse_address(url.hosts[0], 3306), url.user, url.password.value_or(""),
+          url.path.empty() ? "" : url.path[0]};
+}
+
+RedisUrl parse_redis_url(std::string_view text) {
+  const UrlParts url = split_url(text, "redis://HOST:PORT");
+  RedisUrl redis;
+  std::string_view scheme = url.scheme;
+  constexpr std::string_view sentinel_suffix = "+sentinel";
+  const bool sentinels = scheme.ends_with(sentinel_suffix);
+  if (sentinels) scheme.remove_suffix(sentinel_suffix.size());
+  redis.tls = scheme == "rediss" || scheme == "valkeys";
+  if (!redis.tls && scheme != "redis" && scheme != "valkey")
+    throw BadValue("the URL must start with redis://, rediss://, redis+sentinel:// or rediss+sentinel://");
+
+  // As for redis-cli, a single word before the @ is the password.
+  redis.user = url.password ? url.user : "";
+  redis.password = url.password.value_or(url.user);
+  for (const std::string_view host : url.hosts)
+    redis.addresses.push_back(parse_address(host, sentinels ? 26379 : 6379));
+
+  std::span<const std::string> path = url.path;
+  if (sentinels) {
+    if (path.empty()) throw BadValue("the master's name is missing; write redis+sentinel://HOST:PORT/NAME");
+    redis.sentinel_master = path[0];
+    path = path.subspan(1);
+  }
+  if (!path.empty()) {
+    const auto database = whole_number<unsigned>(path[0]);
+    if (!database || path.size() > 1) throw BadValue("the URL may end only in a database's number, as in /2");
+    redis.database = *database;
+  }
+  if (!sentinels && redis.addresses.size() > 1 && redis.database != 0)
+    throw BadValue("several hosts mean a cluster, which has only database 0");
+  return redis;
+}
+
+}  // namespace rowstash::policy

@@ -1,0 +1,36 @@
+// Durations, sizes, addresses and URLs as people write them.
+#pragma once
+
+#include <span>
+
+#include "policy/config.hpp"
+
+namespace rowstash::policy {
+
+/// Says what is wrong with a value, but not where it stands. It holds no password.
+struct BadValue : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// "250ms", "5 min", "1h30m" or "0", up to a year. Any other number needs its unit.
+std::optional<Duration> parse_duration(std::string_view text);
+/// In the largest unit that spells it exactly.
+std::string format_duration(Duration duration);
+/// "256MB", "1.5 GiB" or "0", in powers of 1024. A number without a unit counts bytes, from 1024 up.
+std::optional<std::size_t> parse_size(std::string_view text);
+
+/// These throw BadValue.
+Address parse_listen_address(std::string_view text);
+MysqlUrl parse_mysql_url(std::string_view text);
+RedisUrl parse_redis_url(std::string_view text);
+
+/// The name that takes the fewest edits to make from `given`, whatever the case. `names` is not empty.
+std::string_view nearest(std::string_view given, std::span<const std::string_view> names);
+
+constexpr char lower(char c) {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+bool equal_in_any_case(std::string_view a, std::string_view b);
+std::string_view trim(std::string_view text);
+
+}  // namespace rowstash::policy
