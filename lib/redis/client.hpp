@@ -8,7 +8,6 @@
 namespace rowstash::redis {
 
 struct Deployment;
-class Link;
 class Router;
 
 struct Health {
@@ -42,7 +41,7 @@ class Client {
 };
 
 /// A connection of its own, for commands that block, such as XREAD BLOCK. It follows a failover or a moved
-/// slot as the client does. It belongs to the loop that first calls it, and must not outlive that loop.
+/// slot as the client does. It belongs to the loop that first calls it.
 class Channel {
  public:
   explicit Channel(Client& client);
@@ -54,7 +53,8 @@ class Channel {
 
  private:
   std::shared_ptr<Deployment> deployment_;
-  std::shared_ptr<Link> link_;
+  std::weak_ptr<Router> router_;
+  std::size_t lane_;
 };
 
 }  // namespace rowstash::redis

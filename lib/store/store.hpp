@@ -37,7 +37,8 @@ class Store {
                            std::uint64_t count);
 
   /// Stores the entry in the background, until it expires. It is dropped if Redis cannot take it.
-  void fill(cache::EntryPtr entry, policy::Layout layout);
+  /// `held` is kept until Redis has answered, or the fill is dropped.
+  void fill(cache::EntryPtr entry, policy::Layout layout, std::shared_ptr<void> held = {});
 
   /// The name of the Redis key that holds the result, for people.
   std::string redis_key(std::string_view key, policy::Layout layout) const;
@@ -50,7 +51,7 @@ class Store {
  private:
   io::Task<Page> read_rows(std::string_view key, policy::Layout layout, std::uint64_t first,
                            std::uint64_t count, std::uint32_t row_count_hint);
-  io::Task<> run_fill(cache::EntryPtr entry, policy::Layout layout);
+  io::Task<> run_fill(cache::EntryPtr entry, policy::Layout layout, std::shared_ptr<void> held);
 
   redis::Client& redis_;
   policy::Hash hash_;

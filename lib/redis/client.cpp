@@ -1,0 +1,56 @@
+#include "redis/client.hpp"
+
+#include "redis/router.hpp"
+
+namespace rowstash::redis {
+namespace {
+
+// A coroutine, because a task may be made on one thread and started on another.
+io::Task<Reply> call_on(const std::shared_ptr<Deployment>& deployment, Command command, Lane lane,
+                        policy::Duration timeout) {
+  co_return co_await Router::of(deployment).call(command, lane, timeout);
+}
+
+}  // namespace
+
+Client::Client(const policy::RedisUrl& url, const policy::Tls& tls, policy::Duration timeout)
+    : deployment_(std::make_shared<Deployment>()) {
+  deployment_->url = url;
+  deployment_->timeout = timeout;
+  if (url.tls)
+    deployment_->tls =
+        io::TlsContext::for_connecting(io::TlsContext::Check::authority_and_host, tls.redis_ca);
+}
+
+Client::~Client() = default;
+
+io::Task<Reply> Client::call(Command command) {
+  return call_on(deployment_, std::move(command), usual_lane, timeout());
+}
+
+io::Task<Reply> Client::call(Command command, policy::Duration timeout) {
+  return call_on(deployment_, std::move(command), patient_lane, timeout);
+}
+
+policy::Duration Client::timeout() const {
+  return deployment_->timeout;
+}
+
+Health Client::health() const {
+  return {.up = deployment_->reached && deployment_->troubled_loops == 0, .errors = deployment_->errors};
+}
+
+Channel::Channel(Client& client)
+    : deployment_(client.deployment_), lane_(first_channel_lane + deployment_->channels_made++) {}
+
+Channel::~Channel() {
+  if (const auto router = router_.lock()) router->close_lane(lane_);
+}
+
+io::Task<Reply> Channel::call(Command command, policy::Duration blocks_for) {
+  Router& router = Router::of(deployment_);
+  router_ = router.weak_from_this();
+  co_return co_await router.call(command, lane_, deployment_->timeout + blocks_for);
+}
+
+}  // namespace rowstash::redis

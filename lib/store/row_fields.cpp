@@ -1,0 +1,57 @@
+#include "store/row_fields.hpp"
+
+#include <algorithm>
+
+#include "store/cell_text.hpp"
+
+namespace rowstash::store {
+namespace {
+
+constexpr std::string_view all_null_field = "#null";
+
+}  // namespace
+
+RowFields::RowFields(const wire::ResultSet& result)
+    : binary_(result.binary), columns_(result.columns()), values_(columns_.size()) {
+  for (const wire::Column& column : columns_) {
+    std::string name(column.name);
+    while (name == all_null_field || places_.contains(name)) name += '#' + std::to_string(names_.size() + 1);
+    places_[name] = names_.size();
+    names_.push_back(std::move(name));
+  }
+}
+
+bool RowFields::add_to(redis::Command& command, std::string_view payload) {
+  if (!wire::decode_row(payload, columns_, binary_, cells_)) return false;
+  const auto present = std::ranges::count_if(cells_, [](const wire::Cell& cell) { return cell.has_value(); });
+  if (present == 0)
+    command.add(2).add(all_null_field).add("");
+  else
+    command.add(2 * present);
+  for (std::size_t i = 0; i < cells_.size(); ++i) {
+    const wire::Cell& cell = cells_[i];
+    if (cell && binary_)
+      command.add(names_[i]).add(cell_to_text(*cell, columns_[i]));
+    else if (cell)
+      command.add(names_[i]).add(*cell);
+  }
+  return true;
+}
+
+std::optional<std::string> RowFields::payload_of(const redis::Reply& hash) {
+  if (hash.elements.empty()) return std::nullopt;
+  cells_.assign(columns_.size(), std::nullopt);
+  for (std::size_t i = 0; i + 1 < hash.elements.size(); i += 2) {
+    const std::string& name = hash.elements[i].text;
+    const std::string& value = hash.elements[i + 1].text;
+    if (name == all_null_field) continue;
+    const auto found = places_.find(name);
+    if (found == places_.end()) return std::nullopt;
+    const std::size_t place = found->second;
+    if (binary_) values_[place] = cell_from_text(value, columns_[place]);
+    cells_[place] = binary_ ? values_[place] : value;
+  }
+  return wire::encode_row(cells_, columns_, binary_);
+}
+
+}  // namespace rowstash::store
