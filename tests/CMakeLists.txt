@@ -15,6 +15,9 @@ foreach(kind unit integration)
     add_executable(${kind}_${name} ${sources})
     target_link_libraries(${kind}_${name} PRIVATE test_main test_support $<TARGET_NAME_IF_EXISTS:rowstash_${name}>)
     add_test(NAME ${kind}_${name} COMMAND ${kind}_${name})
-    set_tests_properties(${kind}_${name} PROPERTIES LABELS ${kind} FAIL_REGULAR_EXPRESSION "rowstash crashed")
+    # COST makes the slow kind start first. The expression is what support/proxy.cpp prints.
+    string(COMPARE EQUAL ${kind} integration slow)
+    set_tests_properties(${kind}_${name} PROPERTIES
+      LABELS ${kind} COST ${slow} TIMEOUT 600 FAIL_REGULAR_EXPRESSION "rowstash crashed")
   endforeach()
 endforeach()

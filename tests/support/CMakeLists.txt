@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.hpp)
 add_library(test_support STATIC ${sources})
 # Each file is small beside the standard headers that it needs.
-set_target_properties(test_support PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(test_support PROPERTIES UNITY_BUILD ON)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(test_support
   PUBLIC PkgConfig::mysqlclient Threads::Threads

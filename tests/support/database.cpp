@@ -22,7 +22,6 @@ std::string server_program(Flavor flavor) {
 Command storage_flags(Flavor flavor, const TempFolder& folder, bool durable) {
   Command flags{"--no-defaults", "--datadir=" + folder / "data", "--tmpdir=" + folder.path(),
                 "--innodb-buffer-pool-size=64M"};
-  if (geteuid() == 0) flags.emplace_back("--user=root");
   flags.emplace_back(flavor == Flavor::mysql ? "--innodb-redo-log-capacity=16M"
                                              : "--innodb-log-file-size=16M");
   if (durable) return flags + Command{"--sync-binlog=1"};
@@ -84,6 +83,8 @@ Command feature_flags(const DatabaseOptions& options) {
   Command flags =
       options.binlog ? Command{"--log-bin=binlog", "--binlog-format=ROW"} : Command{"--skip-log-bin"};
   if (mysql) flags.emplace_back("--mysqlx=OFF");
+  // Not among the storage flags: given a user, MariaDB's installer changes the owner of a system folder.
+  if (geteuid() == 0) flags.emplace_back("--user=root");
   if (!options.tls.value_or(mysql)) return flags + Command{mysql ? "--tls-version=" : "--skip-ssl"};
   const Certificates& files = server_certificates();
   return flags + Command{"--ssl-ca=" + files.ca, "--ssl-cert=" + files.certificate, "--ssl-key=" + files.key};
