@@ -34,9 +34,15 @@ void Diagnostics::on_hit(std::string_view command, const Shape& shape, const wir
     hit_had_warnings_ = result.warnings != 0;
   }
   owed_ = Owed::everything;
+  row_count_.reset();
   counts_rows_ = shape.counts_rows;
   found_rows_ =
       shape.analysis.found_rows_differs ? std::nullopt : std::optional<std::uint64_t>(result.row_count);
+}
+
+void Diagnostics::on_accepted(std::uint64_t affected_rows) {
+  row_count_ = affected_rows;
+  if (owed_ == Owed::everything) owed_ = Owed::found_rows;
 }
 
 void Diagnostics::on_probe(std::uint64_t found_rows) {
@@ -48,6 +54,8 @@ void Diagnostics::on_probe(std::uint64_t found_rows) {
 }
 
 Diagnostics::CatchUp Diagnostics::before(const sql::Analysis& statement, bool forced) {
+  if (const auto rows = std::exchange(row_count_, std::nullopt); rows && statement.has(sql::asks_diagnostics))
+    return {.sql = fmt::format("{}{}", probe_mark, *rows == 0 ? "DO 0" : "SELECT 1 INTO @rowstash")};
   if (owed_ == Owed::nothing) return {};
   if (forced || (owed_ == Owed::everything && must_replay_before(statement))) return replay();
   owed_ = Owed::found_rows;

@@ -13,6 +13,7 @@ class Locks {
   static constexpr std::size_t max_names = 64;
 
   bool any() const { return tables_ || unnamed_ || !named_.empty(); }
+  bool tables() const { return tables_; }
   void after(const sql::Analysis& statement, const sql::Scan& scan, bool succeeded);
 
  private:

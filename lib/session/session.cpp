@@ -142,7 +142,8 @@ bool Session::after_reply(const wire::Outcome& outcome, cache::Time now, bool di
   if (command == wire::Command::prepare) {
     after_prepare(outcome);
   } else if (command == wire::Command::init_db && outcome.error == 0) {
-    const auto schema = request_.payload.empty() ? std::nullopt : if_ascii(std::string(request_.payload.substr(1)));
+    const auto schema =
+        request_.payload.empty() ? std::nullopt : if_ascii(std::string(request_.payload.substr(1)));
     settings_known_ = settings_known_ && schema == settings_.schema;
     schema_known_ = schema.has_value();
     settings_.schema = schema.value_or("");

@@ -68,6 +68,10 @@ class Session {
   bool stands_alone(const Shape& shape) const;
   /// Gives the status flags for the reply.
   std::uint16_t on_hit(const Shape& shape, const wire::ResultSet& result);
+  /// The proxy has answered a write that the server never got.
+  void on_accepted(std::uint64_t affected_rows) { diagnostics_.on_accepted(affected_rows); }
+  /// Whether the server is sure to hold no transaction and no table locks for the connection.
+  bool settled() const { return transaction_.is_over() && !locks_.tables(); }
   bool in_transaction() const { return (status() & wire::status::in_transaction) != 0; }
   std::uint16_t status() const { return transaction_.status(); }
 

@@ -20,6 +20,7 @@ enum ProbeColumn : std::size_t {
   log_bin_column,
   query_cache_column,
   tracking_column,
+  ordinary_writes_column,
   account_column,
   sql_mode_column,
   client_set_column,
@@ -80,17 +81,18 @@ Isolation isolation_named(std::string_view name) {
 std::string probe_sql(sql::ServerVersion server) {
   const bool mariadb = server.flavor == sql::Flavor::mariadb;
   const auto raw = [](std::string_view value) { return fmt::format("CAST({} AS BINARY)", value); };
+  const std::string_view transaction = mariadb && server.number < 110100 ? "tx" : "transaction";
   std::vector<std::string> columns = {
       "FOUND_ROWS()",
       mariadb ? "LEAST(@@wait_timeout, IF(@@idle_transaction_timeout, @@idle_transaction_timeout, "
                 "@@wait_timeout))"
               : "@@wait_timeout",
-      raw("DATABASE()"),
-      raw(mariadb && server.number < 110100 ? "@@tx_isolation" : "@@transaction_isolation"), "@@sql_log_bin",
+      raw("DATABASE()"), raw(fmt::format("@@{}_isolation", transaction)), "@@sql_log_bin",
       mariadb ? raw("@@query_cache_type") : raw("@@have_query_cache"),
-      raw("@@session_track_transaction_info"), raw("CURRENT_USER()"), raw("@@sql_mode"),
-      raw("@@character_set_client"), raw("@@character_set_results"), raw("@@collation_connection"),
-      "@@sql_select_limit",
+      raw("@@session_track_transaction_info"),
+      fmt::format("@@{}_read_only = 0 AND @@auto_increment_increment = 1", transaction),
+      raw("CURRENT_USER()"), raw("@@sql_mode"), raw("@@character_set_client"), raw("@@character_set_results"),
+      raw("@@collation_connection"), "@@sql_select_limit",
       raw("IF(CAST(@@time_zone AS BINARY) = _binary'SYSTEM', @@system_time_zone, @@time_zone)"),
       raw("CURRENT_ROLE()"),
       // The clock counts only where it was set.
@@ -126,6 +128,7 @@ std::optional<Settings> parse_probe(const wire::ResultSet& answer, sql::ServerVe
                     .dialect = sql::Dialect::of(server, text(sql_mode_column), text(client_set_column)),
                     .isolation = isolation_named(text(isolation_column)),
                     .logs_writes = probed_number(cells[log_bin_column]) != 0,
+                    .ordinary_writes = probed_number(cells[ordinary_writes_column]) != 0,
                     .limits_selects = probed_number(cells[select_limit_column]) != UINT64_MAX,
                     .server_may_cache = text(query_cache_column) != "OFF" && text(query_cache_column) != "NO",
                     .reports_transaction = (capabilities & wire::capability::session_track) != 0 &&

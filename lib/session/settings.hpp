@@ -23,6 +23,7 @@ struct Settings {
   sql::Dialect dialect;
   Isolation isolation = Isolation::other;
   bool logs_writes = true;           ///< sql_log_bin
+  bool ordinary_writes = false;      ///< It is not read-only, and AUTO_INCREMENT counts in ones.
   bool limits_selects = false;       ///< sql_select_limit is set.
   bool server_may_cache = false;     ///< The server's own query cache may answer, and so pin no snapshot.
   bool reports_transaction = false;  ///< Replies carry the transaction's state, which a hit cannot.

@@ -36,6 +36,8 @@ class Transaction {
   bool autocommits() const {
     return status_known_ && !is_open() && (status_ & wire::status::autocommit) != 0;
   }
+  /// Whether the server is sure to hold no transaction.
+  bool is_over() const { return status_known_ && !is_open(); }
 
   Terms terms(const sql::Analysis& read, Isolation isolation, bool relaxed) const;
   /// With autocommit off, a hit starts a transaction that the server has not heard of.

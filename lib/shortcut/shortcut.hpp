@@ -27,6 +27,8 @@ struct Statement {
   session::Terms terms;
   /// Autocommit outside a transaction and any lock, on tables that no temporary table hides.
   bool stands_alone = false;
+  std::uint64_t connection = 0;  ///< As after_passed() gets it.
+  wire::Capabilities capabilities = 0;
 };
 
 /// A read that the cache may hold, in the protocol of the client's statement.
@@ -110,8 +112,11 @@ class Shortcut {
   virtual io::Task<Answer> answer(const Statement& statement, Channel& channel) = 0;
   /// After a statement that concerned it and was passed on has had its reply, or lost its connection, and
   /// before the client hears. It is also called for every later statement of the same transaction.
-  /// `settled`: the connection has no uncommitted write any more. `connection` is unique in this process.
+  /// `settled`: the connection is outside any transaction and LOCK TABLES, or is gone. `connection` is unique
+  /// in this process.
   virtual io::Task<> after_passed(std::uint64_t /*connection*/, bool /*settled*/) { co_return; }
+  /// Before a clean exit, once no statement is under way.
+  virtual io::Task<> leave() { co_return; }
 
   /// Adds rows of an item and its value to ROWSTASH EXPLAIN, for a statement that concerns it.
   virtual void explain(const Statement& statement, Report& report) const = 0;
