@@ -22,6 +22,7 @@ include(cmake/targets.cmake)
 foreach(library wire sql policy cache session io redis mysql store changes shortcut)
   add_subdirectory(lib/${library})
 endforeach()
+add_subdirectory(proxy)
 
 if(ROWSTASH_TESTS)
   enable_testing()

@@ -1,0 +1,22 @@
+#include "proxy/counters.hpp"
+
+namespace rowstash::proxy {
+
+void Latency::add(const Latency& more) {
+  for (std::size_t i = 0; i < bucket_count; ++i) buckets[i] += more.buckets[i];
+  sum += more.sum;
+}
+
+void Counters::add(const Counters& more) {
+  for (std::size_t i = 0; i < hits.size(); ++i) hits[i] += more.hits[i];
+  for (const auto& [code, count] : more.misses) misses[code] += count;
+  for (const auto field :
+       {&Counters::other_commands, &Counters::fills, &Counters::probes, &Counters::verified,
+        &Counters::mismatches, &Counters::logins, &Counters::failed_logins, &Counters::broken_connections})
+    this->*field += more.*field;
+  saved += more.saved;
+  hit_latency.add(more.hit_latency);
+  server_latency.add(more.server_latency);
+}
+
+}  // namespace rowstash::proxy

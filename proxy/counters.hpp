@@ -1,0 +1,51 @@
+// What one thread has done. Only that thread touches them; others ask it for a copy.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string_view>
+
+namespace rowstash::proxy {
+
+/// From a command's arrival until its reply is sent. Bucket N ends at 4^N microseconds; the last has no end.
+struct Latency {
+  static constexpr std::size_t bucket_count = 14;
+
+  std::array<std::uint64_t, bucket_count> buckets{};
+  std::chrono::nanoseconds sum{0};
+
+  void record(std::chrono::nanoseconds time) {
+    const auto whole_us = static_cast<std::uint64_t>(std::max<std::int64_t>(time.count() - 1, 0)) / 1000;
+    ++buckets[std::min<std::size_t>((std::bit_width(whole_us) + 1) / 2, bucket_count - 1)];
+    sum += time;
+  }
+  void add(const Latency& more);
+};
+
+enum class Tier : std::uint8_t {
+  memory,
+  redis,
+  shared,    ///< Another connection's read of the same result.
+  shortcut,  ///< A page, a ranking or a row of write-behind.
+};
+
+struct Counters {
+  std::array<std::uint64_t, 4> hits{};  ///< By Tier.
+  /// Reads that went to the server, by the code of a session::Reason or of an sql::Refusal.
+  std::map<std::string_view, std::uint64_t> misses;
+  std::uint64_t other_commands = 0;  ///< Relayed, and not reads.
+  std::uint64_t fills = 0;
+  std::uint64_t probes = 0;
+  std::uint64_t verified = 0, mismatches = 0;
+  std::uint64_t logins = 0, failed_logins = 0;
+  std::uint64_t broken_connections = 0;  ///< Ended by the proxy, or by the loss of the server.
+  std::chrono::microseconds saved{0};    ///< What the server took over the results that were hit.
+  Latency hit_latency, server_latency;
+
+  void add(const Counters& more);
+};
+
+}  // namespace rowstash::proxy

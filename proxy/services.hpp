@@ -1,0 +1,71 @@
+// What all threads share.
+#pragma once
+
+#include "changes/change_log.hpp"
+#include "io/tls.hpp"
+#include "proxy/flights.hpp"
+#include "shortcut/shortcut.hpp"
+#include "store/store.hpp"
+
+namespace rowstash::proxy {
+
+class Worker;
+
+/// The configuration and the certificates that it names. A reload replaces it whole.
+struct Setup {
+  /// Throws if a certificate cannot be read.
+  explicit Setup(policy::Config loaded);
+
+  policy::Config config;
+  io::TlsContext client_tls, server_tls;
+};
+using SetupPtr = std::shared_ptr<const Setup>;
+
+/// Thread-safe. It outlives the workers.
+class Services {
+ public:
+  /// Returns once the proxy is ready to cache. Throws an error that names the cause if it cannot be.
+  explicit Services(std::function<policy::Config()> load);
+  ~Services();
+
+  SetupPtr setup() const;
+  /// Changes whenever setup() does. It takes no lock.
+  std::uint64_t setup_version() const { return setup_version_.load(); }
+
+  struct Reloaded {
+    bool ok = false;      ///< If not, the old setup stays.
+    std::string message;  ///< Why not, or which settings need a restart. It has been logged.
+  };
+  /// Reads the configuration and the certificates again.
+  Reloaded reload();
+
+ private:
+  std::function<policy::Config()> load_;
+  mutable std::mutex setup_mutex_;
+  std::mutex reload_mutex_;
+  SetupPtr setup_;
+  std::atomic<std::uint64_t> setup_version_ = 1;
+
+ public:
+  const cache::Time started = cache::Clock::now();
+  cache::Ledger ledger;
+  cache::MemoryTier memory;
+  Flights flights;
+  mysql::CatalogKeeper catalog;
+  std::unique_ptr<redis::Client> redis;  ///< Null without Redis, as is the next.
+  std::unique_ptr<store::Store> store;
+  std::unique_ptr<changes::ChangeLog> log;
+  std::vector<std::unique_ptr<shortcut::Shortcut>> shortcuts;
+  std::vector<Worker*> workers;  ///< Set before the first connection.
+
+  /// Statements through this proxy that may have changed the catalog, and are not yet published.
+  alignas(64) std::atomic<int> ddl_under_way = 0;
+  std::atomic<bool> draining = false;
+  alignas(64) std::atomic<std::size_t> connections = 0;
+  std::atomic<std::uint64_t> connections_opened = 0, connections_refused = 0;
+};
+
+/// Paging, rankings and write-behind, as far as they are configured, in the order in which they are asked.
+std::vector<std::unique_ptr<shortcut::Shortcut>> make_shortcuts(Services& services);
+
+}  // namespace rowstash::proxy
