@@ -3,9 +3,13 @@
 
 #include <compare>
 #include <memory>
+#include <span>
 #include <string>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
+#include "sql/dialect.hpp"
 #include "wire/value.hpp"
 
 namespace rowstash::sql {
@@ -24,25 +28,144 @@ struct Column {
   std::string type;  ///< DATA_TYPE, in lower case.
   bool is_unsigned = false;
   bool nullable = true;
+  std::string collation;   ///< COLLATION_NAME, or empty.
+  bool generated = false;  ///< Virtual or stored; not a column that only has an expression as its default.
+  std::string expression;  ///< GENERATION_EXPRESSION
+  bool auto_increment = false;
+  bool on_update = false;  ///< ON UPDATE CURRENT_TIMESTAMP
+
+  // The Catalog derives these.
   bool indexed = false;  ///< Part of any index.
-  Key key = Key::none;
+  Key key = Key::none;   ///< From the type and collation, whether indexed or not.
+
+  bool operator==(const Column&) const = default;
+};
+
+struct Index {
+  std::string name;  ///< "PRIMARY" for the primary key.
+  bool unique = false;
+  std::vector<std::size_t> columns;  ///< Indexes into the table's columns, less parts that are expressions.
+  bool partial = false;              ///< Some part is a prefix or an expression.
+  bool operator==(const Index&) const = default;
 };
 
 struct Table {
   TableName name;
-  std::string engine;
-  std::vector<Column> columns;           ///< In the order of row events.
+  std::string engine;           ///< As the server spells it: "InnoDB".
+  std::vector<Column> columns;  ///< In the order of row events.
+  std::vector<Index> indexes;
+  bool system_versioned = false;
+  bool is_sequence = false;
+
+  // The Catalog derives these.
   std::vector<std::size_t> primary_key;  ///< Indexes into `columns`.
   /// Tables whose rows a delete or an update here can change through foreign keys, at any depth.
   std::vector<TableName> delete_cascades, update_cascades;
+  bool has_triggers = false;
+  bool in_foreign_key = false;  ///< As parent or as child.
+
+  /// Whatever the case of its ASCII letters.
+  const Column* column(std::string_view column_name) const;
+  bool operator==(const Table&) const = default;
 };
 
+struct View {
+  TableName name;
+  std::string definition;  ///< VIEW_DEFINITION. Empty if the server withheld it.
+  bool runs_as_invoker = false;
+  bool operator==(const View&) const = default;
+};
+
+struct Trigger {
+  enum class Event : std::uint8_t { insert, update, remove };
+
+  TableName table;
+  Event event = Event::insert;
+  std::string body;  ///< ACTION_STATEMENT. Empty if the server withheld it.
+  std::string sql_mode;
+  bool operator==(const Trigger&) const = default;
+};
+
+struct ForeignKey {
+  /// `none` is RESTRICT or NO ACTION; `set` is SET NULL or SET DEFAULT.
+  enum class Action : std::uint8_t { none, cascade, set };
+
+  TableName child, parent;
+  Action on_delete = Action::none, on_update = Action::none;
+
+  /// From DELETE_RULE or UPDATE_RULE.
+  static Action action(std::string_view rule);
+  bool operator==(const ForeignKey&) const = default;
+};
+
+struct Routine {
+  enum class Type : std::uint8_t { function, procedure };
+
+  TableName name;
+  Type type = Type::function;
+  std::string body;  ///< ROUTINE_DEFINITION. Empty if the server withheld it.
+  std::string sql_mode;
+  bool operator==(const Routine&) const = default;
+};
+
+/// What a loader reads from the server, in any order, with all text in UTF-8. Reads of the system schemas
+/// are never cached, so their tables may be left out.
+struct Definitions {
+  ServerVersion server;
+  int lower_case_table_names = 0;
+  std::vector<Table> tables;  ///< Sequences too.
+  std::vector<View> views;
+  std::vector<Trigger> triggers;
+  std::vector<ForeignKey> foreign_keys;
+  std::vector<Routine> routines;
+  std::vector<std::string> loadable_functions;  ///< The names in mysql.func.
+  bool operator==(const Definitions&) const = default;
+};
+
+/// Safe to share between threads. What it returns lives as long as it does. Names are matched under the
+/// server's rule for their case, for ASCII letters; other letters must be spelt as the catalog has them.
 class Catalog {
  public:
-  /// A base table, under the server's rule for the case of names.
+  explicit Catalog(Definitions definitions);
+
+  /// A base table or a sequence.
   const Table* table(std::string_view schema, std::string_view name) const;
+  const View* view(std::string_view schema, std::string_view name) const;
+  const Routine* routine(std::string_view schema, std::string_view name, Routine::Type type) const;
+  /// `table` is one of this catalog's.
+  std::span<const Trigger> triggers(const Table& table) const;
+  bool is_loadable_function(std::string_view name) const;
+
+  /// Sorted, with the derived fields filled in.
+  const Definitions& definitions() const { return definitions_; }
+  const std::vector<Table>& tables() const { return definitions_.tables; }
+  ServerVersion server() const { return definitions_.server; }
+  /// Whether the case of schema and table names is ignored.
+  bool folds_names() const { return definitions_.lower_case_table_names != 0; }
+
+  /// Whether two loads found the same, in whatever order.
+  bool operator==(const Catalog& other) const { return definitions_ == other.definitions_; }
+
+ private:
+  using Positions = std::unordered_map<std::string, std::size_t>;
+  struct Run {
+    std::size_t first = 0, count = 0;
+  };
+
+  std::string key(std::string_view schema, std::string_view name) const;
+  std::string routine_key(std::string_view schema, std::string_view name, Routine::Type type) const;
+  void link_triggers();
+  void link_foreign_keys();
+
+  Definitions definitions_;
+  Positions tables_, views_, routines_;
+  std::vector<Run> triggers_;  ///< For each table.
+  std::unordered_set<std::string> loadable_functions_;
 };
 
 using CatalogPtr = std::shared_ptr<const Catalog>;
+
+/// mysql, sys, information_schema or performance_schema, which change without a statement that names them.
+bool is_system_schema(std::string_view schema);
 
 }  // namespace rowstash::sql

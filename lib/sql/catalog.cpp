@@ -1,0 +1,200 @@
+#include "sql/catalog.hpp"
+
+#include <tuple>
+
+#include "sql/text.hpp"
+
+namespace rowstash::sql {
+namespace {
+
+/// InnoDB fails a statement whose cascade goes deeper than 15 tables.
+constexpr int deepest_cascade = 16;
+
+// Under these, two strings of printable ASCII are equal only if they differ in nothing but case and trailing
+// spaces. Collations for a language are left out, since some equate I with J, or U with V.
+bool folds_like_ascii(std::string_view collation) {
+  const std::size_t split = collation.find('_');
+  return split != std::string_view::npos &&
+         among(collation.substr(0, split), "utf8mb4 utf8mb3 utf8 latin1 ascii") &&
+         (collation == "latin1_swedish_ci" ||
+          among(collation.substr(split + 1),
+                "bin nopad_bin general_ci general_cs general_nopad_ci unicode_ci unicode_nopad_ci "
+                "unicode_520_ci unicode_520_nopad_ci 0900_ai_ci 0900_as_ci 0900_as_cs 0900_bin "
+                "uca1400_ai_ci uca1400_as_ci uca1400_as_cs"));
+}
+
+Column::Key key_of(const Column& column) {
+  if (column.generated) return Column::Key::none;  // Row events need not carry its value.
+  if (among(column.type, "tinyint smallint mediumint int bigint")) return Column::Key::integer;
+  if (column.type == "varbinary" ||
+      (among(column.type, "char varchar") && folds_like_ascii(column.collation)))
+    return Column::Key::text;
+  return Column::Key::none;
+}
+
+template <typename Item, typename Order>
+void sort_by(std::vector<Item>& items, Order order) {
+  std::sort(items.begin(), items.end(), [&](const Item& a, const Item& b) { return order(a) < order(b); });
+}
+
+void derive_keys(Table& table) {
+  sort_by(table.indexes, [](const Index& index) { return std::string_view(index.name); });
+  for (Column& column : table.columns) column.key = key_of(column);
+  for (const Index& index : table.indexes) {
+    for (const std::size_t column : index.columns) table.columns.at(column).indexed = true;
+    if (index.name == "PRIMARY") table.primary_key = index.columns;
+  }
+}
+
+template <typename Item>
+const Item* find_in(const std::unordered_map<std::string, std::size_t>& positions, const std::string& key,
+                    const std::vector<Item>& items) {
+  const auto found = positions.find(key);
+  return found == positions.end() ? nullptr : &items[found->second];
+}
+
+/// A graph whose nodes are a delete from a table (twice its position) and an update of it (one more).
+class Cascades {
+ public:
+  explicit Cascades(std::size_t tables) : edges_(2 * tables), seen_(2 * tables) {}
+
+  static std::size_t deletion(std::size_t table) { return 2 * table; }
+  static std::size_t update(std::size_t table) { return 2 * table + 1; }
+
+  void add(std::size_t from, std::size_t to) { edges_[from].push_back(to); }
+
+  std::vector<TableName> reach(std::size_t start, const std::vector<Table>& tables) {
+    std::vector<std::size_t> level{start}, reached;
+    for (int depth = 0; depth < deepest_cascade && !level.empty(); ++depth) {
+      std::vector<std::size_t> next;
+      for (const std::size_t from : level) {
+        for (const std::size_t to : edges_[from]) {
+          if (seen_[to] == start + 1) continue;
+          seen_[to] = start + 1;
+          next.push_back(to);
+          reached.push_back(to / 2);
+        }
+      }
+      level = std::move(next);
+    }
+    std::sort(reached.begin(), reached.end());
+    reached.erase(std::unique(reached.begin(), reached.end()), reached.end());
+    std::vector<TableName> names;
+    names.reserve(reached.size());
+    for (const std::size_t table : reached) names.push_back(tables[table].name);
+    return names;
+  }
+
+ private:
+  std::vector<std::vector<std::size_t>> edges_;
+  std::vector<std::size_t> seen_;  ///< One more than the last start that reached each node.
+};
+
+}  // namespace
+
+const Column* Table::column(std::string_view column_name) const {
+  for (const Column& candidate : columns)
+    if (same_word(candidate.name, column_name)) return &candidate;
+  return nullptr;
+}
+
+ForeignKey::Action ForeignKey::action(std::string_view rule) {
+  if (rule == "RESTRICT" || rule == "NO ACTION") return Action::none;
+  return rule.starts_with("SET") ? Action::set : Action::cascade;
+}
+
+bool is_system_schema(std::string_view schema) {
+  return among(schema, "mysql sys information_schema performance_schema");
+}
+
+Catalog::Catalog(Definitions definitions) : definitions_(std::move(definitions)) {
+  Definitions& all = definitions_;
+  sort_by(all.tables, [](const Table& t) { return std::tie(t.name); });
+  sort_by(all.views, [](const View& v) { return std::tie(v.name); });
+  sort_by(all.routines, [](const Routine& r) { return std::tie(r.name, r.type); });
+  sort_by(all.foreign_keys,
+          [](const ForeignKey& k) { return std::tie(k.parent, k.child, k.on_delete, k.on_update); });
+  std::sort(all.loadable_functions.begin(), all.loadable_functions.end());
+
+  for (std::size_t i = 0; i < all.tables.size(); ++i) {
+    derive_keys(all.tables[i]);
+    tables_.emplace(key(all.tables[i].name.schema, all.tables[i].name.name), i);
+  }
+  for (std::size_t i = 0; i < all.views.size(); ++i)
+    views_.emplace(key(all.views[i].name.schema, all.views[i].name.name), i);
+  for (std::size_t i = 0; i < all.routines.size(); ++i) {
+    const Routine& routine = all.routines[i];
+    routines_.emplace(routine_key(routine.name.schema, routine.name.name, routine.type), i);
+  }
+  for (const std::string& name : all.loadable_functions) loadable_functions_.insert(lower(name));
+  link_triggers();
+  link_foreign_keys();
+}
+
+void Catalog::link_triggers() {
+  std::vector<Trigger>& triggers = definitions_.triggers;
+  for (Trigger& trigger : triggers)
+    if (const Table* on = table(trigger.table.schema, trigger.table.name)) trigger.table = on->name;
+  sort_by(triggers, [](const Trigger& t) { return std::tie(t.table, t.event, t.body, t.sql_mode); });
+  triggers_.resize(tables().size());
+  for (std::size_t i = 0; i < triggers.size(); ++i) {
+    const auto on = tables_.find(key(triggers[i].table.schema, triggers[i].table.name));
+    if (on == tables_.end()) continue;
+    if (triggers_[on->second].count++ == 0) triggers_[on->second].first = i;
+    definitions_.tables[on->second].has_triggers = true;
+  }
+}
+
+void Catalog::link_foreign_keys() {
+  using Action = ForeignKey::Action;
+  std::vector<Table>& all = definitions_.tables;
+  Cascades cascades(all.size());
+  for (const ForeignKey& link : definitions_.foreign_keys) {
+    const auto parent = tables_.find(key(link.parent.schema, link.parent.name));
+    const auto child = tables_.find(key(link.child.schema, link.child.name));
+    for (const auto& end : {parent, child})
+      if (end != tables_.end()) all[end->second].in_foreign_key = true;
+    if (parent == tables_.end() || child == tables_.end()) continue;
+    const std::size_t child_update = Cascades::update(child->second);
+    if (link.on_delete != Action::none)
+      cascades.add(Cascades::deletion(parent->second),
+                   link.on_delete == Action::cascade ? Cascades::deletion(child->second) : child_update);
+    if (link.on_update != Action::none) cascades.add(Cascades::update(parent->second), child_update);
+  }
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all[i].delete_cascades = cascades.reach(Cascades::deletion(i), all);
+    all[i].update_cascades = cascades.reach(Cascades::update(i), all);
+  }
+}
+
+std::string Catalog::key(std::string_view schema, std::string_view name) const {
+  std::string joined = std::string(schema).append(1, '\0').append(name);
+  return folds_names() ? lower(joined) : joined;
+}
+
+std::string Catalog::routine_key(std::string_view schema, std::string_view name, Routine::Type type) const {
+  return key(schema, lower(name)) + (type == Routine::Type::function ? 'f' : 'p');
+}
+
+const Table* Catalog::table(std::string_view schema, std::string_view name) const {
+  return find_in(tables_, key(schema, name), definitions_.tables);
+}
+
+const View* Catalog::view(std::string_view schema, std::string_view name) const {
+  return find_in(views_, key(schema, name), definitions_.views);
+}
+
+const Routine* Catalog::routine(std::string_view schema, std::string_view name, Routine::Type type) const {
+  return find_in(routines_, routine_key(schema, name, type), definitions_.routines);
+}
+
+std::span<const Trigger> Catalog::triggers(const Table& table) const {
+  const Run run = triggers_.at(static_cast<std::size_t>(&table - tables().data()));
+  return std::span(definitions_.triggers).subspan(run.first, run.count);
+}
+
+bool Catalog::is_loadable_function(std::string_view name) const {
+  return !loadable_functions_.empty() && loadable_functions_.contains(lower(name));
+}
+
+}  // namespace rowstash::sql
