@@ -1,0 +1,6 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp)
+add_executable(rowstash_bench ${sources})
+# Each file is small beside the standard headers that it needs.
+set_target_properties(rowstash_bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(rowstash_bench PRIVATE .)
+target_link_libraries(rowstash_bench PRIVATE rowstash_wire test_support Boost::program_options)

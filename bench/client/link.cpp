@@ -1,0 +1,209 @@
+#include "client/link.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <netinet/tcp.h>
+#include <openssl/sha.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <system_error>
+
+#include "wire/commands.hpp"
+#include "wire/handshake.hpp"
+
+namespace rowstash::bench {
+namespace {
+
+namespace capability = wire::capability;
+
+constexpr wire::Capabilities transactions = 1 << 13, several_results = 1 << 17;
+constexpr wire::Capabilities link_capabilities =
+    capability::not_mariadb | capability::long_flag | capability::with_schema | capability::protocol_41 |
+    capability::secure_connection | capability::plugin_auth | transactions | several_results;
+
+[[noreturn]] void throw_errno(const std::string& what) {
+  throw std::system_error(errno, std::generic_category(), what);
+}
+
+std::string sha1(std::string_view text) {
+  std::string digest(SHA_DIGEST_LENGTH, '\0');
+  SHA1(reinterpret_cast<const unsigned char*>(text.data()), text.size(),
+       reinterpret_cast<unsigned char*>(digest.data()));
+  return digest;
+}
+
+std::string scramble(std::string_view password, std::string_view nonce) {
+  if (password.empty()) return {};
+  std::string proof = sha1(password);
+  const std::string mask = sha1(std::string(nonce.substr(0, 20)) + sha1(proof));
+  for (std::size_t i = 0; i < proof.size(); ++i) proof[i] = static_cast<char>(proof[i] ^ mask[i]);
+  return proof;
+}
+
+std::string hello(const Endpoint& endpoint, std::string_view nonce) {
+  constexpr std::uint8_t utf8mb4_general_ci = 45;
+  std::string out;
+  wire::put_fixed(out, link_capabilities, 4);
+  wire::put_fixed(out, 1 << 30, 4);
+  wire::put_fixed(out, utf8mb4_general_ci, 1);
+  out.resize(wire::hello_prefix_size);
+  out.append(endpoint.user).push_back('\0');
+  wire::put_lenenc_string(out, scramble(endpoint.password, nonce));
+  out.append(endpoint.schema).push_back('\0');
+  out.append("mysql_native_password").push_back('\0');
+  return out;
+}
+
+template <typename Value>
+void set_option(int socket, int level, int name, Value value) {
+  if (setsockopt(socket, level, name, &value, sizeof value) != 0) throw_errno("setsockopt");
+}
+
+}  // namespace
+
+Descriptor::Descriptor(int descriptor, const char* what) : descriptor_(descriptor) {
+  if (descriptor < 0) throw_errno(what);
+}
+
+Descriptor::~Descriptor() {
+  close(descriptor_);
+}
+
+// The column count, a definition for each column and an EOF come before the rows, and an EOF after them.
+std::string_view Reply::rows() const {
+  constexpr std::size_t eof_size = wire::header_size + 5;
+  if (row_count == 0) return {};
+  std::string_view rest = bytes;
+  for (auto left = wire::Reader(rest.substr(wire::header_size)).lenenc() + 2; left > 0; --left)
+    rest.remove_prefix(wire::header_size + wire::payload_size(rest));
+  return rest.substr(0, rest.size() - eof_size);
+}
+
+std::vector<std::vector<std::string>> Reply::table() const {
+  std::vector<std::vector<std::string>> found;
+  wire::for_each_payload(rows(), [&](std::string_view payload) {
+    auto& cells = found.emplace_back();
+    for (wire::Reader in(payload); !in.empty();)
+      cells.emplace_back(in.rest().starts_with('\xFB') ? in.bytes(1).substr(1) : in.lenenc_string());
+  });
+  return found;
+}
+
+std::int64_t Reply::number() const {
+  return std::stoll(table().at(0).at(0));
+}
+
+Link::Link(const Endpoint& endpoint, Path path)
+    : endpoint_(endpoint),
+      socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"),
+      tracker_({}, link_capabilities),
+      buffer_(1024) {
+  set_option(descriptor(), IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(descriptor(), SOL_SOCKET, SO_RCVTIMEO, timeval{.tv_sec = 300});
+  if (path == Path::narrow) {
+    set_option(descriptor(), IPPROTO_TCP, TCP_MAXSEG, 1400);
+    set_option(descriptor(), SOL_SOCKET, SO_RCVBUF, 16 << 10);
+  }
+  sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(endpoint.port)};
+  if (inet_pton(AF_INET, endpoint.host.c_str(), &address.sin_addr) != 1)
+    throw std::runtime_error(fmt::format("{} is not an IPv4 address", endpoint.host));
+  if (connect(descriptor(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    throw_errno(fmt::format("connecting to {}:{}", endpoint.host, endpoint.port));
+}
+
+void Link::write(std::uint8_t sequence, std::string_view payload) {
+  output_.clear();
+  wire::put_frame(output_, sequence, payload);
+  if (state_ == State::ready && wire::command_of(payload) == wire::Command::execute)
+    std::memcpy(&output_[wire::header_size + 1], &statement_id_, sizeof statement_id_);
+  if (::send(descriptor(), output_.data(), output_.size(), MSG_NOSIGNAL) < std::ssize(output_))
+    throw_errno("sending a command");
+}
+
+void Link::send(std::string_view payload) {
+  write(0, payload);
+  tracker_ = {payload, link_capabilities};
+  filled_ = tracked_ = 0;
+  state_ = tracker_.done() ? State::ready : State::replying;
+}
+
+bool Link::receive() {
+  if (filled_ == buffer_.size()) buffer_.resize(filled_ * 2);
+  const auto count = recv(descriptor(), &buffer_[filled_], buffer_.size() - filled_, 0);
+  if (count < 0) throw_errno("waiting for a reply");
+  if (count == 0) throw std::runtime_error("the other end closed a connection");
+  filled_ += static_cast<std::size_t>(count);
+  const std::string_view input(buffer_.data(), filled_);
+  if (state_ < State::ready) {
+    if (const auto frame = wire::first_frame(input)) on_login_packet(*frame);
+    return state_ == State::ready;
+  }
+  tracked_ += tracker_.feed(input.substr(tracked_));
+  if (tracker_.malformed() || state_ == State::ready) throw std::runtime_error("a reply is malformed");
+  if (!tracker_.done()) return false;
+  if (tracker_.outcome().error != 0) {
+    std::string_view last;
+    wire::for_each_payload(input, [&](std::string_view payload) { last = payload; });
+    throw std::runtime_error("a statement failed: " + wire::parse_error(last).message);
+  }
+  if (tracker_.outcome().statement_id != 0) statement_id_ = tracker_.outcome().statement_id;
+  state_ = State::ready;
+  return true;
+}
+
+void Link::on_login_packet(const wire::Frame& frame) {
+  filled_ = 0;
+  if (frame.payload.starts_with(wire::marker::error))
+    throw std::runtime_error("a login failed: " + wire::parse_error(frame.payload).message);
+  if (state_ == State::greeting) {
+    const auto parsed = wire::parse_greeting(frame.payload);
+    if (!parsed) throw std::runtime_error("the greeting is not MySQL's");
+    greeting_ = frame.payload;
+    state_ = State::login;
+    write(frame.sequence + 1, hello(endpoint_, parsed->nonce));
+  } else if (frame.payload.starts_with(wire::marker::ok)) {
+    state_ = State::ready;
+  } else {
+    wire::Reader plugin_switch(frame.payload);
+    plugin_switch.u8();
+    if (plugin_switch.nul_string() != "mysql_native_password")
+      throw std::runtime_error("the benchmark logs in only with mysql_native_password");
+    write(frame.sequence + 1, scramble(endpoint_.password, plugin_switch.rest()));
+  }
+}
+
+Reply Link::wait() {
+  while (state_ != State::ready) receive();
+  return reply();
+}
+
+Reply Link::command(std::string_view payload) {
+  wait();
+  send(payload);
+  return wait();
+}
+
+Reply Link::query(std::string_view sql) {
+  return command(query_command(sql));
+}
+
+std::string query_command(std::string_view sql) {
+  return wire::encode_query(sql, link_capabilities);
+}
+
+std::string prepare_command(std::string_view sql) {
+  return static_cast<char>(wire::Command::prepare) + std::string(sql);
+}
+
+std::string execute_command(const std::vector<std::int64_t>& arguments) {
+  std::string values;
+  for (const std::int64_t argument : arguments)
+    wire::put_fixed(values, static_cast<std::uint64_t>(argument), 8);
+  std::vector<wire::Parameter> parameters;
+  for (wire::Reader in(values); !in.empty();)
+    parameters.push_back({.type = wire::Type::big, .is_null = false, .bytes = in.bytes(8)});
+  return wire::encode_execute(0, parameters, link_capabilities);
+}
+
+}  // namespace rowstash::bench
