@@ -19,12 +19,12 @@ void short_connections(Bench& bench) {
 }
 
 void heavy_report(Bench& bench) {
-  std::vector<std::string> reads;
-  for (int digit = 0; digit < 4; ++digit)
-    reads.push_back(
+  std::vector<std::string> reads(4);
+  for (std::size_t digit = 0; digit < reads.size(); ++digit)
+    reads[digit] =
         query_command(fmt::format("SELECT LEFT(name, 1) AS initial, COUNT(*), MAX(name) FROM items WHERE "
                                   "name LIKE '%{}%' GROUP BY initial",
-                                  digit)));
+                                  digit));
   FixedReads load(bench.rig().server(), reads, {.connections = 8});
   // The short TTL runs out several times in a turn, which shows what expiry does to the tail.
   bench.compare(bench.rig(), "a report over 20,000 rows, 8 connections", load,
