@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "policy/config.hpp"
 #include "sql/dialect.hpp"
@@ -25,11 +26,17 @@ class CatalogKeeper {
 
   /// From now there is no catalog, until a load that began after the next reload() has ended.
   void retire();
-  /// Call it once every change that retire() was called for is visible on the server.
+  /// Call it once every change that retire() was called for is visible on the server. A load that fails
+  /// is tried again until it succeeds.
   void reload();
   /// Loads now and then, for changes that no log tells of. If the result differs, `changed` is called
-  /// in place of installing it.
+  /// in place of installing it, on the keeper's thread and with no lock held. With an empty function it
+  /// stops watching, and returns once no call of the old one is under way.
   void watch(policy::Duration interval, std::function<void()> changed);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace rowstash::mysql

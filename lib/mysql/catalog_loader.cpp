@@ -1,0 +1,203 @@
+#include "mysql/catalog_loader.hpp"
+
+#include <fmt/format.h>
+#include <mysqld_error.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "mysql/grants.hpp"
+#include "policy/values.hpp"
+
+namespace rowstash::mysql {
+
+namespace {
+
+/// Hands out a row's values from left to right. NULL is empty.
+class Fields {
+ public:
+  explicit Fields(RowView row) : row_(row) {}
+
+  std::string text() { return std::string(row_[next_++].value_or("")); }
+  bool flag() { return row_[next_++] == "1"; }
+  sql::TableName name() { return {text(), text()}; }
+
+ private:
+  RowView row_;
+  std::size_t next_ = 0;
+};
+
+class Loader {
+ public:
+  explicit Loader(Connection& connection) : connection_(connection) {}
+
+  sql::Definitions load() {
+    prepare_session();
+    read_tables();
+    read_columns();
+    read_indexes();
+    read_views();
+    read_triggers();
+    read_foreign_keys();
+    read_routines();
+    for (const Row& row : connection_.query("SELECT name FROM mysql.func").rows)
+      found_.loadable_functions.push_back(row[0].value_or(""));
+
+    // The server could not open these, or they were dropped meanwhile. Unknown tables are never cached.
+    std::erase_if(found_.tables, [](const sql::Table& table) { return table.columns.empty(); });
+    return std::move(found_);
+  }
+
+ private:
+  bool is_mysql() const { return found_.server.flavor == sql::Flavor::mysql; }
+
+  void prepare_session() {
+    const Row server = connection_.query("SELECT VERSION(), @@lower_case_table_names").rows.at(0);
+    found_.server = sql::ServerVersion::parse(server[0].value_or(""));
+    found_.lower_case_table_names = std::stoi(server[1].value_or("0"));
+    // A generated primary key is in row events, even if it is hidden from information_schema.
+    connection_.query(fmt::format(
+        "SET sql_mode = '', sql_quote_show_create = 1, lock_wait_timeout = 60, max_error_count = 65535, {}",
+        is_mysql()
+            ? "max_execution_time = 0 /*!80030 , show_gipk_in_create_table_and_information_schema = 1 */"
+            : "max_statement_time = 0"));
+  }
+
+  /// `columns` come after the object's schema, which is in the column `schema`.
+  void read(std::string_view view, std::string_view schema, std::string_view columns,
+            const std::function<void(Fields)>& on_row, std::string_view order = "") {
+    connection_.stream(
+        fmt::format("SELECT {0}, {1} FROM information_schema.{2} WHERE CAST({0} AS BINARY) NOT IN "
+                    "('mysql', 'sys', 'information_schema', 'performance_schema') {3}",
+                    schema, columns, view, order),
+        [&on_row](RowView row) { on_row(Fields(row)); });
+    // A table that the server could not lock is left out with only a warning, and its triggers with it.
+    for (const Row& warning : connection_.query("SHOW WARNINGS").rows) {
+      const unsigned code = std::stoul(warning[1].value_or("0"));
+      if (code == ER_LOCK_WAIT_TIMEOUT || code == ER_LOCK_DEADLOCK || code == ER_WARN_I_S_SKIPPED_TABLE)
+        throw Error(code, "HY000", warning[2].value_or(""));
+    }
+  }
+
+  std::string key_of(const sql::TableName& name) const {
+    std::string key = name.schema + '\0' + name.name;
+    if (found_.lower_case_table_names != 0)
+      std::transform(key.begin(), key.end(), key.begin(), policy::lower);
+    return key;
+  }
+
+  /// Null for a view, or a table made since the tables were read.
+  sql::Table* find(const sql::TableName& name) {
+    const auto position = positions_.find(key_of(name));
+    return position == positions_.end() ? nullptr : &found_.tables[position->second];
+  }
+
+  void read_tables() {
+    read("TABLES", "TABLE_SCHEMA", "TABLE_NAME, TABLE_TYPE, ENGINE", [this](Fields row) {
+      sql::Table table{.name = row.name()};
+      const std::string type = row.text();
+      table.engine = row.text();
+      table.system_versioned = type == "SYSTEM VERSIONED";
+      table.is_sequence = type == "SEQUENCE";
+      if (table.engine.empty() || !(type == "BASE TABLE" || table.system_versioned || table.is_sequence))
+        return;
+      positions_.emplace(key_of(table.name), found_.tables.size());
+      found_.tables.push_back(std::move(table));
+    });
+  }
+
+  void read_columns() {
+    constexpr std::string_view columns =
+        "TABLE_NAME, COLUMN_NAME, LOWER(DATA_TYPE), NUMERIC_PRECISION IS NOT NULL AND COLUMN_TYPE LIKE "
+        "'%unsigned%', IS_NULLABLE = 'YES', COLLATION_NAME, GENERATION_EXPRESSION, "
+        "EXTRA LIKE '%auto_increment%', EXTRA LIKE '%on update%'";
+    const auto add = [this](Fields row) {
+      sql::Table* table = find(row.name());
+      if (table == nullptr) return;
+      sql::Column& column = table->columns.emplace_back();
+      column.name = row.text();
+      column.type = row.text();
+      column.is_unsigned = row.flag();
+      column.nullable = row.flag();
+      column.collation = row.text();
+      column.expression = row.text();
+      column.generated = !column.expression.empty();
+      column.auto_increment = row.flag();
+      column.on_update = row.flag();
+    };
+    read("COLUMNS", "TABLE_SCHEMA", columns, add, "ORDER BY ORDINAL_POSITION");
+  }
+
+  void read_indexes() {
+    const auto add = [this](Fields row) {
+      sql::Table* table = find(row.name());
+      if (table == nullptr) return;
+      const std::string name = row.text();
+      auto index = std::find_if(table->indexes.begin(), table->indexes.end(),
+                                [&name](const sql::Index& other) { return other.name == name; });
+      if (index == table->indexes.end()) index = table->indexes.insert(index, {.name = name});
+      index->unique = row.flag();
+      const sql::Column* column = table->column(row.text());
+      index->partial |= row.flag() || column == nullptr;
+      if (column != nullptr) index->columns.push_back(column - table->columns.data());
+    };
+    read("STATISTICS", "TABLE_SCHEMA",
+         "TABLE_NAME, INDEX_NAME, NON_UNIQUE = 0, COLUMN_NAME, SUB_PART IS NOT NULL", add,
+         "ORDER BY SEQ_IN_INDEX, CAST(INDEX_NAME AS BINARY)");
+  }
+
+  void read_views() {
+    read("VIEWS", "TABLE_SCHEMA", "TABLE_NAME, VIEW_DEFINITION, SECURITY_TYPE = 'INVOKER'",
+         [this](Fields row) {
+           found_.views.push_back({row.name(), row.text(), row.flag()});
+         });
+  }
+
+  void read_triggers() {
+    using Event = sql::Trigger::Event;
+    read("TRIGGERS", "EVENT_OBJECT_SCHEMA",
+         "EVENT_OBJECT_TABLE, EVENT_MANIPULATION, ACTION_STATEMENT, SQL_MODE", [this](Fields row) {
+           const sql::TableName table = row.name();
+           const std::string events = row.text(), body = row.text(), sql_mode = row.text();
+           for (const auto& [word, event] :
+                {std::pair{"INSERT", Event::insert}, {"UPDATE", Event::update}, {"DELETE", Event::remove}})
+             if (events.find(word) != std::string::npos)
+               found_.triggers.push_back({table, event, body, sql_mode});
+         });
+  }
+
+  void read_foreign_keys() {
+    read("REFERENTIAL_CONSTRAINTS", "CONSTRAINT_SCHEMA",
+         "TABLE_NAME, UNIQUE_CONSTRAINT_SCHEMA, REFERENCED_TABLE_NAME, DELETE_RULE, UPDATE_RULE",
+         [this](Fields row) {
+           found_.foreign_keys.push_back({row.name(), row.name(), sql::ForeignKey::action(row.text()),
+                                          sql::ForeignKey::action(row.text())});
+         });
+  }
+
+  void read_routines() {
+    read("ROUTINES", "ROUTINE_SCHEMA", "ROUTINE_NAME, ROUTINE_TYPE, ROUTINE_DEFINITION, SQL_MODE",
+         [this](Fields row) {
+           const sql::TableName name = row.name();
+           const std::string type = row.text();
+           if (type != "FUNCTION" && type != "PROCEDURE") return;
+           found_.routines.push_back(
+               {name, type == "FUNCTION" ? sql::Routine::Type::function : sql::Routine::Type::procedure,
+                row.text(), row.text()});
+         });
+  }
+
+  Connection& connection_;
+  sql::Definitions found_;
+  std::unordered_map<std::string, std::size_t> positions_;
+};
+
+}  // namespace
+
+sql::CatalogPtr load_catalog(Connection& connection) {
+  if (const std::string fault = check_grants(connection).catalog; !fault.empty())
+    throw Error(ER_SPECIFIC_ACCESS_DENIED_ERROR, "42000", fault);
+  return std::make_shared<const sql::Catalog>(Loader(connection).load());
+}
+
+}  // namespace rowstash::mysql
