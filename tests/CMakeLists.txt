@@ -21,3 +21,5 @@ foreach(kind unit integration)
       LABELS ${kind} COST ${slow} TIMEOUT 600 FAIL_REGULAR_EXPRESSION "rowstash crashed")
   endforeach()
 endforeach()
+
+target_link_libraries(integration_redis PRIVATE rowstash_store)

@@ -69,7 +69,7 @@ std::optional<std::uint16_t> Command::slot() const {
   return slot_of(*route_);
 }
 
-void Command::format(std::string& out, bool with_source) const {
+void Command::format(std::string& out, bool with_source, bool asking) const {
   std::vector<std::size_t> sizes = sizes_;
   std::vector<const char*> words;
   words.reserve(sizes.size());
@@ -82,6 +82,7 @@ void Command::format(std::string& out, bool with_source) const {
   }
   for (std::size_t i = 0, begin = 0; i < count(); ++i) {
     const std::size_t end = i < later_commands_.size() ? later_commands_[i] : sizes.size();
+    if (asking) Command("ASKING").format(out);
     char* text = nullptr;
     const auto size =
         redisFormatCommandArgv(&text, static_cast<int>(end - begin), &words[begin], &sizes[begin]);

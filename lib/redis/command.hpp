@@ -74,7 +74,8 @@ class Command {
   const Script* script() const { return script_; }
   std::optional<std::uint16_t> slot() const;
   /// Appends the commands as the protocol has them. A script goes by its digest unless `with_source`.
-  void format(std::string& out, bool with_source) const;
+  /// With `asking`, each follows an ASKING, which holds for only one command.
+  void format(std::string& out, bool with_source = false, bool asking = false) const;
 
  private:
   std::string words_;

@@ -33,8 +33,7 @@ io::Task<Reply> Link::call(const Command& command, io::Time deadline, bool askin
   const Script* const script = command.script();
   const bool with_source = script != nullptr && std::ranges::find(scripts_, script) == scripts_.end();
   if (with_source) scripts_.push_back(script);
-  if (asking) Command("ASKING").format(output_, false);
-  command.format(output_, with_source);
+  command.format(output_, with_source, asking);
 
   Call call{.deadline = deadline, .replies = command.count(), .asking = asking};
   calls_.push_back(&call);
@@ -75,7 +74,7 @@ std::optional<Reply> Link::next_reply() {
 /// For logging in, while nothing else uses the stream.
 io::Task<Reply> Link::exchange(const Command& command) {
   std::string bytes;
-  command.format(bytes, false);
+  command.format(bytes);
   co_await stream_.write(bytes);
   for (;;) {
     if (auto reply = next_reply()) co_return std::move(*reply);
@@ -110,7 +109,7 @@ io::Task<bool> Link::connect(const Deployment& deployment, const policy::Address
 void Link::deliver(Reply reply) {
   if (calls_.size() == calls_in_output_) return close(reply.failed() ? reply.text : "it spoke unasked");
   Call& call = *calls_.front();
-  if (std::exchange(call.asking, false)) return;
+  if (call.asking && call.received++ % 2 == 0) return;
   if (call.replies == 1) {
     call.reply = std::move(reply);
   } else {

@@ -39,7 +39,8 @@ class Link {
   struct Call {
     io::Time deadline;
     std::size_t replies;
-    bool asking;  ///< The reply to ASKING is yet to come.
+    bool asking;  ///< Every other reply is to an ASKING.
+    std::size_t received = 0;
     Reply reply;
     io::Event done;
   };
