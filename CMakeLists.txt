@@ -23,6 +23,7 @@ foreach(library wire sql policy cache session io redis mysql store changes short
   add_subdirectory(lib/${library})
 endforeach()
 add_subdirectory(proxy)
+add_subdirectory(packaging)
 
 if(ROWSTASH_TESTS)
   enable_testing()
