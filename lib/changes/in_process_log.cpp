@@ -1,0 +1,88 @@
+// The change log of a proxy that has neither a binary log nor Redis: its own commits, counted.
+#include "changes/change.hpp"
+#include "changes/in_flight.hpp"
+#include "changes/logs.hpp"
+#include "changes/server_watch.hpp"
+#include "io/event.hpp"
+
+namespace rowstash::changes {
+namespace {
+
+class InProcessLog final : public ChangeLog {
+ public:
+  InProcessLog(const Surroundings& around, const ServerRun& run, std::string fault)
+      : ledger_(around.ledger),
+        identity_(run.identity),
+        fault_(std::move(fault)),
+        publisher_(around.ledger, around.catalog) {
+    publisher_.begin_life({random_life(), 0});
+    ledger_.confirm(cache::Time::max());
+    watch_.emplace(around.config, around.catalog, run, [this](const std::string&) {
+      const std::lock_guard lock(mutex_);
+      publisher_.publish(Change::unknown());
+    });
+  }
+
+  Kind kind() const override { return Kind::in_process; }
+  const std::string& server_identity() const override { return identity_; }
+
+  std::string describe() const override {
+    return "following a log in this process: writes through this proxy show at once, and all others when "
+           "the TTL ends, because " +
+           fault_;
+  }
+
+  io::Task<Ticket> expect(const sql::Writes& /*writes*/) override {
+    const std::lock_guard lock(mutex_);
+    co_return in_flight_.add(publisher_.at(), io::Clock::now());
+  }
+
+  io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool /*unlogged*/) override {
+    const std::lock_guard lock(mutex_);
+    const auto known = in_flight_.remove(ticket);
+    if (!writes.empty()) publisher_.publish(Change::of(writes, known));
+    settled_.raise(in_flight_.settled());
+    co_return;
+  }
+
+  io::Task<bool> sync() override {
+    const auto asked = io::Clock::now();
+    Ticket newest = 0;
+    {
+      const std::lock_guard lock(mutex_);
+      if (in_flight_.has_long_write(asked)) co_return false;
+      newest = in_flight_.newest();
+    }
+    const bool settled = co_await settled_.reach(newest, asked + brief_write);
+    if (settled) ledger_.set_synced(asked);
+    co_return settled;
+  }
+
+  void want_newer_stamp() override {}
+
+  io::Task<bool> purge(std::optional<sql::TableName> table) override {
+    const std::lock_guard lock(mutex_);
+    publisher_.publish(Change::of(writes_to(table), publisher_.at()));
+    co_return true;
+  }
+
+  io::Task<> leave() override { co_return; }
+
+ private:
+  cache::Ledger& ledger_;
+  const std::string identity_, fault_;
+  std::mutex mutex_;
+  Publisher publisher_;
+  InFlight in_flight_;
+  io::Gate settled_;
+  std::optional<ServerWatch> watch_;
+};
+
+}  // namespace
+
+std::unique_ptr<ChangeLog> open_in_process_log(const Surroundings& around, const ServerRun& run,
+                                               const std::string& fault) {
+  return std::make_unique<InProcessLog>(around, run, fault);
+}
+
+}  // namespace rowstash::changes

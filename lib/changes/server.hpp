@@ -1,0 +1,46 @@
+// What the change logs ask the server about itself. Each function throws mysql::Error.
+#pragma once
+
+#include "changes/position.hpp"
+#include "mysql/connection.hpp"
+#include "sql/dialect.hpp"
+
+namespace rowstash::changes {
+
+/// For connections whose every answer is quick, so that a dead server is soon noticed.
+inline constexpr mysql::Timeouts quick_timeouts{std::chrono::seconds(5), std::chrono::seconds(10),
+                                                std::chrono::seconds(10)};
+
+struct ServerRun {
+  std::string identity;  ///< In hex. It tells apart servers that have one server_id, or one image.
+  std::string started;   ///< Differs after a restart.
+  bool operator==(const ServerRun&) const = default;
+};
+ServerRun read_server_run(mysql::Connection& connection);
+
+struct LogState {
+  /// Why the binary log would miss writes, and what to change. Empty if it is complete.
+  std::string fault;
+  /// Positions compare only under one history: a restart, a reset and another server each change it.
+  std::string history;
+  std::string identity;
+  std::string format;  ///< binlog_format.
+};
+LogState read_log_state(mysql::Connection& connection);
+
+struct LogPlace {
+  std::string file;
+  cache::Position position = 0;
+};
+/// Every commit so far is before it, though the last of them may not be visible yet.
+LogPlace read_log_end(mysql::Connection& connection, sql::ServerVersion version);
+/// The end of each file that the server still has, oldest first.
+std::vector<LogPlace> read_log_files(mysql::Connection& connection);
+
+/// MariaDB: the end of the last transaction that is visible.
+cache::Position read_snapshot_position(mysql::Connection& connection);
+/// MySQL: how many of the last transactions in the log may not be visible yet, counting those with a
+/// GTID, those without, or both. Nothing if there are some and they need not be the last.
+std::optional<std::uint64_t> count_committing(mysql::Connection& connection, bool named, bool anonymous);
+
+}  // namespace rowstash::changes

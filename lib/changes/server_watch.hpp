@@ -1,0 +1,35 @@
+// Without a binary log, notices the changes that would otherwise outlast any TTL or undo a commit.
+#pragma once
+
+#include "changes/server.hpp"
+#include "changes/worker.hpp"
+#include "mysql/catalog_keeper.hpp"
+
+namespace rowstash::changes {
+
+/// Watches for definitions that were changed directly, a restart, and another server at the same address.
+class ServerWatch {
+ public:
+  /// `changed` gets the server's identity. Its calls never overlap, and end with this object.
+  ServerWatch(const policy::Config& config, mysql::CatalogKeeper& catalog, ServerRun run,
+              std::function<void(const std::string&)> changed);
+  ~ServerWatch();
+
+ private:
+  /// The catalog's keeper may hold it for longer than this object lives.
+  struct Shared {
+    std::mutex mutex;
+    ServerRun run;
+    std::function<void(const std::string&)> changed;
+
+    void tell();
+  };
+
+  void watch(mysql::Connection& connection);
+
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+  bool connected_ = false;
+  Worker worker_;
+};
+
+}  // namespace rowstash::changes

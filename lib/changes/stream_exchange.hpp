@@ -1,0 +1,48 @@
+// The one round trip by which a proxy appends to the Redis stream, follows it and holds its lease.
+#pragma once
+
+#include <map>
+
+#include "changes/change.hpp"
+#include "redis/client.hpp"
+
+namespace rowstash::changes {
+
+/// A proxy's statements that may be committing: its tickets after `settled`, up to `newest`.
+struct Lease {
+  std::uint64_t settled = 0, newest = 0;
+  bool empty() const { return settled == newest; }
+};
+/// By the name of each proxy that has such statements.
+using Leases = std::map<std::string, Lease>;
+
+struct StreamRequest {
+  std::string server;  ///< Its identity, which names the stream.
+  std::string proxy;
+  cache::Stamp read;      ///< The last entry that the proxy has seen.
+  std::string read_mark;  ///< Tells that entry from another of its number, after Redis went back in time.
+  std::string mark;       ///< For what this exchange appends.
+  bool new_life = false;
+  Lease lease;
+  policy::Duration lease_time{};  ///< If the lease is not renewed or ended in this time, a new life begins.
+  Change change;
+};
+
+struct StreamEntry {
+  cache::Position position = 0;
+  std::string mark;
+  Change change;
+};
+
+struct StreamAnswer {
+  cache::Stamp end;
+  /// The first of those after `read`, or of all that are left if the life is another.
+  std::vector<StreamEntry> entries;
+  Leases leases;
+};
+
+redis::Command stream_command(const StreamRequest& request);
+/// Nothing if the call failed.
+std::optional<StreamAnswer> stream_answer(const redis::Reply& reply);
+
+}  // namespace rowstash::changes

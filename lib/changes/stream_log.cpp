@@ -1,0 +1,262 @@
+// The change log of proxies that share Redis but have no binary log: a stream of the tables that they wrote.
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "changes/in_flight.hpp"
+#include "changes/logs.hpp"
+#include "changes/rounds.hpp"
+#include "changes/server_watch.hpp"
+#include "changes/stream_exchange.hpp"
+
+namespace rowstash::changes {
+namespace {
+
+/// Finds when the statements that any proxy had in flight at some round have all been published.
+class LeaseWatch {
+ public:
+  struct Sighting {
+    Rounds::Number round = 0;
+    io::Time asked;
+    Leases leases;
+  };
+
+  /// For a round that read the stream to its end. Gives the last sighting that has nothing left in flight.
+  std::optional<Sighting> add(Sighting sighting) {
+    if (open_.size() == max_open) open_.pop_back();
+    open_.push_back(std::move(sighting));
+    const auto leases = open_.back().leases;
+    const auto ended = [&](const Leases::value_type& old) {
+      const auto lease = leases.find(old.first);
+      return lease == leases.end() || lease->second.settled >= old.second.newest;
+    };
+    std::optional<Sighting> closed;
+    while (!open_.empty() && std::all_of(open_[0].leases.begin(), open_[0].leases.end(), ended)) {
+      closed = std::move(open_.front());
+      open_.pop_front();
+    }
+    return closed;
+  }
+
+  bool has_long_write(io::Time now) const { return !open_.empty() && open_[0].asked + brief_write < now; }
+
+ private:
+  static constexpr std::size_t max_open = 64;
+  std::deque<Sighting> open_;
+};
+
+/// One exchange with Redis is under way at a time, on a thread of its own. Each is a round, and carries all
+/// that the connections have asked for since the one before.
+class StreamLog final : public ChangeLog {
+ public:
+  StreamLog(const Surroundings& around, const ServerRun& run, std::string fault)
+      : ledger_(around.ledger),
+        catalog_(around.catalog),
+        redis_(*around.redis),
+        identity_(run.identity),
+        fault_(std::move(fault)),
+        // A write waits twice, for its lease and for its append.
+        patience_(around.config.redis_timeout / 2),
+        idle_(std::clamp(around.config.cache.max_lag / 4, policy::Duration(1), policy::Duration(10))),
+        lease_time_(around.config.cache.max_lag * 3 / 4),
+        server_(run.identity),
+        rounds_(around.ledger),
+        publisher_(around.ledger, around.catalog) {
+    loop_.spawn(follow());
+    watch_.emplace(around.config, around.catalog, run, [this](const std::string& server) {
+      const std::lock_guard lock(mutex_);
+      new_life_ |= std::exchange(server_, server) != server;
+      unsent_.add(Change::unknown());
+      rounds_.hold_until(ask());
+    });
+    // The lease of a proxy that was killed runs out meanwhile, so none of its commits is missed.
+    await_at_start([this] { return down_ || ledger_.current(io::Clock::now()); }, std::chrono::seconds(30));
+    await_at_start([this] { return down_ || synced_.value() > 0; }, lease_time_ * 2);
+  }
+
+  Kind kind() const override { return Kind::stream; }
+  const std::string& server_identity() const override { return identity_; }
+
+  std::string describe() const override {
+    return "following a Redis stream: writes through any proxy show within max_lag, and all others when the "
+           "TTL ends, because " +
+           fault_;
+  }
+
+  io::Task<Ticket> expect(const sql::Writes& /*writes*/) override {
+    const auto now = io::Clock::now();
+    std::unique_lock lock(mutex_);
+    const auto ticket = in_flight_.add(ledger_.stamp(), now);
+    const auto round = ask();
+    lock.unlock();
+    if (!down_) co_await rounds_.passed(round, now + patience_);
+    co_return ticket;
+  }
+
+  io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool /*unlogged*/) override {
+    std::unique_lock lock(mutex_);
+    unsent_.add(Change::of(writes, in_flight_.remove(ticket)));
+    const auto round = ask();
+    lock.unlock();
+    if (!writes.empty()) co_await rounds_.pass_or_hold(round, deadline());
+  }
+
+  io::Task<bool> sync() override {
+    if (down_ || long_write_) co_return false;
+    const auto until = deadline();
+    std::unique_lock lock(mutex_);
+    const auto round = sync_wanted_ = ask();
+    lock.unlock();
+    const bool heard = co_await rounds_.passed(round, until);
+    if (!heard) co_return false;
+    co_return co_await synced_.reach(round, std::min(until, io::Clock::now() + brief_write));
+  }
+
+  void want_newer_stamp() override {}
+
+  io::Task<bool> purge(std::optional<sql::TableName> table) override {
+    std::unique_lock lock(mutex_);
+    unsent_.add(Change::of(writes_to(table), ledger_.stamp()));
+    const auto round = ask();
+    lock.unlock();
+    rounds_.hold_until(round);
+    co_return co_await rounds_.passed(round, deadline() + patience_);
+  }
+
+  io::Task<> leave() override {
+    std::unique_lock lock(mutex_);
+    const auto round = ask();
+    lock.unlock();
+    co_await rounds_.passed(round, deadline() + patience_);
+  }
+
+ private:
+  io::Time deadline() const { return io::Clock::now() + (down_ ? policy::Duration(0) : patience_); }
+
+  /// With the lock held. Gives the round that will carry what has been noted so far.
+  Rounds::Number ask() {
+    asked_.raise(rounds_.next());
+    return rounds_.next();
+  }
+
+  io::Task<> follow() {
+    for (;;) {
+      const auto asked = io::Clock::now();
+      StreamRequest request;
+      const auto round = begin_round(request);
+      auto command = stream_command(request);
+      const auto reply = co_await redis_.call(std::move(command));
+      auto answer = stream_answer(reply);
+      if (!answer) {
+        fail(request, reply.text);
+        co_await io::sleep(idle_);
+      } else if (publish(*answer)) {
+        pass({round, asked, std::move(answer->leases)});
+        co_await asked_.reach(round + 1, io::Clock::now() + pause());
+      }
+    }
+  }
+
+  Rounds::Number begin_round(StreamRequest& request) {
+    const std::lock_guard lock(mutex_);
+    request = {.server = server_,
+               .proxy = name_,
+               .read = publisher_.at(),
+               .read_mark = read_mark_,
+               .mark = fmt::format("{}.{:x}", name_, rounds_.next()),
+               .new_life = std::exchange(new_life_, false),
+               .lease = {in_flight_.settled(), in_flight_.newest()},
+               .lease_time = lease_time_,
+               .change = std::exchange(unsent_, {})};
+    return rounds_.begin();
+  }
+
+  /// Another proxy may have failed at the same time, with a change in hand: so even a mere reader begins a
+  /// new life.
+  void fail(const StreamRequest& request, const std::string& cause) {
+    if (!down_.exchange(true)) spdlog::warn("no hits until the change stream in Redis is back: {}", cause);
+    if (request.change.definitions) {
+      catalog_.retire();
+      catalog_.reload();
+    }
+    distrust();
+  }
+
+  void distrust() {
+    const std::lock_guard lock(mutex_);
+    new_life_ = true;
+    rounds_.hold_until(rounds_.next());
+  }
+
+  /// Gives whether the ledger has reached the stream's end.
+  bool publish(const StreamAnswer& answer) {
+    if (down_.exchange(false)) spdlog::info("the change stream in Redis is back");
+    const auto& entries = answer.entries;
+    if (answer.end.life != publisher_.at().life && !entries.empty() && entries[0].position > 0)
+      publisher_.begin_life({answer.end.life, entries[0].position - 1});
+    bool whole = answer.end.life == publisher_.at().life;
+    for (const auto& entry : entries) {
+      whole = whole && entry.position == publisher_.at().position + 1;
+      if (!whole) break;
+      publisher_.publish(entry.change);
+      read_mark_ = entry.mark;
+    }
+    if (whole && publisher_.at() == answer.end) return true;
+    if (!whole || entries.empty()) distrust();
+    return false;
+  }
+
+  void pass(LeaseWatch::Sighting sighting) {
+    const auto round = sighting.round;
+    ledger_.confirm(sighting.asked);
+    if (const auto closed = leases_.add(std::move(sighting))) {
+      ledger_.set_synced(closed->asked);
+      synced_.raise(closed->round);
+    }
+    long_write_ = leases_.has_long_write(io::Clock::now());
+    rounds_.pass(round);
+  }
+
+  /// Only asking again shows that another proxy's write has ended.
+  policy::Duration pause() {
+    const std::lock_guard lock(mutex_);
+    return sync_wanted_ > synced_.value() && !long_write_ ? policy::Duration(1) : idle_;
+  }
+
+  cache::Ledger& ledger_;
+  mysql::CatalogKeeper& catalog_;
+  redis::Client& redis_;
+  const std::string identity_, fault_;
+  const std::string name_ = fmt::format("{:x}", random_life());
+  const policy::Duration patience_, idle_, lease_time_;
+
+  // What the next round carries.
+  std::mutex mutex_;
+  std::string server_;
+  InFlight in_flight_;
+  Change unsent_;
+  bool new_life_ = false;
+  Rounds::Number sync_wanted_ = 0;
+
+  Rounds rounds_;
+  io::Gate asked_, synced_;
+  std::atomic<bool> down_ = false, long_write_ = false;
+
+  // The loop's own.
+  Publisher publisher_;
+  std::string read_mark_;
+  LeaseWatch leases_;
+
+  io::LoopThread loop_{"change-stream"};
+  std::optional<ServerWatch> watch_;
+};
+
+}  // namespace
+
+std::unique_ptr<ChangeLog> open_stream_log(const Surroundings& around, const ServerRun& run,
+                                           const std::string& fault) {
+  return std::make_unique<StreamLog>(around, run, fault);
+}
+
+}  // namespace rowstash::changes

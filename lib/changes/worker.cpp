@@ -1,0 +1,69 @@
+#include "changes/worker.hpp"
+
+#include <pthread.h>
+
+#include <utility>
+
+namespace rowstash::changes {
+
+Worker::~Worker() {
+  {
+    const std::lock_guard lock(mutex_);
+    ending_ = true;
+  }
+  interrupt();
+  changed_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Worker::start(const char* name, Job job, Failed failed) {
+  thread_ = std::thread([this, job = std::move(job), failed = std::move(failed)] { run(job, failed); });
+  pthread_setname_np(thread_.native_handle(), name);
+}
+
+bool Worker::rest(std::chrono::steady_clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, deadline, [this] { return woken_ || ending_; });
+  woken_ = false;
+  return !ending_;
+}
+
+void Worker::wake() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(woken_, true)) return;
+  }
+  changed_.notify_one();
+}
+
+void Worker::interrupt() {
+  const std::lock_guard lock(mutex_);
+  if (connection_) connection_->interrupt();
+}
+
+bool Worker::adopt(std::unique_ptr<mysql::Connection> connection) {
+  const std::lock_guard lock(mutex_);
+  connection_.swap(connection);
+  return !ending_;
+}
+
+void Worker::run(const Job& job, const Failed& failed) {
+  constexpr std::chrono::milliseconds first_pause{20};
+  constexpr std::chrono::milliseconds longest_pause{500};
+  auto pause = first_pause;
+  for (;;) {
+    const auto began = std::chrono::steady_clock::now();
+    try {
+      if (adopt(std::make_unique<mysql::Connection>(url_, tls_, timeouts_))) job(*connection_);
+    } catch (const std::exception& error) {
+      if (adopt(nullptr)) failed(error);
+    }
+    adopt(nullptr);
+    const bool lasted = std::chrono::steady_clock::now() - began > longest_pause;
+    pause = lasted ? first_pause : std::min(pause * 2, longest_pause);
+    std::unique_lock lock(mutex_);
+    if (changed_.wait_for(lock, pause, [this] { return ending_; })) return;
+  }
+}
+
+}  // namespace rowstash::changes

@@ -1,0 +1,45 @@
+// A thread that does blocking work on one connection to the server.
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "mysql/connection.hpp"
+
+namespace rowstash::changes {
+
+/// Declare it after all that its job uses: destroying it interrupts the job and waits for it.
+class Worker {
+ public:
+  using Job = std::function<void(mysql::Connection&)>;
+  using Failed = std::function<void(const std::exception&)>;
+
+  Worker(const policy::Config& config, const mysql::Timeouts& timeouts)
+      : url_(config.mysql), tls_(config.tls), timeouts_(timeouts) {}
+  ~Worker();
+
+  /// Runs the job on a new connection, again and again. `failed` hears of each exception.
+  void start(const char* name, Job job, Failed failed);
+  /// For the job: waits until the deadline or a wake(), and gives false if the worker is to end.
+  bool rest(std::chrono::steady_clock::time_point deadline);
+  /// Ends the rest that is under way, or else the next. Thread-safe.
+  void wake();
+  /// Breaks the job's connection. Thread-safe.
+  void interrupt();
+
+ private:
+  void run(const Job& job, const Failed& failed);
+  bool adopt(std::unique_ptr<mysql::Connection> connection);
+
+  const policy::MysqlUrl url_;
+  const policy::Tls tls_;
+  const mysql::Timeouts timeouts_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool woken_ = false;
+  bool ending_ = false;
+  std::unique_ptr<mysql::Connection> connection_;
+  std::thread thread_;
+};
+
+}  // namespace rowstash::changes
