@@ -38,6 +38,7 @@ class ClientChannel final : public shortcut::Channel {
 
   io::Task<cache::EntryPtr> look_up(const shortcut::Read& read) override { return find(read, false); }
   io::Task<cache::EntryPtr> fetch(const shortcut::Read& read) override { return find(read, true); }
+  bool fetched_too_much() const override { return too_much_; }
 
   io::Task<Relayed> relay() override {
     const session::ShapePtr shape = c_.session.request().shape;
@@ -72,6 +73,7 @@ class ClientChannel final : public shortcut::Channel {
     asked_server_ = true;
     co_await lookup.before_read();
     Link::Answer answer = co_await ask(read);
+    too_much_ = !answer.result && answer.outcome.error == 0;
     if (answer.result && read.arrange) read.arrange(*answer.result);
     co_return answer.result ? lookup.fill(std::move(*answer.result)) : nullptr;
   }
@@ -95,6 +97,7 @@ class ClientChannel final : public shortcut::Channel {
   const policy::Policy& policy_;
   bool killed_ = false;
   bool asked_server_ = false;
+  bool too_much_ = false;
   std::chrono::microseconds saved_{0};
 };
 

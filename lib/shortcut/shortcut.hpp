@@ -56,6 +56,8 @@ class Channel {
   virtual io::Task<cache::EntryPtr> look_up(const Read& read) = 0;
   /// The same, or else from the server, which fills the cache. Null on an error, or a result over max_result.
   virtual io::Task<cache::EntryPtr> fetch(const Read& read) = 0;
+  /// Whether it was the size that made the last fetch() fail.
+  virtual bool fetched_too_much() const { return false; }
 
   struct Relayed {
     wire::Outcome outcome;

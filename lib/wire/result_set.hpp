@@ -36,6 +36,9 @@ struct ResultSet {
   std::uint16_t status = 0;
 
   void add_row(std::string_view payload);
+  ResultSet without_rows() const {
+    return {binary, head, {}, column_count, 0, head_warnings, warnings, status};
+  }
   /// Empty if a definition is malformed.
   std::vector<Column> columns() const;
   std::size_t size() const { return head.size() + rows.size(); }
