@@ -1,0 +1,1 @@
+rowstash_library(paging rowstash_shortcut rowstash_store)

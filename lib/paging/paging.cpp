@@ -1,0 +1,240 @@
+#include "paging/paging.hpp"
+
+#include <fmt/format.h>
+
+#include "paging/history.hpp"
+#include "paging/rows.hpp"
+#include "shortcut/recent.hpp"
+#include "store/store.hpp"
+
+namespace rowstash::paging {
+namespace {
+
+using shortcut::Answer;
+using shortcut::Channel;
+using shortcut::Read;
+using shortcut::Statement;
+
+constexpr std::size_t remembered_lists = 4096;
+
+/// One client's page, and the list that it is to be cut from.
+struct Wanted {
+  const Statement& statement;
+  Channel& channel;
+  Form form;
+  std::string history_key;
+  History history;
+  /// The list is read with one row more, which shows whether it is whole.
+  std::uint64_t row_limit = 0;
+
+  bool is_whole(std::uint64_t rows) const { return rows <= row_limit; }
+  /// A page's warnings are not those of its list.
+  bool can_cut(const wire::ResultSet& list, std::uint64_t rows) const {
+    return list.warnings == 0 && (is_whole(rows) || form.window.end() <= rows);
+  }
+};
+
+std::string list_text(const Form& form, std::string_view order, std::uint64_t row_limit) {
+  return fmt::format("{}{}LIMIT {}", form.rows, order, row_limit + 1);
+}
+
+std::optional<Read> plan_list(const Wanted& wanted, std::string_view order, std::size_t order_parameters) {
+  const auto used =
+      std::span(wanted.statement.request.parameters).first(wanted.form.row_parameters + order_parameters);
+  auto read =
+      wanted.channel.plan(list_text(wanted.form, order, wanted.row_limit), {used.begin(), used.end()});
+  // A client may send the same text, and get its ties in the server's order.
+  if (read) read->key += "list";
+  return read;
+}
+
+std::string history_key_of(const Statement& statement, const Form& form) {
+  std::string bytes = statement.context;
+  wire::put_lenenc_string(bytes, form.rows);
+  for (const auto& parameter : std::span(statement.request.parameters).first(form.row_parameters))
+    wire::put_lenenc_string(bytes, parameter.bytes);
+  std::string key;
+  wire::put_fixed(key, cache::hash_key(bytes), sizeof(cache::KeyHash));
+  return key;
+}
+
+Doubts doubts_about(const Statement& statement, const Form& form) {
+  const auto& named = statement.analysis.named;
+  const bool reads_view = std::any_of(named.begin(), named.end(), [&](const sql::TableName& table) {
+    return !statement.catalog || statement.catalog->table(table.schema, table.name) == nullptr;
+  });
+  return {.timestamps = !is_steady_zone(statement.settings->time_zone),
+          .decimals = form.divides || reads_view};
+}
+
+shortcut::Rows rows_of(wire::ResultSet page) {
+  return {std::make_shared<const wire::ResultSet>(std::move(page))};
+}
+
+class Paging final : public shortcut::Shortcut {
+ public:
+  Paging(std::uint64_t max_rows, const cache::Ledger& ledger, cache::MemoryTier& memory, store::Store* store)
+      : max_rows_(max_rows), ledger_(ledger), memory_(memory), store_(store) {}
+
+  bool concerns(const sql::Analysis& analysis, const policy::Policy& policy) const override {
+    return policy.paging && policy.ttl.count() > 0 && analysis.kind == sql::Kind::select && !analysis.refusal;
+  }
+  bool only_speeds_reads() const override { return true; }
+
+  io::Task<Answer> answer(const Statement& statement, Channel& channel) override {
+    const session::Request& request = statement.request;
+    if (statement.context.empty() || request.scan.hints.skip) co_return shortcut::Pass{};
+    auto form = parse_form(request.scan, request.parameters);
+    if (!form) co_return shortcut::Pass{};
+
+    const cache::Time now = cache::Clock::now();
+    Wanted wanted{statement, channel, std::move(*form)};
+    wanted.history_key = history_key_of(statement, wanted.form);
+    wanted.history = histories_.get(wanted.history_key);
+    wanted.row_limit = wanted.history.row_limit(max_rows_, now);
+    std::optional<Read> read;
+    if (statement.terms.no_hit == nullptr && wanted.row_limit != 0 && ledger_.current(now))
+      read = plan_list(wanted, wanted.form.order, wanted.form.order_parameters);
+
+    Answer answer;
+    if (read) answer = co_await find_page(wanted, *read);
+    ++(std::holds_alternative<shortcut::Pass>(answer) ? passed_ : pages_);
+    co_return answer;
+  }
+
+  void explain(const Statement& statement, shortcut::Report& report) const override {
+    const auto& scan = statement.request.scan;
+    const auto form = parse_form(scan, statement.request.parameters);
+    if (!form) {
+      report.rows.push_back({"paging", "no: it must end in ORDER BY and LIMIT, without SQL_CALC_FOUND_ROWS"});
+      return;
+    }
+    const History history = histories_.get(history_key_of(statement, *form));
+    const std::uint64_t row_limit = history.row_limit(max_rows_, cache::Clock::now());
+    if (row_limit == 0) {
+      report.rows.push_back({"paging", "no: the server refused its list, or that is over max_result"});
+      return;
+    }
+    report.rows.push_back({"paging", form->window.end() <= row_limit
+                                         ? fmt::format("cut from a list of up to {} rows", row_limit)
+                                         : fmt::format("only if the list has at most {} rows", row_limit)});
+    report.rows.push_back({"paging_list", list_text(*form, form->order, row_limit)});
+    report.rows.push_back(
+        {"paging_order", form->items.empty() ? "the server's"
+                                             : "sorted from another order of the list, if these columns are "
+                                               "selected and are integers, decimals, dates or times"});
+  }
+
+  std::vector<shortcut::Metric> metrics() const override {
+    const auto of = [](const std::atomic<std::uint64_t>& count) { return static_cast<double>(count.load()); };
+    return {
+        {"paging_pages_total", "Pages cut from a list.", of(pages_)},
+        {"paging_redis_pages_total", "Those for which only the page was read from Redis.", of(redis_pages_)},
+        {"paging_lists_total", "Lists fetched whole.", of(lists_)},
+        {"paging_sorts_total", "Lists sorted from another order of their rows.", of(sorts_)},
+        {"paging_passed_total", "Pages that could not be cut from a list.", of(passed_)}};
+  }
+
+ private:
+  io::Task<Answer> find_page(const Wanted& wanted, Read& read) {
+    if (const cache::EntryPtr list = wanted.channel.in_memory(read)) {
+      const bool fit = co_await wanted.channel.may_serve(read, *list);
+      if (fit) co_return cut_page(wanted, list->result, true);
+    }
+    if (store_ != nullptr) {
+      const shortcut::Window window = wanted.form.window;
+      // No list is longer than this, so the bounds lose no row.
+      const std::uint64_t most = wanted.row_limit + 1;
+      const store::Page page = co_await store_->read_page(
+          read.key, read.policy.layout, std::min(window.offset, most), std::min(window.count, most));
+      bool fit = false;
+      if (page.entry) {
+        page.entry->tags = read.tags;
+        fit = co_await wanted.channel.may_serve(read, *page.entry);
+      }
+      if (fit) {
+        if (!note_list(wanted, page.entry->result, page.total_rows, true)) co_return shortcut::Pass{};
+        ++redis_pages_;
+        co_return rows_of(std::move(page.entry->result));
+      }
+    }
+    cache::EntryPtr list = co_await sort_another_order(wanted, read);
+    if (list) co_return cut_page(wanted, list->result, true);
+    list = co_await fetch_list(wanted, read);
+    if (list) co_return cut_page(wanted, list->result, false);
+    co_return shortcut::Pass{};
+  }
+
+  /// Caches the sorted list as if the server had given it when it gave the other.
+  io::Task<cache::EntryPtr> sort_another_order(const Wanted& wanted, const Read& read) {
+    if (wanted.form.items.empty()) co_return nullptr;
+    for (const std::string& order : wanted.history.whole_orders()) {
+      const auto other = order != wanted.form.order ? plan_list(wanted, order, 0) : std::nullopt;
+      if (!other) continue;
+      const cache::EntryPtr source = co_await wanted.channel.look_up(*other);
+      if (!source || !wanted.is_whole(source->result.row_count) || source->result.warnings != 0) continue;
+      auto result = sorted(source->result, wanted.form.items, doubts_about(wanted.statement, wanted.form));
+      if (!result) break;
+      auto list = std::make_shared<const cache::Entry>(
+          cache::Entry{read.key, std::move(*result), source->stamp, read.tags, source->created,
+                       source->expires, source->arrived, source->cost});
+      if (memory_.enabled()) memory_.insert(cache::hash_key(read.key), list);
+      if (store_ != nullptr) store_->fill(list, read.policy.layout);
+      ++sorts_;
+      co_return list;
+    }
+    co_return nullptr;
+  }
+
+  io::Task<cache::EntryPtr> fetch_list(const Wanted& wanted, Read& read) {
+    const session::Terms& terms = wanted.statement.terms;
+    const cache::Time now = cache::Clock::now();
+    const bool snapshot_is_old = terms.snapshot && !ledger_.fresh(terms.snapshot->stamp, read.tags);
+    if (wanted.form.window.offset >= wanted.row_limit || snapshot_is_old ||
+        !wanted.history.worth_reading(now))
+      co_return nullptr;
+    read.arrange = [&wanted](wire::ResultSet& list) {
+      if (auto same = sorted(list, wanted.form.items, doubts_about(wanted.statement, wanted.form)))
+        list = std::move(*same);
+    };
+    cache::EntryPtr list = co_await wanted.channel.fetch(read);
+    ++lists_;
+    histories_.update(wanted.history_key, [&](History& history) {
+      history.on_read(cache::Clock::now());
+      const bool failed = !list && (wanted.channel.fetched_too_much() || history.keeps_wasting_reads());
+      // Connections that failed side by side count once.
+      if (failed && history.row_limit(max_rows_, now) == wanted.row_limit) history.on_failure(now);
+    });
+    co_return list;
+  }
+
+  /// Gives whether the page can be cut from a list of this many rows.
+  bool note_list(const Wanted& wanted, const wire::ResultSet& list, std::uint64_t rows, bool was_cached) {
+    histories_.update(wanted.history_key, [&](History& history) {
+      if (was_cached) history.on_hit();
+      if (wanted.is_whole(rows) && wanted.form.order_parameters == 0) history.on_whole(wanted.form.order);
+    });
+    return wanted.can_cut(list, rows);
+  }
+
+  Answer cut_page(const Wanted& wanted, const wire::ResultSet& list, bool was_cached) {
+    if (!note_list(wanted, list, list.row_count, was_cached)) return shortcut::Pass{};
+    return rows_of(cut(list, wanted.form.window));
+  }
+
+  const std::uint64_t max_rows_;
+  const cache::Ledger& ledger_;
+  cache::MemoryTier& memory_;
+  store::Store* const store_;
+  shortcut::Recent<History> histories_{remembered_lists};
+  std::atomic<std::uint64_t> pages_ = 0, redis_pages_ = 0, lists_ = 0, sorts_ = 0, passed_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<shortcut::Shortcut> open(const policy::Config& config, const cache::Ledger& ledger,
+                                         cache::MemoryTier& memory, store::Store* store) {
+  return std::make_unique<Paging>(config.cache.max_page_rows, ledger, memory, store);
+}
+
+}  // namespace rowstash::paging

@@ -1,0 +1,26 @@
+// Sorts a cached list as the server would, and cuts pages from it.
+#pragma once
+
+#include "paging/form.hpp"
+#include "wire/result_set.hpp"
+
+namespace rowstash::paging {
+
+/// The types whose values, as a row shows them, may not be in the server's order.
+struct Doubts {
+  bool timestamps = false;  ///< The connection's time zone may repeat an hour.
+  bool decimals = false;    ///< The server may have rounded them for display.
+};
+
+/// Whether a zone, as Settings::time_zone names it, never sets its clocks back.
+bool is_steady_zone(std::string_view time_zone);
+
+/// The list in this order; nothing unless each item is one column of an integer, decimal, date or time
+/// type. Tied rows come in an order that depends only on their values, so every copy of a list agrees.
+std::optional<wire::ResultSet> sorted(const wire::ResultSet& list, std::span<const OrderItem> order,
+                                      Doubts doubts);
+
+/// The rows of the list that are in the window.
+wire::ResultSet cut(const wire::ResultSet& list, shortcut::Window window);
+
+}  // namespace rowstash::paging

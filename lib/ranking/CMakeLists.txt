@@ -1,0 +1,1 @@
+rowstash_library(ranking rowstash_shortcut rowstash_changes rowstash_mysql rowstash_redis spdlog::spdlog)

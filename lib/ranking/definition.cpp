@@ -1,0 +1,128 @@
+#include "ranking/definition.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cache/tags.hpp"
+
+namespace rowstash::ranking {
+namespace {
+
+/// A part is 20 digits; or a minus sign and the 19 digits of its sum with this.
+constexpr wire::Integer negative_bias = 10'000'000'000'000'000'000ULL;
+constexpr std::size_t part_size = 20;
+
+bool holds_integers(const sql::Column& column) {
+  return score_type(column.type) == ScoreType::integer;
+}
+
+bool holds_text(const sql::Column& column) {
+  return column.key == sql::Column::Key::text && (column.type == "char" || column.type == "varchar");
+}
+
+std::optional<Group> text_group(const sql::Table& table, const sql::Column& column, std::string_view text) {
+  const auto folded = cache::value_tag(table, column, text);
+  if (!folded) return std::nullopt;
+  return Group{fmt::format("t{:016x}", *folded), "=" + std::string(text)};
+}
+
+std::string fill_definition(Definition& definition, const policy::Ranking& ranking) {
+  const sql::Table& table = *definition.table;
+  if (table.engine != "InnoDB") return "the table is not InnoDB";
+  if (table.system_versioned) return "the table is system-versioned";
+
+  const auto& key = table.primary_key;
+  if (key.empty()) return "the table has no primary key";
+  definition.text_key = key.size() == 1 && holds_text(table.columns[key[0]]);
+  const auto is_integer = [&](std::size_t column) { return holds_integers(table.columns[column]); };
+  if (!definition.text_key && !std::all_of(key.begin(), key.end(), is_integer))
+    return "the primary key must be integers, or one CHAR or VARCHAR column of a common collation";
+
+  const auto score = find_column(table, ranking.score);
+  if (!score) return fmt::format("the table has no column {}", ranking.score);
+  const auto type = score_type(table.columns[*score].type);
+  if (!type) return fmt::format("the score {} must be a number, a date or a time", ranking.score);
+  definition.score = *score;
+  definition.score_type = *type;
+
+  if (ranking.group.empty()) return {};
+  definition.group = find_column(table, ranking.group);
+  if (!definition.group) return fmt::format("the table has no column {}", ranking.group);
+  if (!is_integer(*definition.group) && !holds_text(table.columns[*definition.group]))
+    return fmt::format("the group {} must be an integer, or CHAR or VARCHAR of a common collation",
+                       ranking.group);
+  return {};
+}
+
+}  // namespace
+
+std::optional<std::size_t> find_column(const sql::Table& table, std::string_view name) {
+  const sql::Column* column = table.column(name);
+  if (column == nullptr) return std::nullopt;
+  return static_cast<std::size_t>(column - table.columns.data());
+}
+
+Definition Definition::of(const policy::Ranking& ranking, const sql::Catalog& catalog) {
+  Definition definition{.table = catalog.table(ranking.table.schema, ranking.table.name)};
+  definition.fault =
+      definition.table != nullptr ? fill_definition(definition, ranking) : "there is no such table";
+  return definition;
+}
+
+std::string Definition::signature() const {
+  std::string text = table->columns[score].type;
+  if (group) text += "/" + table->columns[*group].type;
+  for (const std::size_t column : table->primary_key)
+    text += fmt::format(",{}{}", column, table->columns[column].type);
+  return text;
+}
+
+Change Definition::change_for(std::span<const changes::Value> row) const {
+  Change change{.group = whole_group(), .score = score_of(row[score], score_type)};
+  for (const std::size_t column : table->primary_key) {
+    if (text_key)
+      change.member = row[column].text;
+    else
+      put_key_part(change.member, row[column].integer);
+  }
+  if (!group) return change;
+  const changes::Value& value = row[*group];
+  if (value.kind == changes::Value::Kind::null)
+    change.group.name = "null";
+  else if (value.kind == changes::Value::Kind::integer)
+    change.group.name = fmt::to_string(value.integer);
+  else
+    change.group =
+        text_group(*table, table->columns[*group], value.text).value_or(Group{std::string(unclear_group)});
+  return change;
+}
+
+std::optional<Group> Definition::group_for(const Constant& constant) const {
+  if (!group) return std::nullopt;
+  const sql::Column& column = table->columns[*group];
+  if (holds_text(column))
+    return constant.kind == Constant::Kind::string ? text_group(*table, column, constant.text) : std::nullopt;
+  const auto value = constant.integer();
+  return value ? std::optional(Group{fmt::to_string(*value)}) : std::nullopt;
+}
+
+Group whole_group() {
+  return {"all"};
+}
+
+void put_key_part(std::string& member, wire::Integer value) {
+  if (!member.empty()) member.push_back(':');
+  member += value < 0 ? fmt::format("-{:019}", static_cast<std::uint64_t>(value + negative_bias))
+                      : fmt::format("{:020}", static_cast<std::uint64_t>(value));
+}
+
+wire::Integer key_part(std::string_view member, std::size_t index) {
+  const std::string_view part = member.substr(std::min(index * (part_size + 1), member.size()), part_size);
+  wire::Integer value = 0;
+  for (const char digit : part)
+    if (digit != '-') value = value * 10 + (digit - '0');
+  return part.starts_with('-') ? value - negative_bias : value;
+}
+
+}  // namespace rowstash::ranking

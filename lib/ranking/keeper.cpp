@@ -1,0 +1,260 @@
+#include "ranking/keeper.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "ranking/table_scan.hpp"
+
+namespace rowstash::ranking {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Changes are applied at once while the ranking has been read this lately, and otherwise at each tick.
+constexpr auto read_lately = 1s;
+constexpr auto tick = 50ms;
+/// An idle ranking is checked, and its position moved on, this often.
+constexpr auto heartbeat = 1s;
+/// The longest that a reader waits for the keeper, and the keeper for a change to become visible.
+constexpr auto max_wait = 200ms;
+/// A table that keeps needing builds takes no more than a fifth of the time, and none for a while after
+/// one fails.
+constexpr int pause_per_build = 4;
+constexpr auto max_pause = 30s, failure_pause = 1s;
+
+/// It passes by itself, so it is not logged.
+constexpr std::string_view waiting = "waiting for ";
+
+std::string waiting_for(std::string_view what) {
+  return std::string(waiting).append(what);
+}
+
+std::vector<sql::TableName> spellings_of(const sql::TableName& table, const sql::CatalogPtr& catalog) {
+  std::vector<sql::TableName> names = {table, {sql::lower(table.schema), sql::lower(table.name)}};
+  if (const sql::Table* known = catalog ? catalog->table(table.schema, table.name) : nullptr)
+    names.push_back(known->name);
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+}  // namespace
+
+Keeper::Keeper(policy::Ranking ranking, const Sources& sources)
+    : ranking_(std::move(ranking)),
+      sources_(sources),
+      feed_(*sources.log.rows()),
+      spellings_(spellings_of(ranking_.table, sources.catalog.current().catalog)),
+      sets_(*sources.redis, sources.log.server_identity(), ranking_),
+      backlog_(ranking_, [this] { on_news(); }) {
+  feed_.subscribe(backlog_, spellings_);
+  thread_ = std::thread([this] { run(); });
+}
+
+Keeper::~Keeper() {
+  stopping_ = true;
+  wake();
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto connection = connection_.lock()) connection->interrupt();
+  }
+  thread_.join();
+  feed_.unsubscribe(backlog_);
+}
+
+std::string Keeper::condition() const {
+  const std::lock_guard lock(mutex_);
+  return condition_;
+}
+
+io::Task<Backlog::Status> Keeper::catch_up() {
+  const io::Time now = io::Clock::now();
+  last_read_.store(now, std::memory_order_relaxed);
+  const Backlog::Status wanted = backlog_.status();
+  if (news_done_.value() < wanted.news) {
+    wake();
+    co_await news_done_.reach(wanted.news, now + max_wait);
+  }
+  co_return wanted;
+}
+
+void Keeper::report_loss() {
+  in_doubt_ = true;
+  wake();
+}
+
+void Keeper::on_news() {
+  if (io::Clock::now() < last_read_.load(std::memory_order_relaxed) + read_lately) wake();
+}
+
+void Keeper::wake() {
+  wakes_.raise(++wake_count_);
+}
+
+void Keeper::run() {
+  io::Loop loop;
+  Writer writer(sets_, loop);
+  io::Time next_check;
+  while (!stopping_) {
+    const std::uint64_t wakes = wakes_.value();
+    const Backlog::Status wanted = backlog_.status();
+    const bool must_check = in_doubt_.exchange(false) || !ready_ || io::Clock::now() >= next_check;
+    if (must_check || wanted.news > news_done_.value()) {
+      try {
+        if (must_check) {
+          next_check = io::Clock::now() + heartbeat;
+          writer.refresh();
+        }
+        set_condition(keep(wanted, writer, loop));
+      } catch (const Overtaken&) {
+        continue;
+      } catch (const std::exception& error) {
+        if (!stopping_) set_condition(error.what());
+      }
+      news_done_.raise(wanted.news);
+    }
+    // Until the sets are ready, neither readers nor writers hurry it.
+    const io::Time deadline = io::Clock::now() + tick;
+    loop.block_on(wakes_.reach(ready_ ? wakes + 1 : UINT64_MAX, deadline));
+  }
+}
+
+std::string Keeper::keep(const Backlog::Status& wanted, Writer& writer, io::Loop& loop) {
+  const auto snapshot = sources_.catalog.current();
+  if (!snapshot.catalog) return waiting_for("the catalog");
+  const Definition definition = Definition::of(ranking_, *snapshot.catalog);
+  if (!definition.fault.empty()) return definition.fault;
+  if (writer.is_anothers_turn()) return waiting_for("another proxy to build it");
+  const auto visible = visible_stamp(wanted, loop);
+  if (!visible) return waiting_for("the binary log");
+
+  const auto& state = writer.state();
+  const bool is_usable = state && state->life == wanted.life && state->position >= wanted.hidden &&
+                         state->signature == definition.signature();
+  if (!is_usable || !apply(*visible, writer)) {
+    if (std::string fault = build(definition, snapshot.version, *visible, writer, loop); !fault.empty())
+      return fault;
+    const auto built = visible_stamp(backlog_.status(), loop);
+    if (built) apply(*built, writer);
+  }
+  return state && state->is_exact() ? "" : waiting_for("the changes made during its build");
+}
+
+// The log tells of a change before the server shows it, and the sets must not be first.
+std::optional<cache::Stamp> Keeper::visible_stamp(const Backlog::Status& wanted, io::Loop& loop) {
+  const io::Time deadline = io::Clock::now() + max_wait;
+  for (io::Clock::duration pause = 100us;; pause += pause / 4) {
+    const io::Time now = io::Clock::now();
+    const cache::Stamp stamp = sources_.ledger.stamp();
+    if (stamp.life == 0 || stamp.life != wanted.life || now > deadline || stopping_) return std::nullopt;
+    if (stamp.position >= wanted.latest) return stamp;
+    sources_.log.want_newer_stamp();
+    loop.block_on(io::sleep(pause));
+  }
+}
+
+/// Gives false if the changes that the sets lack cannot be had.
+bool Keeper::apply(cache::Stamp to, Writer& writer) {
+  const auto& state = writer.state();
+  while (state && state->life == to.life && state->position < to.position) {
+    const cache::Stamp from{to.life, state->position};
+    cache::Position end = to.position;
+    auto changes = backlog_.between(from, end);
+    if (!changes) {
+      const Backlog::Status held = backlog_.status();
+      if (held.life != to.life || held.hidden > from.position) return false;
+      end = std::min(end, held.from);
+      changes = replay(from, end);
+    }
+    if (!changes) return false;
+    writer.advance(*changes, end);
+    changes_applied_ += changes->size();
+  }
+  backlog_.drop_through(to);
+  return state && state->life == to.life;
+}
+
+std::optional<std::vector<Change>> Keeper::replay(cache::Stamp from, cache::Position to) {
+  // A build is quicker than reading much of the log.
+  if (changes::file_of(to) > changes::file_of(from.position) + 2) return std::nullopt;
+  set_condition(waiting_for("changes to be read again from the binary log"));
+  Backlog past(ranking_);
+  past.on_start(from);
+  return feed_.replay(past, spellings_, from, to) ? past.between(from, to) : std::nullopt;
+}
+
+std::string Keeper::build(const Definition& definition, std::uint64_t catalog_version, cache::Stamp from,
+                          Writer& writer, io::Loop& loop) {
+  if (refusal_.first == catalog_version && !refusal_.second.empty()) return refusal_.second;
+  const io::Time start = io::Clock::now();
+  if (start < next_build_ || !sources_.ledger.current(start)) return waiting_for("its next build");
+  // DDL retires the catalog before its change is visible, so the definition is that of `from`.
+  if (sources_.catalog.version() != catalog_version) return waiting_for("the catalog");
+  set_condition(waiting_for("its build"));
+  const auto rest = [&](io::Clock::duration least) {
+    const io::Time now = io::Clock::now();
+    next_build_ = now + std::clamp<io::Clock::duration>((now - start) * pause_per_build, least, max_pause);
+  };
+
+  std::uint64_t count = 0;
+  try {
+    const auto connection = connect();
+    refusal_ = {catalog_version, find_fault(*connection, definition)};
+    if (!refusal_.second.empty()) return refusal_.second;
+    writer.clear();
+    std::vector<Change> rows;
+    scan_table(*connection, definition, [&](Change row) {
+      rows.push_back(std::move(row));
+      if (++count % Sets::max_changes == 0) writer.load(std::exchange(rows, {}));
+    });
+    writer.load(rows);
+
+    // The read saw every change up to `from`, and none that the log has yet to tell of after a sync.
+    while (!loop.block_on(sources_.log.sync())) {
+      if (stopping_ || sources_.ledger.stamp().life != from.life) return waiting_for("the binary log");
+      loop.block_on(io::sleep(tick));
+    }
+    const Backlog::Status after = backlog_.status();
+    rest(0s);
+    if (after.life != from.life || after.hidden > from.position) return waiting_for("its next build");
+    writer.publish({.life = from.life,
+                    .position = from.position,
+                    .horizon = std::max(from.position, after.latest),
+                    .signature = definition.signature()});
+  } catch (const Overtaken&) {
+    rest(0s);
+    throw;
+  } catch (const std::exception&) {
+    rest(failure_pause);
+    throw;
+  }
+  ++builds_;
+  spdlog::info("ranking of {}.{} by {}: built from {} rows", ranking_.table.schema, ranking_.table.name,
+               ranking_.score, count);
+  return {};
+}
+
+std::shared_ptr<mysql::Connection> Keeper::connect() {
+  auto connection = std::make_shared<mysql::Connection>(sources_.mysql, sources_.tls);
+  const std::lock_guard lock(mutex_);
+  connection_ = connection;
+  if (stopping_) connection->interrupt();
+  return connection;
+}
+
+void Keeper::set_condition(std::string fault) {
+  ready_ = fault.empty();
+  if (!ready_) news_done_.raise(backlog_.status().news);
+  if (ready_) {
+    logged_.clear();
+  } else if (!fault.starts_with(waiting) && fault != logged_) {
+    spdlog::warn("ranking of {}.{} by {} is not in use: {}", ranking_.table.schema, ranking_.table.name,
+                 ranking_.score, fault);
+    logged_ = fault;
+  }
+  const std::lock_guard lock(mutex_);
+  condition_ = ready_ ? "current" : std::move(fault);
+}
+
+}  // namespace rowstash::ranking

@@ -1,0 +1,214 @@
+#include "ranking/ranking.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "ranking/keeper.hpp"
+#include "ranking/rows.hpp"
+#include "shortcut/recent.hpp"
+
+namespace rowstash::ranking {
+namespace {
+
+using shortcut::Answer;
+using shortcut::Channel;
+using shortcut::Statement;
+
+constexpr std::size_t remembered_permits = 4096;
+
+/// The server has answered a statement of this shape for this account, with these columns.
+struct Permit {
+  std::shared_ptr<const wire::ResultSet> columns;
+  std::uint64_t privilege_epoch = 0, catalog_version = 0;
+};
+
+/// A column's name is its text, literals included.
+std::string permit_key(const Statement& statement, const Query& query) {
+  std::string key = statement.context;
+  wire::put_lenenc_string(key, query.select_text);
+  return key + statement.request.scan.shape;
+}
+
+bool is_utc(std::string_view zone) {
+  return zone == "+00:00" || zone == "UTC" || zone == "Etc/UTC";
+}
+
+/// Why this connection cannot be answered from a ranking now; or empty.
+std::string_view connection_fault(const Statement& statement) {
+  if (statement.context.empty()) return session::reason::no_settings.advice;
+  if (statement.terms.no_hit != nullptr) return statement.terms.no_hit->advice;
+  if (statement.terms.pinned) return "the transaction reads from a snapshot, and a ranking is of the present";
+  const session::Settings& settings = *statement.settings;
+  const std::string& results = settings.character_set_results;
+  const bool alters_replies = settings.limits_selects || results == "ucs2" || results.starts_with("utf16") ||
+                              results == "utf32" || settings.sql_mode.find("PAD_CHAR") != std::string::npos;
+  return alters_replies ? "sql_select_limit, PAD_CHAR_TO_FULL_LENGTH or a wide character set is in use" : "";
+}
+
+class Rankings final : public shortcut::Shortcut {
+ public:
+  Rankings(std::vector<policy::Ranking> rankings, Sources sources)
+      : rankings_(std::move(rankings)), sources_(std::move(sources)) {
+    if (sources_.redis == nullptr)
+      lack_ = "rankings need Redis, and none is configured";
+    else if (sources_.log.rows() == nullptr)
+      lack_ = "rankings need the binary log, which is not being followed";
+    if (!lack_.empty()) {
+      spdlog::warn("{}; their reads are cached as any others are", lack_);
+      return;
+    }
+    for (const policy::Ranking& ranking : rankings_)
+      keepers_.push_back(std::make_unique<Keeper>(ranking, sources_));
+  }
+
+  bool concerns(const sql::Analysis& analysis, const policy::Policy& /*policy*/) const override {
+    if (analysis.kind != sql::Kind::select || analysis.refusal || analysis.tables.size() != 1) return false;
+    const sql::TableName& table = analysis.tables[0];
+    return std::any_of(rankings_.begin(), rankings_.end(), [&](const policy::Ranking& ranking) {
+      return sql::same_word(ranking.table.name, table.name) &&
+             sql::same_word(ranking.table.schema, table.schema);
+    });
+  }
+  bool only_speeds_reads() const override { return true; }
+
+  io::Task<Answer> answer(const Statement& statement, Channel& channel) override {
+    std::size_t index = 0;
+    const auto match = lack_.empty() ? find_match(statement, index) : std::nullopt;
+    if (!match) co_return shortcut::Pass{};
+    Answer answer;
+    if (connection_fault(statement).empty())
+      answer = co_await answer_match(statement, *match, *keepers_[index], channel);
+    if (std::holds_alternative<shortcut::Rows>(answer)) ++answers_;
+    if (std::holds_alternative<shortcut::Pass>(answer)) ++passed_;
+    co_return answer;
+  }
+
+  void explain(const Statement& statement, shortcut::Report& report) const override {
+    const auto add = [&](const char* item, std::string value) {
+      report.rows.push_back({item, std::move(value)});
+    };
+    if (!lack_.empty()) return add("ranking", fmt::format("no: {}", lack_));
+    std::size_t index = 0;
+    const auto match = find_match(statement, index);
+    if (!match) return add("ranking", "no: " + mismatch(statement));
+
+    const std::string_view fault = connection_fault(statement);
+    const char* const kind = match->lookup.page ? "a page" : "a count";
+    add("ranking",
+        fault.empty() ? fmt::format("{} by {}", kind, rankings_[index].score) : fmt::format("no: {}", fault));
+    add("ranking_state", keepers_[index]->condition());
+    add("ranking_key", fmt::format("{}:{}", keepers_[index]->sets().key(), match->lookup.group.name));
+    if (match->lookup.page && match->lookup.ties == Ties::unknown)
+      add("ranking_ties",
+          "a page with a tie goes to the server; order by the score and then an integer primary key");
+    if (!permitted_columns(statement, permit_key(statement, match->query)))
+      add("ranking_first_use", "the server answers this account's first statement of the shape");
+  }
+
+  std::vector<shortcut::Metric> metrics() const override {
+    std::uint64_t ready = 0, builds = 0, changes = 0;
+    for (const auto& keeper : keepers_) {
+      ready += keeper->is_ready() ? 1 : 0;
+      builds += keeper->builds();
+      changes += keeper->changes_applied();
+    }
+    const auto of = [](std::uint64_t count) { return static_cast<double>(count); };
+    return {{"rankings", "Rankings that are configured.", of(rankings_.size())},
+            {"rankings_current", "Those that are built and current.", of(ready)},
+            {"ranking_answers_total", "Reads answered from a ranking.", of(answers_)},
+            {"ranking_passed_total", "Reads of a ranking's form that it could not answer.", of(passed_)},
+            {"ranking_builds_total", "Rankings that this proxy built from their table.", of(builds)},
+            {"ranking_changes_total", "Changes that this proxy applied to rankings.", of(changes)}};
+  }
+
+ private:
+  std::optional<Match> find_match(const Statement& statement, std::size_t& index) const {
+    const session::Request& request = statement.request;
+    if (!statement.catalog || statement.settings == nullptr || request.scan.hints.skip) return std::nullopt;
+    auto query = parse_query(request.scan, request.parameters, request.schema, *statement.catalog);
+    for (index = 0; query && index < rankings_.size(); ++index) {
+      Definition definition = Definition::of(rankings_[index], *statement.catalog);
+      if (auto lookup = plan_lookup(*query, definition, is_utc(statement.settings->time_zone)))
+        return Match{std::move(*query), std::move(definition), std::move(*lookup)};
+    }
+    return std::nullopt;
+  }
+
+  std::string mismatch(const Statement& statement) const {
+    for (const policy::Ranking& ranking : rankings_) {
+      if (!statement.catalog) break;
+      const Definition definition = Definition::of(ranking, *statement.catalog);
+      const bool is_its_table =
+          definition.table != nullptr && definition.table->name == statement.analysis.tables[0];
+      if (is_its_table && !definition.fault.empty()) return definition.fault;
+    }
+    return "it is not a count or a page by the score, with only the group and the score in its conditions";
+  }
+
+  std::shared_ptr<const wire::ResultSet> permitted_columns(const Statement& statement,
+                                                           const std::string& key) const {
+    Permit permit = permits_.get(key);
+    const bool holds = permit.privilege_epoch == sources_.ledger.privilege_epoch() &&
+                       permit.catalog_version == statement.catalog_version;
+    return holds ? std::move(permit.columns) : nullptr;
+  }
+
+  io::Task<> ask_server(const Statement& statement, const std::string& key, Channel& channel) {
+    Permit permit{nullptr, sources_.ledger.privilege_epoch(), statement.catalog_version};
+    const Channel::Relayed reply = co_await channel.relay();
+    if (!reply.result || reply.result->warnings != 0) co_return;
+    permit.columns = std::make_shared<const wire::ResultSet>(reply.result->without_rows());
+    permits_.update(key, [&](Permit& known) { known = std::move(permit); });
+  }
+
+  io::Task<Answer> answer_match(const Statement& statement, const Match& match, Keeper& keeper,
+                                Channel& channel) {
+    const std::string key = permit_key(statement, match.query);
+    const auto columns = permitted_columns(statement, key);
+    if (!columns) {
+      co_await ask_server(statement, key, channel);
+      co_return shortcut::Done{};
+    }
+    if (!keeper.is_ready() || !sources_.ledger.current(cache::Clock::now())) co_return shortcut::Pass{};
+
+    // Taken first, so that `wanted` covers every change up to it.
+    cache::Stamp when = sources_.ledger.stamp();
+    const Backlog::Status wanted = co_await keeper.catch_up();
+    const Found found = co_await keeper.sets().find(match.lookup);
+    const auto& state = found.state;
+    if (!state || !state->is_exact() || state->life != wanted.life || state->life != when.life ||
+        state->position < wanted.latest || state->signature != match.definition.signature()) {
+      keeper.report_loss();
+      co_return shortcut::Pass{};
+    }
+    if (!found.is_exact) co_return shortcut::Pass{};
+    when.position = std::max(when.position, state->position);
+
+    auto result = std::make_shared<wire::ResultSet>(*columns);
+    bool complete = add_known_rows(match, found, *result);
+    if (!complete && match.lookup.page)
+      complete = co_await add_fetched_rows(match, found, when, sources_, channel, *result);
+    if (!complete) co_return shortcut::Pass{};
+    co_return shortcut::Rows{std::move(result)};
+  }
+
+  const std::vector<policy::Ranking> rankings_;
+  const Sources sources_;
+  std::string_view lack_;  ///< What all rankings lack. There are no keepers then.
+  std::vector<std::unique_ptr<Keeper>> keepers_;
+  shortcut::Recent<Permit> permits_{remembered_permits};
+  std::atomic<std::uint64_t> answers_ = 0, passed_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<shortcut::Shortcut> open(const policy::Config& config, const cache::Ledger& ledger,
+                                         cache::MemoryTier& memory, mysql::CatalogKeeper& catalog,
+                                         changes::ChangeLog& log, redis::Client* redis) {
+  if (config.rankings.empty()) return nullptr;
+  return std::make_unique<Rankings>(config.rankings,
+                                    Sources{config.mysql, config.tls, ledger, memory, catalog, log, redis});
+}
+
+}  // namespace rowstash::ranking

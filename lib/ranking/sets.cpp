@@ -1,0 +1,141 @@
+#include "ranking/sets.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "cache/entry.hpp"
+#include "ranking/scripts.hpp"
+
+namespace rowstash::ranking {
+namespace {
+
+constexpr policy::Duration write_timeout{2000};
+/// Above the size of any set, and small enough for Lua to add exactly.
+constexpr std::uint64_t beyond_any_rank = std::uint64_t{1} << 40;
+
+std::string bound_word(const std::optional<Bound>& bound) {
+  if (!bound) return {};
+  return (bound->is_open ? "(" : "") + (bound->score ? fmt::format("{}", *bound->score) : "@");
+}
+
+std::string_view ties_word(const Lookup& lookup) {
+  if (!lookup.page) return "";
+  if (lookup.ties == Ties::unknown) return "unknown";
+  return (lookup.ties == Ties::descending_keys) == lookup.descending ? "same" : "opposite";
+}
+
+/// Gives false if the order of some members is the server's to choose.
+bool put_in_order(std::vector<Member>& page, const Lookup& lookup) {
+  std::sort(page.begin(), page.end(), [&](const Member& a, const Member& b) {
+    if (a.score != b.score) return (a.score > b.score) == lookup.descending;
+    return lookup.ties == Ties::descending_keys ? b.name < a.name : a.name < b.name;
+  });
+  const auto tied = [](const Member& a, const Member& b) { return a.score == b.score; };
+  return lookup.ties != Ties::unknown || std::adjacent_find(page.begin(), page.end(), tied) == page.end();
+}
+
+/// From a script's array to its first element, the state.
+redis::Reply state_in(redis::Reply reply) {
+  return reply.elements.empty() ? std::move(reply) : std::move(reply.elements.front());
+}
+
+}  // namespace
+
+std::string State::text() const {
+  return fmt::format("{} {} {} {} {} {}", writer, turn, life, position, horizon, signature);
+}
+
+std::optional<State> State::parse(std::string_view text) {
+  State state;
+  const char* next = text.data();
+  const char* const end = next + text.size();
+  for (std::uint64_t* number : {&state.writer, &state.turn, &state.life, &state.position, &state.horizon}) {
+    const auto read = std::from_chars(next, end, *number);
+    if (read.ec != std::errc{} || read.ptr == end || *read.ptr != ' ') return std::nullopt;
+    next = read.ptr + 1;
+  }
+  state.signature.assign(next, end);
+  return state;
+}
+
+Sets::Sets(redis::Client& redis, std::string_view server_identity, const policy::Ranking& ranking)
+    : redis_(redis) {
+  std::string name(server_identity);
+  for (const std::string* part : {&ranking.table.schema, &ranking.table.name, &ranking.score, &ranking.group})
+    wire::put_lenenc_string(name, *part);
+  key_ =
+      fmt::format("rowstash:v1:ranking:{{{}}}", cache::result_id(name, policy::Hash::sha256).substr(0, 32));
+}
+
+io::Task<Found> Sets::find(const Lookup& lookup) {
+  static const redis::Script script{std::string(lua::find)};
+  const shortcut::Window window = lookup.page.value_or(shortcut::Window{});
+  redis::Command command(script, key_);
+  command.add(lookup.group.name).add(lookup.group.spelling).add(unclear_group);
+  command.add(bound_word(lookup.lower)).add(bound_word(lookup.upper));
+  command.add(lookup.member).add(lookup.member_may_lack ? "1" : "0");
+  command.add(ties_word(lookup)).add(lookup.descending ? "1" : "0");
+  for (const std::uint64_t number : {window.offset, window.count, max_page_members})
+    command.add(static_cast<std::int64_t>(std::min(number, beyond_any_rank)));
+  redis::Reply reply = co_await redis_.call(std::move(command));
+
+  Found found;
+  auto& parts = reply.elements;
+  if (!parts.empty()) found.state = State::parse(parts[0].text);
+  if (parts.size() < 2) co_return found;
+  found.count = static_cast<std::uint64_t>(parts[1].integer);
+  for (redis::Reply& range : std::span(parts).subspan(2)) {
+    for (std::size_t i = 0; i + 1 < range.elements.size(); i += 2) {
+      Member& member = found.page.emplace_back(Member{std::move(range.elements[i].text)});
+      const std::string& score = range.elements[i + 1].text;
+      if (std::from_chars(score.data(), score.data() + score.size(), member.score).ec != std::errc{})
+        co_return found;
+    }
+  }
+  found.is_exact = put_in_order(found.page, lookup);
+  co_return found;
+}
+
+io::Task<redis::Reply> Sets::state() {
+  redis::Command command("HGET", key_);
+  command.add("state");
+  co_return co_await redis_.call(std::move(command), write_timeout);
+}
+
+io::Task<redis::Reply> Sets::write(std::string expected, std::string next, std::span<const Change> changes) {
+  static const redis::Script script{std::string(lua::begin_write).append(lua::write)};
+  // Only the changes to one set need keep their order.
+  std::vector<const Change*> by_set;
+  for (const Change& change : changes) by_set.push_back(&change);
+  std::stable_sort(by_set.begin(), by_set.end(),
+                   [](const Change* a, const Change* b) { return a->group.name < b->group.name; });
+
+  redis::Command command(script, key_);
+  command.add(expected).add(next);
+  for (auto run = by_set.begin(); run != by_set.end();) {
+    const Group& group = (*run)->group;
+    const bool adds = (*run)->score.has_value();
+    const auto end = std::find_if(run, by_set.end(), [&](const Change* change) {
+      return change->group != group || change->score.has_value() != adds;
+    });
+    command.add(group.name).add(group.spelling).add(adds ? "ZADD" : "ZREM").add((end - run) * (adds ? 2 : 1));
+    for (; run != end; ++run) {
+      if (const auto& score = (*run)->score) command.add(fmt::format("{}", *score));
+      command.add((*run)->member);
+    }
+  }
+  co_return state_in(co_await redis_.call(std::move(command), write_timeout));
+}
+
+io::Task<redis::Reply> Sets::clear(std::string expected, std::string next, std::string& cursor) {
+  static const redis::Script script{std::string(lua::begin_write).append(lua::clear)};
+  redis::Command command(script, key_);
+  command.add(expected).add(next).add(cursor);
+  redis::Reply reply = co_await redis_.call(std::move(command), write_timeout);
+  if (reply.elements.size() > 1) cursor = reply.elements[1].text;
+  co_return state_in(std::move(reply));
+}
+
+}  // namespace rowstash::ranking

@@ -1,0 +1,69 @@
+// A ranking in Redis: a hash, and a sorted set for each group, all in one slot.
+//
+//   rowstash:v1:ranking:{id}         state       a State
+//                                    n:GROUP     how many members the group's set must have; absent for none
+//                                    s:GROUP     the spelling of a text group, or * if it has had several
+//   rowstash:v1:ranking:{id}:GROUP   the members, by score
+//
+// Redis may lose any key by itself. A set counts only if the hash lists it, and at that size.
+#pragma once
+
+#include "ranking/lookup.hpp"
+#include "redis/client.hpp"
+
+namespace rowstash::ranking {
+
+/// What the sets hold. Every write names the state that it expects, so proxies need no lock.
+struct State {
+  /// Who wrote it, and a count of that one's writes: no state is written twice.
+  std::uint64_t writer = 0, turn = 0;
+  /// Zero until the whole table is loaded.
+  cache::Life life = 0;
+  /// Every change up to here is in the sets.
+  cache::Position position = 0;
+  /// No change after here is. Applying the changes in between, even those already in, makes the sets exact.
+  cache::Position horizon = 0;
+  std::string signature = "-";
+
+  bool is_exact() const { return life != 0 && horizon <= position; }
+  std::string text() const;
+  /// Nothing if the ranking is missing or damaged.
+  static std::optional<State> parse(std::string_view text);
+};
+
+struct Member {
+  std::string name;
+  double score = 0;
+};
+
+struct Found {
+  std::optional<State> state;  ///< Nothing if Redis failed, or has lost some of the ranking.
+  bool is_exact = false;       ///< False if only the server can tell, whatever the state.
+  std::uint64_t count = 0;     ///< Of the members in the range.
+  std::vector<Member> page;    ///< In the query's order.
+};
+
+/// Any loop may call it.
+class Sets {
+ public:
+  /// A write takes at most this many, so that Redis is never held for long.
+  static constexpr std::size_t max_changes = 1000;
+
+  Sets(redis::Client& redis, std::string_view server_identity, const policy::Ranking& ranking);
+
+  const std::string& key() const { return key_; }
+  io::Task<Found> find(const Lookup& lookup);
+
+  // These give Redis's reply: a failure, or the text of the state that the ranking has afterwards.
+  io::Task<redis::Reply> state();
+  /// Changes nothing unless the ranking is in the state `expected`.
+  io::Task<redis::Reply> write(std::string expected, std::string next, std::span<const Change> changes);
+  /// The same, for dropping some of the sets. Call it from a cursor of "0" until that is "0" again.
+  io::Task<redis::Reply> clear(std::string expected, std::string next, std::string& cursor);
+
+ private:
+  redis::Client& redis_;
+  std::string key_;
+};
+
+}  // namespace rowstash::ranking

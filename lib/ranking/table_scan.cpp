@@ -1,0 +1,85 @@
+#include "ranking/table_scan.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+namespace rowstash::ranking {
+namespace {
+
+std::vector<std::size_t> columns_used(const Definition& definition) {
+  std::vector<std::size_t> columns = definition.table->primary_key;
+  columns.push_back(definition.score);
+  if (definition.group) columns.push_back(*definition.group);
+  return columns;
+}
+
+bool is_floating(std::optional<ScoreType> type) {
+  return type == ScoreType::single || type == ScoreType::real;
+}
+
+/// As the binary log would give it. A column without a score's type holds text.
+changes::Value value_from(std::optional<std::string_view> text, std::optional<ScoreType> type) {
+  using Kind = changes::Value::Kind;
+  if (!text) return {.kind = Kind::null};
+  if (type == ScoreType::integer)
+    return {.kind = Kind::integer, .integer = Constant{.text = std::string(*text)}.integer().value_or(0)};
+  if (is_floating(type)) {
+    changes::Value value{.kind = Kind::real, .real = inexact_score};
+    std::from_chars(text->data(), text->data() + text->size(), value.real);
+    return value;
+  }
+  const Kind kind = !type ? Kind::bytes : type == ScoreType::decimal ? Kind::decimal : Kind::temporal;
+  return {.kind = kind, .text = std::string(*text)};
+}
+
+}  // namespace
+
+std::string find_fault(mysql::Connection& connection, const Definition& definition) {
+  const sql::Table& table = *definition.table;
+  const std::string of_table =
+      fmt::format("TABLE_SCHEMA = {} AND TABLE_NAME = {}", connection.quote(table.name.schema),
+                  connection.quote(table.name.name));
+  for (const std::size_t index : columns_used(definition)) {
+    const sql::Column& column = table.columns[index];
+    const auto is = [&](std::string_view condition) {
+      return connection
+          .value(
+              fmt::format("SELECT 1 FROM information_schema.COLUMNS WHERE {} AND COLUMN_NAME = {} AND ({})",
+                          of_table, connection.quote(column.name), condition))
+          .has_value();
+    };
+    if (is("EXTRA LIKE '%VIRTUAL%' OR COLUMN_TYPE LIKE '%COMPRESSED%'"))
+      return fmt::format("{} is a virtual or compressed column", column.name);
+    if (is_floating(score_type(column.type)) && is("NUMERIC_SCALE IS NOT NULL"))
+      return fmt::format("{} is a float with a fixed scale, which the server compares inexactly",
+                         column.name);
+  }
+  return {};
+}
+
+void scan_table(mysql::Connection& connection, const Definition& definition,
+                const std::function<void(Change)>& on_row) {
+  const sql::Table& table = *definition.table;
+  const std::vector<std::size_t> columns = columns_used(definition);
+  std::vector<std::optional<ScoreType>> types;
+  std::vector<std::string> selected;
+  for (const std::size_t index : columns) {
+    types.push_back(score_type(table.columns[index].type));
+    // The sum is a double, which the server prints in full.
+    selected.push_back(mysql::quote_name(table.columns[index].name) +
+                       (is_floating(types.back()) ? " + 0e0" : ""));
+  }
+
+  connection.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+  connection.query("SET time_zone = '+00:00', sql_mode = '', character_set_results = binary");
+  std::vector<changes::Value> row(table.columns.size());
+  connection.stream(
+      fmt::format("SELECT {} FROM {}", fmt::join(selected, ", "), mysql::quote_name(table.name)),
+      [&](mysql::RowView cells) {
+        for (std::size_t i = 0; i < columns.size(); ++i) row[columns[i]] = value_from(cells[i], types[i]);
+        on_row(definition.change_for(row));
+      });
+}
+
+}  // namespace rowstash::ranking

@@ -1,0 +1,75 @@
+#include "ranking/writer.hpp"
+
+#include <algorithm>
+#include <random>
+
+namespace rowstash::ranking {
+namespace {
+
+/// A proxy whose work has stood still for this long is taken for dead. If it is not, its next write fails.
+constexpr std::chrono::seconds patience{3};
+
+std::uint64_t random_writer_id() {
+  std::random_device random;
+  return std::uniform_int_distribution<std::uint64_t>()(random);
+}
+
+}  // namespace
+
+Writer::Writer(Sets& sets, io::Loop& loop) : sets_(sets), loop_(loop), id_(random_writer_id()) {}
+
+bool Writer::is_anothers_turn() const {
+  return state_ && !state_->is_exact() && state_->writer != id_ && io::Clock::now() < changed_ + patience;
+}
+
+void Writer::refresh() {
+  take(loop_.block_on(sets_.state()));
+}
+
+void Writer::clear() {
+  std::string cursor = "0";
+  do {
+    const std::string next = signed_text({});
+    take(loop_.block_on(sets_.clear(text_, next, cursor)));
+    if (text_ != next) throw Overtaken();
+  } while (cursor != "0");
+}
+
+void Writer::load(std::span<const Change> rows) {
+  write({}, rows);
+}
+
+void Writer::publish(State state) {
+  write(std::move(state), {});
+}
+
+void Writer::advance(std::span<const Change> changes, cache::Position to) {
+  State next = state_.value_or(State{});
+  next.horizon = std::max(next.horizon, to);
+  for (; changes.size() > Sets::max_changes; changes = changes.subspan(Sets::max_changes))
+    write(next, changes.first(Sets::max_changes));
+  next.position = to;
+  write(next, changes);
+}
+
+void Writer::write(State next, std::span<const Change> changes) {
+  const std::string text = signed_text(std::move(next));
+  take(loop_.block_on(sets_.write(text_, text, changes)));
+  if (text_ != text) throw Overtaken();
+}
+
+std::string Writer::signed_text(State state) {
+  state.writer = id_;
+  state.turn = ++turns_;
+  return state.text();
+}
+
+void Writer::take(const redis::Reply& reply) {
+  if (reply.failed()) throw std::runtime_error("Redis: " + reply.text);
+  if (reply.text == text_) return;
+  text_ = reply.text;
+  state_ = State::parse(text_);
+  changed_ = io::Clock::now();
+}
+
+}  // namespace rowstash::ranking

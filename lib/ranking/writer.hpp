@@ -1,0 +1,50 @@
+// One proxy's writes to a ranking in Redis.
+#pragma once
+
+#include <stdexcept>
+
+#include "ranking/sets.hpp"
+
+namespace rowstash::ranking {
+
+/// Another proxy wrote first, or Redis lost something. Writer::state() is what it holds now.
+struct Overtaken : std::exception {};
+
+/// It remembers the state that it last saw, and each write expects that one. Its calls block, running the
+/// loop, and throw std::runtime_error if Redis fails. One thread uses it.
+class Writer {
+ public:
+  Writer(Sets& sets, io::Loop& loop);
+
+  const std::optional<State>& state() const { return state_; }
+  /// Whether another proxy is midway through a build or a long run of changes, and has moved on lately.
+  bool is_anothers_turn() const;
+  /// Reads the state again.
+  void refresh();
+
+  // These throw Overtaken.
+
+  /// Empties the ranking for a build.
+  void clear();
+  /// At most Sets::max_changes rows of a build.
+  void load(std::span<const Change> rows);
+  /// Ends a build. The writer and the turn are filled in.
+  void publish(State state);
+  /// Applies the changes from the state's position up to `to`. There must be a state.
+  void advance(std::span<const Change> changes, cache::Position to);
+
+ private:
+  void write(State next, std::span<const Change> changes);
+  std::string signed_text(State state);
+  void take(const redis::Reply& reply);
+
+  Sets& sets_;
+  io::Loop& loop_;
+  const std::uint64_t id_;
+  std::uint64_t turns_ = 0;
+  std::string text_;
+  std::optional<State> state_;
+  io::Time changed_;  ///< When the state was first seen.
+};
+
+}  // namespace rowstash::ranking
