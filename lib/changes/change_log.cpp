@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "changes/binlog/dump.hpp"
 #include "changes/logs.hpp"
 
 namespace rowstash::changes {
@@ -18,7 +19,17 @@ void await_catalog(const mysql::CatalogKeeper& catalog) {
 
 std::string binary_log_fault(const policy::Config& config) {
   mysql::Connection connection(config.mysql, config.tls, quick_timeouts);
-  return read_log_state(connection).fault;
+  auto fault = read_log_state(connection).fault;
+  if (!fault.empty()) return fault;
+  try {
+    const auto end = read_log_end(connection, sql::ServerVersion::parse(connection.server_version()));
+    Dump(connection, {end}, end.position, false).next();
+  } catch (const mysql::Error& error) {
+    if (error.lost()) throw;
+    return std::string("the server would not send its binary log (") + error.what() +
+           "): grant the service account REPLICATION SLAVE ON *.*";
+  }
+  return "";
 }
 
 std::unique_ptr<ChangeLog> open_change_log(const policy::Config& config, cache::Ledger& ledger,
@@ -26,8 +37,13 @@ std::unique_ptr<ChangeLog> open_change_log(const policy::Config& config, cache::
   const Surroundings around{config, ledger, catalog, redis};
   const auto fault = binary_log_fault(config);
   mysql::Connection connection(config.mysql, config.tls, quick_timeouts);
-  const auto run = read_server_run(connection);
-  auto log = redis ? open_stream_log(around, run, fault) : open_in_process_log(around, run, fault);
+  std::unique_ptr<ChangeLog> log;
+  if (fault.empty())
+    log = open_binary_log(around, connection);
+  else if (redis)
+    log = open_stream_log(around, read_server_run(connection), fault);
+  else
+    log = open_in_process_log(around, read_server_run(connection), fault);
   await_catalog(catalog);
   return log;
 }

@@ -15,7 +15,7 @@ void Rounds::pass(Number round) {
 
 void Rounds::hold_until(Number round) {
   const std::lock_guard lock(mutex_);
-  if (passed_.value() >= round) return;
+  if (has_passed(round)) return;
   if (held_until_ == 0) ledger_.hold();
   held_until_ = std::max(held_until_, round);
 }

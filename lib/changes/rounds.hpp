@@ -21,6 +21,7 @@ class Rounds {
   /// No hits are served until the round has passed.
   void hold_until(Number round);
 
+  bool has_passed(Number round) const { return passed_.value() >= round; }
   io::Task<bool> passed(Number round, io::Time deadline) { return passed_.reach(round, deadline); }
   /// Waits for the round until the deadline, and after that makes hits wait in its stead.
   io::Task<> pass_or_hold(Number round, io::Time deadline);

@@ -21,6 +21,11 @@ Variables read_variables(mysql::Connection& connection, std::string_view show) {
   return variables;
 }
 
+/// Empty if the server has no such variable.
+std::string read_status(mysql::Connection& connection, const std::string& name) {
+  return read_variables(connection, "SHOW GLOBAL STATUS LIKE '" + name + "'")[name];
+}
+
 std::uint64_t number_in(const std::string& text) {
   std::uint64_t number = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{})
@@ -48,8 +53,7 @@ bool applies_changes(mysql::Connection& connection, sql::ServerVersion version) 
     return !connection.query(version.number >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS")
                 .rows.empty();
   // SHOW SLAVE STATUS would need one more grant here.
-  return read_variables(connection, "SHOW GLOBAL STATUS LIKE 'Slaves_running'")["Slaves_running"] != "0" ||
-         read_variables(connection, "SHOW GLOBAL STATUS LIKE 'wsrep_ready'")["wsrep_ready"] == "ON";
+  return read_status(connection, "Slaves_running") != "0" || read_status(connection, "wsrep_ready") == "ON";
 }
 
 std::string find_fault(mysql::Connection& connection) {
@@ -57,6 +61,8 @@ std::string find_fault(mysql::Connection& connection) {
   const auto settings = connection.query("SELECT @@log_bin, @@log_slave_updates").rows.at(0);
   if (settings.at(0) != "1")
     return "the server has no binary log: start it with log_bin and binlog_format = ROW";
+  if (version.flavor == sql::Flavor::mysql && version.number < 50706)
+    return "the server does not say which logged changes are visible: use MySQL 5.7 or later";
   const auto status = show_log_status(connection, version).at(0);
   if (!status.at(2).value_or("").empty() || !status.at(3).value_or("").empty())
     return "the server's binary log is filtered: remove binlog_do_db and binlog_ignore_db";
@@ -80,7 +86,7 @@ ServerRun read_server_run(mysql::Connection& connection) {
 
 LogState read_log_state(mysql::Connection& connection) {
   const auto run = read_server_run(connection);
-  const auto resets = read_variables(connection, "SHOW GLOBAL STATUS LIKE 'Com_reset'")["Com_reset"];
+  const auto resets = read_status(connection, "Com_reset");
   LogState state{"", fmt::format("{}-{}-{}", run.identity, run.started, resets), run.identity,
                  connection.value("SELECT @@global.binlog_format").value_or("")};
   try {
@@ -109,6 +115,11 @@ cache::Position read_snapshot_position(mysql::Connection& connection) {
   return place_in(status["Binlog_snapshot_file"], status["Binlog_snapshot_position"]).position;
 }
 
+bool awaits_replica(mysql::Connection& connection) {
+  const auto sessions = read_status(connection, "Rpl_semi_sync_master_wait_sessions");
+  return !sessions.empty() && sessions != "0";
+}
+
 std::optional<std::uint64_t> count_committing(mysql::Connection& connection, bool named, bool anonymous) {
   // A transaction owns its GTID, or is counted as anonymous, from before it is logged until it is visible.
   std::uint64_t count = 0;
@@ -116,10 +127,7 @@ std::optional<std::uint64_t> count_committing(mysql::Connection& connection, boo
     const auto owned = connection.value("SELECT @@global.gtid_owned").value_or("");
     count += static_cast<std::uint64_t>(std::count(owned.begin(), owned.end(), '#'));
   }
-  if (anonymous) {
-    const std::string name = "Ongoing_anonymous_transaction_count";
-    count += number_in(read_variables(connection, "SHOW GLOBAL STATUS LIKE '" + name + "'")[name]);
-  }
+  if (anonymous) count += number_in(read_status(connection, "Ongoing_anonymous_transaction_count"));
   if (count > 0 && connection.value("SELECT @@global.binlog_order_commits") != "1") return std::nullopt;
   return count;
 }

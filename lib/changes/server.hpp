@@ -39,6 +39,8 @@ std::vector<LogPlace> read_log_files(mysql::Connection& connection);
 
 /// MariaDB: the end of the last transaction that is visible.
 cache::Position read_snapshot_position(mysql::Connection& connection);
+/// MariaDB: whether semi-synchronous replication is holding a commit back.
+bool awaits_replica(mysql::Connection& connection);
 /// MySQL: how many of the last transactions in the log may not be visible yet, counting those with a
 /// GTID, those without, or both. Nothing if there are some and they need not be the last.
 std::optional<std::uint64_t> count_committing(mysql::Connection& connection, bool named, bool anonymous);

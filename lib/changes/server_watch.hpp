@@ -16,18 +16,13 @@ class ServerWatch {
   ~ServerWatch();
 
  private:
-  /// The catalog's keeper may hold it for longer than this object lives.
-  struct Shared {
-    std::mutex mutex;
-    ServerRun run;
-    std::function<void(const std::string&)> changed;
-
-    void tell();
-  };
-
   void watch(mysql::Connection& connection);
+  void tell();
 
-  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+  mysql::CatalogKeeper& catalog_;
+  const std::function<void(const std::string&)> changed_;
+  std::mutex mutex_;
+  ServerRun run_;
   bool connected_ = false;
   Worker worker_;
 };

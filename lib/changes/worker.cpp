@@ -6,7 +6,7 @@
 
 namespace rowstash::changes {
 
-Worker::~Worker() {
+void Worker::stop() {
   {
     const std::lock_guard lock(mutex_);
     ending_ = true;

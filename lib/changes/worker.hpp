@@ -16,10 +16,11 @@ class Worker {
 
   Worker(const policy::Config& config, const mysql::Timeouts& timeouts)
       : url_(config.mysql), tls_(config.tls), timeouts_(timeouts) {}
-  ~Worker();
+  ~Worker() { stop(); }
 
   /// Runs the job on a new connection, again and again. `failed` hears of each exception.
   void start(const char* name, Job job, Failed failed);
+  void stop();
   /// For the job: waits until the deadline or a wake(), and gives false if the worker is to end.
   bool rest(std::chrono::steady_clock::time_point deadline);
   /// Ends the rest that is under way, or else the next. Thread-safe.

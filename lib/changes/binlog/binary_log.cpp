@@ -1,0 +1,194 @@
+// The server's binary log as the change log: one thread follows it, and one samples its end.
+#include <spdlog/spdlog.h>
+
+#include "changes/binlog/dump.hpp"
+#include "changes/binlog/poller.hpp"
+#include "changes/binlog/read_back.hpp"
+#include "changes/binlog/token.hpp"
+
+namespace rowstash::changes {
+namespace {
+
+/// The longest that a commit's OK waits for the log, and that a read waits for a sample.
+constexpr policy::Duration commit_patience{250};
+constexpr policy::Duration sync_patience{100};
+
+/// Reading the log again for a subscriber leaves the ledger alone.
+class ReplayEffects final : public Effects {
+ public:
+  explicit ReplayEffects(sql::CatalogPtr catalog) : catalog_(std::move(catalog)) {}
+  sql::CatalogPtr catalog() override { return catalog_; }
+
+ private:
+  sql::CatalogPtr catalog_;
+};
+
+class BinaryLog final : public ChangeLog, private RowFeed {
+ public:
+  BinaryLog(const Surroundings& around, mysql::Connection& connection, const LogState& state)
+      : ledger_(around.ledger),
+        catalog_(around.catalog),
+        url_(around.config.mysql),
+        tls_(around.config.tls),
+        max_lag_(around.config.cache.max_lag),
+        identity_(state.identity),
+        format_(state.format),
+        rounds_(around.ledger),
+        progress_(around.ledger, around.catalog, rounds_, [this] { poller_.wake(); }),
+        poller_(around.config, around.ledger, progress_, rounds_, [this] { restart_follower(); }),
+        token_(around, progress_, state.identity),
+        follower_(around.config, quick_timeouts) {
+    choose_start(connection, state);
+    follower_.start(
+        "binlog-follower", [this](mysql::Connection& each) { follow(each); },
+        [this](const std::exception& error) { on_lost(error); });
+    poller_.start();
+    await_at_start([this] { return following_ && ledger_.current(io::Clock::now()); },
+                   std::chrono::seconds(60));
+  }
+
+  // The poller calls the follower, which is the first to be destroyed.
+  ~BinaryLog() override { poller_.stop(); }
+
+  Kind kind() const override { return Kind::binary_log; }
+  const std::string& server_identity() const override { return identity_; }
+  RowFeed* rows() override { return this; }
+
+  std::string describe() const override {
+    const std::string promise =
+        "following the binary log: every write shows within max_lag, wherever it is made";
+    if (format_ == "ROW") return promise + ", and evicts only the rows that it changed";
+    return promise + ", but evicts whole tables: set binlog_format = ROW to keep their other rows";
+  }
+
+  io::Task<Ticket> expect(const sql::Writes& /*writes*/) override { co_return 0; }
+
+  io::Task<> commit(Ticket /*ticket*/, const sql::Writes& writes, bool unlogged) override {
+    if (writes.empty()) co_return;
+    const auto deadline = deadline_in(commit_patience);
+    const auto round = poller_.want_sample(writes.everything);
+    if (unlogged) co_await token_.renewed(token_.renew());
+    co_await rounds_.pass_or_hold(round, deadline);
+  }
+
+  io::Task<bool> sync() override { return rounds_.passed(poller_.want_sample(), deadline_in(sync_patience)); }
+  void want_newer_stamp() override { poller_.want_newer_stamp(); }
+
+  // The log has no position to give a purge, so that of one table begins a new life too.
+  io::Task<bool> purge(std::optional<sql::TableName> /*table*/) override {
+    return token_.renewed(token_.renew());
+  }
+
+  io::Task<> leave() override { co_await token_.flush(); }
+
+ private:
+  /// While the log is out of reach or far behind there are no hits, and so nothing to wait for.
+  io::Time deadline_in(policy::Duration patience) const {
+    const auto now = io::Clock::now();
+    const auto confirmed = ledger_.confirmed();
+    const bool behind = confirmed != cache::Time::min() && confirmed + max_lag_ < now;
+    return following_ && poller_.connected() && !behind ? now + patience : now;
+  }
+
+  void choose_start(mysql::Connection& connection, const LogState& state) {
+    const auto server = sql::ServerVersion::parse(connection.server_version());
+    const auto end = read_log_end(connection, server).position;
+    if (!token_.inherited()) return progress_.start(state.history, server, end);
+    const auto from = choose_read_back(read_log_files(connection), token_.marks(state.history), end);
+    catalog_.retire();
+    catalog_.reload();
+    await_catalog(catalog_);
+    progress_.start(state.history, server, from, catalog_.current().catalog, end);
+  }
+
+  void follow(mysql::Connection& connection) {
+    const auto state = read_log_state(connection);
+    if (!state.fault.empty()) throw std::runtime_error(state.fault);
+    const auto server = sql::ServerVersion::parse(connection.server_version());
+    const auto end = read_log_end(connection, server).position;
+    const auto files = read_log_files(connection);
+    const auto last = progress_.place();
+    const bool same_history = last.history == state.history;
+    if (!same_history || unreadable_ || !Dump::reaches(files, last.stamp.position)) {
+      spdlog::warn("the binary log does not go on from where it was read, so all that is cached is stale");
+      token_.set_identity(state.identity);
+      // Positions are about to be used again, and nothing else would set the new ones apart.
+      if (same_history && end < last.stamp.position) token_.renew();
+      progress_.start(state.history, server, end);
+    }
+    unreadable_ = false;
+    Dump dump(connection, files, progress_.resume(), true);
+    while (const auto event = dump.next()) {
+      if (!progress_.read(*event)) throw mysql::Error(Dump::unreadable, "HY000", "an event is malformed");
+      if (following_) continue;
+      following_ = true;
+      poller_.want_sample();
+      if (std::exchange(warned_, false)) spdlog::info("following the binary log again");
+    }
+    throw std::runtime_error("the server ended it");
+  }
+
+  void on_lost(const std::exception& error) {
+    following_ = false;
+    rounds_.hold_until(poller_.want_sample(true));
+    const auto* const refusal = dynamic_cast<const mysql::Error*>(&error);
+    unreadable_ |= refusal != nullptr && refusal->code == Dump::unreadable;
+    if (!std::exchange(warned_, true)) spdlog::warn("lost the binary log, and will retry: {}", error.what());
+  }
+
+  void restart_follower() {
+    if (following_) follower_.interrupt();
+  }
+
+  void subscribe(RowSubscriber& subscriber, std::vector<sql::TableName> tables) override {
+    progress_.subscribe(subscriber, std::move(tables));
+  }
+  void unsubscribe(RowSubscriber& subscriber) override { progress_.unsubscribe(subscriber); }
+  cache::Stamp read_so_far() const override { return progress_.read_so_far(); }
+
+  bool replay(RowSubscriber& subscriber, std::vector<sql::TableName> tables, cache::Stamp from,
+              cache::Position to) override try {
+    const auto place = progress_.place();
+    if (from.life != place.stamp.life || from.position > to) return false;
+    mysql::Connection connection(url_, tls_, quick_timeouts);
+    if (read_log_state(connection).history != place.history) return false;
+    Subscribers subscribers;
+    subscribers.start(from, false);
+    subscribers.add(subscriber, std::move(tables), false);
+    ReplayEffects effects(catalog_.current().catalog);
+    Interpreter interpreter(sql::ServerVersion::parse(connection.server_version()), from.position, effects,
+                            subscribers);
+    Dump dump(connection, read_log_files(connection), from.position, false);
+    while (interpreter.position() < to) {
+      const auto event = dump.next();
+      if (!event || !interpreter.read(*event)) return false;
+    }
+    return interpreter.boundary() == to && read_so_far().life == from.life;
+  } catch (const std::runtime_error& error) {
+    spdlog::info("could not read the binary log again: {}", error.what());
+    return false;
+  }
+
+  cache::Ledger& ledger_;
+  mysql::CatalogKeeper& catalog_;
+  const policy::MysqlUrl url_;
+  const policy::Tls tls_;
+  const policy::Duration max_lag_;
+  const std::string identity_, format_;
+  std::atomic<bool> following_ = false;
+  bool unreadable_ = false, warned_ = false;  ///< The follower's own.
+
+  Rounds rounds_;
+  Progress progress_;
+  Poller poller_;
+  TokenKeeper token_;
+  Worker follower_;
+};
+
+}  // namespace
+
+std::unique_ptr<ChangeLog> open_binary_log(const Surroundings& around, mysql::Connection& connection) {
+  return std::make_unique<BinaryLog>(around, connection, read_log_state(connection));
+}
+
+}  // namespace rowstash::changes

@@ -1,0 +1,34 @@
+// The server sending its binary log on one connection.
+#pragma once
+
+#include "changes/server.hpp"
+
+struct st_mariadb_rpl;
+
+namespace rowstash::changes {
+
+/// The connection is good for nothing else afterwards. Every failure throws.
+class Dump {
+ public:
+  /// The error by which the server says that it cannot send from this place.
+  static constexpr unsigned unreadable = 1236;
+
+  /// `files` are the server's. Unless `endless`, it stops at the log's end.
+  Dump(mysql::Connection& connection, const std::vector<LogPlace>& files, cache::Position from, bool endless);
+
+  /// Whether a dump can start there.
+  static bool reaches(const std::vector<LogPlace>& files, cache::Position from);
+
+  /// The next event, valid until the next call. Nothing at the end. An idle server sends one each second.
+  std::optional<std::string_view> next();
+
+ private:
+  struct Close {
+    void operator()(st_mariadb_rpl* handle) const;
+  };
+
+  mysql::Connection& connection_;
+  std::unique_ptr<st_mariadb_rpl, Close> handle_;
+};
+
+}  // namespace rowstash::changes

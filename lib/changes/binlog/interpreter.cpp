@@ -1,0 +1,299 @@
+#include "changes/binlog/interpreter.hpp"
+
+#include <algorithm>
+
+#include "cache/tags.hpp"
+#include "changes/binlog/compression.hpp"
+#include "changes/binlog/row_tags.hpp"
+
+namespace rowstash::changes {
+namespace {
+
+constexpr std::size_t checksum_size = 4;
+/// Past these, the older ones are forgotten, and what needed them is widened.
+constexpr std::size_t max_table_maps = 4096;
+constexpr std::size_t max_prepared = 4096;
+
+const sql::Writes any_rows{.everything = true};
+const sql::Writes anything{.everything = true, .definitions = true, .privileges = true};
+
+/// These change nothing, or only prepare for the statement that follows.
+bool is_inert(EventType type) {
+  using T = EventType;
+  constexpr EventType inert[] = {
+      T::stop,       T::intvar,         T::append_block,     T::delete_file,
+      T::rand,       T::user_var,       T::begin_load,       T::ignorable,
+      T::rows_query, T::previous_gtids, T::view_change,      T::annotate_rows,
+      T::checkpoint, T::gtid_list,      T::start_encryption, T::transaction_context};
+  return std::find(std::begin(inert), std::end(inert), type) != std::end(inert);
+}
+
+/// The system tables that hold privileges, routines and time zones.
+bool shapes_results(const sql::TableName& table) {
+  constexpr std::string_view parts[] = {"priv", "grant", "role", "user", "time_zone"};
+  const auto has = [&](std::string_view part) { return table.name.find(part) != std::string::npos; };
+  return table.schema == "mysql" && (table.name == "db" || table.name == "proc" || table.name == "func" ||
+                                     std::any_of(std::begin(parts), std::end(parts), has));
+}
+
+std::vector<Value> values_of(std::span<const Cell> cells, const TableMap& map, const sql::Table& table) {
+  std::vector<Value> values;
+  values.reserve(cells.size());
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    values.push_back(decode_value(cells[i], map.columns[i], table.columns[i].is_unsigned));
+  return values;
+}
+
+}  // namespace
+
+bool Interpreter::read(std::string_view bytes) {
+  auto event = parse_event(bytes);
+  if (!event) return false;
+  if (event->type == EventType::heartbeat || event->type == EventType::heartbeat_v2) return true;
+  const bool between = !open_;
+  auto& body = event->body;
+  // The description of a file ends in its kind of checksum, and room for one.
+  if (event->type == EventType::format && body.size() > checksum_size)
+    checksums_ = body[body.size() - checksum_size - 1] == 1;
+  if (checksums_) body.remove_suffix(std::min(checksum_size, body.size()));
+
+  if (event->type == EventType::rotate) {
+    wire::Reader in(body);
+    const auto offset = in.u64();
+    const auto next = position_of(in.rest(), offset);
+    if (!next || *next < boundary_) return false;
+    if (open_) end();
+    position_ = *next;
+  } else {
+    advance(*event);
+    if (event->type != EventType::payload)
+      interpret(*event);
+    else if (!unpack_payload(body, [this](const Event& inner) { interpret(inner); }))
+      widen(anything);
+  }
+  if (open_) return true;
+  if (between && position_ != boundary_) effects_.on_filler(position_);
+  boundary_ = position_;
+  return true;
+}
+
+void Interpreter::advance(const Event& event) {
+  if (event.artificial()) return;
+  if (event.end == 0) {
+    // Newer MariaDB gives no offsets inside a transaction. A description with none is sent out of turn.
+    if (event.type != EventType::format) position_ += event.size;
+    return;
+  }
+  // Offsets are logged in 32 bits, and a large transaction takes a file past that.
+  const std::uint32_t step = event.end - static_cast<std::uint32_t>(position_);
+  if (step < std::uint32_t{1} << 31) position_ += step;
+}
+
+void Interpreter::interpret(const Event& event) {
+  if (RowDecoder::has_rows(event.type)) return on_rows(event);
+  switch (event.type) {
+    case EventType::gtid:
+    case EventType::tagged_gtid:
+    case EventType::anonymous_gtid:
+      return begin(event.type == EventType::anonymous_gtid);
+    case EventType::mariadb_gtid: {
+      // Sequence (8), domain (4), flags: 1 for a lone statement, 64 for XA.
+      wire::Reader in(event.body);
+      in.bytes(12);
+      const auto flags = in.u8();
+      begin(false);
+      open().bracketed = (flags & 1) == 0;
+      if ((flags & 64) != 0) open().xa.emplace();
+      return;
+    }
+    case EventType::query:
+    case EventType::zipped_query:
+    case EventType::execute_load:
+      return on_statement(event);
+    case EventType::table_map:
+      return on_table_map(event);
+    case EventType::xid:
+      return end();
+    case EventType::xa_prepare:
+      return on_xa_prepare(event);
+    case EventType::format:
+      return;
+    default:
+      if (is_inert(event.type) || (event.ignorable() && event.type != EventType::incident)) return;
+      widen(anything);
+      if (!open().bracketed) end();
+  }
+}
+
+void Interpreter::begin(bool anonymous) {
+  // If the last one's end was not recognised, what it did is told with this one.
+  if (open_) subscribers_.hide_rows();
+  open_.emplace().catalog = effects_.catalog();
+  effects_.on_begin(boundary_, anonymous);
+}
+
+Interpreter::Open& Interpreter::open() {
+  if (!open_) open_.emplace().catalog = effects_.catalog();
+  return *open_;
+}
+
+void Interpreter::end() {
+  subscribers_.finish(position_);
+  open_.reset();
+  maps_.clear();
+}
+
+void Interpreter::on_statement(const Event& event) {
+  auto statement = parse_statement(event);
+  std::optional<std::string> unzipped;
+  if (statement && event.type == EventType::zipped_query) {
+    unzipped = unzip(statement->text);
+    if (unzipped)
+      statement->text = *unzipped;
+    else
+      statement.reset();
+  }
+  if (statement && on_control(statement->text)) return;
+
+  auto writes = anything;
+  if (statement) {
+    sql::Scan scan;
+    sql::scan(statement->text, statement->dialect(server_), scan);
+    auto analysis = sql::analyze(scan, statement->schema, open().catalog.get());
+    writes = std::move(analysis.writes);
+    writes.everything |= !analysis.unknown_writes.empty();
+    if (analysis.kind == sql::Kind::change || analysis.kind == sql::Kind::select) {
+      // It was logged, so it wrote something; and no function or trigger can run DDL.
+      writes.everything |= writes.tables.empty();
+      writes.definitions = false;
+      writes.privileges = std::any_of(analysis.named.begin(), analysis.named.end(), shapes_results);
+      if (!analysis.transactional || writes.immediate) effects_.on_unordered(position_);
+    }
+  }
+  widen(writes);
+  if (!open().bracketed) end();
+}
+
+/// The server spells these itself, always alike.
+bool Interpreter::on_control(std::string_view text) {
+  if (text == "BEGIN" || text.starts_with("XA START ")) {
+    open().bracketed = true;
+    if (text != "BEGIN") open().xa.emplace();
+  } else if (text == "COMMIT") {
+    end();
+  } else if (text == "ROLLBACK" || text.starts_with("ROLLBACK TO ")) {
+    subscribers_.hide_rows();
+    if (text == "ROLLBACK") end();
+  } else if (text.starts_with("XA END ")) {
+    open().xid = text.substr(text.find(' ', 3));
+  } else if (text.starts_with("XA COMMIT ") || text.starts_with("XA ROLLBACK ")) {
+    on_xa_end(text.substr(text.find(' ', 3)), text.starts_with("XA COMMIT "));
+  } else {
+    return text.starts_with("SAVEPOINT ");
+  }
+  return true;
+}
+
+void Interpreter::on_xa_prepare(const Event& event) {
+  const bool one_phase = wire::Reader(event.body).u8() != 0;
+  auto& transaction = open();
+  if (prepared_.size() >= max_prepared) prepared_.clear();
+  if (!one_phase && transaction.xa) prepared_[transaction.xid] = std::move(*transaction.xa);
+  if (one_phase) effects_.on_unordered(position_);
+  subscribers_.hide_rows();
+  end();
+}
+
+void Interpreter::on_xa_end(std::string_view xid, bool committed) {
+  const auto found = prepared_.find(xid);
+  if (committed) {
+    widen(found == prepared_.end() ? any_rows : found->second);
+    effects_.on_unordered(position_);
+  }
+  if (found != prepared_.end()) prepared_.erase(found);
+  end();
+}
+
+void Interpreter::on_table_map(const Event& event) {
+  open().bracketed = true;
+  auto map = parse_table_map(event.body);
+  if (!map || maps_.size() >= max_table_maps) maps_.clear();
+  if (map) maps_[map->id] = std::move(*map);
+}
+
+void Interpreter::on_rows(const Event& event) {
+  auto& transaction = open();
+  RowDecoder decoder(event);
+  const auto found = maps_.find(decoder.table_id());
+  if (found == maps_.end()) return widen(anything);
+  const auto& map = found->second;
+  const auto& catalog = transaction.catalog;
+  const auto* const table = catalog ? catalog->table(map.name.schema, map.name.name) : nullptr;
+  if (shapes_results(map.name)) {
+    widen(anything);
+  } else if (!table) {
+    on_unknown_table(map.name);
+  } else {
+    effects_.touch(cache::table_tag(table->name), position_);
+    if (transaction.xa) transaction.xa->add({.tables = {table->name}});
+    if (table->engine != "InnoDB") effects_.on_unordered(position_);
+    const auto key_changed = read_rows(decoder, map, *table);
+    if (!key_changed) widen(table->name);
+    // Neither server logs the rows that a foreign key changes.
+    if (!decoder.has_after())
+      for (const auto& child : table->delete_cascades) widen(child);
+    else if (decoder.has_before() && key_changed.value_or(true))
+      for (const auto& child : table->update_cascades) widen(child);
+  }
+  if (decoder.ends_statement()) maps_.clear();
+}
+
+void Interpreter::on_unknown_table(const sql::TableName& name) {
+  // Hosting services write heartbeats there, and no read of it is cached.
+  if (sql::is_system_schema(name.schema)) return widen(name);
+  widen(any_rows);
+  effects_.on_unordered(position_);
+}
+
+std::optional<bool> Interpreter::read_rows(RowDecoder& decoder, const TableMap& map,
+                                           const sql::Table& table) {
+  if (!fits(table, map.columns)) return std::nullopt;
+  auto& transaction = open();
+  const bool wanted = subscribers_.want(table.name);
+  if (!wanted && transaction.rows >= max_tagged_rows) return std::nullopt;
+  const bool may_cascade = decoder.has_before() && decoder.has_after() && !table.update_cascades.empty();
+  bool key_changed = false;
+  while (decoder.next(map.columns)) {
+    tags_.clear();
+    if (++transaction.rows <= max_tagged_rows)
+      add_row_tags(table, decoder, tags_);
+    else
+      tags_.push_back(cache::bulk_tag(table.name));
+    for (const auto tag : tags_) effects_.touch(tag, position_);
+    key_changed = key_changed || (may_cascade && changes_a_key(table, decoder));
+    if (!wanted) continue;
+    const RowChange row{&table, values_of(decoder.before(), map, table),
+                        values_of(decoder.after(), map, table)};
+    subscribers_.add_row(transaction.catalog, row);
+  }
+  return decoder.ok() ? std::optional(key_changed) : std::nullopt;
+}
+
+void Interpreter::widen(const sql::TableName& table) {
+  effects_.touch(cache::table_tag(table), position_);
+  effects_.touch(cache::bulk_tag(table), position_);
+  subscribers_.hide(table);
+  if (auto& xa = open().xa) xa->add({.tables = {table}});
+}
+
+void Interpreter::widen(const sql::Writes& writes) {
+  for (const auto& table : writes.tables) widen(table);
+  if (!writes.everything && !writes.privileges) return;
+  effects_.touch_everything(writes, position_);
+  subscribers_.hide_all();
+  auto& transaction = open();
+  if (transaction.xa) transaction.xa->add(writes);
+  if (writes.definitions) transaction.catalog = nullptr;
+}
+
+}  // namespace rowstash::changes

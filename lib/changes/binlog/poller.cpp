@@ -1,0 +1,112 @@
+#include "changes/binlog/poller.hpp"
+
+#include <spdlog/spdlog.h>
+
+namespace rowstash::changes {
+namespace {
+
+using std::chrono::milliseconds;
+
+// Asking what is visible costs the server as much as several reads, so it is rationed.
+constexpr milliseconds between_probes{20};
+constexpr milliseconds between_wanted_probes{4};
+constexpr milliseconds between_retries{20};
+
+}  // namespace
+
+Poller::Poller(const policy::Config& config, const cache::Ledger& ledger, Progress& progress, Rounds& rounds,
+               std::function<void()> astray)
+    : ledger_(ledger),
+      progress_(progress),
+      rounds_(rounds),
+      astray_(std::move(astray)),
+      max_lag_(config.cache.max_lag),
+      worker_(config, quick_timeouts) {}
+
+void Poller::start() {
+  worker_.start(
+      "binlog-poller", [this](mysql::Connection& connection) { poll(connection); },
+      [this](const std::exception& error) {
+        rounds_.hold_until(rounds_.next());
+        if (connected_.exchange(false))
+          spdlog::warn("no hits until the end of the binary log can be sampled again: {}", error.what());
+      });
+}
+
+Rounds::Number Poller::want_sample(bool suspect) {
+  if (suspect) check_wanted_ = true;
+  const auto round = rounds_.next();
+  if (!sample_wanted_.exchange(true)) worker_.wake();
+  return round;
+}
+
+void Poller::want_newer_stamp() {
+  if (progress_.stamp_lags() && !stamp_wanted_.load() && !stamp_wanted_.exchange(true)) worker_.wake();
+}
+
+void Poller::poll(mysql::Connection& connection) {
+  server_ = sql::ServerVersion::parse(connection.server_version());
+  check_state(connection);
+  sample_wanted_ = connected_ = true;
+  do {
+    if (sample_due() <= io::Clock::now()) sample(connection);
+    if (probe_due() <= io::Clock::now()) probe(connection);
+  } while (worker_.rest(std::min(sample_due(), probe_due())));
+}
+
+io::Time Poller::sample_due() const {
+  if (refused_) return sampled_ + between_retries;
+  if (sample_wanted_) return sampled_;
+  const auto idle = std::clamp(max_lag_ / 4, milliseconds(1), milliseconds(250));
+  // A new life starts unconfirmed.
+  return sampled_ + (ledger_.confirmed() == cache::Time::min() ? std::min(idle, between_retries) : idle);
+}
+
+io::Time Poller::probe_due() const {
+  if (!progress_.stamp_lags()) return io::never;
+  return probed_ + (stamp_wanted_ || progress_.stamp_urgent() ? between_wanted_probes : between_probes);
+}
+
+void Poller::check_state(mysql::Connection& connection) {
+  checked_ = io::Clock::now();
+  auto state = read_log_state(connection);
+  if (!state.fault.empty()) throw std::runtime_error(state.fault);
+  history_ = std::move(state.history);
+}
+
+void Poller::sample(mysql::Connection& connection) {
+  sample_wanted_ = false;
+  const auto round = rounds_.begin();
+  sampled_ = io::Clock::now();
+  const auto read = progress_.read_so_far().position;
+  const auto end = read_log_end(connection, server_).position;
+  // A log that was reset may have grown back to its length, so the length alone does not tell.
+  const bool overdue = checked_ + std::max(max_lag_ / 2, milliseconds(100)) < sampled_;
+  if (check_wanted_.exchange(false) || overdue || refused_ || end < read) check_state(connection);
+  const bool again = refused_;
+  refused_ = end < read || !progress_.add_sample(history_, {round, sampled_, end});
+  if (!refused_) return;
+  rounds_.hold_until(round);
+  // The first time, the follower may just have been the quicker to see a reset.
+  if (again) astray_();
+}
+
+void Poller::probe(mysql::Connection& connection) {
+  stamp_wanted_ = false;
+  probed_ = io::Clock::now();
+  const auto question = progress_.ask_visibility(history_);
+  if (!question) return;
+  if (server_.flavor == sql::Flavor::mariadb) {
+    const auto position = read_snapshot_position(connection);
+    const bool calm = question->after_filler && !awaits_replica(connection);
+    progress_.answer_visibility(*question, [&](Visibility& visibility) {
+      visibility.answer_position(*question, position, calm, io::Clock::now());
+    });
+  } else if (const auto count = count_committing(connection, question->named, question->anonymous)) {
+    progress_.answer_visibility(*question, [&](Visibility& visibility) {
+      visibility.answer_count(*question, *count, io::Clock::now());
+    });
+  }
+}
+
+}  // namespace rowstash::changes

@@ -1,0 +1,51 @@
+// Asks the server where its log ends, once for all who wait, and how much of it is visible.
+#pragma once
+
+#include "changes/binlog/progress.hpp"
+#include "changes/server.hpp"
+#include "changes/worker.hpp"
+
+namespace rowstash::changes {
+
+/// Thread-safe, and no call but stop() waits.
+class Poller {
+ public:
+  /// `astray` is called when the follower seems to be reading another log than the server now has.
+  Poller(const policy::Config& config, const cache::Ledger& ledger, Progress& progress, Rounds& rounds,
+         std::function<void()> astray);
+  void start();
+  void stop() { worker_.stop(); }
+
+  /// Gives the round of a sample that will be asked for after this call. `suspect`: the log may have been
+  /// reset.
+  Rounds::Number want_sample(bool suspect = false);
+  void want_newer_stamp();
+  /// Has it look at the progress and the ledger again.
+  void wake() { worker_.wake(); }
+  bool connected() const { return connected_.load(); }
+
+ private:
+  void poll(mysql::Connection& connection);
+  void check_state(mysql::Connection& connection);
+  void sample(mysql::Connection& connection);
+  void probe(mysql::Connection& connection);
+  io::Time sample_due() const;
+  io::Time probe_due() const;
+
+  const cache::Ledger& ledger_;
+  Progress& progress_;
+  Rounds& rounds_;
+  const std::function<void()> astray_;
+  const policy::Duration max_lag_;
+  std::atomic<bool> sample_wanted_ = false, check_wanted_ = false, stamp_wanted_ = false, connected_ = false;
+
+  // The worker's own.
+  sql::ServerVersion server_;
+  std::string history_;
+  io::Time checked_, sampled_, probed_;
+  bool refused_ = false;  ///< The last sample was not of the log that the follower reads.
+
+  Worker worker_;
+};
+
+}  // namespace rowstash::changes

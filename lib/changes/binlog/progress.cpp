@@ -1,0 +1,160 @@
+#include "changes/binlog/progress.hpp"
+
+#include <xxhash.h>
+
+namespace rowstash::changes {
+
+Progress::Place Progress::place() const {
+  const std::lock_guard lock(place_mutex_);
+  return place_;
+}
+
+cache::Stamp Progress::read_so_far() const {
+  const std::lock_guard lock(place_mutex_);
+  return place_.stamp;
+}
+
+void Progress::set_token(std::uint64_t token) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(token_, token) == token || !interpreter_) return;
+  first_catalog_ = nullptr;
+  begin_life(*interpreter_);
+}
+
+void Progress::start(const std::string& history, sql::ServerVersion server, cache::Position from,
+                     sql::CatalogPtr catalog, cache::Position loaded_at) {
+  const std::lock_guard lock(mutex_);
+  ++starts_;
+  server_ = server;
+  history_ = history;
+  first_catalog_ = std::move(catalog);
+  first_catalog_at_ = loaded_at;
+  samples_.clear();
+  visibility_ = Visibility(from);
+  urgent_at_ = 0;
+  begin_life(interpreter_.emplace(server, from, static_cast<Effects&>(*this), subscribers_));
+}
+
+void Progress::begin_life(Interpreter& interpreter) {
+  life_ = XXH64(history_.data(), history_.size(), token_) | 1;
+  retire_catalog(std::max(interpreter.position(), first_catalog_ ? first_catalog_at_ : 0));
+  ledger_.begin_life(life_, interpreter.position());
+  subscribers_.start({life_, interpreter.boundary()}, interpreter.boundary() != interpreter.position());
+  {
+    const std::lock_guard lock(place_mutex_);
+    place_ = {history_, {life_, interpreter.boundary()}};
+  }
+  publish_visible();
+  ask_();
+}
+
+cache::Position Progress::resume() {
+  const std::lock_guard lock(mutex_);
+  const auto from = read_so_far().position;
+  subscribers_.abandon();
+  // The transaction that was cut short will begin again, and must not count twice.
+  ++starts_;
+  visibility_ = Visibility(from);
+  interpreter_.emplace(server_, from, static_cast<Effects&>(*this), subscribers_);
+  return from;
+}
+
+bool Progress::read(std::string_view event) {
+  const std::lock_guard lock(mutex_);
+  if (!interpreter_) return false;
+  const auto before = interpreter_->boundary();
+  if (!interpreter_->read(event)) return false;
+  if (interpreter_->boundary() != before) publish_place(interpreter_->boundary());
+  pass_samples(interpreter_->position());
+  return true;
+}
+
+void Progress::publish_place(cache::Position boundary) {
+  {
+    const std::lock_guard lock(place_mutex_);
+    place_.stamp.position = boundary;
+  }
+  if (!stamp_lags_.exchange(true) || stamp_urgent()) ask_();
+}
+
+bool Progress::add_sample(const std::string& history, const Sample& sample) {
+  const std::lock_guard lock(mutex_);
+  if (!interpreter_ || history != history_) return false;
+  // A later sample passes for the earlier ones too.
+  if (!samples_.empty() && (samples_.back().end >= sample.end || samples_.size() == max_samples))
+    samples_.pop_back();
+  samples_.push_back(sample);
+  pass_samples(interpreter_->position());
+  return true;
+}
+
+void Progress::pass_samples(cache::Position read) {
+  std::optional<Sample> last;
+  for (; !samples_.empty() && samples_.front().end <= read; samples_.pop_front()) last = samples_.front();
+  if (!last) return;
+  // A commit is logged before it is visible, so a sample covers those whose OK has not gone too.
+  ledger_.set_synced(last->asked);
+  ledger_.confirm(last->asked);
+  rounds_.pass(last->round);
+}
+
+std::optional<Progress::Question> Progress::ask_visibility(const std::string& history) {
+  const std::lock_guard lock(mutex_);
+  if (!interpreter_ || history != history_) return std::nullopt;
+  return Question{visibility_.ask(interpreter_->boundary()), starts_};
+}
+
+void Progress::answer_visibility(const Question& question, const std::function<void(Visibility&)>& answer) {
+  const std::lock_guard lock(mutex_);
+  if (question.start != starts_) return;
+  answer(visibility_);
+  publish_visible();
+}
+
+void Progress::publish_visible() {
+  const auto visible = visibility_.visible();
+  ledger_.set_visible(visible);
+  stamp_lags_ = visible < read_so_far().position;
+  if (stamp_urgent() && visible >= urgent_at_) {
+    urgent_at_ = 0;
+    keeper_.reload();
+  }
+}
+
+sql::CatalogPtr Progress::catalog() {
+  if (first_catalog_) {
+    // Giving it up for none would have the next row touch everything that was read back.
+    if (stamp_urgent() || !keeper_.current().catalog) return first_catalog_;
+    first_catalog_ = nullptr;
+  }
+  if (snapshot_.version != keeper_.version() || !snapshot_.catalog) snapshot_ = keeper_.current();
+  return snapshot_.catalog;
+}
+
+void Progress::touch_everything(const sql::Writes& writes, cache::Position position) {
+  if (writes.privileges) ledger_.note_privilege_change(cache::Clock::now());
+  if (writes.definitions) {
+    if (position > first_catalog_at_) first_catalog_ = nullptr;
+    retire_catalog(position);
+  }
+  ledger_.touch_everything(position);
+}
+
+void Progress::retire_catalog(cache::Position position) {
+  keeper_.retire();
+  urgent_at_ = std::max(urgent_at_.load(), position);
+}
+
+void Progress::subscribe(RowSubscriber& subscriber, std::vector<sql::TableName> tables) {
+  const std::lock_guard lock(mutex_);
+  const auto from = read_so_far();
+  subscribers_.add(subscriber, std::move(tables), interpreter_ && interpreter_->position() != from.position);
+  subscriber.on_start(from);
+}
+
+void Progress::unsubscribe(const RowSubscriber& subscriber) {
+  const std::lock_guard lock(mutex_);
+  subscribers_.remove(subscriber);
+}
+
+}  // namespace rowstash::changes

@@ -1,0 +1,104 @@
+// How far the binary log has been read, sampled and found visible. It is the only writer of the ledger.
+#pragma once
+
+#include <deque>
+
+#include "changes/binlog/interpreter.hpp"
+#include "changes/binlog/visibility.hpp"
+#include "changes/rounds.hpp"
+#include "mysql/catalog_keeper.hpp"
+
+namespace rowstash::changes {
+
+/// Thread-safe. A call may wait while a large event is read, so I/O threads call only those that say
+/// otherwise. A life is made of the server's history and of the token that the proxies agree on.
+class Progress final : private Effects {
+ public:
+  /// `ask` is called when a sample or a newer stamp is needed. It must not call back.
+  Progress(cache::Ledger& ledger, mysql::CatalogKeeper& catalog, Rounds& rounds, std::function<void()> ask)
+      : ledger_(ledger), keeper_(catalog), rounds_(rounds), ask_(std::move(ask)) {}
+
+  struct Place {
+    std::string history;
+    cache::Stamp stamp;  ///< Between transactions.
+  };
+  /// Never waits for an event.
+  Place place() const;
+  cache::Stamp read_so_far() const;
+
+  /// Begins a life, if it differs from the last token.
+  void set_token(std::uint64_t token);
+  /// Begins a life at `from`, knowing nothing of what came before. A catalog that was loaded after the log
+  /// reached `loaded_at` serves to read up to there, and beyond until the next DDL.
+  void start(const std::string& history, sql::ServerVersion server, cache::Position from,
+             sql::CatalogPtr catalog = nullptr, cache::Position loaded_at = 0);
+  /// Goes back to the last boundary, for a new dump, and gives it.
+  cache::Position resume();
+  /// False if the place in the log has been lost.
+  bool read(std::string_view event);
+
+  struct Sample {
+    Rounds::Number round;
+    cache::Time asked;
+    cache::Position end;
+  };
+  /// False if it is of another history than the one being read.
+  bool add_sample(const std::string& history, const Sample& sample);
+
+  /// Whether more has been read than is known to be visible. Never waits.
+  bool stamp_lags() const { return stamp_lags_.load(); }
+  /// Whether the catalog or the ledger is waiting for a newer stamp. Never waits.
+  bool stamp_urgent() const { return urgent_at_.load() != 0; }
+  struct Question : Visibility::Question {
+    std::uint64_t start = 0;  ///< Counts the calls of start().
+  };
+  /// Nothing if the history is not the one being read.
+  std::optional<Question> ask_visibility(const std::string& history);
+  /// `answer` gives the server's answer to the Visibility that asked.
+  void answer_visibility(const Question& question, const std::function<void(Visibility&)>& answer);
+
+  void subscribe(RowSubscriber& subscriber, std::vector<sql::TableName> tables);
+  void unsubscribe(const RowSubscriber& subscriber);
+
+ private:
+  static constexpr std::size_t max_samples = 1024;
+
+  sql::CatalogPtr catalog() override;
+  void on_begin(cache::Position start, bool anonymous) override { visibility_.on_begin(start, anonymous); }
+  void touch(cache::Tag tag, cache::Position position) override { ledger_.touch(tag, position); }
+  void touch_everything(const sql::Writes& writes, cache::Position position) override;
+  void on_unordered(cache::Position position) override { visibility_.on_unordered(position); }
+  void on_filler(cache::Position position) override { visibility_.on_filler(position); }
+
+  void begin_life(Interpreter& interpreter);
+  void retire_catalog(cache::Position position);
+  void pass_samples(cache::Position read);
+  void publish_place(cache::Position boundary);
+  void publish_visible();
+
+  cache::Ledger& ledger_;
+  mysql::CatalogKeeper& keeper_;
+  Rounds& rounds_;
+  const std::function<void()> ask_;
+
+  std::mutex mutex_;
+  sql::ServerVersion server_;
+  std::string history_;
+  std::uint64_t token_ = 0, starts_ = 0;
+  cache::Life life_ = 0;
+  std::optional<Interpreter> interpreter_;
+  Visibility visibility_;
+  Subscribers subscribers_;
+  std::deque<Sample> samples_;  ///< Not yet passed.
+  mysql::CatalogKeeper::Snapshot snapshot_;
+  sql::CatalogPtr first_catalog_;
+  cache::Position first_catalog_at_ = 0;
+  /// The catalog is reloaded once this is visible. Zero if it is not waiting.
+  std::atomic<cache::Position> urgent_at_ = 0;
+  std::atomic<bool> stamp_lags_ = false;
+
+  mutable std::mutex place_mutex_;
+  Place place_;
+};
+
+}  // namespace rowstash::changes

@@ -1,0 +1,109 @@
+#include "changes/binlog/row_decoder.hpp"
+
+#include <algorithm>
+
+#include "changes/binlog/compression.hpp"
+
+namespace rowstash::changes {
+namespace {
+
+/// Row events come in runs of three types: write, update and delete.
+struct RowsLayout {
+  EventType first;
+  bool has_extra;
+  bool zipped;
+};
+constexpr RowsLayout rows_layouts[] = {{EventType::write_rows_v1, false, false},
+                                       {EventType::write_rows, true, false},
+                                       {EventType::zipped_write_rows_v1, false, true},
+                                       {EventType::zipped_write_rows, true, true}};
+
+EventType plain_type(EventType type) {
+  return type == EventType::partial_update_rows ? EventType::update_rows : type;
+}
+
+int place_in_run(EventType type, const RowsLayout& layout) {
+  return static_cast<int>(plain_type(type)) - static_cast<int>(layout.first);
+}
+
+const RowsLayout* layout_of(EventType type) {
+  for (const auto& layout : rows_layouts)
+    if (place_in_run(type, layout) >= 0 && place_in_run(type, layout) < 3) return &layout;
+  return nullptr;
+}
+
+bool has_bit(std::string_view bits, std::size_t index) {
+  return index / 8 < bits.size() && (bits[index / 8] >> index % 8 & 1) != 0;
+}
+
+}  // namespace
+
+bool RowDecoder::has_rows(EventType type) {
+  return layout_of(type) != nullptr;
+}
+
+// Table id (6), flags (2), perhaps extra data whose length (2) counts itself, the number of columns, a
+// bitmap of the columns in each image, and the rows.
+RowDecoder::RowDecoder(const Event& event) : in_(event.body) {
+  const auto& layout = *layout_of(event.type);
+  has_before_ = place_in_run(event.type, layout) != 0;
+  has_after_ = place_in_run(event.type, layout) != 2;
+  partial_ = event.type == EventType::partial_update_rows;
+  zipped_ = layout.zipped;
+  table_id_ = in_.fixed(6);
+  ends_statement_ = (in_.u16() & 1) != 0;
+  if (layout.has_extra) in_.bytes(in_.u16() - std::uint64_t{2});
+  width_ = in_.lenenc();
+  if (has_before_) in_before_ = in_.bytes((width_ + 7) / 8);
+  if (has_after_) in_after_ = in_.bytes((width_ + 7) / 8);
+}
+
+bool RowDecoder::next(std::span<const ColumnFormat> columns) {
+  if (columns.size() != width_) in_.fail();
+  if (zipped_ && in_.ok()) {
+    zipped_ = false;
+    auto plain = unzip(in_.rest());
+    unzipped_ = plain ? std::move(*plain) : "";
+    in_ = wire::Reader(unzipped_);
+    if (!plain) in_.fail();
+  }
+  if (in_.empty()) return false;
+  const auto left = in_.rest().size();
+  if (has_before_) read_image(columns, in_before_, before_);
+  if (partial_)
+    read_partial_image(columns);
+  else if (has_after_)
+    read_image(columns, in_after_, after_);
+  // Rows of no columns would never use the rest up.
+  if (in_.rest().size() == left) in_.fail();
+  return in_.ok();
+}
+
+// A bit for each column that is in the image, set if it is NULL; then the other values.
+void RowDecoder::read_image(std::span<const ColumnFormat> columns, std::string_view present,
+                            std::vector<Cell>& cells) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < columns.size(); ++i) count += has_bit(present, i) ? 1 : 0;
+  const auto nulls = in_.bytes((count + 7) / 8);
+  cells.assign(columns.size(), {});
+  for (std::size_t i = 0, seen = 0; i < columns.size(); ++i) {
+    if (!has_bit(present, i)) continue;
+    const auto& column = columns[i];
+    if (has_bit(nulls, seen++))
+      cells[i].state = Cell::State::null;
+    else
+      cells[i] = {Cell::State::present, in_.bytes(column.prefixed ? in_.fixed(column.size) : column.size)};
+  }
+}
+
+// Options, and if they say so a bit for each JSON column of the table, set if it is logged as a difference.
+void RowDecoder::read_partial_image(std::span<const ColumnFormat> columns) {
+  const auto is_json = [](const ColumnFormat& column) { return column.type == wire::Type::json; };
+  const auto count = static_cast<std::size_t>(std::count_if(columns.begin(), columns.end(), is_json));
+  const auto differences = (in_.lenenc() & 1) != 0 ? in_.bytes((count + 7) / 8) : std::string_view();
+  read_image(columns, in_after_, after_);
+  for (std::size_t i = 0, seen = 0; i < columns.size(); ++i)
+    if (is_json(columns[i]) && has_bit(differences, seen++)) after_[i] = {};
+}
+
+}  // namespace rowstash::changes

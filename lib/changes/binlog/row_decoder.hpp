@@ -1,0 +1,57 @@
+// Splits row events into cells, and turns cells into values.
+#pragma once
+
+#include <span>
+
+#include "changes/binlog/events.hpp"
+#include "changes/row_changes.hpp"
+
+namespace rowstash::changes {
+
+/// One column of one image. It borrows the event's bytes, or the decoder's.
+struct Cell {
+  enum class State : std::uint8_t { absent, null, present };
+  State state = State::absent;
+  std::string_view bytes;  ///< Less any length prefix.
+
+  bool operator==(const Cell&) const = default;
+};
+
+class RowDecoder {
+ public:
+  static bool has_rows(EventType type);
+  /// For an event that has_rows(), less its checksum. The event outlives the decoder.
+  explicit RowDecoder(const Event& event);
+  RowDecoder(const RowDecoder&) = delete;
+
+  /// False once anything was malformed, or did not fit the columns.
+  bool ok() const { return in_.ok(); }
+  std::uint64_t table_id() const { return table_id_; }
+  /// The table maps so far are no longer needed after this event.
+  bool ends_statement() const { return ends_statement_; }
+  bool has_before() const { return has_before_; }
+  bool has_after() const { return has_after_; }
+
+  /// Moves to the next row. False at the end, and when it is no longer ok().
+  bool next(std::span<const ColumnFormat> columns);
+  /// Each is empty or has a cell for every column. A JSON value that is logged as a difference is absent.
+  std::span<const Cell> before() const { return before_; }
+  std::span<const Cell> after() const { return after_; }
+
+ private:
+  void read_image(std::span<const ColumnFormat> columns, std::string_view present, std::vector<Cell>& cells);
+  void read_partial_image(std::span<const ColumnFormat> columns);
+
+  wire::Reader in_;
+  std::string unzipped_;
+  std::uint64_t table_id_ = 0, width_ = 0;
+  bool ends_statement_ = false, has_before_ = false, has_after_ = false;
+  bool partial_ = false, zipped_ = false;
+  std::string_view in_before_, in_after_;  ///< A bit for each column.
+  std::vector<Cell> before_, after_;
+};
+
+/// For a cell that was split with this format.
+Value decode_value(const Cell& cell, const ColumnFormat& format, bool is_unsigned);
+
+}  // namespace rowstash::changes
