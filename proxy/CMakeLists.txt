@@ -6,4 +6,11 @@ target_link_libraries(rowstash PRIVATE
   rowstash_changes
   rowstash_shortcut
   rowstash_store
+  Boost::json
   Boost::program_options)
+
+# The dashboard's page, as a string literal.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS admin/dashboard.html)
+file(READ admin/dashboard.html page)
+file(CONFIGURE OUTPUT dashboard_page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
+target_include_directories(rowstash PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

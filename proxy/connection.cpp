@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "proxy/admin/statements.hpp"
 #include "proxy/channel.hpp"
 #include "proxy/login.hpp"
 #include "proxy/reads.hpp"
@@ -55,6 +56,8 @@ io::Task<> answer_command(Conversation& c) {
   c.privilege_epoch = c.services.ledger.privilege_epoch();
   co_await c.understand();
   const session::Request& request = c.session.request();
+  if (request.command == wire::Command::query && request.shape->analysis.kind == sql::Kind::admin)
+    co_return co_await admin::answer_statement(c);
   if (request.command == wire::Command::reset_connection) c.owed_sql.clear();
   policy::Policy policy = c.choose_policy();
   const auto& shortcuts = c.services.shortcuts;

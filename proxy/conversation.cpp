@@ -42,7 +42,7 @@ policy::Policy Conversation::choose_policy() const {
   const session::Request& request = session.request();
   const session::Settings* settings = session.settings();
   if (settings == nullptr || request.shape->analysis.refusal) return worker.config().cache.defaults;
-  return policy::choose(worker.config(), request.scan, request.shape->analysis, settings->user(),
+  return policy::choose(worker.config(), request.scan, request.shape->analysis, settings->account,
                         request.schema);
 }
 

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "io/listener.hpp"
+#include "proxy/admin/http_server.hpp"
 #include "proxy/worker.hpp"
 
 namespace rowstash::proxy {
@@ -106,6 +107,11 @@ void run_daemon(const std::function<policy::Config()>& load) {
     services.workers.push_back(workers[i].get());
   }
   io::Listener listener(workers.front()->loop, config.listen.host, config.listen.port);
+  std::optional<admin::HttpServer> http;
+  if (config.http) {
+    http.emplace(services, *config.http);
+    spdlog::info("serving the dashboard and metrics at http://{}/", config.http->text());
+  }
   listener.start(Doorman(services, most_clients), too_many_connections());
   spdlog::info("listening on {} with {} threads, for the server at {}", config.listen.text(), workers.size(),
                config.mysql.address.text());

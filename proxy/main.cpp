@@ -5,6 +5,7 @@
 #include <boost/program_options.hpp>
 #include <iostream>
 
+#include "proxy/admin/check.hpp"
 #include "proxy/daemon.hpp"
 
 namespace {
@@ -55,6 +56,10 @@ int run_command(int argc, char** argv) {
     if (given.contains(name)) overrides.emplace_back(name, given[name].as<std::string>());
   const std::string file = given.contains("config") ? given["config"].as<std::string>() : "";
   const auto load = [&] { return policy::load(file, overrides); };
+  if (given.contains("check")) {
+    spdlog::set_level(spdlog::level::off);  // Each fault gets one line of the report.
+    return proxy::admin::check(load(), std::cout) ? 0 : 1;
+  }
   proxy::run_daemon(load);
   return 0;
 }

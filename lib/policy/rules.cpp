@@ -29,8 +29,7 @@ bool matches_any(const std::vector<std::string>& patterns, std::string_view name
 bool matches_any(const std::vector<sql::TableName>& patterns, const std::vector<sql::TableName>& tables) {
   for (const sql::TableName& pattern : patterns)
     for (const sql::TableName& table : tables)
-      if (matches_pattern(pattern.name, table.name) && matches_pattern(pattern.schema, table.schema))
-        return true;
+      if (matches_table(pattern, table)) return true;
   return false;
 }
 
@@ -67,6 +66,10 @@ bool matches_pattern(std::string_view pattern, std::string_view name) {
     }
   }
   return pattern.find_first_not_of('*', p) == std::string_view::npos;
+}
+
+bool matches_table(const sql::TableName& pattern, const sql::TableName& table) {
+  return matches_pattern(pattern.name, table.name) && matches_pattern(pattern.schema, table.schema);
 }
 
 Policy choose(const Config& config, const sql::Scan& scan, const sql::Analysis& analysis,

@@ -15,5 +15,6 @@ bool is_admin(const Config& config, std::string_view account);
 
 /// * stands for any run of characters and ? for one. ASCII letters match in either case.
 bool matches_pattern(std::string_view pattern, std::string_view name);
+bool matches_table(const sql::TableName& pattern, const sql::TableName& table);
 
 }  // namespace rowstash::policy

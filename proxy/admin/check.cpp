@@ -1,0 +1,182 @@
+#include "proxy/admin/check.hpp"
+
+#include <fmt/format.h>
+
+#include <ostream>
+
+#include "mysql/catalog_loader.hpp"
+#include "mysql/grants.hpp"
+#include "policy/rules.hpp"
+#include "proxy/services.hpp"
+
+namespace rowstash::proxy::admin {
+namespace {
+
+std::string_view advice_on_login(const mysql::Error& error) {
+  switch (error.code) {
+    case 1045:  // ER_ACCESS_DENIED_ERROR
+    case 1698:  // ER_ACCESS_DENIED_NO_PASSWORD_ERROR
+      return "; correct the URL's user and password, or create the account for this host with CREATE USER";
+    case 1130:  // ER_HOST_NOT_PRIVILEGED
+      return "; create the account for this host with CREATE USER";
+    case 1044:  // ER_DBACCESS_DENIED_ERROR
+    case 1049:  // ER_BAD_DB_ERROR
+      return "; create the schema that the URL ends in, and grant the account access to it";
+    case 2026:  // CR_SSL_CONNECTION_ERROR
+      return "; correct server, server_ca or server_check_host under [tls], or the server's own TLS";
+    default:
+      return error.lost() ? "; correct the URL's host and port, and see that the server listens there on TCP"
+                          : "";
+  }
+}
+
+std::string_view advice_on_redis(const redis::Reply& reply) {
+  const auto says = [&reply](std::string_view word) { return reply.text.find(word) != std::string::npos; };
+  if (says("NOAUTH") || says("WRONGPASS") || says("AUTH")) return "correct the URL's user and password";
+  if (says("NOPERM")) return "allow the ACL user the keys rowstash:* and the commands in docs/redis.md";
+  if (says("OOM")) return "raise maxmemory, or set maxmemory-policy to volatile-lru";
+  if (says("READONLY")) return "name the master, or its sentinels, and not a replica";
+  if (says("DB index")) return "correct the database's number in the URL";
+  return "correct the URL's host, port and scheme, and redis_ca for rediss://, and see that Redis is running";
+}
+
+class Checker {
+ public:
+  Checker(const policy::Config& config, std::ostream& out) : config_(config), out_(out) {}
+
+  bool run() {
+    ok("configuration",
+       fmt::format("read, with {} rule{}", config_.rules.size(), config_.rules.size() == 1 ? "" : "s"));
+    attempt("certificates", &Checker::check_certificates);
+    attempt("server", &Checker::check_server);
+    if (catalog_) {
+      attempt("binary log", &Checker::check_binary_log);
+      check_rules();
+      check_rankings();
+    }
+    attempt("redis", &Checker::check_redis);
+    if (config_.write_behind) attempt("write-behind", &Checker::check_write_behind);
+    return passed_;
+  }
+
+ private:
+  void say(std::string_view verdict, std::string_view subject, std::string_view text) {
+    out_ << fmt::format("{:<8} {}: {}", verdict, subject, text) << std::endl;
+  }
+  void ok(std::string_view subject, std::string_view text) { say("ok", subject, text); }
+  void warn(std::string_view subject, std::string_view text) { say("warning", subject, text); }
+  void fail(std::string_view subject, std::string_view text) {
+    say("FAULT", subject, text);
+    passed_ = false;
+  }
+
+  void attempt(std::string_view subject, void (Checker::*step)()) {
+    try {
+      (this->*step)();
+    } catch (const mysql::Error& error) {
+      fail(subject, fmt::format("{}{}", error.what(), advice_on_login(error)));
+    } catch (const std::exception& error) {
+      fail(subject, error.what());
+    }
+  }
+
+  void check_certificates() {
+    const Setup setup(config_);
+    if (!config_.tls.certificate.empty()) ok("certificates", config_.tls.certificate + " and its key match");
+  }
+
+  void check_server() {
+    policy::MysqlUrl url = config_.mysql;
+    url.schema.clear();
+    mysql::Connection connection(url, config_.tls);
+    ok("server", fmt::format("{} at {}, {} TLS", connection.server_version(), url.address.text(),
+                             connection.is_tls() ? "with" : "without"));
+    const mysql::GrantFaults faults = mysql::check_grants(connection);
+    if (!faults.catalog.empty()) fail("grants", faults.catalog);
+    if (!faults.binary_log.empty()) warn("grants", faults.binary_log);
+    if (!faults.catalog.empty()) return;
+    if (faults.binary_log.empty()) ok("grants", "the account has all that it needs");
+    catalog_ = mysql::load_catalog(connection);
+    const sql::Definitions& found = catalog_->definitions();
+    ok("catalog", fmt::format("{} tables, {} views, {} triggers, {} foreign keys, {} routines",
+                              found.tables.size(), found.views.size(), found.triggers.size(),
+                              found.foreign_keys.size(), found.routines.size()));
+  }
+
+  void check_binary_log() {
+    const std::string fault = changes::binary_log_fault(config_);
+    if (fault.empty()) return ok("binary log", "it can be followed, so every write is seen");
+    warn("binary log", "writes that bypass Rowstash will show only after the TTL: " + fault);
+    if (!config_.rankings.empty()) fail("ranking", "rankings need the binary log");
+  }
+
+  // A misspelt name in a rule that forbids caching would otherwise go unnoticed.
+  void check_rules() {
+    const sql::Definitions& found = catalog_->definitions();
+    for (const policy::Rule& rule : config_.rules) {
+      for (const sql::TableName& pattern : rule.tables) {
+        const auto matches = [&pattern](const auto& object) {
+          return policy::matches_table(pattern, object.name);
+        };
+        if (std::none_of(found.tables.begin(), found.tables.end(), matches) &&
+            std::none_of(found.views.begin(), found.views.end(), matches))
+          warn(fmt::format("rule {}", rule.policy.rule),
+               fmt::format("{}.{} matches no table or view; correct its spelling", pattern.schema,
+                           pattern.name));
+      }
+    }
+  }
+
+  const sql::Table* find_table(std::string_view subject, const sql::TableName& name) {
+    const sql::Table* table = catalog_->table(name.schema, name.name);
+    if (table == nullptr)
+      fail(subject,
+           fmt::format("there is no table {}.{}; create it, or correct its name", name.schema, name.name));
+    return table;
+  }
+
+  void check_rankings() {
+    if (!config_.rankings.empty() && !config_.redis)
+      fail("ranking", "rankings need Redis; name it with --redis");
+    for (const policy::Ranking& ranking : config_.rankings) {
+      const sql::Table* table = find_table("ranking", ranking.table);
+      for (const std::string& column : {ranking.score, ranking.group})
+        if (table != nullptr && !column.empty() && table->column(column) == nullptr)
+          fail("ranking", fmt::format("{}.{} has no column {}; correct its name", table->name.schema,
+                                      table->name.name, column));
+    }
+  }
+
+  void check_redis() {
+    if (!config_.redis) return ok("redis", "none is named, so results are kept in memory only");
+    redis::Client client(*config_.redis, config_.tls, std::chrono::seconds(5));
+    // A script that writes needs all that a fill does: a master, room, and the rights to both.
+    const redis::Script write("return redis.call('SET', KEYS[1], 1, 'PX', 1000)");
+    const redis::Reply reply = io::Loop().block_on(client.call(redis::Command(write, "rowstash:v1:check")));
+    const std::string address = config_.redis->addresses.front().text();
+    if (reply.failed())
+      return fail("redis", fmt::format("{}: {}; {}", address, reply.text, advice_on_redis(reply)));
+    ok("redis", address + " takes scripts and writes");
+  }
+
+  void check_write_behind() {
+    const policy::WriteBehind& behind = config_.write_behind.value();
+    const mysql::Connection connection(behind.mysql, config_.tls);
+    ok("write-behind", fmt::format("{} can log in and use {}", behind.mysql.user, behind.mysql.schema));
+    for (const sql::TableName& name : behind.tables)
+      if (catalog_) find_table("write-behind", name);
+  }
+
+  const policy::Config& config_;
+  std::ostream& out_;
+  sql::CatalogPtr catalog_;
+  bool passed_ = true;
+};
+
+}  // namespace
+
+bool check(const policy::Config& config, std::ostream& out) {
+  return Checker(config, out).run();
+}
+
+}  // namespace rowstash::proxy::admin

@@ -1,0 +1,14 @@
+// --check: tests what the configuration names, and says how to mend each fault.
+#pragma once
+
+#include <iosfwd>
+
+#include "policy/config.hpp"
+
+namespace rowstash::proxy::admin {
+
+/// Writes a line for each finding. False if any would keep the proxy, or a feature that is configured, from
+/// working. It opens no port, so it can run beside the proxy.
+bool check(const policy::Config& config, std::ostream& out);
+
+}  // namespace rowstash::proxy::admin

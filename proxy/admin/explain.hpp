@@ -1,0 +1,14 @@
+// ROWSTASH EXPLAIN: whether a statement would be cached on this connection, and if not, why.
+#pragma once
+
+#include "proxy/conversation.hpp"
+
+namespace rowstash::proxy::admin {
+
+using Reply = std::variant<shortcut::Report, wire::Error>;
+
+/// The server prepares the statement, which checks the account's privileges, and never runs it. The session
+/// is left with no command in hand.
+io::Task<Reply> explain(Conversation& conversation, std::string statement);
+
+}  // namespace rowstash::proxy::admin

@@ -1,0 +1,33 @@
+// Serves /metrics, /healthz and the dashboard, on a thread of its own. Nothing that it serves changes state.
+#pragma once
+
+#include "io/listener.hpp"
+#include "proxy/admin/dashboard.hpp"
+
+namespace rowstash::proxy::admin {
+
+/// The workers outlive it.
+class HttpServer {
+ public:
+  /// Throws if the address cannot be bound.
+  HttpServer(Services& services, const policy::Address& address);
+
+ private:
+  struct Content {
+    unsigned status = 200;
+    std::string_view type;
+    std::string body;
+  };
+
+  io::Task<> serve(int descriptor);
+  io::Task<Content> get(std::string_view target);
+  Content health() const;
+
+  Services& services_;
+  Dashboard dashboard_;
+  std::size_t clients_ = 0;
+  io::LoopThread loop_{"rowstash-http"};  ///< After all that its tasks use.
+  io::Listener listener_;
+};
+
+}  // namespace rowstash::proxy::admin

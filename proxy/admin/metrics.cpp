@@ -1,0 +1,178 @@
+#include "proxy/admin/metrics.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "proxy/worker.hpp"
+#include "session/reasons.hpp"
+
+namespace rowstash::proxy::admin {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+struct Sample {
+  std::string suffix;  ///< What follows the metric's name, labels included.
+  double value = 0;
+};
+
+struct Family {
+  std::string_view name, help;
+  std::vector<Sample> samples;
+  bool is_histogram = false;
+
+  std::string_view type() const {
+    if (is_histogram) return "histogram";
+    return name.ends_with("_total") ? "counter" : "gauge";
+  }
+};
+
+Family single(std::string_view name, std::string_view help, auto value) {
+  return {name, help, {{"", static_cast<double>(value)}}};
+}
+
+Sample labelled(std::string_view label, std::string_view word, std::uint64_t value) {
+  return {fmt::format(R"({{{}="{}"}})", label, word), static_cast<double>(value)};
+}
+
+Family hits_by_tier(const Counters& counters) {
+  constexpr std::string_view tiers[] = {"memory", "redis", "shared", "shortcut"};
+  Family family{"hits_total", "Reads answered without the server."};
+  for (std::size_t i = 0; i < counters.hits.size(); ++i)
+    family.samples.push_back(labelled("tier", tiers[i], counters.hits[i]));
+  return family;
+}
+
+Family misses_by_reason(const Counters& counters) {
+  auto misses = counters.misses;
+  misses.try_emplace(session::reason::absent.code);  // So that the metric exists before the first miss.
+  Family family{"misses_total", "Reads that went to the server."};
+  for (const auto& [code, count] : misses) family.samples.push_back(labelled("reason", code, count));
+  return family;
+}
+
+Family histogram(std::string_view name, std::string_view help, const Latency& latency) {
+  Family family{.name = name, .help = help, .is_histogram = true};
+  std::uint64_t count = 0;
+  for (std::size_t i = 0; i < Latency::bucket_count; ++i) {
+    count += latency.buckets[i];
+    const bool last = i + 1 == Latency::bucket_count;
+    const std::string end =
+        last ? "+Inf" : fmt::to_string(static_cast<double>(std::uint64_t{1} << 2 * i) / 1e6);
+    family.samples.push_back({fmt::format(R"(_bucket{{le="{}"}})", end), static_cast<double>(count)});
+  }
+  family.samples.push_back({"_sum", Seconds(latency.sum).count()});
+  family.samples.push_back({"_count", static_cast<double>(count)});
+  return family;
+}
+
+std::vector<Family> all_metrics(const Services& services, const Counters& counters) {
+  constexpr std::string_view log_kinds[] = {"binary_log", "stream", "in_process"};
+  const cache::Time now = cache::Clock::now();
+  const cache::MemoryTier::Usage memory = services.memory.usage();
+  const sql::CatalogPtr catalog = services.catalog.current().catalog;
+  std::vector<Family> families = {
+      hits_by_tier(counters),
+      misses_by_reason(counters),
+      single("other_commands_total", "Writes and other commands that were relayed.", counters.other_commands),
+      single("saved_seconds_total", "Time that the server once took over the results that were hit.",
+             Seconds(counters.saved).count()),
+      histogram("hit_seconds", "Time from a hit's arrival until its reply is sent.", counters.hit_latency),
+      histogram("server_seconds", "The same for commands that went to the server.", counters.server_latency),
+      single("fills_total", "Results put into the cache.", counters.fills),
+      single("probes_total", "Queries for a connection's settings or temporary tables.", counters.probes),
+      single("verified_total", "Hits that were checked against the server.", counters.verified),
+      single("mismatches_total", "Checked hits that differed with no write to explain it.",
+             counters.mismatches),
+      single("memory_entries", "Results in the memory tier.", memory.entries),
+      single("memory_bytes", "Their size.", memory.bytes),
+      single("memory_evictions_total", "Results dropped from the memory tier for room.", memory.evictions),
+      {"change_log",
+       "The change log that is followed.",
+       {labelled("kind", log_kinds[static_cast<std::size_t>(services.log->kind())], 1)}},
+      single("change_log_current", "Whether the change log allows hits now.", services.ledger.current(now)),
+      single("change_log_lag_seconds", "Time since the change log was last known to be complete.",
+             log_lag(services).count()),
+      single("catalog_tables", "Tables in the catalog; 0 while it is being loaded.",
+             catalog ? catalog->tables().size() : 0),
+      single("connections", "Clients that are connected.", services.connections.load()),
+      single("logins_total", "Logins that the server accepted.", counters.logins),
+      single("failed_logins_total", "Logins that the server denied.", counters.failed_logins),
+      single("refused_connections_total", "Clients turned away at the limit on connections.",
+             services.connections_refused.load()),
+      single("broken_connections_total", "Connections ended by a fault.", counters.broken_connections),
+      single("uptime_seconds", "Time since the proxy started.", Seconds(now - services.started).count()),
+  };
+  if (services.redis) {
+    const redis::Health health = services.redis->health();
+    const store::Counts stored = services.store->counts();
+    families.insert(
+        families.end(),
+        {single("redis_up", "Whether Redis is reachable.", health.up),
+         single("redis_errors_total", "Calls to Redis that failed.", health.errors),
+         single("redis_fills_total", "Results stored in Redis.", stored.fills),
+         single("redis_dropped_fills_total", "Results that Redis could not take.", stored.dropped_fills),
+         single("redis_damaged_total", "Results found incomplete or damaged in Redis.", stored.damaged)});
+  }
+  for (const auto& shortcut : services.shortcuts)
+    for (const shortcut::Metric& metric : shortcut->metrics())
+      families.push_back(single(metric.name, metric.help, metric.value));
+  return families;
+}
+
+}  // namespace
+
+io::Task<Counters> gather_counters(Services& services) {
+  Counters sum;
+  for (Worker* worker : services.workers) {
+    const std::function<Counters()> copy = [worker] { return worker->counters; };
+    const Counters counters = co_await io::ask_loop(worker->loop, copy);
+    sum.add(counters);
+  }
+  co_return sum;
+}
+
+std::uint64_t total_hits(const Counters& counters) {
+  return std::reduce(counters.hits.begin(), counters.hits.end());
+}
+
+std::uint64_t total_misses(const Counters& counters) {
+  std::uint64_t total = 0;
+  for (const auto& [code, count] : counters.misses) total += count;
+  return total;
+}
+
+std::uint64_t total_count(const Latency& latency) {
+  return std::reduce(latency.buckets.begin(), latency.buckets.end());
+}
+
+Seconds log_lag(const Services& services) {
+  const cache::Time now = cache::Clock::now();
+  return now - std::clamp(services.ledger.confirmed(), services.started, now);
+}
+
+std::string prometheus_text(const Services& services, const Counters& counters) {
+  std::string text;
+  for (const Family& family : all_metrics(services, counters)) {
+    text += fmt::format("# HELP rowstash_{0} {1}\n# TYPE rowstash_{0} {2}\n", family.name, family.help,
+                        family.type());
+    for (const Sample& sample : family.samples)
+      text += fmt::format("rowstash_{}{} {}\n", family.name, sample.suffix, sample.value);
+  }
+  return text;
+}
+
+shortcut::Report stats_report(const Services& services, const Counters& counters) {
+  const std::uint64_t hits = total_hits(counters), reads = hits + total_misses(counters);
+  const double hit_rate = static_cast<double>(hits) / static_cast<double>(std::max<std::uint64_t>(reads, 1));
+  shortcut::Report report{{"name", "value"}, {{"hit_rate", fmt::format("{:.4f}", hit_rate)}}};
+  for (const Family& family : all_metrics(services, counters))
+    for (const Sample& sample : family.samples)
+      if (!sample.suffix.starts_with("_bucket"))
+        report.rows.push_back(
+            {std::string(family.name) + sample.suffix, fmt::format("{:.15g}", sample.value)});
+  return report;
+}
+
+}  // namespace rowstash::proxy::admin

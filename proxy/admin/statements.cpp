@@ -1,0 +1,187 @@
+#include "proxy/admin/statements.hpp"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <charconv>
+
+#include "policy/rules.hpp"
+#include "policy/values.hpp"
+#include "proxy/admin/explain.hpp"
+#include "proxy/admin/metrics.hpp"
+#include "proxy/admin/top.hpp"
+
+namespace rowstash::proxy::admin {
+namespace {
+
+using Words = std::span<const std::string>;
+
+wire::Error own_error(std::string_view message) {
+  return {.message = fmt::format("Rowstash: {}", message)};
+}
+
+wire::Error usage() {
+  return {1064, "42000",
+          "Rowstash: expected ROWSTASH EXPLAIN statement, STATS, TOP [SAVED | SPENT] [count], PURGE [TABLE "
+          "name], "
+          "RELOAD or, with write-behind, QUEUE"};
+}
+
+shortcut::Report done(std::string message) {
+  return {{"result"}, {{std::move(message)}}};
+}
+
+/// Those after ROWSTASH, in upper case. Tokens that touch are one word, as in 1700000000000-0.
+std::vector<std::string> words_of(const sql::Scan& scan) {
+  std::vector<std::string> words;
+  const char* end = nullptr;
+  for (const sql::Token& token : std::span(scan.tokens).subspan(1)) {
+    if (token.text == ";") continue;
+    if (token.text.data() != end) words.emplace_back();
+    words.back() += token.text;
+    end = token.text.data() + token.text.size();
+  }
+  for (std::string& word : words) boost::to_upper(word, std::locale::classic());
+  return words;
+}
+
+/// The statement's text after its token of that index.
+std::string text_after(const sql::Scan& scan, std::size_t index) {
+  const std::string_view token = scan.tokens[index].text;
+  const std::string_view rest = scan.text.substr(token.data() + token.size() - scan.text.data());
+  return std::string(rest.substr(std::min(rest.find_first_not_of(" \t\r\n"), rest.size())));
+}
+
+io::Task<Reply> show_top(Services& services, Words words) {
+  constexpr std::size_t most_allowed = 1000;
+  std::string_view only;
+  if (!words.empty() && (words[0] == "SAVED" || words[0] == "SPENT")) {
+    only = words[0];
+    words = words.subspan(1);
+  }
+  std::size_t most = 10;
+  if (!words.empty()) {
+    const std::string_view number = words[0];
+    const auto parsed = std::from_chars(number.begin(), number.end(), most);
+    if (words.size() > 1 || parsed.ec != std::errc() || parsed.ptr != number.end()) co_return usage();
+  }
+
+  const Top top = co_await gather_top(services, std::min(most, most_allowed));
+  shortcut::Report report{
+      {"list", "hits", "misses", "saved_seconds", "spent_seconds", "statement", "reason", "advice"}};
+  const auto seconds = [](std::chrono::duration<double> time) { return fmt::format("{:.6f}", time.count()); };
+  for (const auto& [list, shapes] : {std::pair{"saved", &top.saved}, {"spent", &top.spent}}) {
+    if (!only.empty() && !policy::equal_in_any_case(only, list)) continue;
+    for (const TopShape& shape : *shapes) {
+      const session::ShapeCounts& counts = shape.counts;
+      report.rows.push_back({list, fmt::to_string(counts.hits), fmt::to_string(counts.misses),
+                             seconds(counts.saved), seconds(counts.spent), shape.statement,
+                             std::string(counts.reason), shape.advice});
+    }
+  }
+  co_return report;
+}
+
+/// Whether the tokens after PURGE TABLE are `name` or `schema.name`.
+bool names_one_table(const sql::Scan& scan) {
+  auto tokens = std::span(scan.tokens).subspan(3);
+  while (!tokens.empty() && tokens.back().text == ";") tokens = tokens.first(tokens.size() - 1);
+  return tokens.size() == 1 || (tokens.size() == 3 && tokens[1].text == ".");
+}
+
+io::Task<Reply> purge(Conversation& c, Words words) {
+  const session::Request& request = c.session.request();
+  std::vector<std::optional<sql::TableName>> targets;
+  if (!words.empty()) {
+    if (words[0] != "TABLE" || !names_one_table(request.scan)) co_return usage();
+    // Read as a statement, the name gets the server's rules for quotes, case and views.
+    const std::string name = text_after(request.scan, 2), read = "SELECT * FROM " + name;
+    sql::Scan scan;
+    sql::scan(read, request.scan.dialect, scan);
+    const sql::CatalogPtr catalog = c.worker.shapes.catalog();
+    const sql::Analysis analysis = sql::analyze(scan, request.schema, catalog.get());
+    targets.assign(analysis.tables.begin(), analysis.tables.end());
+    if (catalog && targets.empty())
+      co_return wire::Error{1146, "42S02",
+                            fmt::format("Rowstash: {:.200} is no table or view that can be cached", name)};
+  }
+  // While there is no catalog to look the name up in, everything goes.
+  if (targets.empty()) targets.emplace_back();
+
+  std::vector<std::string> names;
+  bool all_were_told = true;
+  for (const std::optional<sql::TableName>& target : targets) {
+    const bool told = co_await c.services.log->purge(target);
+    all_were_told = all_were_told && told;
+    names.push_back(target ? target->schema + '.' + target->name : "everything");
+  }
+  const std::string purged = fmt::to_string(fmt::join(names, ", "));
+  spdlog::info("{}", fmt::format("{:?} purged {:?}", c.session.settings()->account, purged));
+  if (all_were_told) co_return done("purged " + purged);
+  co_return own_error(fmt::format(
+      "purged {} here, but other proxies could not be told; try again once Redis is back", purged));
+}
+
+io::Task<Reply> reload(Services& services) {
+  // It reads files and may make a key, which must not hold up this thread's other clients.
+  io::LoopThread helper("rowstash-reload");
+  const std::function<Services::Reloaded()> work = [&services] { return services.reload(); };
+  const Services::Reloaded reloaded = co_await io::ask_loop<Services::Reloaded>(helper, work);
+  if (!reloaded.ok) co_return own_error(reloaded.message);
+  co_return done(reloaded.message);
+}
+
+io::Task<Reply> administer(Conversation& c, Words words) {
+  const std::string& verb = words[0];
+  const Words rest = words.subspan(1);
+  if (verb == "TOP") co_return co_await show_top(c.services, rest);
+  if (verb == "PURGE") co_return co_await purge(c, rest);
+  if (verb == "RELOAD" && rest.empty()) co_return co_await reload(c.services);
+  if (verb == "STATS" && rest.empty()) {
+    const Counters counters = co_await gather_counters(c.services);
+    co_return stats_report(c.services, counters);
+  }
+  for (const auto& shortcut : c.services.shortcuts) {
+    std::optional<Reply> reply = co_await shortcut->administer(words);
+    if (reply) co_return std::move(*reply);
+  }
+  co_return usage();
+}
+
+io::Task<Reply> reply_to_statement(Conversation& c) {
+  const sql::Scan& scan = c.session.request().scan;
+  if (scan.tokens.size() > 2 && policy::equal_in_any_case(scan.tokens[1].text, "EXPLAIN") &&
+      scan.tokens[2].text != ";") {
+    std::string statement = text_after(scan, 1);
+    co_return co_await explain(c, std::move(statement));
+  }
+  const std::vector<std::string> words = words_of(scan);
+  if (words.empty() || words[0] == "EXPLAIN" || words[0] == "HELP") co_return usage();
+
+  const session::Settings* settings = c.session.settings();
+  if (settings == nullptr) co_return own_error("the server did not say which account this connection has");
+  if (!policy::is_admin(c.worker.config(), settings->account))
+    co_return wire::Error{
+        1227, "42000",
+        fmt::format("Rowstash: access denied; all but ROWSTASH EXPLAIN are for the accounts in the "
+                    "setting admins, which lacks {:?}",
+                    settings->account)};
+  co_return co_await administer(c, words);
+}
+
+}  // namespace
+
+io::Task<> answer_statement(Conversation& c) {
+  c.counted.entry.reset();
+  Reply reply = co_await reply_to_statement(c);
+  if (const auto* error = std::get_if<wire::Error>(&reply)) co_return co_await c.link.send_error(*error);
+
+  shortcut::Report& report = std::get<shortcut::Report>(reply);
+  for (auto& row : report.rows)
+    for (std::string& cell : row) cell = valid_utf8(cell);
+  const wire::ResultSet result = wire::text_result(report.columns, report.rows, c.link.capabilities);
+  co_await c.link.send_result(result, c.session.status());
+}
+
+}  // namespace rowstash::proxy::admin
