@@ -27,7 +27,7 @@ std::vector<Tag> read_tags(const sql::Analysis& analysis, const sql::Scan& scan,
                            std::span<const wire::Parameter> parameters);
 inline constexpr std::size_t max_tags = 256;
 
-/// The same tags in words, for people.
+/// The same in words, for people: "shop.orders" for a whole table, "shop.orders.id = 7" for a value.
 std::vector<std::string> describe_tags(const sql::Analysis& analysis, const sql::Scan& scan,
                                        std::span<const wire::Parameter> parameters);
 

@@ -71,6 +71,20 @@ struct Refusal {
   explicit operator bool() const { return !code.empty(); }
 };
 
+/// Only rows with one of some values in an indexed column can matter to a read.
+struct Pin {
+  std::string column;
+  Column::Key key = Column::Key::none;
+  /// The tokens from `first` up to `end` are literals or parameters, with commas and minus signs.
+  std::size_t first = 0, end = 0;
+};
+
+/// One use of a base table by a read.
+struct Dependency {
+  TableName table;
+  std::vector<Pin> pins;  ///< Any one is enough; the best is first. With none, every row matters.
+};
+
 struct Analysis {
   Kind kind = Kind::other;
   std::uint32_t effects = 0;
@@ -78,11 +92,14 @@ struct Analysis {
 
   /// The tables and views that a select or a change names itself: a temporary table could hide these.
   std::vector<TableName> named;
-  /// The base tables that a select or a change reads or writes, through views too.
+  /// The base tables that a select or a change reads or writes, through views and stored code too.
   std::vector<TableName> tables;
   bool transactional = false;        ///< `tables` is not empty, and all of them are InnoDB.
   bool row_proves_snapshot = false;  ///< Any row in the result shows that InnoDB was read.
-  bool found_rows_differs = false;   ///< SQL_CALC_FOUND_ROWS or an offset: FOUND_ROWS() is not the row count.
+  bool found_rows_differs = false;   ///< FOUND_ROWS() may not be the row count, as after an offset.
+  /// It may read a base table that is not in `tables`.
+  bool reads_unlisted = false;
+  std::vector<Dependency> dependencies;  ///< Of a cacheable read. They cover all of `tables`.
 
   Writes writes;
   /// Written tables that the catalog lacks, left out of `writes`. Unless they are the connection's

@@ -17,12 +17,33 @@ struct ServerVersion {
   bool operator==(const ServerVersion&) const = default;
 };
 
+/// Character sets, grouped by what the lexer must know of them.
+enum class Encoding : std::uint8_t {
+  utf8,
+  single_byte,  ///< Some of these have a space among their high bytes.
+  euc,          ///< Several bytes a character, none of which looks like punctuation.
+  // In these a character's second byte may look like a backslash or a backtick.
+  gbk,  ///< gb18030 too.
+  big5,
+  sjis,  ///< cp932 too.
+  swe7,  ///< Has letters where ASCII has punctuation.
+};
+
 struct Dialect {
   ServerVersion server;
+  Encoding encoding = Encoding::utf8;
+  bool ansi_quotes = false;
+  bool backslash_escapes = true;
+  bool pipes_concatenate = false;
+  bool oracle = false;
+  bool bracket_quotes = false;  ///< MSSQL
 
   /// From a connection's @@sql_mode and @@character_set_client.
   static Dialect of(ServerVersion server, std::string_view sql_mode, std::string_view character_set);
   bool operator==(const Dialect&) const = default;
 };
+
+/// Whether two bytes are one character whose second byte must not be taken for ASCII.
+bool is_pair(Encoding encoding, char first, char second);
 
 }  // namespace rowstash::sql

@@ -13,7 +13,7 @@ namespace rowstash::sql {
 struct Token {
   enum class Kind : std::uint8_t { word, quoted_name, string, number, parameter, variable, symbol };
   Kind kind = Kind::symbol;
-  std::string_view text;
+  std::string_view text;  ///< As written, with any quotes. Hexadecimal and bit literals are numbers.
 };
 
 struct Hints {
@@ -34,8 +34,20 @@ struct Scan {
   Hints hints;
   /// Whether another sql_mode or character set could change the statement's effects.
   bool dialect_matters = false;
+  /// False after an unclosed quote or comment, or whatever else leaves the server's tokens in doubt.
+  bool readable = true;
 };
 
+/// Past this many tokens, further rows of mere literals are replaced by one symbol that no SQL has.
+inline constexpr std::size_t abridge_after_tokens = 1 << 18;
+/// A statement that still has more is not readable.
+inline constexpr std::size_t max_tokens = 1 << 21;
+
 void scan(std::string_view text, const Dialect& dialect, Scan& out);
+
+/// What a string token stands for, in the client's character set.
+std::string string_value(const Token& token, const Dialect& dialect);
+/// What a word or a quoted name stands for, in the client's character set.
+std::string name_value(const Token& token, const Dialect& dialect);
 
 }  // namespace rowstash::sql

@@ -42,6 +42,10 @@ constexpr bool is_high(char c) {
   return (c & 0x80) != 0;
 }
 
+constexpr bool is_space(char c) {
+  return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
 inline bool is_ascii(std::string_view text) {
   return std::none_of(text.begin(), text.end(), is_high);
 }

@@ -1,0 +1,104 @@
+#include "sql/analysis.hpp"
+
+#include "sql/shape.hpp"
+#include "sql/statement.hpp"
+#include "sql/text.hpp"
+
+namespace rowstash::sql {
+namespace {
+
+void read_code(const Code& code, ServerVersion server, Findings& findings) {
+  Scan scan;
+  sql::scan(code.text, Dialect::of(server, code.sql_mode, "utf8mb4"), scan);
+  const Tokens tokens(scan);
+  if (!tokens.readable() || scan.tokens.empty() || scan.dialect.oracle)
+    return code.kind == Code::Kind::procedure ? findings.run_opaque() : findings.run_unseen();
+  QueryWalker query(tokens, code.schema, findings, &code);
+  if (code.kind == Code::Kind::query) return query.walk(tokens.all());
+  read_script(query, tokens.all());
+}
+
+bool is_compound(const Tokens& t, Range statement) {
+  return t.word(statement.first, "begin") && statement.size() > (t.word(statement.first + 1, "work") ? 2 : 1);
+}
+
+}  // namespace
+
+void Writes::add(const Writes& more) {
+  everything = everything || more.everything;
+  definitions = definitions || more.definitions;
+  privileges = privileges || more.privileges;
+  immediate = immediate || more.immediate;
+  for (const TableName& table : more.tables) {
+    const auto place = std::lower_bound(tables.begin(), tables.end(), table);
+    if (place == tables.end() || *place != table) tables.insert(place, table);
+  }
+}
+
+const Analysis& not_understood() {
+  static const Analysis worst{
+      .effects = ends_transaction | locks_rows | changes_settings | changes_isolation |
+                 sets_next_transaction | hides_tables | locks_tables | takes_named_lock | asks_found_rows |
+                 asks_diagnostics | opaque,
+      .refusal = {"not_understood", "it could not be read, or it runs SQL that cannot be seen"},
+      .reads_unlisted = true,
+      .writes = {.everything = true, .definitions = true, .privileges = true, .immediate = true}};
+  return worst;
+}
+
+Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catalog) {
+  const Tokens tokens(scan);
+  if (!tokens.readable()) return not_understood();
+  Range statement = tokens.all();
+  while (!statement.empty() && tokens.symbol(statement.end - 1, ";")) --statement.end;
+
+  Findings findings(catalog);
+  Analysis& result = findings.result;
+  QueryWalker query(tokens, schema, findings, nullptr);
+  const bool several = tokens.find_symbol(statement, ";") < statement.end;
+  if (several || is_compound(tokens, statement))
+    read_script(query, statement);
+  else
+    result.kind = read_statement(query, statement, true);
+  while (const std::optional<Code> code = findings.next_code()) read_code(*code, catalog->server(), findings);
+  // Stored code that follows DDL may no longer be what the catalog has.
+  if (several && result.writes.definitions) findings.add(changes_settings | hides_tables);
+  findings.finish();
+
+  if (several && !result.has(opaque))
+    result.refusal = {"several", "it is several statements at once; send each read by itself"};
+  else if (result.kind != Kind::select && result.kind != Kind::found_rows && !result.has(opaque))
+    result.refusal = {"not_a_read", "it is not a read"};
+  if (result.refusal) result.dependencies.clear();
+  result.found_rows_differs = result.found_rows_differs && result.kind == Kind::select;
+  result.row_proves_snapshot = result.kind == Kind::select && result.transactional &&
+                               !result.has(locks_rows) && query.rows_come_from_tables(statement);
+  return std::move(result);
+}
+
+Operand operand(const Scan& scan, Kind kind) {
+  const std::vector<Token>& tokens = scan.tokens;
+  const auto first = [&](Token::Kind wanted) {
+    return std::find_if(tokens.begin(), tokens.end(),
+                        [&](const Token& token) { return token.kind == wanted; });
+  };
+  Operand operand;
+  if (kind == Kind::get_lock || kind == Kind::release_lock) {
+    if (const auto name = first(Token::Kind::string); name != tokens.end())
+      operand.name = string_value(*name, scan.dialect);
+  } else if (kind == Kind::kill) {
+    if (const auto id = first(Token::Kind::number); id != tokens.end()) operand.name = id->text;
+  } else if ((kind == Kind::prepare || kind == Kind::execute) && tokens.size() > 1) {
+    operand.name = lower(name_value(tokens[1], scan.dialect));
+    const bool is_literal = kind == Kind::prepare && tokens.size() > 3 &&
+                            tokens[3].kind == Token::Kind::string &&
+                            std::all_of(tokens.begin() + 4, tokens.end(),
+                                        [](const Token& token) { return is_symbol(token, ';'); });
+    // The server converts the literal to the connection's character set, which is not known here.
+    if (is_literal && (scan.dialect.encoding == Encoding::utf8 || is_ascii(tokens[3].text)))
+      operand.source = string_value(tokens[3], scan.dialect);
+  }
+  return operand;
+}
+
+}  // namespace rowstash::sql

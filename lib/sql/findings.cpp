@@ -1,0 +1,218 @@
+#include "sql/findings.hpp"
+
+#include "sql/builtins.hpp"
+#include "sql/text.hpp"
+
+namespace rowstash::sql {
+namespace {
+
+/// Engines whose rows change only by statements that name the table.
+constexpr std::string_view cached_engines = "InnoDB MyISAM Aria MEMORY ARCHIVE ROCKSDB";
+/// With those, the engines in which a write changes no other table.
+constexpr std::string_view other_separate_engines = "CSV BLACKHOLE";
+
+std::string dotted(const TableName& name) {
+  return name.schema.empty() ? name.name : name.schema + '.' + name.name;
+}
+
+bool is_innodb(const Table* table) {
+  return same_word(table->engine, "InnoDB");
+}
+
+unsigned edit_of(Trigger::Event event) {
+  return event == Trigger::Event::insert ? inserts : event == Trigger::Event::update ? updates : deletes;
+}
+
+}  // namespace
+
+void Findings::refuse(std::string_view code, std::string_view subject, std::string_view reason) {
+  if (!result.refusal) result.refusal = {code, std::string(subject).append(reason)};
+}
+
+const Table* Findings::find_table(const TableName& name) const {
+  return catalog_ == nullptr || is_system_schema(name.schema) ? nullptr
+                                                              : catalog_->table(name.schema, name.name);
+}
+
+const View* Findings::find_view(const TableName& name) const {
+  return catalog_ == nullptr || is_system_schema(name.schema) ? nullptr
+                                                              : catalog_->view(name.schema, name.name);
+}
+
+void Findings::enqueue(const void* identity, const Code& code) {
+  if (seen_.emplace(identity, code.edits).second) queue_.push_back(code);
+}
+
+std::optional<Code> Findings::next_code() {
+  if (queue_.empty()) return std::nullopt;
+  const Code code = queue_.back();
+  queue_.pop_back();
+  return code;
+}
+
+void Findings::name(const TableName& name) {
+  const Table* table = find_table(name);
+  const View* view = find_view(name);
+  named_.insert(table != nullptr ? table->name : view != nullptr ? view->name : name);
+}
+
+void Findings::use(const Table& table) {
+  if (!tables_.insert(&table).second) return;
+  if (table.is_sequence)
+    refuse("engine", dotted(table.name), " is a sequence, which changes without a write");
+  else if (!among(table.engine, cached_engines))
+    refuse("engine", dotted(table.name),
+           " uses the " + table.engine + " engine, whose rows can change unseen");
+  // Only MariaDB lets a virtual column read the clock or the connection.
+  if (catalog_->server().flavor != Flavor::mariadb) return;
+  for (const Column& column : table.columns)
+    if (!column.expression.empty())
+      enqueue(&column, {.text = column.expression, .schema = table.name.schema});
+}
+
+const Table* Findings::read(const TableName& name) {
+  if (const Table* table = find_table(name)) {
+    use(*table);
+    return table;
+  }
+  if (const View* view = find_view(name)) {
+    enqueue(view, {.text = view->definition, .schema = view->name.schema});
+    return nullptr;
+  }
+  result.reads_unlisted = true;
+  if (is_system_schema(name.schema))
+    refuse("system_schema", dotted(name), " is a system table, which changes without a write");
+  else if (catalog_ == nullptr)
+    refuse("no_catalog", "", "the catalog is being loaded; reads are cached again once it is");
+  else
+    refuse("unknown_table", dotted(name), " is not in the catalog: it is temporary, very new or misspelt");
+  return nullptr;
+}
+
+void Findings::note_write(const Table& table) {
+  written_.insert(table.name);
+  if (!is_innodb(&table)) result.writes.immediate = true;
+  if (!among(table.engine, cached_engines) && !among(table.engine, other_separate_engines))
+    write_everything();
+}
+
+void Findings::write(const TableName& name, unsigned edits) {
+  if (catalog_ == nullptr) run_unseen();
+  if (const View* view = find_view(name))
+    return enqueue(view, {.text = view->definition, .schema = view->name.schema, .edits = edits});
+  const Table* table = find_table(name);
+  if (table == nullptr) {
+    if (is_system_schema(name.schema)) {
+      write_everything();
+      if (same_word(name.schema, "mysql")) result.writes.definitions = true;  // It holds the routines.
+    } else if (catalog_ != nullptr) {
+      unknown_writes_.insert(name);
+    }
+    return;
+  }
+  if (!seen_.emplace(table, edits).second) return;
+  note_write(*table);
+  if ((edits & deletes) != 0) written_.insert(table->delete_cascades.begin(), table->delete_cascades.end());
+  if ((edits & updates) != 0) written_.insert(table->update_cascades.begin(), table->update_cascades.end());
+  for (const Trigger& trigger : catalog_->triggers(*table)) {
+    if ((edits & edit_of(trigger.event)) == 0) continue;
+    result.reads_unlisted = true;
+    enqueue(&trigger, {Code::Kind::contained, trigger.body, table->name.schema, trigger.sql_mode});
+  }
+}
+
+void Findings::truncate(const TableName& name) {
+  if (catalog_ == nullptr) return write_everything();
+  write(name, 0);
+  result.writes.immediate = true;
+}
+
+void Findings::call_function(const TableName& name, bool qualified, bool bare) {
+  const bool may_be_builtin = !qualified || among(name.schema, "mariadb_schema oracle_schema maxdb_schema");
+  const Builtin kind = may_be_builtin ? builtin(name.name) : Builtin::unknown;
+  if (kind == Builtin::reserved && bare) return;
+  // A space before the parenthesis, or the other server, can turn a built-in name into a stored function's.
+  const Routine* stored =
+      catalog_ != nullptr ? catalog_->routine(name.schema, name.name, Routine::Type::function) : nullptr;
+  if (stored != nullptr) {
+    refuse("stored_function", dotted(stored->name),
+           "() is a stored function; put its expression in the statement or a view");
+    result.reads_unlisted = true;
+    enqueue(stored, {Code::Kind::contained, stored->body, stored->name.schema, stored->sql_mode});
+  }
+  if (!qualified && catalog_ != nullptr && catalog_->is_loadable_function(name.name))
+    return refuse("function", name.name, "() is a loadable function, which may give another value each time");
+  if (kind == Builtin::aggregate) aggregates = true;
+  if (kind == Builtin::changing || (qualified && same_word(name.schema, "sys"))) {
+    refuse("function", name.name, "() may give another value each time; pass its value from the app");
+    if (same_word(name.name, "get_lock")) add(takes_named_lock);
+    if (same_word(name.name, "found_rows")) add(asks_found_rows);
+    if (same_word(name.name, "row_count")) add(asks_diagnostics);
+  } else if (stored == nullptr && (kind == Builtin::unknown || kind == Builtin::reserved)) {
+    refuse("unknown_function", name.name, "() is neither a known built-in function nor in the catalog");
+    run_unseen();
+  }
+}
+
+void Findings::call_procedure(const TableName& name) {
+  result.reads_unlisted = true;
+  const Routine* stored =
+      catalog_ != nullptr ? catalog_->routine(name.schema, name.name, Routine::Type::procedure) : nullptr;
+  if (stored != nullptr)
+    return enqueue(stored, {Code::Kind::procedure, stored->body, stored->name.schema, stored->sql_mode});
+  run_unseen();
+  add(ends_transaction);
+}
+
+void Findings::lose_track() {
+  refuse("not_understood", "", "its tables could not be made out; write its FROM clause in a plainer way");
+  result.reads_unlisted = true;
+}
+
+void Findings::write_everything() {
+  result.writes.everything = result.writes.immediate = true;
+}
+
+void Findings::change_definitions() {
+  write_everything();
+  result.writes.definitions = true;
+  add(ends_transaction);
+}
+
+void Findings::change_privileges() {
+  write_everything();
+  result.writes.privileges = true;
+  add(ends_transaction | changes_settings);
+}
+
+void Findings::run_unseen() {
+  refuse("not_understood", "", "it runs a view or stored code that could not be read");
+  write_everything();
+  add(changes_settings | hides_tables | locks_rows);
+  result.reads_unlisted = true;
+}
+
+void Findings::run_opaque() {
+  const Analysis& worst = not_understood();
+  refuse(worst.refusal.code, "", worst.refusal.reason);
+  result.writes.add(worst.writes);
+  add(worst.effects);
+  result.reads_unlisted = true;
+}
+
+void Findings::finish() {
+  result.writes.tables.assign(written_.begin(), written_.end());
+  result.unknown_writes.assign(unknown_writes_.begin(), unknown_writes_.end());
+  if (result.kind != Kind::select && result.kind != Kind::change) {
+    result.reads_unlisted = result.reads_unlisted || !tables_.empty();
+    return;
+  }
+  result.named.assign(named_.begin(), named_.end());
+  // The catalog keeps its tables sorted, so their addresses are in the order of their names.
+  for (const Table* table : tables_) result.tables.push_back(table->name);
+  result.transactional =
+      !tables_.empty() && !result.reads_unlisted && std::all_of(tables_.begin(), tables_.end(), is_innodb);
+  if (tables_.empty()) refuse("no_table", "", "it reads no table, so the server answers it about as fast");
+}
+
+}  // namespace rowstash::sql

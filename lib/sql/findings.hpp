@@ -1,0 +1,80 @@
+// Gathers what a statement reaches, looking its names up in the catalog. Private to this library.
+#pragma once
+
+#include <set>
+
+#include "sql/analysis.hpp"
+
+namespace rowstash::sql {
+
+/// The ways in which a statement may change a table's rows, as a set.
+enum Edit : unsigned { inserts = 1, updates = 2, deletes = 4 };
+
+/// SQL from the catalog that the statement runs.
+struct Code {
+  enum class Kind : std::uint8_t {
+    query,      ///< A view's definition or a column's expression.
+    contained,  ///< A trigger or a function, in which the server allows no commit, DDL or dynamic SQL.
+    procedure,
+  };
+
+  Kind kind = Kind::query;
+  std::string_view text, schema, sql_mode;
+  unsigned edits = 0;  ///< Those made through a view.
+};
+
+/// What one statement was found to do. Code that it reaches is queued, each piece once, so neither cycles
+/// nor long chains use the stack.
+class Findings {
+ public:
+  explicit Findings(const Catalog* catalog) : catalog_(catalog) {}
+
+  Analysis result;
+  bool aggregates = false;  ///< An aggregate function was seen.
+
+  /// Whether the catalog has such a table or view.
+  bool knows(const TableName& name) const {
+    return find_table(name) != nullptr || find_view(name) != nullptr;
+  }
+  void add(std::uint32_t effects) { result.effects |= effects; }
+  /// The first refusal stands.
+  void refuse(std::string_view code, std::string_view subject, std::string_view reason);
+
+  /// Gives the table, if the name is that of a base table. The caller adds the dependency on it.
+  const Table* read(const TableName& name);
+  void write(const TableName& name, unsigned edits);
+  void truncate(const TableName& name);
+  /// `qualified` if the statement gave the schema; `bare` if the name is one unquoted word.
+  void call_function(const TableName& name, bool qualified, bool bare);
+  void call_procedure(const TableName& name);
+
+  /// Notes a table that the statement names itself.
+  void name(const TableName& name);
+  /// Notes a read of tables that could not be made out.
+  void lose_track();
+  void write_everything();
+  void change_definitions();
+  void change_privileges();
+  /// Notes code that may run and cannot be read, but that is unlikely to do more than write and set.
+  void run_unseen();
+  void run_opaque();
+
+  std::optional<Code> next_code();
+  /// Completes `result`.
+  void finish();
+
+ private:
+  const Table* find_table(const TableName& name) const;
+  const View* find_view(const TableName& name) const;
+  void use(const Table& table);
+  void note_write(const Table& table);
+  void enqueue(const void* identity, const Code& code);
+
+  const Catalog* catalog_;
+  std::set<const Table*> tables_;
+  std::set<TableName> named_, written_, unknown_writes_;
+  std::set<std::pair<const void*, unsigned>> seen_;  ///< Code and tables, with the edits made to them.
+  std::vector<Code> queue_;
+};
+
+}  // namespace rowstash::sql

@@ -1,0 +1,267 @@
+#include "sql/statement.hpp"
+
+#include "sql/change.hpp"
+#include "sql/text.hpp"
+
+namespace rowstash::sql {
+namespace {
+
+constexpr std::string_view query_words = "select with values table";
+constexpr std::string_view change_words = "insert replace update delete";
+
+class StatementReader {
+ public:
+  StatementReader(QueryWalker& query, Range statement, bool alone)
+      : query_(query),
+        t_(query.tokens()),
+        findings_(query.findings()),
+        at_(statement.first),
+        end_(statement.end),
+        alone_(alone) {}
+
+  Kind read() {
+    const bool wrapped = unwrap();
+    alone_ = alone_ && !wrapped;
+    const Kind kind = at_ < end_ ? read_plain() : Kind::other;
+    query_.forget_common_tables();
+    return wrapped ? Kind::other : kind;
+  }
+
+ private:
+  bool is(std::string_view keywords, std::size_t ahead = 0) const {
+    return at_ + ahead < end_ && t_.word(at_ + ahead, keywords);
+  }
+  Range rest(std::size_t ahead = 0) const { return {at_ + ahead, end_}; }
+
+  /// Moves past words that make the server run, or partly run, the statement after them.
+  bool unwrap() {
+    const std::size_t start = at_;
+    while (is("set") && is("statement", 1) && t_.is_name(at_ + 2)) {
+      const std::size_t word = t_.find_if(rest(), [&](std::size_t at) { return t_.word(at, "for"); });
+      const std::uint32_t before = findings_.result.effects;
+      read_assignments(query_, {at_ + 2, word});
+      // The server puts these settings back afterwards.
+      findings_.result.effects &= before | ~changes_settings;
+      at_ = std::min(word + 1, end_);
+    }
+    const bool analyzes = is("analyze") && !is("table tables local no_write_to_binlog", 1);
+    if (analyzes || is("explain describe desc")) {
+      findings_.result.reads_unlisted = true;
+      at_ = t_.find_if(rest(), [&](std::size_t at) {
+        return t_.word(at, query_words) || t_.word(at, change_words) || t_.symbol(at, "(");
+      });
+    }
+    return at_ != start;
+  }
+
+  Kind read_plain() {
+    const std::size_t start = at_;
+    at_ = t_.too_deep() && is("with") ? t_.find(rest(), "select update delete") : query_.with_clause(rest());
+    if (t_.too_deep()) query_.walk({start, at_});
+    if (is(change_words) || (is("load") && is("data xml", 1))) {
+      read_change(query_, rest());
+      return Kind::change;
+    }
+    if (at_ != start || is(query_words) || t_.symbol(at_, "(")) {
+      query_.walk(rest());
+      return lone_call().value_or(Kind::select);
+    }
+    if (is("do")) {
+      query_.walk(rest(1));
+      return lone_call().value_or(Kind::other);
+    }
+    if (is("begin commit rollback") || (is("start") && is("transaction", 1))) return read_boundary();
+    if (is("prepare execute")) return read_dynamic();
+    if (is("kill")) return read_kill();
+    if (is("rowstash") && alone_) return Kind::admin;
+    if (!read_about_connection() && !read_about_objects() && !read_about_server()) findings_.run_opaque();
+    return Kind::other;
+  }
+
+  /// The kind of a SELECT or DO that is only one call of a function that the session follows.
+  std::optional<Kind> lone_call() const {
+    if (!is("select do") || at_ + 2 >= end_ || !t_.symbol(at_ + 2, "(") || findings_.result.reads_unlisted)
+      return std::nullopt;
+    const std::size_t after = t_.skip(t_.next(at_ + 2), "as");
+    if (after != end_ && (after + 1 != end_ || !(t_.is_name(after) || t_.is(after, Token::Kind::string))))
+      return std::nullopt;
+    const Range arguments = t_.inside(at_ + 2);
+    const bool named = t_.is(arguments.first, Token::Kind::string);
+    if (is("found_rows", 1) && is("select") && arguments.empty()) return Kind::found_rows;
+    if (is("release_all_locks", 1) && arguments.empty()) return Kind::release_all_locks;
+    if (is("release_lock", 1) && named && arguments.size() == 1) return Kind::release_lock;
+    const std::size_t timeout = arguments.first + (t_.symbol(arguments.first + 2, "-") ? 3 : 2);
+    if (is("get_lock", 1) && named && t_.symbol(arguments.first + 1, ",") && t_.is_value(timeout) &&
+        timeout + 1 == arguments.end)
+      return Kind::get_lock;
+    return std::nullopt;
+  }
+
+  Kind read_boundary() {
+    if (is("rollback") && t_.has(rest(), "to")) return Kind::other;
+    findings_.add(ends_transaction);
+    return is("begin start") ? Kind::begin : Kind::finish;
+  }
+
+  Kind read_dynamic() {
+    const bool prepares = is("prepare");
+    const bool plain = t_.is_name(at_ + 1) && (prepares ? is("from", 2) : at_ + 2 == end_ || is("using", 2));
+    if (plain) query_.walk(rest(3));
+    // The session judges an EXECUTE by the statement that it runs, so its arguments must do nothing.
+    const bool acts = findings_.result.effects != 0 || findings_.result.reads_unlisted;
+    if (alone_ && plain && !acts && is_ascii(t_.name(at_ + 1)))
+      return prepares ? Kind::prepare : Kind::execute;
+    findings_.run_opaque();
+    return Kind::other;
+  }
+
+  Kind read_kill() {
+    const std::size_t id = t_.skip(at_ + 1, "hard soft query connection");
+    query_.walk({id, end_});
+    const bool is_number = t_.is_value(id) && !t_.is(id, Token::Kind::string);
+    return is_number && id + 1 == end_ ? Kind::kill : Kind::other;
+  }
+
+  bool read_about_connection() {
+    if (is("set")) {
+      read_assignments(query_, rest(1));
+    } else if (is("use")) {
+      findings_.add(changes_settings);
+      if (t_.is_name(at_ + 1)) query_.use_schema(at_ + 1);
+    } else if (is("show")) {
+      if (is("warnings errors count", 1)) findings_.add(asks_diagnostics);
+      if (t_.has(rest(), "table index indexes keys")) findings_.result.reads_unlisted = true;
+      query_.walk({t_.find(rest(), "where"), end_});
+    } else if (is("get")) {
+      findings_.add(asks_diagnostics);
+    } else if (is("signal resignal")) {
+      query_.walk({t_.find(rest(), "set"), end_});
+    } else if (is("call")) {
+      read_call();
+    } else if (is("lock")) {
+      findings_.add(is("instance", 1) ? ends_transaction : ends_transaction | locks_tables);
+      findings_.result.reads_unlisted = true;
+    } else if (is("unlock")) {
+      findings_.add(alone_ && is("table tables", 1) ? ends_transaction | unlocks_tables : ends_transaction);
+    } else if (is("xa")) {
+      findings_.add(ends_transaction);
+      // A prepared transaction may be another connection's.
+      if (is("commit", 1) && !t_.has(rest(), "phase")) findings_.write_everything();
+    } else if (is("handler checksum")) {
+      findings_.add(locks_rows);
+      findings_.result.reads_unlisted = true;
+    } else {
+      return is("savepoint release deallocate help") || (is("drop") && is("prepare", 1));
+    }
+    return true;
+  }
+
+  void read_call() {
+    std::size_t at = at_ + 1;
+    const std::optional<TableName> name = query_.object_name(at);
+    // A package's procedure has three names, and those of sys run dynamic SQL.
+    if (!name || t_.symbol(at, ".") || same_word(name->schema, "sys")) return findings_.run_opaque();
+    findings_.call_procedure(*name);
+    query_.walk({at, end_});
+  }
+
+  bool read_about_objects() {
+    if (is("truncate")) {
+      std::size_t at = t_.skip(at_ + 1, "table");
+      findings_.add(ends_transaction);
+      findings_.result.reads_unlisted = true;
+      if (const std::optional<TableName> name = query_.object_name(at))
+        findings_.truncate(*name);
+      else
+        findings_.write_everything();
+    } else if (is("grant revoke")) {
+      findings_.change_privileges();
+    } else if (is("create alter drop rename")) {
+      read_definition();
+    } else if (is("analyze optimize repair check binlog")) {
+      // The first four can change the order in which rows come.
+      findings_.add(ends_transaction);
+      findings_.write_everything();
+      findings_.result.reads_unlisted = true;
+    } else if (is("install uninstall import")) {
+      findings_.change_definitions();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void read_definition() {
+    const std::size_t object = t_.skip(at_ + 1, "or replace");
+    if (t_.word(object, "user role")) return findings_.change_privileges();
+    findings_.result.reads_unlisted = true;
+    const bool temporary = t_.word(object, "temporary");
+    if (is("create") && t_.word(temporary ? object + 1 : object, "table")) {
+      const auto starts_query = [&](std::size_t at) {
+        return t_.symbol(at, "(") ? query_.opens_query(at) : t_.word(at, query_words);
+      };
+      const Range source{t_.find_if({object + 2, end_}, starts_query), end_};
+      if (!source.empty()) findings_.add(locks_rows);
+      query_.walk(source);
+    }
+    if (temporary) return read_temporary(t_.skip(object + 2, "if not exists"));
+    findings_.change_definitions();
+    if (t_.word(object, "database schema")) findings_.add(changes_settings);
+  }
+
+  void read_temporary(std::size_t at) {
+    // A write to a MERGE table, or to a copy of one, goes to other tables, so its name must stay unknown.
+    const bool may_merge = t_.find_if(rest(), [&](std::size_t i) {
+      return t_.word(i, "like merge mrg_myisam federated connect spider") ||
+             (t_.symbol(i, "(") && t_.word(i + 1, "like")) ||
+             (t_.word(i, "union") &&
+              (t_.symbol(i + 1, "=") || (t_.symbol(i + 1, "(") && !query_.opens_query(i + 1))));
+    }) < end_;
+    std::optional<TableName> name = query_.object_name(at);
+    if (is("create")) {
+      if (alone_ && name && !(may_merge && !copies_plain_table(at)))
+        findings_.result.temporary_created.push_back(*name);
+      else
+        findings_.add(hides_tables);
+      return;
+    }
+    if (!alone_) return findings_.add(hides_tables);
+    for (; name; name = t_.symbol(at, ",") ? query_.object_name(++at) : std::nullopt)
+      findings_.result.temporary_dropped.push_back(*name);
+  }
+
+  bool copies_plain_table(std::size_t like) {
+    if (!t_.word(like, "like")) return false;
+    const std::optional<TableName> model = query_.object_name(++like);
+    const Table* table = model ? findings_.read(*model) : nullptr;
+    return table != nullptr && among(table->engine, "InnoDB MyISAM Aria MEMORY");
+  }
+
+  bool read_about_server() {
+    if (!is("flush reset start stop change purge cache load backup clone shutdown restart")) return false;
+    findings_.add(ends_transaction);
+    if (!is("flush")) return true;
+    if (t_.has(rest(), "privileges")) findings_.change_privileges();
+    if (t_.has(rest(), "lock export")) findings_.add(locks_tables);
+    if (t_.has(rest(), "table tables")) {
+      findings_.write_everything();  // It is how the server is told that a table's files were replaced.
+      findings_.result.reads_unlisted = true;
+    }
+    return true;
+  }
+
+  QueryWalker& query_;
+  const Tokens& t_;
+  Findings& findings_;
+  std::size_t at_;
+  const std::size_t end_;
+  bool alone_;
+};
+
+}  // namespace
+
+Kind read_statement(QueryWalker& query, Range statement, bool alone) {
+  return StatementReader(query, statement, alone).read();
+}
+
+}  // namespace rowstash::sql
