@@ -4,6 +4,8 @@ target_include_directories(rowstash PRIVATE ${PROJECT_SOURCE_DIR})
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS ROWSTASH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rowstash PRIVATE
   rowstash_changes
+  rowstash_paging
+  rowstash_ranking
   rowstash_shortcut
   rowstash_store
   Boost::json

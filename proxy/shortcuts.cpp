@@ -1,9 +1,19 @@
+#include "paging/paging.hpp"
 #include "proxy/services.hpp"
+#include "ranking/ranking.hpp"
 
 namespace rowstash::proxy {
 
-std::vector<std::unique_ptr<shortcut::Shortcut>> make_shortcuts(Services& /*services*/) {
-  return {};
+std::vector<std::unique_ptr<shortcut::Shortcut>> make_shortcuts(Services& services) {
+  const SetupPtr setup = services.setup();
+  const policy::Config& config = setup->config;
+  std::vector<std::unique_ptr<shortcut::Shortcut>> shortcuts;
+  // A ranking outlives the writes that would make a list stale, so it is asked before paging.
+  shortcuts.push_back(ranking::open(config, services.ledger, services.memory, services.catalog, *services.log,
+                                    services.redis.get()));
+  shortcuts.push_back(paging::open(config, services.ledger, services.memory, services.store.get()));
+  std::erase(shortcuts, nullptr);
+  return shortcuts;
 }
 
 }  // namespace rowstash::proxy
