@@ -78,7 +78,8 @@ io::Task<Reply> Router::follow_redirections(const Command& command, Lane lane, i
     } else if (first.is_error("NOSCRIPT") && command.script() != nullptr) {
       link_to(*node, lane)->forget_scripts();
     } else {
-      if (first.is_error("READONLY") || first.is_error("CLUSTERDOWN")) wants_survey_.set();
+      if (first.is_error("READONLY")) on_demoted(*node);
+      if (first.is_error("CLUSTERDOWN")) wants_survey_.set();
       co_return reply;
     }
   }
@@ -116,6 +117,15 @@ io::Task<Reply> Router::send(NodePtr node, Lane lane, const Command& command, io
     report_health();
   }
   co_return reply;
+}
+
+/// Hosted services fail over by pointing the name at another server, which only a new connection finds.
+void Router::on_demoted(Node& node) {
+  wants_survey_.set();
+  const io::Time now = io::Clock::now();
+  if (now < node.reconnected + least_patience) return;
+  node.reconnected = now;
+  for (const auto& [lane, link] : node.links) link->close("it has become a replica");
 }
 
 /// Tries the node until it answers or is forgotten. The link that gets the answer then carries the calls.

@@ -32,6 +32,7 @@ class Router : public std::enable_shared_from_this<Router> {
     std::map<Lane, std::shared_ptr<Link>> links;
     std::string trouble;  ///< Why it is down. Empty while it is not known to be.
     bool is_master = false;
+    io::Time reconnected;
   };
   using NodePtr = std::shared_ptr<Node>;
 
@@ -41,6 +42,7 @@ class Router : public std::enable_shared_from_this<Router> {
   std::shared_ptr<Link> link_to(Node& node, Lane lane);
   io::Task<Reply> send(NodePtr node, Lane lane, const Command& command, io::Time deadline,
                        bool asking = false);
+  void on_demoted(Node& node);
   io::Task<> revive(std::weak_ptr<Node> down);
   io::Time patient_deadline() const;
   void report_health();

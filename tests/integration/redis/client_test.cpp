@@ -2,6 +2,7 @@
 
 #include "rig.hpp"
 #include "support/certificates.hpp"
+#include "support/database.hpp"
 #include "support/net.hpp"
 
 namespace rowstash::test {
@@ -98,6 +99,21 @@ BOOST_AUTO_TEST_CASE(comes_back_after_starting_without_redis_and_after_a_restart
   server.restart();
   BOOST_TEST(rig.recovers());
   BOOST_TEST(rig.client.health().up);
+}
+
+BOOST_AUTO_TEST_CASE(connects_anew_when_the_master_becomes_a_replica) {
+  const RedisServer server;
+  Rig rig(server.url());
+  const std::int64_t connection = rig.call({"CLIENT", "ID"}).integer;
+  server.command({"REPLICAOF", "127.0.0.1", std::to_string(free_port())});
+  BOOST_TEST(rig.call({"SET", "k", "v"}).is_error("READONLY"));
+  BOOST_TEST(rig.call({"CLIENT", "ID"}).integer > connection);
+}
+
+BOOST_AUTO_TEST_CASE(a_server_of_another_kind_is_named_as_such) {
+  Rig rig("redis://" + loopback(shared_database().port()));
+  const redis::Reply reply = rig.call({"PING"});
+  BOOST_TEST(reply.text.find("not a reply of Redis") != std::string::npos, reply.text);
 }
 
 BOOST_AUTO_TEST_CASE(bounds_what_waits_for_a_redis_that_is_behind) {
