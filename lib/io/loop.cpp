@@ -52,8 +52,9 @@ Loop& Loop::current() {
 
 void Loop::run() {
   Loop* const outer = std::exchange(running_loop, this);
-  const auto keep_running = boost::asio::make_work_guard(*context_);
+  auto keep_running = boost::asio::make_work_guard(*context_);
   context_->run();
+  keep_running.reset();  // This may stop the context, so it comes before the restart.
   context_->restart();
   running_loop = outer;
 }
