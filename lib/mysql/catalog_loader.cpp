@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "mysql/grants.hpp"
+#include "mysql/stored_code.hpp"
 #include "policy/values.hpp"
 
 namespace rowstash::mysql {
@@ -57,10 +58,10 @@ class Loader {
     found_.lower_case_table_names = std::stoi(server[1].value_or("0"));
     // A generated primary key is in row events, even if it is hidden from information_schema.
     connection_.query(fmt::format(
-        "SET sql_mode = '', sql_quote_show_create = 1, lock_wait_timeout = 60, max_error_count = 65535, {}",
+        "SET sql_mode = '', sql_quote_show_create = 1, lock_wait_timeout = 60, {}",
         is_mysql()
             ? "max_execution_time = 0 /*!80030 , show_gipk_in_create_table_and_information_schema = 1 */"
-            : "max_statement_time = 0"));
+            : "max_statement_time = 0, max_error_count = 65535"));
   }
 
   /// `columns` come after the object's schema, which is in the column `schema`.
@@ -120,7 +121,7 @@ class Loader {
       column.is_unsigned = row.flag();
       column.nullable = row.flag();
       column.collation = row.text();
-      column.expression = row.text();
+      column.expression = is_mysql() ? exact_expression(row.text()) : row.text();
       column.generated = !column.expression.empty();
       column.auto_increment = row.flag();
       column.on_update = row.flag();
@@ -155,15 +156,24 @@ class Loader {
 
   void read_triggers() {
     using Event = sql::Trigger::Event;
-    read("TRIGGERS", "EVENT_OBJECT_SCHEMA",
-         "EVENT_OBJECT_TABLE, EVENT_MANIPULATION, ACTION_STATEMENT, SQL_MODE", [this](Fields row) {
-           const sql::TableName table = row.name();
-           const std::string events = row.text(), body = row.text(), sql_mode = row.text();
-           for (const auto& [word, event] :
-                {std::pair{"INSERT", Event::insert}, {"UPDATE", Event::update}, {"DELETE", Event::remove}})
-             if (events.find(word) != std::string::npos)
-               found_.triggers.push_back({table, event, body, sql_mode});
+    struct Listed {
+      sql::TableName name;
+      std::string table, events, body, sql_mode;
+    };
+    std::vector<Listed> triggers;
+    read("TRIGGERS", "TRIGGER_SCHEMA",
+         "TRIGGER_NAME, EVENT_OBJECT_TABLE, EVENT_MANIPULATION, ACTION_STATEMENT, SQL_MODE",
+         [&triggers](Fields row) {
+           triggers.push_back({row.name(), row.text(), row.text(), row.text(), row.text()});
          });
+    for (Listed& trigger : triggers) {
+      mend_body("TRIGGER", trigger.name, trigger.body);
+      for (const auto& [word, event] :
+           {std::pair{"INSERT", Event::insert}, {"UPDATE", Event::update}, {"DELETE", Event::remove}})
+        if (trigger.events.find(word) != std::string::npos)
+          found_.triggers.push_back(
+              {{trigger.name.schema, trigger.table}, event, trigger.body, trigger.sql_mode});
+    }
   }
 
   void read_foreign_keys() {
@@ -185,6 +195,13 @@ class Loader {
                {name, type == "FUNCTION" ? sql::Routine::Type::function : sql::Routine::Type::procedure,
                 row.text(), row.text()});
          });
+    for (sql::Routine& routine : found_.routines)
+      mend_body(routine.type == sql::Routine::Type::function ? "FUNCTION" : "PROCEDURE", routine.name,
+                routine.body);
+  }
+
+  void mend_body(std::string_view kind, const sql::TableName& name, std::string& body) {
+    if (is_mysql()) body = exact_body(connection_, found_.server, kind, name, std::move(body));
   }
 
   Connection& connection_;

@@ -1,4 +1,5 @@
-// Reads the catalog from information_schema, with one query for each kind of object.
+// Reads the catalog from information_schema, with one query for each kind of object. On MySQL, a trigger or
+// routine with quotes in it takes one more.
 #pragma once
 
 #include "mysql/connection.hpp"

@@ -1,0 +1,17 @@
+// MySQL's information_schema garbles the quoting in stored code, so that a write can seem to stand inside a
+// string. These get the text back as it was written. MariaDB needs none of it.
+#pragma once
+
+#include "mysql/connection.hpp"
+
+namespace rowstash::mysql {
+
+/// `listed` is the body as information_schema has it, which is kept if it has no quotes. `kind` is TRIGGER,
+/// FUNCTION or PROCEDURE. Empty if the server will not show it, which makes the code count as unknown.
+std::string exact_body(Connection& connection, sql::ServerVersion server, std::string_view kind,
+                       const sql::TableName& name, std::string listed);
+
+/// GENERATION_EXPRESSION has one level of backslashes too many.
+std::string exact_expression(std::string_view listed);
+
+}  // namespace rowstash::mysql
