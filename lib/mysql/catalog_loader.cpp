@@ -201,7 +201,7 @@ class Loader {
   }
 
   void mend_body(std::string_view kind, const sql::TableName& name, std::string& body) {
-    if (is_mysql()) body = exact_body(connection_, found_.server, kind, name, std::move(body));
+    body = exact_body(connection_, found_.server, kind, name, std::move(body));
   }
 
   Connection& connection_;

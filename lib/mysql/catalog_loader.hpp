@@ -1,5 +1,5 @@
-// Reads the catalog from information_schema, with one query for each kind of object. On MySQL, a trigger or
-// routine with quotes in it takes one more.
+// Reads the catalog from information_schema, with one query for each kind of object, and one more for each
+// trigger or routine that has quotes in it.
 #pragma once
 
 #include "mysql/connection.hpp"

@@ -1,5 +1,5 @@
-// MySQL's information_schema garbles the quoting in stored code, so that a write can seem to stand inside a
-// string. These get the text back as it was written. MariaDB needs none of it.
+// On both servers information_schema garbles the quoting in stored code, so that a write can seem to stand
+// inside a string. These get the text back as it was written.
 #pragma once
 
 #include "mysql/connection.hpp"
@@ -11,7 +11,7 @@ namespace rowstash::mysql {
 std::string exact_body(Connection& connection, sql::ServerVersion server, std::string_view kind,
                        const sql::TableName& name, std::string listed);
 
-/// GENERATION_EXPRESSION has one level of backslashes too many.
+/// MySQL's GENERATION_EXPRESSION has one level of backslashes too many.
 std::string exact_expression(std::string_view listed);
 
 }  // namespace rowstash::mysql
