@@ -239,10 +239,11 @@ void Interpreter::on_rows(const Event& event) {
     if (table->engine != "InnoDB") effects_.on_unordered(position_);
     const auto key_changed = read_rows(decoder, map, *table);
     if (!key_changed) widen(table->name);
-    // Neither server logs the rows that a foreign key changes.
-    if (!decoder.has_after())
+    // Neither server logs the rows that a foreign key changes. With versioning, a delete is logged as an
+    // update.
+    if (!decoder.has_after() || table->system_versioned)
       for (const auto& child : table->delete_cascades) widen(child);
-    else if (decoder.has_before() && key_changed.value_or(true))
+    if (decoder.has_before() && decoder.has_after() && key_changed.value_or(true))
       for (const auto& child : table->update_cascades) widen(child);
   }
   if (decoder.ends_statement()) maps_.clear();

@@ -28,7 +28,7 @@ bool fits(const sql::Table& table, std::span<const ColumnFormat> columns) {
     if (column.key == Key::none || !column.indexed) return true;
     return column.key == Key::integer ? wire::is_integer(format.type) : format.prefixed && !format.opaque;
   };
-  return !columns.empty() &&
+  return !columns.empty() && !table.system_versioned &&
          std::equal(table.columns.begin(), table.columns.end(), columns.begin(), columns.end(), alike);
 }
 
@@ -50,7 +50,8 @@ void add_row_tags(const sql::Table& table, const RowDecoder& row, std::vector<ca
 bool changes_a_key(const sql::Table& table, const RowDecoder& row) {
   for (std::size_t i = 0; i < table.columns.size(); ++i) {
     const auto& after = row.after()[i];
-    if (table.columns[i].indexed && after.state != Cell::State::absent && after != row.before()[i])
+    const auto& column = table.columns[i];
+    if (column.indexed && (after.state == Cell::State::absent ? column.generated : after != row.before()[i]))
       return true;
   }
   return false;

@@ -7,7 +7,7 @@
 namespace rowstash::changes {
 
 /// Whether the logged columns are those of the catalog's table. They are not where the server keeps
-/// hidden ones, or the table has changed since.
+/// hidden ones or old versions of rows, or the table has changed since.
 bool fits(const sql::Table& table, std::span<const ColumnFormat> columns);
 
 /// Adds the tags of the values that the decoder's row had and has, in a table that fits.

@@ -1,0 +1,72 @@
+// The binary log's events, through the interpreter: table maps, rows, values, statements and compression.
+// The input is a run of events, each a type, a length (2) and a body. A table map also becomes the catalog's
+// table, so that its rows are decoded to the last value.
+#include "changes/binlog/row_decoder.hpp"
+
+#include <cstdlib>
+
+#include "changes/binlog/interpreter.hpp"
+
+namespace {
+
+using namespace rowstash;
+using namespace rowstash::changes;
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+struct Checks final : Effects, RowSubscriber {
+  sql::CatalogPtr known;
+
+  sql::CatalogPtr catalog() override { return known; }
+  void on_start(cache::Stamp /*from*/) override {}
+  void on_transaction(std::shared_ptr<const Transaction> transaction) override {
+    for (const auto& row : transaction->rows) {
+      require(!row.before.empty() || !row.after.empty());
+      for (const auto* const image : {&row.before, &row.after}) {
+        require(image->empty() || image->size() == row.table->columns.size());
+        for (const auto& value : *image) require(value.kind != Value::Kind::absent);
+      }
+    }
+  }
+};
+
+sql::CatalogPtr catalog_for(const TableMap& map) {
+  sql::Table table{.name = map.name, .engine = "InnoDB", .indexes = {{.name = "PRIMARY"}}};
+  for (const auto& format : map.columns) {
+    const auto* const type = wire::is_integer(format.type) ? "int" : format.prefixed ? "varbinary" : "date";
+    table.indexes[0].columns.push_back(table.columns.size());
+    table.columns.push_back({.name = std::to_string(table.columns.size()), .type = type});
+  }
+  return std::make_shared<const sql::Catalog>(sql::Definitions{.tables = {table}});
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  wire::Reader in({reinterpret_cast<const char*>(data), size});
+  Checks checks;
+  Subscribers subscribers;
+  Interpreter interpreter({}, position_of(1, 4), checks, subscribers);
+  while (!in.empty()) {
+    const auto type = in.u8();
+    const std::size_t length = in.u16();
+    const auto body = in.bytes(std::min(length, in.rest().size()));
+    const auto map =
+        static_cast<EventType>(type) == EventType::table_map ? parse_table_map(body) : std::nullopt;
+    if (map && !checks.known) {
+      checks.known = catalog_for(*map);
+      subscribers.add(checks, {map->name}, false);
+    }
+    std::string event(4, '\0');
+    wire::put_fixed(event, type, 5);
+    wire::put_fixed(event, event_header_size + body.size(), 8);
+    wire::put_fixed(event, 0, 2);
+    const auto before = interpreter.boundary();
+    if (!interpreter.read(event.append(body))) break;
+    require(before <= interpreter.boundary() && interpreter.boundary() <= interpreter.position());
+  }
+  subscribers.finish(interpreter.position());
+  return 0;
+}

@@ -1,0 +1,202 @@
+// What each kind of logged write touches, and what subscribers hear of it.
+#include <boost/test/unit_test.hpp>
+
+#include "follower.hpp"
+#include "support/eventually.hpp"
+
+namespace rowstash::test {
+namespace {
+
+const sql::TableName parent_table{"logged", "p"}, child_table{"logged", "c"}, other_table{"logged", "o"};
+
+struct LoggedWrite {
+  std::optional<Flavor> only;
+  std::string sql;
+  /// Which of these go stale: p's rows 1 and 2, and any row of c and of o.
+  std::string stale;
+  std::string heard;  ///< By a subscriber to p and c.
+};
+
+const LoggedWrite logged_writes[] = {
+    {{}, "UPDATE p SET v = v + 1 WHERE id = 1", "1", "p;"},
+    {{}, "BEGIN; UPDATE p SET v = v + 1; UPDATE o SET v = v + 1; COMMIT", "12o", "pp;"},
+    {{}, "UPDATE p SET id = 3 WHERE id = 1; UPDATE p SET id = 1 WHERE id = 3", "1c", "p?c;p?c;"},
+    {{}, "DELETE FROM p WHERE id = 2; INSERT INTO p (id, v) VALUES (2, 0)", "2c", "p?c;p;"},
+    {{}, "BEGIN; UPDATE p SET v = 0; ROLLBACK", "", ""},
+    {{},
+     "BEGIN; UPDATE p SET v = 7 WHERE id = 1; SAVEPOINT s; DELETE FROM p; ROLLBACK TO s; COMMIT",
+     "1",
+     "p;"},
+    {{}, "SET binlog_row_image = MINIMAL; UPDATE p SET v = v + 1 WHERE id = 2", "2", "?p;"},
+    {{},
+     "SET binlog_row_image = MINIMAL; UPDATE p SET id = 3 WHERE id = 1; UPDATE p SET id = 1 WHERE id = 3",
+     "1c",
+     "?p?c;?p?c;"},
+    {{}, "SET binlog_row_image = NOBLOB; UPDATE p SET v = v + 1 WHERE id = 2", "2", "?p;"},
+    {{}, "SET binlog_format = STATEMENT; SET @n = 2; UPDATE o SET v = v + @n + RAND()", "o", ""},
+    {{}, "SET binlog_format = STATEMENT; INSERT INTO p (id) VALUES (9)", "12", "?p;"},
+    {{}, "SET binlog_format = STATEMENT; DELETE FROM p WHERE id = 9", "12c", "?c?p;"},
+    {{}, R"(SET binlog_format = STATEMENT, sql_mode = 'ANSI_QUOTES'; UPDATE "o" SET v = v + 1)", "o", ""},
+    {{}, "XA START 'a'; UPDATE p SET v = v + 1 WHERE id = 1; XA END 'a'; XA PREPARE 'a'", "1", "?p;"},
+    {{}, "XA COMMIT 'a'", "12", "?p;"},
+    {{}, "XA START 'b'; UPDATE o SET v = v + 1; XA END 'b'; XA COMMIT 'b' ONE PHASE", "o", ""},
+    {{}, "UPDATE plain SET v = v + 1", "", ""},
+    {{}, "FLUSH BINARY LOGS", "", ""},
+    {{}, "ALTER TABLE o ADD w INT", "12co", "?p?c;"},
+    {{}, "CREATE TABLE copied AS SELECT * FROM o", "12co", "?p?c;"},
+    {Flavor::mysql, "SET binlog_transaction_compression = ON; UPDATE p SET v = v + 1 WHERE id = 2", "2",
+     "p;"},
+    {Flavor::mysql,
+     "SET binlog_row_value_options = PARTIAL_JSON; UPDATE p SET j = JSON_REPLACE(j, '$.a', 2) WHERE id = 1",
+     "1", "?p;"},
+    {Flavor::mysql, "SET binlog_rows_query_log_events = ON; UPDATE p SET v = v + 1 WHERE id = 2", "2", "p;"},
+    {Flavor::mariadb,
+     "SET GLOBAL log_bin_compress = ON; SET binlog_format = STATEMENT; UPDATE o SET v = v + LENGTH('" +
+         std::string(300, 'x') + "'); SET GLOBAL log_bin_compress = OFF",
+     "o", ""},
+    {{}, "SET GLOBAL binlog_checksum = NONE; UPDATE p SET v = v + 1 WHERE id = 2", "2", "p;"},
+    {{}, "SET GLOBAL binlog_checksum = CRC32; UPDATE p SET v = v + 1 WHERE id = 1", "1", "p;"},
+};
+
+Client make_logged_tables(const Database& database) {
+  auto sql = database.fresh_schema("logged");
+  sql.query(
+      "CREATE TABLE p (id INT PRIMARY KEY, v INT, j JSON, b BLOB);"
+      "CREATE TABLE c (id INT PRIMARY KEY, p INT,"
+      "  FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE ON UPDATE CASCADE);"
+      "CREATE TABLE o (id INT PRIMARY KEY, v INT); CREATE TABLE plain (v INT) ENGINE = MyISAM;"
+      "INSERT INTO p VALUES (1, 0, JSON_OBJECT('a', 1, 'b', REPEAT('x', 200)), ''), (2, 0, NULL, '');"
+      "INSERT INTO o VALUES (1, 0); INSERT INTO plain VALUES (0)");
+  return sql;
+}
+
+std::string stale_rows(Follower& follower, cache::Stamp stamp) {
+  std::string stale = follower.fresh(stamp, parent_table, 1) ? "" : "1";
+  stale += follower.fresh(stamp, parent_table, 2) ? "" : "2";
+  stale += follower.fresh(stamp, child_table, 1) ? "" : "c";
+  return stale + (follower.fresh(stamp, other_table, 1) ? "" : "o");
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(each_kind_of_write_touches_what_it_changed_and_little_else) {
+  for (const auto flavor : flavors()) {
+    const auto& database = shared_database(flavor);
+    auto sql = make_logged_tables(database);
+    Follower follower(database);
+    Recorder recorder(*follower.log->rows(), {parent_table, child_table});
+    for (const auto& write : logged_writes) {
+      if (write.only.value_or(flavor) != flavor) continue;
+      BOOST_TEST_CONTEXT(flavor << ": " << write.sql) {
+        const auto stamp = follower.settle();
+        if (!write.sql.starts_with("XA COMMIT")) sql.reset();
+        sql.query(write.sql);
+        BOOST_TEST(stale_rows(follower, stamp) == write.stale);
+        BOOST_TEST(recorder.summary() == write.heard);
+      }
+    }
+    BOOST_TEST(recorder.starts().size() == 1U);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_subscriber_can_catch_up_from_an_earlier_position) {
+  for (const auto flavor : flavors()) {
+    const auto& database = shared_database(flavor);
+    auto sql = make_logged_tables(database);
+    Follower follower(database);
+    auto& feed = *follower.log->rows();
+    const auto from = follower.settle();
+    sql.query("UPDATE p SET v = 1; FLUSH BINARY LOGS; UPDATE o SET v = 1; DELETE FROM p WHERE id = 1");
+    const auto to = follower.settle().position;
+    sql.query("UPDATE p SET v = 2");
+
+    Recorder recorder;
+    BOOST_TEST(feed.replay(recorder, {parent_table}, from, to));
+    const auto heard = recorder.take();
+    BOOST_REQUIRE(heard.size() == 2);
+    BOOST_TEST(heard[0].rows.size() == 2U);
+    BOOST_TEST(heard[1].position == to);
+    BOOST_TEST(!feed.replay(recorder, {parent_table}, {from.life + 2, from.position}, to));
+    BOOST_TEST(!feed.replay(recorder, {parent_table}, {from.life, changes::position_of(0, 4)}, to));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_transaction_too_large_to_hold_hides_its_table) {
+  auto sql = make_logged_tables(shared_database());
+  Follower follower(shared_database());
+  Recorder recorder(*follower.log->rows(), {parent_table, other_table});
+  sql.query(
+      "BEGIN; INSERT INTO p (id, b) SELECT seq, REPEAT('x', 60000) FROM seq_10_to_310; DELETE FROM o; "
+      "COMMIT");
+  follower.settle();
+  BOOST_TEST(recorder.summary() == "o?p;");
+}
+
+BOOST_AUTO_TEST_CASE(privilege_changes_are_noted) {
+  for (const auto flavor : flavors()) {
+    auto sql = make_logged_tables(shared_database(flavor));
+    Follower follower(shared_database(flavor));
+    for (const auto* const change : {"GRANT SELECT ON logged.* TO other", "FLUSH PRIVILEGES",
+                                     "DELETE FROM mysql.db WHERE Db = 'logged'"}) {
+      const auto stamp = follower.settle();
+      const auto epoch = follower.ledger.privilege_epoch();
+      sql.query(change);
+      BOOST_TEST(stale_rows(follower, stamp) == "12co", change);
+      BOOST_TEST(follower.ledger.privilege_epoch() > epoch, change);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(proxies_agree_on_a_life_that_redis_cannot_take_back) {
+  RedisServer redis;
+  Follower one(shared_database(), &redis);
+  Follower other(shared_database(), &redis);
+  const auto agreed = [&] { return one.settle().life == other.settle().life; };
+  BOOST_TEST(agreed());
+  const auto key = redis.keys("rowstash:v1:life:*}").at(0);
+  const auto first_token = redis.command({"GET", key}).text;
+  const auto first = one.settle().life;
+
+  one.commit(0, {.everything = true}, true);
+  BOOST_TEST(one.settle().life != first);
+  BOOST_TEST(eventually(agreed));
+  const auto second = one.settle().life;
+  redis.command({"SET", key, first_token});
+  BOOST_TEST(eventually([&] { return redis.command({"GET", key}).text != first_token; }));
+  BOOST_TEST(other.settle().life == second);
+
+  redis.kill();
+  BOOST_TEST(!one.loop.block_on(one.log->purge(parent_table)));
+  BOOST_TEST(one.settle().life != second);
+  BOOST_TEST(other.settle().life == second);
+  redis.start();
+  BOOST_TEST(eventually(agreed));
+  BOOST_TEST(other.settle().life != second);
+}
+
+BOOST_AUTO_TEST_CASE(an_unusable_log_is_named_with_its_cure) {
+  const auto fault = [](const Database& database, const std::string& user = service_account) {
+    return changes::binary_log_fault({.mysql = {{"127.0.0.1", database.port()}, user, account_password, ""}});
+  };
+  for (const auto flavor : flavors()) {
+    const auto& database = shared_database(flavor);
+    BOOST_TEST(fault(database) == "");
+    BOOST_TEST(fault(database, "other").find("REPLICATION CLIENT") != std::string::npos);
+    database.admin().query("GRANT REPLICATION CLIENT ON *.* TO other");
+    BOOST_TEST(fault(database, "other").find("REPLICATION SLAVE") != std::string::npos);
+    database.admin().query("REVOKE REPLICATION CLIENT ON *.* FROM other");
+  }
+  BOOST_TEST(fault(shared_database(Flavor::mariadb, false)).find("log_bin") != std::string::npos);
+
+  Database odd({.flags = {"--binlog-ignore-db=scratch"}});
+  BOOST_TEST(fault(odd).find("binlog_ignore_db") != std::string::npos);
+  odd.options().flags = {"--server-id=77"};
+  odd.restart();
+  odd.admin().query(
+      "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_USER = 'admin', MASTER_PASSWORD = 'secret', "
+      "MASTER_PORT = " +
+      std::to_string(shared_database(Flavor::mariadb, false).port()) + "; START SLAVE");
+  BOOST_TEST(fault(odd).find("log_slave_updates") != std::string::npos);
+}
+
+}  // namespace rowstash::test

@@ -1,0 +1,88 @@
+#include "follower.hpp"
+
+#include <boost/test/unit_test.hpp>
+#include <utility>
+
+#include "cache/tags.hpp"
+#include "support/eventually.hpp"
+
+namespace rowstash::test {
+
+Follower::Follower(const Database& database, const RedisServer* redis)
+    : config{.mysql = {{"127.0.0.1", database.port()}, service_account, account_password, ""}} {
+  // A busy machine must not pass for a fault.
+  config.redis_timeout = std::chrono::seconds(2);
+  if (redis) {
+    const policy::RedisUrl url{.addresses = {{"127.0.0.1", redis->port()}}};
+    client = std::make_unique<redis::Client>(url, config.tls, config.redis_timeout);
+  }
+  log = changes::open_change_log(config, ledger, catalog, client.get());
+}
+
+cache::Stamp Follower::settle() {
+  BOOST_REQUIRE(eventually([&] {
+    if (!sync() || !catalog.current().catalog || !ledger.current(io::Clock::now())) return false;
+    log->want_newer_stamp();
+    return !log->rows() || ledger.stamp() == log->rows()->read_so_far();
+  }));
+  return ledger.stamp();
+}
+
+bool Follower::fresh(cache::Stamp stamp, const sql::TableName& table, int key) {
+  settle();
+  const auto known = catalog.current().catalog;
+  const auto* const found = known ? known->table(table.schema, table.name) : nullptr;
+  if (!found) return false;
+  const auto& column = found->columns[0];
+  const cache::Tag tags[] = {cache::bulk_tag(table), cache::column_tag(*found, column),
+                             cache::value_tag(*found, column, key)};
+  return ledger.fresh(stamp, tags);
+}
+
+changes::ChangeLog::Ticket Follower::expect(const sql::Writes& writes) {
+  return loop.block_on(log->expect(writes));
+}
+
+void Follower::commit(changes::ChangeLog::Ticket ticket, const sql::Writes& writes, bool unlogged) {
+  loop.block_on(log->commit(ticket, writes, unlogged));
+}
+
+Recorder::Recorder(changes::RowFeed& feed, std::vector<sql::TableName> tables) : feed_(&feed) {
+  feed.subscribe(*this, std::move(tables));
+}
+
+Recorder::~Recorder() {
+  if (feed_) feed_->unsubscribe(*this);
+}
+
+std::vector<changes::Transaction> Recorder::take() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(transactions_, {});
+}
+
+std::string Recorder::summary() {
+  std::string text;
+  for (const auto& transaction : take()) {
+    for (const auto& row : transaction.rows) text += row.table->name.name;
+    for (const auto& table : transaction.hidden) text += "?" + table.name;
+    text += ';';
+  }
+  return text;
+}
+
+std::vector<cache::Stamp> Recorder::starts() {
+  const std::lock_guard lock(mutex_);
+  return starts_;
+}
+
+void Recorder::on_start(cache::Stamp from) {
+  const std::lock_guard lock(mutex_);
+  starts_.push_back(from);
+}
+
+void Recorder::on_transaction(std::shared_ptr<const changes::Transaction> transaction) {
+  const std::lock_guard lock(mutex_);
+  transactions_.push_back(*transaction);
+}
+
+}  // namespace rowstash::test
