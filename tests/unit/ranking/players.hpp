@@ -1,0 +1,22 @@
+// The table that these tests rank.
+#pragma once
+
+#include "ranking/definition.hpp"
+
+namespace rowstash::ranking {
+
+/// game.players (id INT PRIMARY KEY, season INT, score INT, name TEXT)
+inline sql::CatalogPtr players_catalog() {
+  sql::Table table{.name = {"game", "players"}, .engine = "InnoDB", .indexes = {{"PRIMARY", true, {0}}}};
+  table.columns = {{.name = "id", .type = "int", .nullable = false},
+                   {.name = "season", .type = "int"},
+                   {.name = "score", .type = "int"},
+                   {.name = "name", .type = "text"}};
+  return std::make_shared<const sql::Catalog>(sql::Definitions{.tables = {table}});
+}
+
+inline policy::Ranking by_score(std::string group = "") {
+  return {{"game", "players"}, "score", std::move(group)};
+}
+
+}  // namespace rowstash::ranking
