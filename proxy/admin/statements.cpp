@@ -53,6 +53,16 @@ std::string text_after(const sql::Scan& scan, std::size_t index) {
   return std::string(rest.substr(std::min(rest.find_first_not_of(" \t\r\n"), rest.size())));
 }
 
+/// DDL has often just been run, and the catalog is back in a moment. Null if it is not.
+io::Task<sql::CatalogPtr> await_catalog(Services& services) {
+  const cache::Time deadline = cache::Clock::now() + std::chrono::seconds(5);
+  for (;;) {
+    sql::CatalogPtr catalog = services.catalog.current().catalog;
+    if (catalog || cache::Clock::now() >= deadline) co_return catalog;
+    co_await io::sleep(std::chrono::milliseconds(10));
+  }
+}
+
 io::Task<Reply> show_top(Services& services, Words words) {
   constexpr std::size_t most_allowed = 1000;
   std::string_view only;
@@ -99,15 +109,16 @@ io::Task<Reply> purge(Conversation& c, Words words) {
     const std::string name = text_after(request.scan, 2), read = "SELECT * FROM " + name;
     sql::Scan scan;
     sql::scan(read, request.scan.dialect, scan);
-    const sql::CatalogPtr catalog = c.worker.shapes.catalog();
+    const sql::CatalogPtr catalog = co_await await_catalog(c.services);
+    if (!catalog) co_return own_error("the catalog is being loaded; try again, or purge everything");
     const sql::Analysis analysis = sql::analyze(scan, request.schema, catalog.get());
     targets.assign(analysis.tables.begin(), analysis.tables.end());
-    if (catalog && targets.empty())
+    if (targets.empty())
       co_return wire::Error{1146, "42S02",
                             fmt::format("Rowstash: {:.200} is no table or view that can be cached", name)};
+  } else {
+    targets.emplace_back();
   }
-  // While there is no catalog to look the name up in, everything goes.
-  if (targets.empty()) targets.emplace_back();
 
   std::vector<std::string> names;
   bool all_were_told = true;
@@ -154,6 +165,7 @@ io::Task<Reply> reply_to_statement(Conversation& c) {
   if (scan.tokens.size() > 2 && policy::equal_in_any_case(scan.tokens[1].text, "EXPLAIN") &&
       scan.tokens[2].text != ";") {
     std::string statement = text_after(scan, 1);
+    co_await await_catalog(c.services);
     co_return co_await explain(c, std::move(statement));
   }
   const std::vector<std::string> words = words_of(scan);
