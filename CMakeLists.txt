@@ -19,7 +19,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # A library may use only those before it.
-foreach(library wire sql policy cache session io redis mysql store changes shortcut paging ranking)
+foreach(library wire sql policy cache session io redis mysql store changes shortcut paging ranking write_behind)
   add_subdirectory(lib/${library})
 endforeach()
 add_subdirectory(proxy)

@@ -8,6 +8,7 @@ target_link_libraries(rowstash PRIVATE
   rowstash_ranking
   rowstash_shortcut
   rowstash_store
+  rowstash_write_behind
   Boost::json
   Boost::program_options)
 

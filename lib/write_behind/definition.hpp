@@ -1,0 +1,39 @@
+// What write-behind knows of a table: its columns, and what on the server could refuse or alter a write.
+#pragma once
+
+#include <memory>
+
+#include "write_behind/field.hpp"
+#include "write_behind/link.hpp"
+
+namespace rowstash::write_behind {
+
+/// A row's primary key.
+struct Key {
+  std::string id;  ///< Stands for it in Redis's keys.
+  std::vector<Term> terms;
+};
+
+struct Definition {
+  sql::TableName name;      ///< As the server spells it.
+  std::string id;           ///< Its table_id().
+  std::string fingerprint;  ///< Alike in all proxies that would fill a hash alike.
+  std::vector<Field> fields;
+  std::vector<std::size_t> key;  ///< Indexes into `fields`.
+  bool counts_keys = false;      ///< The key is one AUTO_INCREMENT column.
+  bool has_aliases = false;      ///< The key has text, which other spellings may match.
+  /// Why no statement of that kind can be queued. Empty if some can.
+  std::string_view update_obstacle, insert_obstacle;
+  std::vector<sql::TableName> children;  ///< Their foreign keys refer to this table.
+
+  const Field* field(std::string_view column) const;
+  /// From a value for each of `key`. Nothing unless the server is sure to take them as they stand.
+  std::optional<Key> make_key(std::span<const Literal> values, Repertoire client) const;
+};
+
+using DefinitionPtr = std::shared_ptr<const Definition>;
+
+/// Null if there is no such table. The link's account must be able to see triggers.
+DefinitionPtr load_definition(Link& link, const sql::TableName& table);
+
+}  // namespace rowstash::write_behind

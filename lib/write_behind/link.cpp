@@ -1,0 +1,65 @@
+#include "write_behind/link.hpp"
+
+#include <fmt/format.h>
+
+#include "write_behind/field.hpp"
+
+namespace rowstash::write_behind {
+namespace {
+
+/// The server then ends the connection, which frees the locks of a proxy that has frozen or been cut off.
+constexpr std::chrono::seconds server_patience{20};
+
+}  // namespace
+
+void Link::open() {
+  if (io::Clock::now() - std::exchange(last_opened_, io::Clock::now()) > server_patience / 2) close();
+  if (connection_) return;
+  auto connection = std::make_unique<mysql::Connection>(url_, tls_, mysql::Timeouts{.read = server_patience});
+  flavor_ = sql::ServerVersion::parse(connection->server_version()).flavor;
+  connection->query(fmt::format(
+      "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO', sql_quote_show_create = 1, "
+      "completion_type = 0, innodb_lock_wait_timeout = 2, lock_wait_timeout = 2, wait_timeout = {}{}",
+      server_patience.count(), flavor_ == sql::Flavor::mysql ? ", information_schema_stats_expiry = 0" : ""));
+  connection_ = std::move(connection);
+}
+
+void Link::close() {
+  statements_.clear();
+  connection_.reset();
+}
+
+mysql::Result Link::run(const std::string& sql, const std::vector<mysql::Value>& values) {
+  auto found = statements_.find(sql);
+  if (found == statements_.end()) {
+    if (statements_.size() >= max_statements) statements_.clear();
+    found = statements_.emplace(sql, connection_->prepare(sql)).first;
+  }
+  return found->second.execute(values);
+}
+
+mysql::Value bound_value(const Term& term) {
+  if (term.kind == Term::Kind::null) return nullptr;
+  if (term.kind != Term::Kind::key) return term.value;
+  // The server may compare a string with an integer as doubles.
+  const wire::Integer key = Number::parse(term.value).value_or(Number{}).units;
+  if (key < 0) return static_cast<std::int64_t>(key);
+  return static_cast<std::uint64_t>(key);
+}
+
+std::string key_condition(std::span<const Term> terms, std::vector<mysql::Value>& values) {
+  std::string condition;
+  for (const Term& term : terms) {
+    if (!term.is_key()) continue;
+    condition += fmt::format("{}{} = ?", condition.empty() ? "" : " AND ", mysql::quote_name(term.column));
+    values.push_back(bound_value(term));
+  }
+  return condition;
+}
+
+std::int64_t integer_in(const std::optional<std::string>& cell) {
+  const wire::Integer number = Number::parse(cell.value_or("")).value_or(Number{}).units;
+  return static_cast<std::int64_t>(std::min<wire::Integer>(number, INT64_MAX));
+}
+
+}  // namespace rowstash::write_behind

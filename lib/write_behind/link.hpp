@@ -1,0 +1,46 @@
+// A connection to the server that is opened when it is needed.
+#pragma once
+
+#include <map>
+
+#include "io/loop.hpp"
+#include "mysql/connection.hpp"
+#include "sql/dialect.hpp"
+#include "write_behind/change.hpp"
+
+namespace rowstash::write_behind {
+
+/// It blocks, one thread at a time uses it, and every failure throws mysql::Error.
+class Link {
+ public:
+  Link(policy::MysqlUrl url, policy::Tls tls) : url_(std::move(url)), tls_(std::move(tls)) {}
+
+  /// Starts a piece of work, on a new connection if need be. Nothing else reconnects, so no transaction is
+  /// ever continued on another.
+  void open();
+  /// Undoes what is not committed.
+  void close();
+
+  mysql::Result query(std::string_view sql) { return connection_->query(sql); }
+  mysql::Result run(const std::string& sql, const std::vector<mysql::Value>& values);
+  sql::Flavor flavor() const { return flavor_; }
+
+ private:
+  static constexpr std::size_t max_statements = 128;
+
+  policy::MysqlUrl url_;
+  policy::Tls tls_;
+  sql::Flavor flavor_ = sql::Flavor::mariadb;
+  io::Time last_opened_;
+  std::unique_ptr<mysql::Connection> connection_;
+  std::map<std::string, mysql::Statement> statements_;
+};
+
+/// The argument that stands for a term's value.
+mysql::Value bound_value(const Term& term);
+/// A condition on the key among these terms. Its arguments are appended to `values`.
+std::string key_condition(std::span<const Term> terms, std::vector<mysql::Value>& values);
+/// Zero for NULL.
+std::int64_t integer_in(const std::optional<std::string>& cell);
+
+}  // namespace rowstash::write_behind

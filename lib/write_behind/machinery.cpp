@@ -1,0 +1,79 @@
+#include "write_behind/machinery.hpp"
+
+#include <spdlog/spdlog.h>
+
+namespace rowstash::write_behind {
+namespace {
+
+constexpr std::chrono::milliseconds watch_interval{250};
+
+std::string queue_name(const policy::Config& config) {
+  return Journal(config.write_behind.value_or(policy::WriteBehind{}).mysql, config.tls).set_up();
+}
+
+Queue& checked(const policy::Config& config, Queue& queue) {
+  for (const std::string& warning : preflight(config, queue, queue.deadline()))
+    spdlog::warn("write-behind: {}", warning);
+  return queue;
+}
+
+}  // namespace
+
+Machinery::Machinery(const policy::Config& config, mysql::CatalogKeeper& catalog, changes::ChangeLog& log)
+    : queue(config, queue_name(config)),
+      loader(config, catalog, checked(config, queue)),
+      worker(config, queue, log),
+      admin(config, queue, fences, log, loader.loop(), worker.name()) {
+  if (queue.settings().preload) io::Loop().block_on(preload());
+  watcher_.spawn(watch());
+  watcher_.spawn(follow_definitions());
+}
+
+io::Task<std::optional<wire::Error>> Machinery::drain() {
+  std::vector<Claim> claims;
+  for (const sql::TableName& table : queue.settings().tables) claims.push_back({table_id(table)});
+  Fences::Passage passage = co_await fences.pass(UINT64_MAX, std::move(claims), queue.deadline());
+  co_return std::move(passage.error);
+}
+
+io::Task<> Machinery::preload() {
+  co_await drain();
+  const DefinitionsPtr definitions = loader.definitions();
+  for (const DefinitionPtr& table : definitions->tables) {
+    const std::size_t count = co_await loader.preload(table);
+    spdlog::info("write-behind: preloaded {} rows of {}", count, mysql::quote_name(table->name));
+  }
+}
+
+io::Task<> Machinery::leave() {
+  const auto error = co_await drain();
+  if (error) spdlog::warn("write-behind: changes may be left in the queue, for the next proxy to apply");
+  co_await worker.resign();
+}
+
+Status Machinery::status() const {
+  const std::lock_guard lock(mutex_);
+  return status_;
+}
+
+io::Task<> Machinery::watch() {
+  for (;;) {
+    co_await io::sleep(watch_interval);
+    co_await fences.renew();
+    Status status = co_await inspect(queue);
+    if (status.failure) continue;
+    if (is_fit_.exchange(status.fault.empty()) && !status.fault.empty())
+      spdlog::error("write-behind sends every write to the server for now: {}", status.fault);
+    const std::lock_guard lock(mutex_);
+    status_ = std::move(status);
+  }
+}
+
+io::Task<> Machinery::follow_definitions() {
+  for (;;) {
+    co_await io::sleep(watch_interval);
+    co_await loader.current_definitions();
+  }
+}
+
+}  // namespace rowstash::write_behind

@@ -1,0 +1,42 @@
+// The parts of write-behind that run whether or not a statement is under way: their start, upkeep and end.
+#pragma once
+
+#include "write_behind/admin.hpp"
+#include "write_behind/loader.hpp"
+#include "write_behind/preflight.hpp"
+#include "write_behind/worker.hpp"
+
+namespace rowstash::write_behind {
+
+/// Thread-safe.
+class Machinery {
+ public:
+  /// Throws if the server or Redis is not fit for it.
+  Machinery(const policy::Config& config, mysql::CatalogKeeper& catalog, changes::ChangeLog& log);
+
+  /// As of the last look at Redis that worked, which is a fraction of a second ago while all is well.
+  Status status() const;
+  /// False while Redis is set up so that it could lose the queue.
+  bool is_fit() const { return is_fit_; }
+  /// Waits for the queue, and hands the worker's lease on.
+  io::Task<> leave();
+
+  Queue queue;
+  Fences fences{queue};
+  Loader loader;
+  Worker worker;
+  Admin admin;
+
+ private:
+  io::Task<std::optional<wire::Error>> drain();
+  io::Task<> preload();
+  io::Task<> watch();
+  io::Task<> follow_definitions();
+
+  mutable std::mutex mutex_;
+  Status status_;
+  std::atomic<bool> is_fit_ = true;
+  io::LoopThread watcher_{"queue-watcher"};
+};
+
+}  // namespace rowstash::write_behind

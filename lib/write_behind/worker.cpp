@@ -1,0 +1,156 @@
+#include "write_behind/worker.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "write_behind/scripts.hpp"
+
+namespace rowstash::write_behind {
+namespace {
+
+constexpr std::chrono::seconds worker_lease{2};
+constexpr std::chrono::milliseconds working_poll{10}, standby_poll{200};
+
+std::vector<Entry> entries_in(redis::Reply& range) {
+  std::vector<Entry> entries;
+  for (redis::Reply& item : range.elements) {
+    const std::string& id = item.elements.at(0).text;
+    Entry& entry = entries.emplace_back(Entry{integer_in(id.substr(0, id.find('-')))});
+    for (redis::Reply& field : item.elements.at(1).elements) entry.fields.push_back(std::move(field.text));
+  }
+  return entries;
+}
+
+}  // namespace
+
+/// What a batch has touched.
+struct Worker::Footprint {
+  Footprint(std::span<const Entry> entries, const std::set<Position>& refused) {
+    std::set<sql::TableName> tables;
+    for (const Entry& entry : entries) {
+      const auto change = Change::from_fields(entry.position, entry.fields);
+      if (!change) continue;
+      tables.insert(change->table);
+      rows.insert(change->row);
+      if (refused.contains(entry.position)) spoilt.emplace(table_id(change->table), change->row);
+    }
+    writes.tables.assign(tables.begin(), tables.end());
+  }
+
+  sql::Writes writes;
+  std::set<std::string> rows;
+  std::set<std::pair<std::string, std::string>> spoilt;  ///< A table and a row whose hash is wrong.
+};
+
+Worker::Worker(const policy::Config& config, Queue& queue, changes::ChangeLog& log)
+    : queue_(queue), log_(log), name_(queue.new_token()), journal_(queue.settings().mysql, config.tls) {
+  thread_.spawn(run());
+}
+
+io::Task<> Worker::run() {
+  Words claim;
+  claim.add(name_).add(worker_lease).add(queue_.settings().interval).count(queue_.settings().batch);
+  // After any failure, Redis and the server may disagree although the queue is empty.
+  bool in_doubt = true;
+  std::string last_failure;
+  while (!resigned_) {
+    const std::uint64_t awaited = queue_.awaited().value();
+    const Step step = co_await queue_.run(scripts::claim, claim);
+    if (step.verdict != Verdict::done && step.verdict != Verdict::wait) {
+      in_doubt = true;
+      co_await io::sleep(standby_poll);
+      continue;
+    }
+    if (step.verdict == Verdict::wait && !in_doubt) {
+      co_await queue_.awaited().reach(awaited + 1, io::Clock::now() + working_poll);
+      continue;
+    }
+    try {
+      co_await round();
+      in_doubt = false;
+      if (!std::exchange(last_failure, {}).empty()) spdlog::info("the write-behind queue is draining again");
+    } catch (const std::exception& error) {
+      journal_.close();
+      in_doubt = true;
+      ++counts_.failures;
+      if (std::exchange(last_failure, error.what()) != error.what())
+        spdlog::warn("the write-behind queue is held up, and will be tried again: {}", error.what());
+    }
+    if (in_doubt) co_await io::sleep(standby_poll);
+  }
+  Words me;
+  me.add(name_);
+  co_await queue_.run(scripts::resign, me);
+  stopped_.raise(1);
+}
+
+io::Task<> Worker::resign() {
+  resigned_ = true;
+  co_await stopped_.reach(1, queue_.deadline());
+}
+
+io::Task<Step> Worker::require(const redis::Script& script, const Words& words) {
+  Step step = co_await queue_.run(script, words);
+  if (step.verdict != Verdict::done)
+    throw std::runtime_error("Redis: " + (step.cause.empty() ? "the queue's keys are gone" : step.cause));
+  co_return step;
+}
+
+void Worker::report_loss(std::string_view standing) {
+  if (standing == "level" || standing == "unfinished") return;
+  ++counts_.losses;
+  if (standing == "ahead")
+    spdlog::error("the server has lost commits, and the write-behind changes in them are gone");
+  else
+    spdlog::error("Redis has lost {} of its data: write-behind changes that were still queued may be gone",
+                  standing == "emptied" ? "all" : "some");
+}
+
+io::Task<> Worker::round() {
+  const Position committed = journal_.begin();
+  Words request;
+  request.count(committed).count(queue_.settings().batch);
+  Step taken = co_await require(scripts::take, request);
+  // Unless they are level, this round only brings Redis and the server to one position. Its entries are then
+  // those that a worker committed, and may not have told the cache of.
+  const bool is_level = taken.text(0) == "level";
+  const std::vector<Entry> entries = entries_in(taken.values.at(1));
+  const Position position =
+      is_level && !entries.empty() ? entries.back().position : std::max(committed, taken.number(2));
+  report_loss(taken.text(0));
+
+  std::set<Position> refused;
+  if (is_level && !entries.empty()) refused = journal_.apply(entries);
+  Words dead;
+  if (!is_level || entries.empty() || !refused.empty()) dead.count(journal_.count_dead());
+  Footprint footprint(entries, refused);
+  footprint.writes.add(journal_.own_writes());
+
+  if (entries.empty() && position == committed) {
+    journal_.roll_back();
+  } else {
+    const auto ticket = co_await log_.expect(footprint.writes);
+    std::exception_ptr failure;
+    try {
+      journal_.commit(position);
+    } catch (const mysql::Error&) {
+      failure = std::current_exception();
+    }
+    co_await log_.commit(ticket, footprint.writes, false);
+    if (failure) std::rethrow_exception(failure);
+    ++counts_.commits;
+    if (is_level) counts_.applied += entries.size() - refused.size();
+  }
+  if (!refused.empty())
+    spdlog::error("the server refused {} write-behind changes: see ROWSTASH QUEUE DEAD", refused.size());
+
+  if (!dead.all().empty()) co_await require(scripts::count_dead, dead);
+  Words finish;
+  finish.count(position).add(queue_.settings().idle).count(is_level ? 0 : 1);
+  finish.count(footprint.spoilt.size());
+  for (const auto& row : footprint.spoilt) finish.add(row.first).add(row.second);
+  finish.count(footprint.rows.size());
+  for (const std::string& row : footprint.rows) finish.add(row);
+  co_await require(scripts::finish, finish);
+}
+
+}  // namespace rowstash::write_behind

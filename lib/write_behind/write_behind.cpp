@@ -1,0 +1,314 @@
+#include "write_behind/write_behind.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "shortcut/recent.hpp"
+#include "sql/text.hpp"
+#include "write_behind/machinery.hpp"
+#include "write_behind/rows.hpp"
+
+namespace rowstash::write_behind {
+namespace {
+
+using shortcut::Answer;
+using shortcut::Channel;
+using shortcut::Statement;
+
+/// Without a binary log, a privilege change on the server itself is never heard of.
+constexpr std::chrono::minutes permission_lifetime{1};
+constexpr std::size_t max_permissions = 4096;
+
+/// The server has let this account run this shape.
+struct Permission {
+  std::uint64_t epoch = 0;
+  io::Time expires = io::Time::min();
+};
+
+bool has_table(const std::vector<sql::TableName>& tables, const sql::TableName& wanted) {
+  return std::any_of(tables.begin(), tables.end(), [&](const sql::TableName& table) {
+    return sql::same_word(table.name, wanted.name) && sql::same_word(table.schema, wanted.schema);
+  });
+}
+
+bool may_change(const sql::Analysis& analysis, const sql::TableName& table) {
+  return analysis.writes.everything || !analysis.unknown_writes.empty() ||
+         has_table(analysis.writes.tables, table) || analysis.has(sql::locks_tables | sql::opaque);
+}
+
+bool may_read(const sql::Analysis& analysis, const sql::TableName& table) {
+  return analysis.reads_unlisted || has_table(analysis.tables, table);
+}
+
+/// A later statement could wait for the queue, but the transaction's snapshot may be older by then.
+bool may_start_transaction(const sql::Analysis& analysis) {
+  return analysis.has(sql::ends_transaction) && analysis.kind != sql::Kind::finish;
+}
+
+/// Whether the locks of what it reads may outlast the statement. They would hold up the worker.
+bool keeps_locks(const Statement& statement) {
+  return !statement.stands_alone &&
+         (statement.analysis.kind != sql::Kind::select || statement.analysis.has(sql::locks_rows) ||
+          statement.settings == nullptr || statement.settings->isolation == session::Isolation::other);
+}
+
+/// Why the connection can use no hash. Empty if it can.
+std::string_view connection_obstacle(const Statement& statement) {
+  const session::Settings* settings = statement.settings;
+  if (!statement.stands_alone)
+    return "the connection is in a transaction, holds a lock or has a temporary table";
+  if (settings == nullptr || statement.context.empty() || !statement.request.has_key)
+    return "its settings or arguments are not known";
+  for (const char* mode : {"EMPTY_STRING_IS_NULL", "PAD_CHAR_TO_FULL_LENGTH", "ORACLE"})
+    if (settings->sql_mode.find(mode) != std::string::npos) return "its sql_mode changes values";
+  if (statement.analysis.kind == sql::Kind::select)
+    return settings->limits_selects ? "sql_select_limit is set" : "";
+  return settings->ordinary_writes && settings->logs_writes
+             ? ""
+             : "the connection is read-only, or has set sql_log_bin or auto_increment_increment";
+}
+
+Source source_of(const Statement& statement, const Definition& table) {
+  Source source{table, statement.request.scan, statement.request.parameters};
+  if (const session::Settings* settings = statement.settings) {
+    const std::string_view collation = settings->collation_connection;
+    source.client = std::min(repertoire_of(settings->character_set_client),
+                             repertoire_of(collation.substr(0, collation.find('_'))));
+  }
+  return source;
+}
+
+class WriteBehind final : public shortcut::Shortcut {
+ public:
+  WriteBehind(const policy::Config& config, const cache::Ledger& ledger, mysql::CatalogKeeper& catalog,
+              changes::ChangeLog& log)
+      : ledger_(ledger), log_(log), parts_(config, catalog, log) {}
+
+  bool concerns(const sql::Analysis& analysis, const policy::Policy& /*policy*/) const override {
+    return may_start_transaction(analysis) ||
+           std::any_of(tables().begin(), tables().end(), [&](const auto& table) {
+             return may_change(analysis, table) || may_read(analysis, table) ||
+                    checks_against(analysis, table);
+           });
+  }
+
+  io::Task<Answer> answer(const Statement& statement, Channel& channel) override {
+    const io::Time deadline = parts_.queue.deadline();
+    DefinitionPtr table;
+    if (names_one_table(statement) && connection_obstacle(statement).empty()) {
+      const DefinitionsPtr definitions = co_await parts_.loader.current_definitions();
+      if (definitions) table = definitions->find(statement.analysis.named.front());
+    }
+    if (table && statement.analysis.kind == sql::Kind::change)
+      co_return co_await write(statement, channel, table, deadline);
+    if (table) {
+      std::optional<Answer> answer = co_await read(statement, channel, table, deadline);
+      if (answer) co_return std::move(*answer);
+    }
+    co_return co_await pass(statement, channel, claims_of(statement), deadline);
+  }
+
+  io::Task<> after_passed(std::uint64_t connection, bool settled) override {
+    if (settled) co_await parts_.fences.lift(connection);
+  }
+
+  io::Task<> leave() override { return parts_.leave(); }
+
+  void explain(const Statement& statement, shortcut::Report& report) const override {
+    const DefinitionPtr table = names_one_table(statement)
+                                    ? parts_.loader.definitions()->find(statement.analysis.named.front())
+                                    : nullptr;
+    const bool writes = statement.analysis.kind == sql::Kind::change;
+    std::string_view obstacle = connection_obstacle(statement);
+    if (!table)
+      obstacle = "it is not a plain statement on one table";
+    else if (obstacle.empty() && writes)
+      obstacle = plan_write(source_of(statement, *table)).obstacle;
+    else if (obstacle.empty() && !plan_read(source_of(statement, *table)))
+      obstacle = "it is not a read of plain columns by primary key";
+    report.rows.push_back(
+        {"write_behind", !obstacle.empty() ? fmt::format("waits for the queue: {}", obstacle)
+                         : writes          ? "queued, once the server has let the account run its shape"
+                                           : "sees queued changes without waiting"});
+  }
+
+  std::vector<shortcut::Metric> metrics() const override {
+    const Status status = parts_.status();
+    const Worker::Counts& worker = parts_.worker.counts();
+    const auto real = [](auto count) { return static_cast<double>(count); };
+    return {
+        {"queue_depth", "Write-behind changes that the server has yet to get.", real(status.depth)},
+        {"queue_age_seconds", "The age of the oldest of them.", status.age},
+        {"queue_dead_letters", "Changes that the server refused, and nobody has retried or dropped.",
+         real(status.dead)},
+        {"queue_accepted_total", "Writes that this proxy answered from Redis.", real(accepted_.load())},
+        {"queue_passed_total", "Statements that waited for the queue and went on.", real(passed_.load())},
+        {"queue_errors_total", "Statements that got an error from write-behind.", real(errors_.load())},
+        {"queue_applied_total", "Changes that this proxy's worker applied.", real(worker.applied.load())},
+        {"queue_commits_total", "Batches that this proxy's worker committed.", real(worker.commits.load())},
+        {"queue_failures_total", "Batches that it had to try again.", real(worker.failures.load())},
+        {"queue_losses_total", "Times that it found Redis or the server to have lost data.",
+         real(worker.losses.load())},
+    };
+  }
+
+  io::Task<std::optional<Admin::Reply>> administer(std::span<const std::string> words) override {
+    if (words.empty() || words.front() != "QUEUE") co_return std::nullopt;
+    co_return co_await parts_.admin.run(words.subspan(1));
+  }
+
+ private:
+  const std::vector<sql::TableName>& tables() const { return parts_.queue.settings().tables; }
+
+  /// Whether it checks a foreign key against the table, which locks the row that it finds.
+  bool checks_against(const sql::Analysis& analysis, const sql::TableName& parent) const {
+    if (analysis.writes.tables.empty()) return false;
+    const DefinitionsPtr definitions = parts_.loader.definitions();
+    for (const DefinitionPtr& table : definitions->tables)
+      for (const sql::TableName& child : table->children)
+        if (has_table(analysis.writes.tables, child) && table->id == table_id(parent)) return true;
+    return false;
+  }
+
+  /// A change or a select, with no view, trigger or subquery that leads to another table.
+  static bool names_one_table(const Statement& statement) {
+    const sql::Analysis& analysis = statement.analysis;
+    const bool is_plain =
+        analysis.kind == sql::Kind::change || (analysis.kind == sql::Kind::select && analysis.writes.empty());
+    return is_plain && statement.catalog && analysis.named.size() == 1 && !analysis.writes.everything &&
+           !analysis.has(sql::opaque);
+  }
+
+  std::vector<Claim> claims_of(const Statement& statement) const {
+    const sql::Analysis& analysis = statement.analysis;
+    const bool locks = keeps_locks(statement);
+    std::vector<Claim> claims;
+    for (const sql::TableName& table : tables()) {
+      const bool reads = may_read(analysis, table);
+      if (may_change(analysis, table) || (locks && (reads || checks_against(analysis, table))))
+        claims.push_back({table_id(table), std::string(any_row)});
+      else if (reads)
+        claims.push_back({table_id(table)});
+    }
+    return claims;
+  }
+
+  Answer refuse(wire::Error error) {
+    ++errors_;
+    return error;
+  }
+
+  io::Task<Answer> write(const Statement& statement, Channel& channel, DefinitionPtr table,
+                         io::Time deadline) {
+    const Write plan = plan_write(source_of(statement, *table));
+    const bool is_queueable = plan.obstacle.empty() && parts_.is_fit();
+    const std::uint64_t epoch = ledger_.privilege_epoch();
+    const std::string shape = is_queueable ? statement.context + statement.request.scan.shape : "";
+    const Permission permission = permissions_.get(shape);
+    const bool is_permitted = permission.epoch == epoch && io::Clock::now() < permission.expires;
+    if (is_queueable && is_permitted) {
+      const bool counts_matched = (statement.capabilities & wire::capability::found_rows) != 0;
+      Answer answer = co_await rows_.write(table, plan, counts_matched, deadline);
+      if (auto* error = std::get_if<wire::Error>(&answer)) co_return refuse(std::move(*error));
+      if (!std::holds_alternative<shortcut::Pass>(answer)) {
+        ++accepted_;
+        co_return answer;
+      }
+    }
+
+    std::vector<Claim> claims = claims_of(statement);
+    const auto& written = statement.analysis.writes.tables;
+    // A trigger or a cascade could come back to other rows of the table.
+    if (written.size() == 1 || plan.obstacle.empty())
+      for (Claim& claim : claims)
+        if (claim.table == table->id) claim.scope = plan.scope;
+    Answer answer = co_await pass(statement, channel, std::move(claims), deadline);
+    if (!is_queueable || is_permitted || !std::holds_alternative<shortcut::Pass>(answer)) co_return answer;
+    const Channel::Relayed relayed = co_await channel.relay();
+    if (relayed.outcome.error == 0)
+      permissions_.update(shape, [&](Permission& known) {
+        known = {epoch, io::Clock::now() + permission_lifetime};
+      });
+    co_return shortcut::Done{};
+  }
+
+  /// Nothing if the read must wait for all of its table's changes.
+  io::Task<std::optional<Answer>> read(const Statement& statement, Channel& channel, DefinitionPtr table,
+                                       io::Time deadline) {
+    const auto key = plan_read(source_of(statement, *table));
+    if (!key) co_return std::nullopt;
+    Rows::Peeked peeked = co_await rows_.peek(*table, *key);
+    if (!peeked.error && !peeked.hash) peeked.error = co_await parts_.queue.await(peeked.unapplied, deadline);
+    if (peeked.error) co_return refuse(std::move(*peeked.error));
+    if (!peeked.hash) co_return co_await after_waiting(statement, channel, peeked.visible);
+
+    // The server's own answer also shows that the account may read these columns.
+    const auto same_read = channel.plan(std::string(statement.request.text), statement.request.parameters);
+    if (!same_read) co_return std::nullopt;
+    const cache::EntryPtr entry = co_await channel.fetch(*same_read);
+    if (!entry) co_return std::nullopt;
+    auto made = overlay(*table, *peeked.hash, entry->result,
+                        repertoire_of(statement.settings->character_set_results));
+    if (!made) co_return std::nullopt;
+    if (made->mixed) {
+      const Rows::Peeked again = co_await rows_.peek(*table, *key);
+      if (again.ticket != peeked.ticket) co_return std::nullopt;
+    }
+    co_return shortcut::Rows{std::make_shared<const wire::ResultSet>(std::move(made->result))};
+  }
+
+  io::Task<Answer> pass(const Statement& statement, Channel& channel, std::vector<Claim> claims,
+                        io::Time deadline) {
+    // A transaction that may never touch these tables does not fail for them.
+    const bool is_precaution = claims.empty();
+    if (is_precaution && may_start_transaction(statement.analysis))
+      for (const sql::TableName& table : tables()) claims.push_back({table_id(table)});
+    Fences::Passage passage = co_await parts_.fences.pass(statement.connection, std::move(claims), deadline);
+    if (is_precaution) co_return shortcut::Pass{};
+    if (passage.error) co_return refuse(std::move(*passage.error));
+    ++passed_;
+    co_return co_await after_waiting(statement, channel, passage.position);
+  }
+
+  /// The worker may be another proxy's, so the cache here may not yet know of the commit of `position`.
+  io::Task<Answer> after_waiting(const Statement& statement, Channel& channel, Position position) {
+    if (statement.analysis.refusal || position <= static_cast<Position>(known_to_cache_.value()))
+      co_return shortcut::Pass{};
+    const Position applied = parts_.queue.applied();
+    const bool synced = co_await log_.sync();
+    if (synced) {
+      known_to_cache_.raise(applied);
+      co_return shortcut::Pass{};
+    }
+    co_await channel.relay();
+    co_return shortcut::Done{};
+  }
+
+  const cache::Ledger& ledger_;
+  changes::ChangeLog& log_;
+  Machinery parts_;
+  Rows rows_{parts_.queue, parts_.loader};
+  shortcut::Recent<Permission> permissions_{max_permissions};
+  io::Gate known_to_cache_;
+  std::atomic<std::uint64_t> accepted_ = 0, passed_ = 0, errors_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<shortcut::Shortcut> open(const policy::Config& config, const cache::Ledger& ledger,
+                                         mysql::CatalogKeeper& catalog, changes::ChangeLog& log) {
+  if (!config.write_behind) return nullptr;
+  try {
+    return std::make_unique<WriteBehind>(config, ledger, catalog, log);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format("write-behind cannot start: {}", error.what()));
+  }
+}
+
+std::vector<std::string> check(const policy::Config& config) {
+  Queue queue(config, "check");
+  return preflight(config, queue, io::Clock::now());
+}
+
+}  // namespace rowstash::write_behind

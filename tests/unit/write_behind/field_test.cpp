@@ -1,0 +1,84 @@
+#include "write_behind/field.hpp"
+
+#include <boost/test/unit_test.hpp>
+
+using namespace rowstash;
+using namespace rowstash::write_behind;
+using namespace std::string_literals;
+
+BOOST_AUTO_TEST_CASE(a_value_fits_only_if_the_server_would_store_it_unchanged) {
+  const Field cash{.kind = Field::Kind::number, .scale = 2, .min = -999, .max = 999};
+  const Field name{.kind = Field::Kind::text,
+                   .repertoire = Repertoire::basic_plane,
+                   .max_characters = 3,
+                   .max_bytes = 6,
+                   .trims = true};
+  const Field state{.kind = Field::Kind::choice, .repertoire = Repertoire::ascii, .choices = ",'on','off',"};
+  const Field seen{.kind = Field::Kind::datetime, .scale = 2};
+  struct Case {
+    const Field& field;
+    std::string text;
+    std::string shown;  ///< "-" if it does not fit.
+  };
+  const std::vector<Case> cases = {{cash, "-.5", "-0.50"},
+                                   {cash, "-0", "0.00"},
+                                   {cash, "+9.99", "9.99"},
+                                   {cash, "10", "-"},
+                                   {cash, "1.000", "-"},
+                                   {cash, "1e0", "-"},
+                                   {cash, " 1", "-"},
+                                   {cash, ".", "-"},
+                                   {cash, "", "-"},
+                                   {cash, std::string(60, '9'), "-"},
+                                   {name, "", ""},
+                                   {name, "ééé", "ééé"},
+                                   {name, "abcd", "-"},
+                                   {name, "€€€", "-"},
+                                   {name, "😀", "-"},
+                                   {name, "a ", "-"},
+                                   {name, "a\0"s, "-"},
+                                   {name, "\xC0\x80", "-"},
+                                   {name, "\xED\xA0\x80", "-"},
+                                   {name, "\xC3", "-"},
+                                   {state, "off", "off"},
+                                   {state, "of", "-"},
+                                   {state, "on','off", "-"},
+                                   {state, "", "-"},
+                                   {seen, "2024-02-29", "2024-02-29 00:00:00.00"},
+                                   {seen, "2024-12-31 23:59:59.5", "2024-12-31 23:59:59.50"},
+                                   {seen, "2023-02-29", "-"},
+                                   {seen, "0000-00-00", "-"},
+                                   {seen, "2024-01-01 24:00:00", "-"},
+                                   {seen, "2024-01-01 00:00:00.001", "-"}};
+  for (const Case& one : cases) {
+    const auto stored = one.field.fit({Literal::Kind::string, one.text}, Repertoire::unicode);
+    BOOST_TEST_INFO(one.text);
+    BOOST_TEST((stored ? one.field.show(*stored) : "-") == one.shown);
+  }
+  BOOST_TEST(!name.fit({Literal::Kind::string, "é"}, repertoire_of("latin1")));
+  BOOST_TEST(!name.fit({Literal::Kind::string, "a"}, repertoire_of("swe7")));
+  BOOST_TEST(!name.fit({Literal::Kind::null}, Repertoire::unicode));
+}
+
+BOOST_AUTO_TEST_CASE(an_operand_is_exact_in_a_double) {
+  const Field big{.kind = Field::Kind::number};
+  BOOST_TEST(big.operand({Literal::Kind::number, "-3999999999999999"}).has_value());
+  BOOST_TEST(!big.operand({Literal::Kind::number, "4000000000000000"}));
+  BOOST_TEST(2 * static_cast<double>(script_limit) < 0x1p53);
+}
+
+BOOST_AUTO_TEST_CASE(arguments_become_literals) {
+  const auto text_of = [](wire::Type type, const std::string& bytes, bool is_unsigned = false) {
+    const Literal literal = Literal::of({type, is_unsigned, false, bytes});
+    return literal.kind == Literal::Kind::other ? "-" : literal.text;
+  };
+  BOOST_TEST(text_of(wire::Type::tiny, "\xFF") == "-1");
+  BOOST_TEST(text_of(wire::Type::big, std::string(8, '\xFF'), true) == "18446744073709551615");
+  BOOST_TEST(text_of(wire::Type::real, "\0\0\0\0\0\0\x08\x40"s) == "3");
+  BOOST_TEST(text_of(wire::Type::real, "\0\0\0\0\0\0\xF8\x3F"s) == "-");
+  BOOST_TEST(text_of(wire::Type::real, "\0\0\0\0\0\0\xF8\x7F"s) == "-");
+  BOOST_TEST(text_of(wire::Type::datetime, "\xE8\x07\x02\x1D") == "2024-02-29 00:00:00");
+  BOOST_TEST(text_of(wire::Type::datetime, "\xE8\x07\x02\x1D\x01\x02\x03\x04\0\0\0"s) ==
+             "2024-02-29 01:02:03.000004");
+  BOOST_TEST(text_of(wire::Type::time, "") == "-");
+}
