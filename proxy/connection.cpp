@@ -61,11 +61,14 @@ io::Task<> answer_command(Conversation& c) {
   if (request.command == wire::Command::reset_connection) c.owed_sql.clear();
   policy::Policy policy = c.choose_policy();
   const auto& shortcuts = c.services.shortcuts;
-  const bool concerned =
-      request.runs() && std::any_of(shortcuts.begin(), shortcuts.end(), [&](const auto& one) {
-        return one->concerns(request.shape->analysis, policy);
-      });
-  if (concerned) {
+  const bool concerned = std::any_of(shortcuts.begin(), shortcuts.end(), [&](const auto& one) {
+    return one->concerns(request.shape->analysis, policy);
+  });
+  if (concerned && !request.runs()) {
+    // A shortcut can answer an execute only if the settings at its prepare are known.
+    c.session.want_settings();
+    if (c.session.question()) co_await c.understand();
+  } else if (concerned) {
     const bool answered = co_await offer_to_shortcuts(c, policy);
     if (answered) co_return;
     policy = c.choose_policy();

@@ -90,7 +90,7 @@ std::string probe_sql(sql::ServerVersion server) {
       raw("DATABASE()"), raw(fmt::format("@@{}_isolation", transaction)), "@@sql_log_bin",
       mariadb ? raw("@@query_cache_type") : raw("@@have_query_cache"),
       raw("@@session_track_transaction_info"),
-      fmt::format("@@{}_read_only = 0 AND @@auto_increment_increment = 1", transaction),
+      fmt::format("@@{}_read_only = 0 AND @@auto_increment_increment = 1 AND @@insert_id = 0", transaction),
       raw("CURRENT_USER()"), raw("@@sql_mode"), raw("@@character_set_client"), raw("@@character_set_results"),
       raw("@@collation_connection"), "@@sql_select_limit",
       raw("IF(CAST(@@time_zone AS BINARY) = _binary'SYSTEM', @@system_time_zone, @@time_zone)"),
