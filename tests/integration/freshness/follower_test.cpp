@@ -1,0 +1,154 @@
+// The follower of the binary log goes on through whatever happens to that log.
+#include <boost/test/unit_test.hpp>
+
+#include "stage.hpp"
+
+namespace rowstash::test {
+namespace {
+
+void kill_dumps(Client& admin) {
+  const auto dumps =
+      admin.query("SELECT ID FROM information_schema.PROCESSLIST WHERE COMMAND = 'Binlog Dump'");
+  BOOST_TEST(!dumps.rows.empty());
+  for (const auto& row : dumps.rows) admin.error_of("KILL " + row[0]);
+}
+
+/// Both rows are cached, something happens, and a write to row 1 must show.
+struct FollowedServer {
+  explicit FollowedServer(Flavor flavor) : database(shared_database(flavor)) {
+    BOOST_REQUIRE(is_cached_as(proxy, value_of_two, "0"));
+    check();
+  }
+
+  void write() { admin.query("UPDATE t SET v = " + std::to_string(++value) + " WHERE id = 1"); }
+  void check() const {
+    BOOST_TEST(is_cached_as(proxy, value_of_one, std::to_string(value)), database.flavor());
+  }
+
+  void reset_log() {
+    const bool mysql = database.flavor() == Flavor::mysql;
+    // MariaDB refuses while the log is being read.
+    BOOST_REQUIRE(eventually([&] {
+      if (admin.error_of(mysql ? "RESET BINARY LOGS AND GTIDS" : "RESET MASTER") == 0) return true;
+      kill_dumps(admin);
+      return false;
+    }));
+  }
+
+  Database& database;
+  Client admin = make_two_rows(database);
+  RedisServer redis;
+  Proxy proxy{database, lasting_cache(&redis)};
+  int value = 0;
+};
+
+long peak_kilobytes(const Proxy& proxy) {
+  const auto status = read_file("/proc/" + std::to_string(proxy.process().pid()) + "/status");
+  return std::stol(status.substr(status.find("VmHWM:") + 6));
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(follower)
+
+BOOST_AUTO_TEST_CASE(rotation_and_a_killed_connection_lose_nothing) {
+  for (const auto flavor : flavors()) {
+    FollowedServer server(flavor);
+    server.admin.query("FLUSH BINARY LOGS");
+    server.write();
+    server.check();
+    kill_dumps(server.admin);
+    server.write();
+    server.check();
+    BOOST_TEST(is_hit(server.proxy, value_of_two, "0"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_write_in_a_purged_file_is_not_missed) {
+  for (const auto flavor : flavors()) {
+    FollowedServer server(flavor);
+    server.proxy.process().freeze();
+    kill_dumps(server.admin);
+    server.write();
+    server.admin.query("FLUSH BINARY LOGS");
+    BOOST_TEST(eventually([&] {
+      const auto files = server.admin.query("SHOW BINARY LOGS").rows;
+      server.admin.query("PURGE BINARY LOGS TO '" + files.back()[0] + "'");
+      return files.size() == 1;
+    }));
+    server.proxy.process().thaw();
+    server.check();
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_reset_begins_a_life_even_if_the_log_grows_back_alike) {
+  for (const auto flavor : flavors()) {
+    FollowedServer server(flavor);
+    for (int i = 0; i < 2; ++i) {
+      server.reset_log();
+      server.write();
+      server.check();
+    }
+    server.proxy.kill();
+    server.reset_log();
+    server.write();
+    server.proxy.start();
+    BOOST_TEST(!is_hit(server.proxy, value_of_one, std::to_string(server.value)));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_restart_begins_a_life) {
+  for (const auto flavor : flavors()) {
+    FollowedServer server(flavor);
+    server.admin.query("SET sql_log_bin = 0");
+    server.write();
+    server.database.kill();
+    server.database.start();
+    server.admin = server.database.admin("fresh");
+    server.check();
+    server.write();
+    server.check();
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_restart_is_noticed_without_a_binary_log) {
+  auto& database = shared_database(Flavor::mariadb, false);
+  auto admin = make_two_rows(database);
+  const Proxy proxy(database, lasting_cache());
+  BOOST_TEST(is_cached_as(proxy, value_of_one, "0"));
+  admin.query("UPDATE t SET v = 1");
+  database.kill();
+  database.start();
+  BOOST_TEST(is_cached_as(proxy, value_of_one, "1"));
+}
+
+// ROWSTASH_FRESHNESS_ROWS sets the size. Each row takes 200 bytes of the log.
+BOOST_AUTO_TEST_CASE(a_huge_transaction_takes_little_memory) {
+  const auto hundreds = std::stol(environment("ROWSTASH_FRESHNESS_ROWS", "50000")) / 100;
+  for (const auto flavor : flavors()) {
+    FollowedServer server(flavor);
+    auto& admin = server.admin;
+    admin.query(
+        "CREATE TABLE hundred (n INT); CREATE TABLE huge (id INT AUTO_INCREMENT PRIMARY KEY, b CHAR(200))");
+    for (int n = 0; n < 100; ++n) admin.query("INSERT INTO hundred VALUES (" + std::to_string(n) + ")");
+    const auto last = "SELECT COUNT(*) FROM huge WHERE id = 5000";
+    BOOST_TEST(is_cached_as(server.proxy, last, "0"));
+    const auto before = peak_kilobytes(server.proxy);
+    admin.query(
+        "INSERT INTO huge (b) SELECT REPEAT('x', 200) FROM hundred, (SELECT 1 FROM hundred a, hundred b, "
+        "hundred c LIMIT " +
+        std::to_string(hundreds) + ") many");
+    connect_app(server.proxy).query("UPDATE t SET v = 5 WHERE id = 1");
+    BOOST_TEST(connect_app(server.proxy).value(value_of_one) == "5");
+    BOOST_TEST(is_cached_as(server.proxy, last, "1"));
+    const auto growth = peak_kilobytes(server.proxy) - before;
+    BOOST_TEST_MESSAGE(flavor << ": " << hundreds * 100 << " rows took " << growth << " kB");
+#ifndef __SANITIZE_ADDRESS__  // It keeps freed memory aside.
+    BOOST_TEST(growth < 4096);
+#endif
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace rowstash::test
