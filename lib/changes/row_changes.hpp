@@ -79,6 +79,8 @@ class RowFeed {
   /// Every transaction up to here has been told to the subscribers. It is never behind the ledger's stamp,
   /// nor behind a commit whose OK was released in time.
   virtual cache::Stamp read_so_far() const = 0;
+  /// Has the ledger's stamp follow what was told as soon as it can. It costs the server a query.
+  virtual void hurry_stamp() {}
 
   /// Reads the log again, on a connection of its own, and tells of the transactions after `from` and up to
   /// `to`, without on_start(). Both are the ends of transactions, or values of read_so_far(). It blocks the

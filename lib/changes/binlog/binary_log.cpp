@@ -145,6 +145,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   }
   void unsubscribe(RowSubscriber& subscriber) override { progress_.unsubscribe(subscriber); }
   cache::Stamp read_so_far() const override { return progress_.read_so_far(); }
+  void hurry_stamp() override { poller_.hurry_stamp(); }
 
   bool replay(RowSubscriber& subscriber, std::vector<sql::TableName> tables, cache::Stamp from,
               cache::Position to) override try {

@@ -10,6 +10,7 @@ using std::chrono::milliseconds;
 // Asking what is visible costs the server as much as several reads, so it is rationed.
 constexpr milliseconds between_probes{20};
 constexpr milliseconds between_wanted_probes{4};
+constexpr milliseconds between_hurried_probes{1};
 constexpr milliseconds between_retries{20};
 
 }  // namespace
@@ -44,6 +45,10 @@ void Poller::want_newer_stamp() {
   if (progress_.stamp_lags() && !stamp_wanted_.load() && !stamp_wanted_.exchange(true)) worker_.wake();
 }
 
+void Poller::hurry_stamp() {
+  if (progress_.stamp_lags() && !stamp_hurried_.exchange(true)) worker_.wake();
+}
+
 void Poller::poll(mysql::Connection& connection) {
   server_ = sql::ServerVersion::parse(connection.server_version());
   check_state(connection);
@@ -64,6 +69,7 @@ io::Time Poller::sample_due() const {
 
 io::Time Poller::probe_due() const {
   if (!progress_.stamp_lags()) return io::never;
+  if (stamp_hurried_) return probed_ + between_hurried_probes;
   return probed_ + (stamp_wanted_ || progress_.stamp_urgent() ? between_wanted_probes : between_probes);
 }
 
@@ -92,7 +98,7 @@ void Poller::sample(mysql::Connection& connection) {
 }
 
 void Poller::probe(mysql::Connection& connection) {
-  stamp_wanted_ = false;
+  stamp_wanted_ = stamp_hurried_ = false;
   probed_ = io::Clock::now();
   const auto question = progress_.ask_visibility(history_);
   if (!question) return;

@@ -20,6 +20,8 @@ class Poller {
   /// reset.
   Rounds::Number want_sample(bool suspect = false);
   void want_newer_stamp();
+  /// The same for a caller that clients are waiting for, which is rationed less.
+  void hurry_stamp();
   /// Has it look at the progress and the ledger again.
   void wake() { worker_.wake(); }
   bool connected() const { return connected_.load(); }
@@ -37,7 +39,8 @@ class Poller {
   Rounds& rounds_;
   const std::function<void()> astray_;
   const policy::Duration max_lag_;
-  std::atomic<bool> sample_wanted_ = false, check_wanted_ = false, stamp_wanted_ = false, connected_ = false;
+  std::atomic<bool> sample_wanted_ = false, check_wanted_ = false, stamp_wanted_ = false, stamp_hurried_ = false;
+  std::atomic<bool> connected_ = false;
 
   // The worker's own.
   sql::ServerVersion server_;
