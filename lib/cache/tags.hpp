@@ -22,7 +22,8 @@ Tag value_tag(const sql::Table& table, const sql::Column& column, wire::Integer 
 std::optional<Tag> value_tag(const sql::Table& table, const sql::Column& column, std::string_view text);
 
 /// What a cacheable read depends on, besides everything: sorted, each once, and at most max_tags
-/// unless it has more tables than that. `analysis` is of this scan's shape.
+/// unless it has more tables than that. `analysis` is of this scan's shape. Given no `parameters`, it pins
+/// by literals only.
 std::vector<Tag> read_tags(const sql::Analysis& analysis, const sql::Scan& scan,
                            std::span<const wire::Parameter> parameters);
 inline constexpr std::size_t max_tags = 256;

@@ -97,6 +97,8 @@ struct Analysis {
   bool transactional = false;        ///< `tables` is not empty, and all of them are InnoDB.
   bool row_proves_snapshot = false;  ///< Any row in the result shows that InnoDB was read.
   bool found_rows_differs = false;   ///< FOUND_ROWS() may not be the row count, as after an offset.
+  /// IS NULL or the like, which under sql_auto_is_null finds the row that the connection last inserted.
+  bool tests_for_null = false;
   /// It may read a base table that is not in `tables`.
   bool reads_unlisted = false;
   std::vector<Dependency> dependencies;  ///< Of a cacheable read. They cover all of `tables`.

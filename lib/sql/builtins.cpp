@@ -8,7 +8,8 @@ namespace rowstash::sql {
 namespace {
 
 constexpr std::string_view reserved_words =
-    "all and as between binary both by case distinct distinctrow div else except exists for from having "
+    "all and as between binary both by case distinct distinctrow div else except exists for from group "
+    "having "
     "high_priority in index intersect interval is key leading like limit not on or partition regexp return "
     "rlike "
     "select set sql_big_result sql_calc_found_rows sql_small_result straight_join then trailing union using "
@@ -17,7 +18,8 @@ constexpr std::string_view reserved_words =
 
 constexpr std::string_view pure_functions =
     // Syntax and types whose names are not reserved.
-    "against any some columns cube rollup escape groups of over range returning row rows sets value window "
+    "against any some columns cube rollup escape groups minus of over range returning row rows sets value "
+    "window "
     "sql_buffer_result sql_cache sql_no_cache bit datetime enum nchar nvarchar text "
     // Choice, comparison and conversion.
     "cast coalesce convert decode_oracle greatest grouping if ifnull isnull least name_const nullif nvl nvl2 "

@@ -81,7 +81,7 @@ struct Trigger {
 
   TableName table;
   Event event = Event::insert;
-  std::string body;  ///< As stored_body.hpp recovers it. Empty if the server withheld it.
+  std::string body;  ///< As it was written, escapes and all. Empty if the server withheld it.
   std::string sql_mode;
   bool operator==(const Trigger&) const = default;
 };
@@ -103,7 +103,7 @@ struct Routine {
 
   TableName name;
   Type type = Type::function;
-  std::string body;  ///< As stored_body.hpp recovers it. Empty if the server withheld it.
+  std::string body;  ///< As it was written, escapes and all. Empty if the server withheld it.
   std::string sql_mode;
   bool operator==(const Routine&) const = default;
 };

@@ -140,8 +140,10 @@ void Findings::call_function(const TableName& name, bool qualified, bool bare) {
     result.reads_unlisted = true;
     enqueue(stored, {Code::Kind::contained, stored->body, stored->name.schema, stored->sql_mode});
   }
-  if (!qualified && catalog_ != nullptr && catalog_->is_loadable_function(name.name))
+  if (!qualified && catalog_ != nullptr && catalog_->is_loadable_function(name.name)) {
+    aggregates = true;  // It may be one.
     return refuse("function", name.name, "() is a loadable function, which may give another value each time");
+  }
   if (kind == Builtin::aggregate) aggregates = true;
   if (kind == Builtin::changing || (qualified && same_word(name.schema, "sys"))) {
     refuse("function", name.name, "() may give another value each time; pass its value from the app");

@@ -116,6 +116,8 @@ void QueryWalker::note_word(std::size_t at) {
     findings_.refuse("sql_no_cache", "", "it says SQL_NO_CACHE; remove that to have it cached");
   } else if (before("rows", "examined") || same_word(word, "procedure")) {
     findings_.refuse("function", "", "its result depends on how the server runs it");
+  } else if (before("is", "null unknown") || same_word(word, "isnull")) {
+    findings_.result.tests_for_null = true;
   } else if (among(word, "sql_calc_found_rows offset fetch") || is_set_operator(at) ||
              (same_word(word, "limit") && t_.symbol(at + 2, ","))) {
     findings_.result.found_rows_differs = true;

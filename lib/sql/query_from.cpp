@@ -5,7 +5,8 @@
 namespace rowstash::sql {
 
 bool QueryWalker::is_set_operator(std::size_t at) const {
-  return t_.word(at, "union except intersect") || (t_.dialect().oracle && t_.word(at, "minus"));
+  return (t_.word(at, "union except intersect") || (t_.dialect().oracle && t_.word(at, "minus"))) &&
+         (t_.word(at + 1, "all distinct select values table with") || t_.symbol(at + 1, "("));
 }
 
 // A word that either server allows as a name counts only where a name could not stand.

@@ -17,7 +17,7 @@ struct Range {
 class Tokens {
  public:
   /// Deeper parentheses are not followed, which bounds the stack.
-  static constexpr std::size_t max_depth = 64;
+  static constexpr std::size_t max_depth = 200;
 
   explicit Tokens(const Scan& scan);
 

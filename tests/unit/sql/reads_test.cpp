@@ -1,0 +1,166 @@
+#include <boost/test/unit_test.hpp>
+
+#include "sample.hpp"
+
+namespace rowstash::sql {
+namespace {
+
+/// The tables of a cacheable read, or else the refusal's code after "!".
+std::string verdict(const Analysis& analysis) {
+  return analysis.refusal ? '!' + std::string(analysis.refusal.code) : listed(analysis.tables);
+}
+
+void check_verdicts(std::span<const Example> cases) {
+  for (const ServerVersion server : {mariadb_10_11, mysql_8_4}) {
+    for (const Example& c : cases) {
+      const Analysis analysis = analyzed(c.sql, &sample_catalog(server));
+      BOOST_TEST(verdict(analysis) == c.expected, c.sql << " gave " << verdict(analysis));
+      if (!analysis.refusal)
+        BOOST_TEST((analysis.effects == 0 && analysis.writes.empty() && !analysis.reads_unlisted), c.sql);
+    }
+  }
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(reads)
+
+BOOST_AUTO_TEST_CASE(finds_every_table) {
+  const Example cases[] = {
+      {"select * from t;", "t"},
+      {"SELECT * FROM `d` . `t`, e.t AS x, u y", "t,u,e.t"},
+      {"SELECT * FROM t STRAIGHT_JOIN u NATURAL LEFT OUTER JOIN audit CROSS JOIN plain", "audit,plain,t,u"},
+      {"SELECT * FROM t JOIN u ON LEFT(t.name, 1) = 'a', audit", "audit,t,u"},
+      {"SELECT * FROM t JOIN u USING (id), audit", "audit,t,u"},
+      {"SELECT * FROM t LEFT JOIN u JOIN audit ON 1 ON 1, plain", "audit,plain,t,u"},
+      {"SELECT * FROM t LEFT JOIN (u, (audit JOIN plain)) ON 1", "audit,plain,t,u"},
+      {"SELECT * FROM t PARTITION (p0) x USE INDEX (k), IGNORE KEY FOR ORDER BY (k), u", "t,u"},
+      {"SELECT * FROM t offset, u", "t,u"},
+      {"SELECT * FROM t WINDOW w AS (ORDER BY id), w2 AS ()", "t"},
+      {"SELECT (SELECT 1 FROM u) FROM t WHERE EXISTS (SELECT 1 FROM audit) ORDER BY (SELECT 1 FROM plain)",
+       "audit,plain,t,u"},
+      {"SELECT * FROM ((SELECT 1 FROM t) a JOIN u)", "t,u"},
+      {"SELECT * FROM ((SELECT 1 FROM t) UNION (SELECT 1 FROM u)) a (n)", "t,u"},
+      {"(SELECT 1 FROM t) EXCEPT SELECT 1 INTERSECT SELECT 1 FROM u", "t,u"},
+      {"SELECT * FROM t, LATERAL (SELECT 1 FROM u) x", "t,u"},
+      {"SELECT * FROM t, JSON_TABLE((SELECT name FROM u), '$' COLUMNS (a VARCHAR(9) PATH '$')) j", "t,u"},
+      {"TABLE t UNION TABLE u", "t,u"},
+      {"SELECT 1 FROM t WHERE id IN (TABLE u)", "t,u"},
+      {"VALUES ((SELECT 1 FROM t))", "t"},
+      {"SELECT EXTRACT(DAY FROM v), TRIM(BOTH 'a' FROM name), t.from, t.select FROM t GROUP BY v WITH ROLLUP",
+       "t"},
+      {"SELECT 1e0FROM t", "t"},
+      {"SELECT 1 FROM t /*!40000 , u */ /*!99999 , audit */", "t,u"},
+      {"SELECT CAST(v AS DECIMAL(9, 2)), CONVERT(v, CHAR(3)), SUM(v) OVER (), UNIX_TIMESTAMP(v) FROM t", "t"},
+      {"SELECT 'NOW() FOR UPDATE; @x', `current_date`, now FROM é", "é"},
+      {"WITH c (n) AS (SELECT 1 FROM t), c2 AS (SELECT * FROM c) SELECT * FROM c2, u", "t,u"},
+      {"WITH RECURSIVE c AS (SELECT 1 FROM t UNION SELECT 1 FROM c) SELECT * FROM c", "t"},
+      {"WITH t AS (SELECT * FROM t) SELECT * FROM t", "t"},
+      {"WITH c AS (SELECT * FROM c, t) SELECT * FROM c", "!unknown_table"},
+      {"SELECT * FROM (WITH c AS (SELECT 1 FROM t) SELECT * FROM c) x, c", "!unknown_table"},
+      {"SELECT * FROM outer_view", "t,u,e.t"},
+      {"SELECT * FROM loop_view", "t"},
+  };
+  check_verdicts(cases);
+}
+
+BOOST_AUTO_TEST_CASE(refuses_what_could_differ) {
+  const Example cases[] = {
+      {"SELECT 1", "!no_table"},
+      {"SELECT 1 FROM DUAL", "!no_table"},
+      {"SELECT * FROM T", "!unknown_table"},
+      {"SELECT * FROM t, INFORMATION_SCHEMA.TABLES", "!system_schema"},
+      {"SELECT * FROM merged", "!engine"},
+      {"SELECT * FROM seq", "!engine"},
+      {"SELECT NOW () FROM t", "!function"},
+      {"SELECT `uuid`() FROM t", "!function"},
+      {"SELECT v FROM t WHERE v < CURRENT_DATE", "!function"},
+      {"SELECT UNIX_TIMESTAMP() FROM t", "!function"},
+      {"SELECT v FROM t JOIN u ON RAND() < 0.5", "!function"},
+      {"SELECT NEXT VALUE FOR seq FROM t", "!function"},
+      {"SELECT v FROM t WHERE MATCH (name) AGAINST ('a')", "!function"},
+      {"SELECT v FROM t LIMIT ROWS EXAMINED 5", "!function"},
+      {"SELECT udf(v), sys.format_bytes(v) FROM t", "!function"},
+      {"SELECT * FROM clock_view", "!function"},
+      {"SELECT twice(v) FROM t", "!stored_function"},
+      {"SELECT nvl(v, 1) FROM t", "!stored_function"},
+      {"SELECT e.concat(v) FROM t", "!unknown_function"},
+      {"SELECT v + @n FROM t", "!variable"},
+      {"SELECT @@time_zone FROM t", "!variable"},
+      {"SELECT v FROM t INTO OUTFILE 'f'", "!into"},
+      {"SELECT (SELECT v FROM t FOR UPDATE)", "!locking"},
+      {"SELECT v FROM t FOR SHARE", "!locking"},
+      {"SELECT v FROM t WHERE v LOCK IN SHARE MODE", "!locking"},
+      {"SELECT /*!40001 SQL_NO_CACHE */ v FROM t", "!sql_no_cache"},
+      {"SELECT v FROM t FOR SYSTEM_TIME ALL, u", "!not_understood"},
+      {"SELECT v FROM t TABLESAMPLE SYSTEM (5)", "!not_understood"},
+      {"SELECT v FROM { OJ t LEFT JOIN u ON 1 }", "!not_understood"},
+      {"SELECT v FROM u, .t", "!not_understood"},
+      {"SELECT * FROM withheld_view", "!not_understood"},
+      {"SELECT v FROM t; SELECT 1", "!several"},
+      {"SELECT v FROM t; -- note", "!several"},
+      {"EXPLAIN SELECT v FROM t", "!not_a_read"},
+      {"SET STATEMENT sql_mode = '' FOR SELECT v FROM t", "!not_a_read"},
+  };
+  check_verdicts(cases);
+}
+
+BOOST_AUTO_TEST_CASE(follows_the_dialect_and_the_catalog) {
+  const auto under = [](std::string_view text, std::string_view sql_mode,
+                        std::string_view character_set = "utf8mb4") {
+    return verdict(analyze(scanned(text, sql_mode, mariadb_10_11, character_set), "d", &sample_catalog()));
+  };
+  BOOST_TEST(under("SELECT * FROM \"t\"", "ANSI_QUOTES") == "t");
+  BOOST_TEST(under("SELECT SYSDATE FROM t", "ORACLE") == "!function");
+  BOOST_TEST(under("SELECT seq.nextval FROM t", "ORACLE") == "!function");
+  BOOST_TEST(under("SELECT 1 FROM t MINUS SELECT 1 FROM u", "ORACLE") == "t,u");
+  BOOST_TEST(under("SELECT * FROM é", "", "latin1") == "!unknown_table");
+  BOOST_TEST(verdict(analyzed("SELECT * FROM aging")) == "!function");
+  BOOST_TEST(verdict(analyzed("SELECT * FROM t", nullptr)) == "!no_catalog");
+  BOOST_TEST(listed(analyzed("SELECT * FROM outer_view, gone, t").named) == "gone,outer_view,t");
+
+  Definitions folding = sample_definitions();
+  folding.lower_case_table_names = 1;
+  const Catalog catalog(folding);
+  BOOST_TEST(verdict(analyzed("SELECT * FROM D.T", &catalog)) == "t");
+}
+
+BOOST_AUTO_TEST_CASE(a_row_proves_a_snapshot_only_if_innodb_gave_it) {
+  for (const char* text :
+       {"SELECT v FROM t", "SELECT NOW() FROM t LEFT JOIN u ON 0", "SELECT COUNT(*) FROM t GROUP BY v"})
+    BOOST_TEST(analyzed(text).row_proves_snapshot, text);
+  for (const char* text :
+       {"SELECT COUNT(*) FROM t WHERE 0", "SELECT v FROM t WHERE 0 UNION SELECT 1", "SELECT v FROM plain",
+        "SELECT 1 FROM plain LEFT JOIN t ON 0", "SELECT * FROM (SELECT 1) x LEFT JOIN t ON 0",
+        "SELECT v FROM t FOR UPDATE", "SELECT (SELECT v FROM t WHERE 0)", "SELECT twice(v) FROM t",
+        "SELECT udf(v) FROM t WHERE 0", "SELECT * FROM inner_view"})
+    BOOST_TEST(!analyzed(text).row_proves_snapshot, text);
+}
+
+BOOST_AUTO_TEST_CASE(knows_when_found_rows_is_the_row_count) {
+  BOOST_TEST(!analyzed("SELECT v FROM t LIMIT 5").found_rows_differs);
+  for (const char* text : {"SELECT SQL_CALC_FOUND_ROWS v FROM t", "SELECT v FROM t LIMIT 5, 5",
+                           "SELECT v FROM t LIMIT ? OFFSET ?"})
+    BOOST_TEST(analyzed(text).found_rows_differs, text);
+}
+
+BOOST_AUTO_TEST_CASE(notes_a_test_for_null) {
+  BOOST_TEST(analyzed("SELECT v FROM t WHERE id IS NULL").tests_for_null);
+  BOOST_TEST(analyzed("SELECT v FROM t WHERE ISNULL(id)").tests_for_null);
+  BOOST_TEST(!analyzed("SELECT NULL FROM t WHERE id IS NOT NULL").tests_for_null);
+}
+
+BOOST_AUTO_TEST_CASE(says_when_it_may_read_other_tables) {
+  for (const char* text : {"SET NAMES utf8", "SHOW VARIABLES", "USE d", "BEGIN", "COMMIT", "SELECT 1",
+                           "UPDATE t SET v = (SELECT 1 FROM u)"})
+    BOOST_TEST(!analyzed(text).reads_unlisted, text);
+  for (const char* text :
+       {"SET @a = (SELECT v FROM t)", "DO (SELECT v FROM t)", "HANDLER t READ FIRST", "CHECKSUM TABLE t",
+        "CALL sets()", "SHOW TABLE STATUS", "SELECT twice(1)", "INSERT INTO logged VALUES (1)",
+        "SELECT 1; SELECT v FROM t", "SELECT * FROM withheld_view"})
+    BOOST_TEST(analyzed(text).reads_unlisted, text);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace rowstash::sql
