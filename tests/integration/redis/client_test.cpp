@@ -155,7 +155,7 @@ BOOST_AUTO_TEST_CASE(blocking_and_patient_calls_hold_up_no_other) {
 BOOST_AUTO_TEST_CASE(logs_in_and_chooses_the_database) {
   const RedisServer server({.password = "first"});
   server.command({"ACL", "SETUSER", "cache", "on", ">second", "~rowstash:*", "+@read", "+@write",
-                  "+@scripting", "+time", "+select"});
+                  "+@scripting", "+@connection", "+time", "+info", "+cluster|slots", "+config|get"});
   const std::string place = loopback(server.port());
   BOOST_TEST(Rig("redis://:first@" + place).call({"SET", "k", "v"}).text == "OK");
 
