@@ -87,6 +87,8 @@ std::string_view syntax_advice(std::string_view text, const toml::parse_error& e
   };
   if (says("utf-8") || text.find('\0') != std::string_view::npos) return "; save the file as UTF-8";
   if (says("escape sequence")) return "; put text that has a backslash in single quotes";
+  if (says("after '\\r'")) return "; save the file with LF or CRLF line endings";
+  if (says("u00A0")) return "; replace the no-break space with a plain one";
   if (says("redefine")) return "";
   for (toml::source_index line = 1; line < error.source().begin.line; ++line)
     text.remove_prefix(text.find('\n') + 1);

@@ -8,6 +8,7 @@
 #include "mysql/grants.hpp"
 #include "policy/rules.hpp"
 #include "proxy/services.hpp"
+#include "write_behind/write_behind.hpp"
 
 namespace rowstash::proxy::admin {
 namespace {
@@ -55,7 +56,7 @@ class Checker {
       check_rankings();
     }
     attempt("redis", &Checker::check_redis);
-    if (config_.write_behind) attempt("write-behind", &Checker::check_write_behind);
+    attempt("write-behind", &Checker::check_write_behind);
     return passed_;
   }
 
@@ -127,23 +128,17 @@ class Checker {
     }
   }
 
-  const sql::Table* find_table(std::string_view subject, const sql::TableName& name) {
-    const sql::Table* table = catalog_->table(name.schema, name.name);
-    if (table == nullptr)
-      fail(subject,
-           fmt::format("there is no table {}.{}; create it, or correct its name", name.schema, name.name));
-    return table;
-  }
-
   void check_rankings() {
     if (!config_.rankings.empty() && !config_.redis)
       fail("ranking", "rankings need Redis; name it with --redis");
     for (const policy::Ranking& ranking : config_.rankings) {
-      const sql::Table* table = find_table("ranking", ranking.table);
+      const std::string name = ranking.table.schema + '.' + ranking.table.name;
+      const sql::Table* table = catalog_->table(ranking.table.schema, ranking.table.name);
+      if (table == nullptr)
+        fail("ranking", fmt::format("there is no table {}; create it, or correct its name", name));
       for (const std::string& column : {ranking.score, ranking.group})
         if (table != nullptr && !column.empty() && table->column(column) == nullptr)
-          fail("ranking", fmt::format("{}.{} has no column {}; correct its name", table->name.schema,
-                                      table->name.name, column));
+          fail("ranking", fmt::format("{} has no column {}; correct its name", name, column));
     }
   }
 
@@ -160,11 +155,9 @@ class Checker {
   }
 
   void check_write_behind() {
-    const policy::WriteBehind& behind = config_.write_behind.value();
-    const mysql::Connection connection(behind.mysql, config_.tls);
-    ok("write-behind", fmt::format("{} can log in and use {}", behind.mysql.user, behind.mysql.schema));
-    for (const sql::TableName& name : behind.tables)
-      if (catalog_) find_table("write-behind", name);
+    if (!config_.write_behind) return;
+    for (const std::string& warning : write_behind::check(config_)) warn("write-behind", warning);
+    ok("write-behind", "its account and Redis are fit for the queue");
   }
 
   const policy::Config& config_;

@@ -122,6 +122,8 @@ BOOST_AUTO_TEST_CASE(a_mistake_gets_its_line_and_cause) {
       {"[cache]\nttl = 60s", "straight quotes"},
       {"[cache]\r\nttl = “60s”\r\n", "straight quotes"},
       {"[cache]\nttl: '60s'", "name = value"},
+      {"# a\r[cache]\r", "LF or CRLF"},
+      {"threads\u00A0= 1", "no-break space"},
       {"; note", "a comment starts with #"},
       {"\xFF\xFE[\0c\0"sv, "save the file as UTF-8"},
       {"[cache]\nttl = '1s'\nttl = '2s'", ":3: not valid TOML"},
