@@ -66,7 +66,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   io::Task<> commit(Ticket /*ticket*/, const sql::Writes& writes, bool unlogged) override {
     if (writes.empty()) co_return;
     const auto deadline = deadline_in(commit_patience);
-    const auto round = poller_.want_sample(writes.everything);
+    const auto round = poller_.want_sample();
     if (unlogged) co_await token_.renewed(token_.renew());
     co_await rounds_.pass_or_hold(round, deadline);
   }

@@ -163,10 +163,10 @@ void Interpreter::on_statement(const Event& event) {
     writes = std::move(analysis.writes);
     writes.everything |= !analysis.unknown_writes.empty();
     if (analysis.kind == sql::Kind::change || analysis.kind == sql::Kind::select) {
-      // It was logged, so it wrote something; and no function or trigger can run DDL.
+      // It was logged, so it wrote something; and only through a system table can it define anything.
       writes.everything |= writes.tables.empty();
-      writes.definitions = false;
-      writes.privileges = std::any_of(analysis.named.begin(), analysis.named.end(), shapes_results);
+      writes.definitions = writes.privileges =
+          std::any_of(analysis.named.begin(), analysis.named.end(), shapes_results);
       if (!analysis.transactional || writes.immediate) effects_.on_unordered(position_);
     }
   }
@@ -291,7 +291,7 @@ void Interpreter::widen(const sql::Writes& writes) {
   for (const auto& table : writes.tables) widen(table);
   if (!writes.everything && !writes.privileges) return;
   effects_.touch_everything(writes, position_);
-  subscribers_.hide_all();
+  if (writes.definitions || !writes.privileges) subscribers_.hide_all();
   auto& transaction = open();
   if (transaction.xa) transaction.xa->add(writes);
   if (writes.definitions) transaction.catalog = nullptr;

@@ -39,7 +39,8 @@ class Poller {
   Rounds& rounds_;
   const std::function<void()> astray_;
   const policy::Duration max_lag_;
-  std::atomic<bool> sample_wanted_ = false, check_wanted_ = false, stamp_wanted_ = false, stamp_hurried_ = false;
+  std::atomic<bool> sample_wanted_ = false, check_wanted_ = false, stamp_wanted_ = false,
+                    stamp_hurried_ = false;
   std::atomic<bool> connected_ = false;
 
   // The worker's own.

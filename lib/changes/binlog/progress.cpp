@@ -70,6 +70,7 @@ bool Progress::read(std::string_view event) {
 }
 
 void Progress::publish_place(cache::Position boundary) {
+  visibility_.on_boundary(boundary);
   {
     const std::lock_guard lock(place_mutex_);
     place_.stamp.position = boundary;

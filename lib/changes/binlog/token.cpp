@@ -77,7 +77,7 @@ Rounds::Number TokenKeeper::renew() {
 }
 
 io::Task<bool> TokenKeeper::renewed(Rounds::Number round) {
-  co_await rounds_.passed(round, io::Clock::now() + timeout_);
+  co_await rounds_.passed(round, io::Clock::now() + timeout_ / 2);
   co_return told_ >= round;
 }
 

@@ -21,7 +21,7 @@ class TokenKeeper {
 
   /// Asks for a new token, and stops hits until there is one.
   Rounds::Number renew();
-  /// Gives whether the other proxies could be told of it, within the Redis timeout.
+  /// Gives whether the other proxies could be told of it, within half of the Redis timeout.
   io::Task<bool> renewed(Rounds::Number round);
   /// The same for every renewal so far.
   io::Task<bool> flush();

@@ -1,6 +1,7 @@
 #include "changes/binlog/visibility.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace rowstash::changes {
 
@@ -15,6 +16,12 @@ Visibility::Question Visibility::ask(cache::Position boundary) const {
 
 void Visibility::answer_position(const Question& question, cache::Position position, bool calm,
                                  cache::Time now) {
+  // What has not been read may be a filler.
+  if (position > read_) {
+    if (unread_ > read_) return;
+    position = std::exchange(unread_, position);
+    if (position <= visible_) return accept(position, now);
+  }
   if (filler_ > visible_ && position <= filler_) {
     unordered_ = std::max(unordered_, filler_);
     if (!calm) return held_.reset();

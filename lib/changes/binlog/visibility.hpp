@@ -16,11 +16,12 @@ class Visibility {
 
   /// Nothing is known of the transactions before `from`.
   explicit Visibility(cache::Position from = 0)
-      : last_start_(from - 1), named_(from), anonymous_(from), filler_(from) {}
+      : last_start_(from - 1), named_(from), anonymous_(from), filler_(from), read_(from) {}
 
   void on_begin(cache::Position start, bool anonymous);
   void on_unordered(cache::Position position) { unordered_ = position; }
   void on_filler(cache::Position position) { filler_ = position; }
+  void on_boundary(cache::Position position) { read_ = position; }
 
   /// What had been read before the server was asked.
   struct Question {
@@ -52,7 +53,8 @@ class Visibility {
   cache::Position last_start_;
   /// A position inside the last transaction of each kind.
   cache::Position named_, anonymous_, unordered_ = 0;
-  cache::Position filler_, visible_ = 0;
+  cache::Position filler_, read_, visible_ = 0;
+  cache::Position unread_ = 0;  ///< An answer that is kept until the log has been read that far.
   std::optional<Held> held_;
 };
 

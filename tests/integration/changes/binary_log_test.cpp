@@ -42,6 +42,17 @@ const LoggedWrite logged_writes[] = {
     {{}, "XA START 'b'; UPDATE o SET v = v + 1; XA END 'b'; XA COMMIT 'b' ONE PHASE", "o", ""},
     {{}, "UPDATE plain SET v = v + 1", "", ""},
     {{}, "FLUSH BINARY LOGS", "", ""},
+
+    {{},
+     "SET binlog_format = STATEMENT; CREATE TEMPORARY TABLE scratch (v INT); DROP TEMPORARY TABLE scratch",
+     "",
+     ""},
+    {{}, "SET binlog_format = STATEMENT; DO bump()", "o", ""},
+    {Flavor::mariadb,
+     "BEGIN; UPDATE p SET v = 80 WHERE id = 1; SAVEPOINT s; UPDATE plain SET v = v + 1; UPDATE p SET v = 9 "
+     "WHERE id = 2; ROLLBACK TO s; COMMIT",
+     "12", "?p;"},
+    {{}, "TRUNCATE c", "c", "?c;"},
     {{}, "ALTER TABLE o ADD w INT", "12co", "?p?c;"},
     {{}, "CREATE TABLE copied AS SELECT * FROM o", "12co", "?p?c;"},
     {Flavor::mysql, "SET binlog_transaction_compression = ON; UPDATE p SET v = v + 1 WHERE id = 2", "2",
@@ -66,7 +77,8 @@ Client make_logged_tables(const Database& database) {
       "  FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE ON UPDATE CASCADE);"
       "CREATE TABLE o (id INT PRIMARY KEY, v INT); CREATE TABLE plain (v INT) ENGINE = MyISAM;"
       "INSERT INTO p VALUES (1, 0, JSON_OBJECT('a', 1, 'b', REPEAT('x', 200)), ''), (2, 0, NULL, '');"
-      "INSERT INTO o VALUES (1, 0); INSERT INTO plain VALUES (0)");
+      "INSERT INTO o VALUES (1, 0); INSERT INTO plain VALUES (0);"
+      "CREATE FUNCTION bump() RETURNS INT DETERMINISTIC BEGIN UPDATE o SET v = v + 1; RETURN 1; END");
   return sql;
 }
 
@@ -96,6 +108,28 @@ BOOST_AUTO_TEST_CASE(each_kind_of_write_touches_what_it_changed_and_little_else)
       }
     }
     BOOST_TEST(recorder.starts().size() == 1U);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(hidden_columns_and_old_formats_miss_no_change) {
+  // MySQL leaves its hidden columns out of the log, so its tables need no widening.
+  const std::pair<Flavor, std::string> oddities[] = {
+      {Flavor::mariadb, "ALTER TABLE p ADD UNIQUE (b)"},
+      {Flavor::mariadb, "ALTER TABLE p ADD SYSTEM VERSIONING"},
+      {Flavor::mariadb,
+       "SET GLOBAL mysql56_temporal_format = OFF; ALTER TABLE p ADD d DATETIME(3) DEFAULT '2020-01-01'; SET "
+       "GLOBAL mysql56_temporal_format = ON"},
+      {Flavor::mysql, "ALTER TABLE p ADD INDEX ((v + 1))"},
+      {Flavor::mysql, "ALTER TABLE p ADD INDEX ((CAST(j->'$.a' AS UNSIGNED ARRAY)))"}};
+  for (const auto& [flavor, oddity] : oddities) {
+    if (!available(flavor)) continue;
+    auto sql = make_logged_tables(shared_database(flavor));
+    sql.query("UPDATE p SET b = id;" + oddity);
+    Follower follower(shared_database(flavor));
+    const auto stamp = follower.settle();
+    sql.query("DELETE FROM p WHERE id = 2");
+    const auto stale = stale_rows(follower, stamp);
+    BOOST_CHECK_MESSAGE(stale == (flavor == Flavor::mysql ? "2c" : "12c"), oddity + ": " + stale);
   }
 }
 
@@ -136,8 +170,11 @@ BOOST_AUTO_TEST_CASE(privilege_changes_are_noted) {
   for (const auto flavor : flavors()) {
     auto sql = make_logged_tables(shared_database(flavor));
     Follower follower(shared_database(flavor));
-    for (const auto* const change : {"GRANT SELECT ON logged.* TO other", "FLUSH PRIVILEGES",
-                                     "DELETE FROM mysql.db WHERE Db = 'logged'"}) {
+    for (const auto* const change :
+         {"GRANT SELECT ON logged.* TO other", "FLUSH PRIVILEGES", "CREATE USER passing",
+          "RENAME USER passing TO leaving", "ALTER USER leaving ACCOUNT LOCK", "CREATE ROLE part",
+          "GRANT part TO leaving", "DROP ROLE part", "DROP USER leaving",
+          "DELETE FROM mysql.db WHERE Db = 'logged'"}) {
       const auto stamp = follower.settle();
       const auto epoch = follower.ledger.privilege_epoch();
       sql.query(change);

@@ -12,6 +12,7 @@ struct ThreeTransactions {
 
   ThreeTransactions() {
     for (const cache::Position start : {100, 200, 300}) visibility.on_begin(start, true);
+    visibility.on_boundary(400);
   }
   cache::Position after_count(std::uint64_t committing) {
     visibility.answer_count(visibility.ask(400), committing, now);
@@ -44,9 +45,16 @@ BOOST_AUTO_TEST_CASE(what_is_read_after_the_question_is_not_answered) {
   BOOST_TEST(visibility.visible() == 300U);
 }
 
-BOOST_AUTO_TEST_CASE(a_stamp_passes_neither_the_server_nor_the_follower) {
+BOOST_AUTO_TEST_CASE(a_stamp_follows_the_servers_position) {
   BOOST_TEST(after_position(300) == 300U);
-  BOOST_TEST(after_position(900) == 400U);
+  BOOST_TEST(after_position(400) == 400U);
+}
+
+BOOST_AUTO_TEST_CASE(an_answer_counts_once_the_log_is_read_that_far) {
+  BOOST_TEST(after_position(500) == 0U);
+  BOOST_TEST(after_position(600) == 0U);
+  visibility.on_boundary(500);
+  BOOST_TEST(after_position(700) == 400U);
 }
 
 BOOST_AUTO_TEST_CASE(an_unordered_change_is_given_time) {
