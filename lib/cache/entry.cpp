@@ -20,7 +20,10 @@ std::string digest(std::string_view bytes, policy::Hash hash) {
 }
 
 std::string result_id(std::string_view key, policy::Hash hash) {
-  return boost::algorithm::hex_lower(digest(key, hash));
+  const std::string raw = digest(key, hash);
+  std::string id(2 * raw.size(), '\0');
+  boost::algorithm::hex_lower(raw, id.data());
+  return id;
 }
 
 }  // namespace rowstash::cache

@@ -96,6 +96,8 @@ class Front {
   struct Node {
     MemoryTier::ResidentPtr resident;
     Note note;
+    /// Where the entry's parts lie. Fetched together they cost one wait for memory, rather than one each.
+    std::array<const void*, 5> parts;
   };
 
   /// `index` is below max_fronts, and differs between the fronts of a tier.
@@ -105,13 +107,20 @@ class Front {
   const Node* find(KeyHash hash, std::string_view key) {
     forget_dropped();
     const auto found = nodes_.find(hash);
-    return found != nodes_.end() && found->second.resident->entry->key == key ? &found->second : nullptr;
+    if (found == nodes_.end()) return nullptr;
+    const Node& node = found->second;
+    for (const void* part : node.parts)
+      for (const int offset : {0, 64, 128}) __builtin_prefetch(static_cast<const char*>(part) + offset);
+    return node.resident->entry->key == key ? &node : nullptr;
   }
 
   /// Does nothing if the tier no longer holds the entry.
   void add(KeyHash hash, const Entry& entry, Note note) {
     if (auto resident = tier_.subscribe(index_, hash, entry))
-      nodes_[hash] = {std::move(resident), std::move(note)};
+      nodes_[hash] = {
+          std::move(resident),
+          std::move(note),
+          {&entry, entry.key.data(), entry.tags.data(), entry.result.head.data(), entry.result.rows.data()}};
   }
 
   /// Lets go of what the tier has dropped. An idle thread calls this now and then.

@@ -1,15 +1,27 @@
 #include "redis/command.hpp"
 
 #include <fmt/format.h>
-#include <hiredis/hiredis.h>
 #include <openssl/sha.h>
 
+#include <array>
 #include <boost/algorithm/hex.hpp>
 #include <boost/crc.hpp>
-#include <memory>
+#include <charconv>
 #include <utility>
 
 namespace rowstash::redis {
+namespace {
+
+/// The line that starts an array or a string.
+void put_resp_count(std::string& out, char marker, std::size_t count) {
+  std::array<char, 24> line{marker};
+  char* end = std::to_chars(&line[1], &line[line.size() - 2], count).ptr;
+  *end++ = '\r';
+  *end++ = '\n';
+  out.append(line.data(), static_cast<std::size_t>(end - line.data()));
+}
+
+}  // namespace
 
 Script::Script(std::string source) : source_(std::move(source)) {
   std::string raw(SHA_DIGEST_LENGTH, '\0');
@@ -69,27 +81,20 @@ std::optional<std::uint16_t> Command::slot() const {
   return slot_of(*route_);
 }
 
+// Not by hiredis's formatter, whose sprintf for each word costs more than all else in sending a command.
 void Command::format(std::string& out, bool with_source, bool asking) const {
-  std::vector<std::size_t> sizes = sizes_;
-  std::vector<const char*> words;
-  words.reserve(sizes.size());
+  const bool spells_script = script_ != nullptr && with_source;
   const char* next = words_.data();
-  for (const std::size_t size : sizes) words.push_back(std::exchange(next, next + size));
-  if (script_ != nullptr && with_source) {
-    sizes[0] = std::string_view("EVAL").size();
-    words[1] = script_->source().data();
-    sizes[1] = script_->source().size();
-  }
-  for (std::size_t i = 0, begin = 0; i < count(); ++i) {
-    const std::size_t end = i < later_commands_.size() ? later_commands_[i] : sizes.size();
+  for (std::size_t i = 0, at = 0; i < count(); ++i) {
+    const std::size_t end = i < later_commands_.size() ? later_commands_[i] : sizes_.size();
     if (asking) Command("ASKING").format(out);
-    char* text = nullptr;
-    const auto size =
-        redisFormatCommandArgv(&text, static_cast<int>(end - begin), &words[begin], &sizes[begin]);
-    if (size < 0) throw std::bad_alloc();
-    const std::unique_ptr<char, decltype(&redisFreeCommand)> owner(text, redisFreeCommand);
-    out.append(text, static_cast<std::size_t>(size));
-    begin = end;
+    put_resp_count(out, '*', end - at);
+    for (; at < end; next += sizes_[at++]) {
+      std::string_view word(next, sizes_[at]);
+      if (spells_script && at < 2) word = at == 0 ? "EVAL" : std::string_view(script_->source());
+      put_resp_count(out, '$', word.size());
+      out.append(word).append("\r\n");
+    }
   }
 }
 

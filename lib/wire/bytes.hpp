@@ -1,6 +1,8 @@
 // The protocol's integers and strings: little-endian, fixed or length-encoded.
 #pragma once
 
+#include <algorithm>
+#include <boost/endian/conversion.hpp>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -65,12 +67,14 @@ class Reader {
   bool ok_ = true;
 };
 
+/// An integer of up to 8 bytes.
 inline void put_fixed(std::string& out, std::uint64_t value, std::size_t size) {
-  for (std::size_t i = 0; i < size; ++i, value >>= 8) out.push_back(static_cast<char>(value));
+  boost::endian::native_to_little_inplace(value);
+  out.append(reinterpret_cast<const char*>(&value), std::min(size, sizeof value));
 }
 
 inline void put_lenenc(std::string& out, std::uint64_t value) {
-  if (value < 0xFB) return put_fixed(out, value, 1);
+  if (value < 0xFB) return out.push_back(static_cast<char>(value));
   const std::size_t size = value <= 0xFFFF ? 2 : value <= 0xFFFFFF ? 3 : 8;
   out.push_back(size == 2 ? '\xFC' : size == 3 ? '\xFD' : '\xFE');
   put_fixed(out, value, size);
