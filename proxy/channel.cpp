@@ -146,12 +146,7 @@ shortcut::Statement describe_statement(Conversation& c, const policy::Policy& po
   return statement;
 }
 
-io::Task<bool> offer_to_shortcuts(Conversation& c, policy::Policy policy) {
-  c.session.want_settings();
-  if (c.session.question()) {
-    co_await c.understand();
-    policy = c.choose_policy();
-  }
+io::Task<bool> offer_to_shortcuts(Conversation& c, const policy::Policy& policy) {
   const session::ShapePtr shape = c.session.request().shape;
   const shortcut::Statement statement = describe_statement(c, policy);
   const auto& shortcuts = c.services.shortcuts;

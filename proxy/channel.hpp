@@ -9,6 +9,6 @@ namespace rowstash::proxy {
 shortcut::Statement describe_statement(Conversation& conversation, const policy::Policy& policy);
 
 /// Gives whether one of the shortcuts has answered the client.
-io::Task<bool> offer_to_shortcuts(Conversation& conversation, policy::Policy policy);
+io::Task<bool> offer_to_shortcuts(Conversation& conversation, const policy::Policy& policy);
 
 }  // namespace rowstash::proxy

@@ -64,14 +64,15 @@ io::Task<> answer_command(Conversation& c) {
   const bool concerned = std::any_of(shortcuts.begin(), shortcuts.end(), [&](const auto& one) {
     return one->concerns(request.shape->analysis, policy);
   });
-  if (concerned && !request.runs()) {
-    // A shortcut can answer an execute only if the settings at its prepare are known.
+  if (concerned) {
+    // A statement has a key only if its settings are known, and were when it was prepared.
     c.session.want_settings();
     if (c.session.question()) co_await c.understand();
-  } else if (concerned) {
+    policy = c.choose_policy();
+  }
+  if (concerned && request.runs()) {
     const bool answered = co_await offer_to_shortcuts(c, policy);
     if (answered) co_return;
-    policy = c.choose_policy();
   }
   co_await answer_from_cache_or_server(c, policy, !concerned);
 }

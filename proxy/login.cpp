@@ -37,8 +37,11 @@ io::Task<bool> account_may_be_plain(Link& link) {
   if (!answer.result) co_return false;
   const std::string_view text = answer.result->rows;
   constexpr std::string_view clause = " REQUIRE ";
-  for (auto at = text.find(clause); at != std::string_view::npos; at = text.find(clause, at + 1))
-    if (!text.substr(at + clause.size()).starts_with("NONE")) co_return false;
+  for (auto at = text.find(clause); at != std::string_view::npos; at = text.find(clause, at + 1)) {
+    const std::string_view rest = text.substr(at + clause.size());
+    // MySQL also writes PASSWORD REQUIRE CURRENT, which is about changing it.
+    if (!rest.starts_with("NONE") && !rest.starts_with("CURRENT")) co_return false;
+  }
   co_return text.find("CREATE USER") != std::string_view::npos;
 }
 

@@ -1,6 +1,7 @@
 #include "proxy/lookup.hpp"
 
 #include "cache/tags.hpp"
+#include "proxy/stamps.hpp"
 
 namespace rowstash::proxy {
 
@@ -140,24 +141,15 @@ bool Lookup::is_worth_filling(cache::Time now) {
   return would_hit;
 }
 
-// Just after a write, what is known to be visible may not include it yet, and a fill would be stale from
-// the start. A slow read is worth holding back a little for that, as is one of unknown cost.
+// A slow read is worth holding back a little for a good stamp, as is one of unknown cost.
 io::Task<> Lookup::before_read() {
-  constexpr std::chrono::microseconds longest_wait(25'000);
-  constexpr std::chrono::microseconds pause(500);
-  const cache::Ledger& ledger = services_.ledger;
-  sent_ = Clock::now();
-  moment_ = terms_.snapshot.value_or(session::Moment{ledger.stamp(), sent_});
-  if (!terms_.snapshot && !ledger.fresh(moment_.stamp, read_.tags)) {
-    const auto wait = std::min(read_.shape->last_cost.value_or(longest_wait) / 4, longest_wait);
-    const cache::Time deadline = sent_ + wait;
-    services_.log->want_newer_stamp();
-    while (sent_ + pause < deadline && !ledger.fresh(moment_.stamp, read_.tags)) {
-      co_await io::sleep(pause);
-      sent_ = Clock::now();
-      moment_ = {ledger.stamp(), sent_};
-    }
+  if (terms_.snapshot) {
+    moment_ = *terms_.snapshot;
+  } else {
+    const auto cost = read_.shape->last_cost.value_or(longest_wait_for_stamp);
+    moment_ = co_await await_stamp(services_, read_.tags, std::min(cost / 4, longest_wait_for_stamp));
   }
+  sent_ = Clock::now();
   if (!context_holds()) moment_.stamp = {};
 }
 

@@ -107,6 +107,12 @@ void Session::release_payload() {
   sql::scan({}, settings_.dialect, request_.scan);
 }
 
+bool Session::may_open_snapshot() const {
+  const sql::Kind kind = acting().analysis.kind;
+  return kind == sql::Kind::begin ||
+         (kind == sql::Kind::select && transaction_.is_over() && !transaction_.autocommits());
+}
+
 bool Session::before_send(Moment now, bool distrust_catalog) {
   if (request_.command == wire::Command::close || request_.command == wire::Command::long_data) return false;
   const sql::Analysis& analysis = acting().analysis;

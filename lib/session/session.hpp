@@ -86,6 +86,8 @@ class Session {
   /// Call it before the command's bytes move, which they do if the client sends more of it, or a file.
   void release_payload();
 
+  /// Whether the request may start a transaction that reads.
+  bool may_open_snapshot() const;
   /// Gives whether the request may commit written(). `distrust_catalog`: DDL may be under way.
   bool before_send(Moment now, bool distrust_catalog);
   /// Gives whether written() is settled. If so, publish it and call forget_written().
