@@ -18,10 +18,8 @@ constexpr auto tick = 50ms;
 constexpr auto heartbeat = 1s;
 /// The longest that a reader waits for the keeper, and the keeper for a change to become visible.
 constexpr auto max_wait = 200ms;
-/// A table that keeps needing builds takes no more than a fifth of the time, and none for a while after
-/// one fails.
-constexpr int pause_per_build = 4;
-constexpr auto max_pause = 30s, failure_pause = 1s;
+/// A build is quicker than reading more of the log than this.
+constexpr std::uint64_t max_replay_bytes = 256 << 20;
 
 /// It passes by itself, so it is not logged.
 constexpr std::string_view waiting = "waiting for ";
@@ -37,6 +35,25 @@ std::vector<sql::TableName> spellings_of(const sql::TableName& table, const sql:
   std::sort(names.begin(), names.end());
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
+}
+
+/// Gives the number of rows.
+std::uint64_t load_table(mysql::Connection& connection, const Definition& definition, Writer& writer) {
+  writer.clear();
+  std::uint64_t count = 0;
+  std::vector<Change> rows;
+  try {
+    scan_table(connection, definition, [&](Change row) {
+      rows.push_back(std::move(row));
+      if (++count % Sets::max_changes == 0) writer.load(std::exchange(rows, {}));
+    });
+    writer.load(rows);
+  } catch (const std::runtime_error&) {
+    // A ranking that does not fit must not keep Redis full.
+    writer.clear();
+    throw;
+  }
+  return count;
 }
 
 }  // namespace
@@ -102,11 +119,8 @@ void Keeper::run() {
     const bool must_check = in_doubt_.exchange(false) || !ready_ || io::Clock::now() >= next_check;
     if (must_check || wanted.news > news_done_.value()) {
       try {
-        if (must_check) {
-          next_check = io::Clock::now() + heartbeat;
-          writer.refresh();
-        }
-        set_condition(keep(wanted, writer, loop));
+        if (must_check) next_check = io::Clock::now() + heartbeat;
+        set_condition(keep(wanted, must_check, writer, loop));
       } catch (const Overtaken&) {
         continue;
       } catch (const std::exception& error) {
@@ -120,18 +134,23 @@ void Keeper::run() {
   }
 }
 
-std::string Keeper::keep(const Backlog::Status& wanted, Writer& writer, io::Loop& loop) {
+std::string Keeper::keep(const Backlog::Status& wanted, bool must_check, Writer& writer, io::Loop& loop) {
   const auto snapshot = sources_.catalog.current();
   if (!snapshot.catalog) return waiting_for("the catalog");
   const Definition definition = Definition::of(ranking_, *snapshot.catalog);
   if (!definition.fault.empty()) return definition.fault;
+  if (refusal_.first == snapshot.version && !refusal_.second.empty()) return refusal_.second;
+  if (must_check) writer.refresh();
   if (writer.is_anothers_turn()) return waiting_for("another proxy to build it");
   const auto visible = visible_stamp(wanted, loop);
   if (!visible) return waiting_for("the binary log");
 
   const auto& state = writer.state();
-  const bool is_usable = state && state->life == wanted.life && state->position >= wanted.hidden &&
-                         state->signature == definition.signature();
+  const bool is_of_this_log = state && state->life == wanted.life && state->position >= wanted.hidden;
+  const bool is_usable = is_of_this_log && state->signature == definition.signature();
+  // Another proxy has been quicker to see DDL.
+  if (is_of_this_log && !is_usable && state->position > visible->position)
+    return waiting_for("the binary log");
   if (!is_usable || !apply(*visible, writer)) {
     if (std::string fault = build(definition, snapshot.version, *visible, writer, loop); !fault.empty())
       return fault;
@@ -149,7 +168,7 @@ std::optional<cache::Stamp> Keeper::visible_stamp(const Backlog::Status& wanted,
     const cache::Stamp stamp = sources_.ledger.stamp();
     if (stamp.life == 0 || stamp.life != wanted.life || now > deadline || stopping_) return std::nullopt;
     if (stamp.position >= wanted.latest) return stamp;
-    sources_.log.want_newer_stamp();
+    feed_.hurry_stamp();
     loop.block_on(io::sleep(pause));
   }
 }
@@ -176,8 +195,9 @@ bool Keeper::apply(cache::Stamp to, Writer& writer) {
 }
 
 std::optional<std::vector<Change>> Keeper::replay(cache::Stamp from, cache::Position to) {
-  // A build is quicker than reading much of the log.
-  if (changes::file_of(to) > changes::file_of(from.position) + 2) return std::nullopt;
+  const std::uint64_t files = changes::file_of(to) - changes::file_of(from.position);
+  if (files > 2 || (files == 0 ? to - from.position : changes::offset_of(to)) > max_replay_bytes)
+    return std::nullopt;
   set_condition(waiting_for("changes to be read again from the binary log"));
   Backlog past(ranking_);
   past.on_start(from);
@@ -186,52 +206,38 @@ std::optional<std::vector<Change>> Keeper::replay(cache::Stamp from, cache::Posi
 
 std::string Keeper::build(const Definition& definition, std::uint64_t catalog_version, cache::Stamp from,
                           Writer& writer, io::Loop& loop) {
-  if (refusal_.first == catalog_version && !refusal_.second.empty()) return refusal_.second;
   const io::Time start = io::Clock::now();
-  if (start < next_build_ || !sources_.ledger.current(start)) return waiting_for("its next build");
+  if (!pace_.allows(start) || !sources_.ledger.current(start)) return waiting_for("its next build");
   // DDL retires the catalog before its change is visible, so the definition is that of `from`.
   if (sources_.catalog.version() != catalog_version) return waiting_for("the catalog");
   set_condition(waiting_for("its build"));
-  const auto rest = [&](io::Clock::duration least) {
-    const io::Time now = io::Clock::now();
-    next_build_ = now + std::clamp<io::Clock::duration>((now - start) * pause_per_build, least, max_pause);
-  };
 
-  std::uint64_t count = 0;
+  std::uint64_t rows = 0;
   try {
     const auto connection = connect();
     refusal_ = {catalog_version, find_fault(*connection, definition)};
     if (!refusal_.second.empty()) return refusal_.second;
-    writer.clear();
-    std::vector<Change> rows;
-    scan_table(*connection, definition, [&](Change row) {
-      rows.push_back(std::move(row));
-      if (++count % Sets::max_changes == 0) writer.load(std::exchange(rows, {}));
-    });
-    writer.load(rows);
-
-    // The read saw every change up to `from`, and none that the log has yet to tell of after a sync.
-    while (!loop.block_on(sources_.log.sync())) {
-      if (stopping_ || sources_.ledger.stamp().life != from.life) return waiting_for("the binary log");
-      loop.block_on(io::sleep(tick));
-    }
-    const Backlog::Status after = backlog_.status();
-    rest(0s);
-    if (after.life != from.life || after.hidden > from.position) return waiting_for("its next build");
-    writer.publish({.life = from.life,
-                    .position = from.position,
-                    .horizon = std::max(from.position, after.latest),
-                    .signature = definition.signature()});
-  } catch (const Overtaken&) {
-    rest(0s);
-    throw;
+    rows = load_table(*connection, definition, writer);
   } catch (const std::exception&) {
-    rest(failure_pause);
+    pace_.on_build(start, io::Clock::now(), true);
     throw;
   }
+  pace_.on_build(start, io::Clock::now(), false);
+
+  // The read saw every change up to `from`, and none that the log has yet to tell of after a sync.
+  while (!loop.block_on(sources_.log.sync())) {
+    if (stopping_ || sources_.ledger.stamp().life != from.life) return waiting_for("the binary log");
+    loop.block_on(io::sleep(tick));
+  }
+  const Backlog::Status after = backlog_.status();
+  if (after.life != from.life || after.hidden > from.position) return waiting_for("its next build");
+  writer.publish({.life = from.life,
+                  .position = from.position,
+                  .horizon = std::max(from.position, after.latest),
+                  .signature = definition.signature()});
   ++builds_;
   spdlog::info("ranking of {}.{} by {}: built from {} rows", ranking_.table.schema, ranking_.table.name,
-               ranking_.score, count);
+               ranking_.score, rows);
   return {};
 }
 

@@ -9,6 +9,7 @@
 
 #include "io/event.hpp"
 #include "ranking/backlog.hpp"
+#include "ranking/pace.hpp"
 #include "ranking/sources.hpp"
 #include "ranking/writer.hpp"
 
@@ -42,7 +43,7 @@ class Keeper {
  private:
   void run();
   /// Gives why the sets do not hold all that `wanted` tells of, or nothing if they do.
-  std::string keep(const Backlog::Status& wanted, Writer& writer, io::Loop& loop);
+  std::string keep(const Backlog::Status& wanted, bool must_check, Writer& writer, io::Loop& loop);
   std::optional<cache::Stamp> visible_stamp(const Backlog::Status& wanted, io::Loop& loop);
   bool apply(cache::Stamp to, Writer& writer);
   std::optional<std::vector<Change>> replay(cache::Stamp from, cache::Position to);
@@ -71,7 +72,7 @@ class Keeper {
   std::weak_ptr<mysql::Connection> connection_;
 
   // The thread's own.
-  io::Time next_build_;
+  Pace pace_;
   std::pair<std::uint64_t, std::string> refusal_;  ///< What find_fault() said, under that catalog version.
   std::string logged_;
 

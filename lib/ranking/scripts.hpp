@@ -11,11 +11,11 @@ inline constexpr std::string_view begin_write = R"(
 local hash = KEYS[1]
 local state = redis.call('HGET', hash, 'state') or ''
 if state ~= ARGV[1] then return {state} end
-redis.call('HSET', hash, 'state', 'damaged')
 )";
 
 /// Then come runs of: a group, its spelling, ZADD or ZREM, a count, and that many words for the command.
 inline constexpr std::string_view write = R"(
+redis.call('HSET', hash, 'state', 'damaged')
 local at = 3
 while ARGV[at] do
   local group, spelling, last = ARGV[at], ARGV[at + 1], at + 3 + ARGV[at + 3]
@@ -23,7 +23,7 @@ while ARGV[at] do
   local listed = redis.call('HMGET', hash, 'n:' .. group, 's:' .. group)
   if not listed[1] then
     redis.call('UNLINK', set)
-  elseif redis.call('ZCARD', set) ~= tonumber(listed[1]) then
+  elseif redis.pcall('ZCARD', set) ~= tonumber(listed[1]) then
     return {'damaged'}
   end
   redis.call(ARGV[at + 2], set, unpack(ARGV, at + 4, last))
@@ -42,8 +42,10 @@ redis.call('HSET', hash, 'state', ARGV[2])
 return {ARGV[2]}
 )";
 
-/// ARGV[3] is a cursor, and the next one follows the state in the reply.
+/// ARGV[3] is a cursor, and the next one follows the state in the reply. It starts with a
+/// deletion, after which a full Redis lets a script write.
 inline constexpr std::string_view clear = R"(
+redis.call('HDEL', hash, 'state')
 local found = redis.call('HSCAN', hash, ARGV[3], 'MATCH', 'n:*', 'COUNT', 500)
 for i = 1, #found[2], 2 do
   local group = string.sub(found[2][i], 3)
@@ -63,7 +65,7 @@ local group, spelling, unclear, lower, upper, member, may_lack, ties, descending
 local set = hash .. ':' .. group
 local listed = redis.call('HMGET', hash, 'state', 'n:' .. group, 's:' .. group, 'n:' .. unclear)
 local state, size = listed[1] or '', tonumber(listed[2]) or 0
-if size > 0 and redis.call('ZCARD', set) ~= size then
+if size > 0 and redis.pcall('ZCARD', set) ~= size then
   redis.call('HSET', hash, 'state', 'damaged')
   return {'damaged'}
 end
