@@ -5,6 +5,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "players.hpp"
+#include "ranking/pace.hpp"
 #include "ranking/sets.hpp"
 
 using namespace rowstash;
@@ -94,4 +95,19 @@ BOOST_AUTO_TEST_CASE(a_state_is_read_back_only_whole) {
   BOOST_TEST(State::parse(state.text()).value_or(State{}).text() == state.text());
   BOOST_TEST(!state.is_exact());
   for (const char* text : {"", "damaged", "1 2 3 4 5", "1 2 3 4 x y"}) BOOST_TEST(!State::parse(text), text);
+}
+
+BOOST_AUTO_TEST_CASE(endless_builds_take_a_fifth_of_the_time_after_a_burst) {
+  using namespace std::chrono_literals;
+  Pace pace;
+  const cache::Time start = cache::Clock::now();
+  int early = 0, late = 0;
+  for (cache::Time now = start; now < start + 200s; now += 1s) {
+    if (!pace.allows(now)) continue;
+    pace.on_build(now, now + 1s, false);
+    early += now < start + 5s ? 1 : 0;
+    late += now >= start + 100s ? 1 : 0;
+  }
+  BOOST_TEST(early == 5);
+  BOOST_TEST(late == 20);
 }
