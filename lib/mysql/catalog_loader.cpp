@@ -161,7 +161,7 @@ class Loader {
       std::string table, events, body, sql_mode;
     };
     std::vector<Listed> triggers;
-    read("TRIGGERS", "TRIGGER_SCHEMA",
+    read("TRIGGERS", "EVENT_OBJECT_SCHEMA",
          "TRIGGER_NAME, EVENT_OBJECT_TABLE, EVENT_MANIPULATION, ACTION_STATEMENT, SQL_MODE",
          [&triggers](Fields row) {
            triggers.push_back({row.name(), row.text(), row.text(), row.text(), row.text()});
