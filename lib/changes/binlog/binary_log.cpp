@@ -61,12 +61,15 @@ class BinaryLog final : public ChangeLog, private RowFeed {
     return promise + ", but evicts whole tables: set binlog_format = ROW to keep their other rows";
   }
 
-  io::Task<Ticket> expect(const sql::Writes& /*writes*/) override { co_return 0; }
+  io::Task<Ticket> expect(const sql::Writes& /*writes*/) override {
+    poller_.on_write_sent();
+    co_return 0;
+  }
 
   io::Task<> commit(Ticket /*ticket*/, const sql::Writes& writes, bool unlogged) override {
+    const auto round = poller_.on_write_ended(!writes.empty());
     if (writes.empty()) co_return;
     const auto deadline = deadline_in(commit_patience);
-    const auto round = poller_.want_sample();
     if (unlogged) co_await token_.renewed(token_.renew());
     co_await rounds_.pass_or_hold(round, deadline);
   }

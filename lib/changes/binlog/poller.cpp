@@ -12,6 +12,9 @@ constexpr milliseconds between_probes{20};
 constexpr milliseconds between_wanted_probes{4};
 constexpr milliseconds between_hurried_probes{1};
 constexpr milliseconds between_retries{20};
+// A sample costs about half of what a small write does, so it waits a little for more commits to serve.
+constexpr std::chrono::microseconds linger_per_write{50};
+constexpr int most_lingered_for = 30;
 
 }  // namespace
 
@@ -41,6 +44,16 @@ Rounds::Number Poller::want_sample(bool suspect) {
   return round;
 }
 
+Rounds::Number Poller::on_write_ended(bool committed) {
+  const auto round = rounds_.next();
+  const int others = --writing_;
+  auto due = io::never;
+  const auto linger = linger_per_write * std::min(others, most_lingered_for);
+  const bool first = committed && linger_until_.compare_exchange_strong(due, io::Clock::now() + linger);
+  if (first || (others == 0 && linger_until_.load() != io::never)) worker_.wake();
+  return round;
+}
+
 void Poller::want_newer_stamp() {
   if (progress_.stamp_lags() && !stamp_wanted_.load() && !stamp_wanted_.exchange(true)) worker_.wake();
 }
@@ -62,6 +75,7 @@ void Poller::poll(mysql::Connection& connection) {
 io::Time Poller::sample_due() const {
   if (refused_) return sampled_ + between_retries;
   if (sample_wanted_) return sampled_;
+  if (const auto due = linger_until_.load(); due != io::never) return writing_ == 0 ? sampled_ : due;
   const auto idle = std::clamp(max_lag_ / 4, milliseconds(1), milliseconds(250));
   // A new life starts unconfirmed.
   return sampled_ + (ledger_.confirmed() == cache::Time::min() ? std::min(idle, between_retries) : idle);
@@ -82,6 +96,7 @@ void Poller::check_state(mysql::Connection& connection) {
 
 void Poller::sample(mysql::Connection& connection) {
   sample_wanted_ = false;
+  linger_until_ = io::never;
   const auto round = rounds_.begin();
   sampled_ = io::Clock::now();
   const auto read = progress_.read_so_far().position;

@@ -19,6 +19,10 @@ class Poller {
   /// Gives the round of a sample that will be asked for after this call. `suspect`: the log may have been
   /// reset.
   Rounds::Number want_sample(bool suspect = false);
+  /// A statement that may commit has been sent.
+  void on_write_sent() { ++writing_; }
+  /// It has ended. If it `committed`, this is want_sample(), but lingers for the writes still under way.
+  Rounds::Number on_write_ended(bool committed);
   void want_newer_stamp();
   /// The same for a caller that clients are waiting for, which is rationed less.
   void hurry_stamp();
@@ -42,6 +46,9 @@ class Poller {
   std::atomic<bool> sample_wanted_ = false, check_wanted_ = false, stamp_wanted_ = false,
                     stamp_hurried_ = false;
   std::atomic<bool> connected_ = false;
+
+  std::atomic<int> writing_ = 0;
+  std::atomic<io::Time> linger_until_ = io::never;  ///< Never, unless a commit wants a sample.
 
   // The worker's own.
   sql::ServerVersion server_;

@@ -194,7 +194,7 @@ BOOST_AUTO_TEST_CASE(proxies_agree_on_a_life_that_redis_cannot_take_back) {
   const auto first_token = redis.command({"GET", key}).text;
   const auto first = one.settle().life;
 
-  one.commit(0, {.everything = true}, true);
+  one.commit(one.expect({}), {.everything = true}, true);
   BOOST_TEST(one.settle().life != first);
   BOOST_TEST(eventually(agreed));
   const auto second = one.settle().life;
