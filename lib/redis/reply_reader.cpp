@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t max_elements = std::size_t{1} << 24;
 /// hiredis moves all that is left of its buffer after a reply, so it is fed little at a time.
-constexpr std::size_t feed_size = 16 << 10;
+constexpr std::size_t feed_size = 4 << 10;
 constexpr std::size_t kept_buffer_size = 256 << 10;
 
 /// An array has its size before any element is read, so the places of its elements do not move.

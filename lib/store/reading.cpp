@@ -138,7 +138,11 @@ bool Reading::take_rows(Replies rows) {
   if (rows.empty()) return false;
   wire::ResultSet& result = meta_.entry->result;
   if (keys_.layout() == policy::Layout::hash && !fields_) fields_.emplace(result);
-  for (const Reply& row : rows.first(std::min<std::size_t>(rows.size(), end_ - next_))) {
+  rows = rows.first(std::min<std::size_t>(rows.size(), end_ - next_));
+  std::size_t size = 0;
+  for (const Reply& row : rows) size += wire::header_size + row.text.size();
+  result.rows.reserve(result.rows.size() + size);
+  for (const Reply& row : rows) {
     std::optional<std::string> rebuilt;
     if (fields_) rebuilt = fields_->payload_of(row);
     if (!rebuilt && row.kind != Reply::Kind::string) return false;
