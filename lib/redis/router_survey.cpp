@@ -64,7 +64,8 @@ io::Task<> Router::ask_for_slots() {
   // Asking each in turn keeps one that is cut off from the rest from having the last word.
   std::vector<NodePtr> nodes = nodes_;
   if (!nodes.empty())
-    std::ranges::rotate(nodes, nodes.begin() + static_cast<std::ptrdiff_t>(surveys_ % nodes.size()));
+    std::rotate(nodes.begin(), nodes.begin() + static_cast<std::ptrdiff_t>(surveys_ % nodes.size()),
+                nodes.end());
   for (const NodePtr& node : nodes) {
     const Reply reply = co_await send(node, usual_lane, question, patient_deadline());
     // Should this be a cluster after all, its first redirection will show it.
