@@ -128,12 +128,12 @@ void Interpreter::interpret(const Event& event) {
 void Interpreter::begin(bool anonymous) {
   // If the last one's end was not recognised, what it did is told with this one.
   if (open_) subscribers_.hide_rows();
-  open_.emplace().catalog = effects_.catalog();
+  open_ = Open{effects_.catalog()};
   effects_.on_begin(boundary_, anonymous);
 }
 
 Interpreter::Open& Interpreter::open() {
-  if (!open_) open_.emplace().catalog = effects_.catalog();
+  if (!open_) open_ = Open{effects_.catalog()};
   return *open_;
 }
 

@@ -121,15 +121,17 @@ BOOST_AUTO_TEST_CASE(hidden_columns_and_old_formats_miss_no_change) {
        "GLOBAL mysql56_temporal_format = ON"},
       {Flavor::mysql, "ALTER TABLE p ADD INDEX ((v + 1))"},
       {Flavor::mysql, "ALTER TABLE p ADD INDEX ((CAST(j->'$.a' AS UNSIGNED ARRAY)))"}};
-  for (const auto& [flavor, oddity] : oddities) {
+  for (const auto& oddity : oddities) {
+    const auto flavor = oddity.first;
     if (!available(flavor)) continue;
     auto sql = make_logged_tables(shared_database(flavor));
-    sql.query("UPDATE p SET b = id;" + oddity);
+    sql.query("UPDATE p SET b = id;" + oddity.second);
     Follower follower(shared_database(flavor));
     const auto stamp = follower.settle();
     sql.query("DELETE FROM p WHERE id = 2");
-    const auto stale = stale_rows(follower, stamp);
-    BOOST_CHECK_MESSAGE(stale == (flavor == Flavor::mysql ? "2c" : "12c"), oddity + ": " + stale);
+    const std::string expected = flavor == Flavor::mysql ? "2c" : "12c";
+    BOOST_TEST_INFO(oddity.second);
+    BOOST_TEST(stale_rows(follower, stamp) == expected);
   }
 }
 
