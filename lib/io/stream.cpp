@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "io/event.hpp"
+#include "io/socket.hpp"
 
 namespace rowstash::io {
 namespace {
@@ -20,9 +21,6 @@ namespace {
 namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
-
-/// Names the loop's executor, which spares each operation the cost of a type-erased one.
-using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
 
 /// Grows while reads fill it or input is left in it, and shrinks once the traffic is light again.
 class InputBuffer {
@@ -74,8 +72,8 @@ std::string describe(const error_code& error) {
 
 /// Shared with the handlers of unfinished operations, which may outlive the Stream.
 struct Stream::State : std::enable_shared_from_this<State> {
-  Socket socket{Loop::current().context().get_executor()};
-  std::unique_ptr<asio::ssl::stream<Socket&>> tls;
+  Socket<State> socket{Loop::current().context()};
+  std::unique_ptr<asio::ssl::stream<AsioSocket&>> tls;
   std::unique_ptr<asio::steady_timer> closer;
   InputBuffer input;
   std::coroutine_handle<> reader, writer;
@@ -84,13 +82,6 @@ struct Stream::State : std::enable_shared_from_this<State> {
   std::string error;
   bool reading = false;
   bool unreported = false;  ///< Input has come that no fill() has yet announced.
-
-  void configure() {
-    error_code ignored;
-    socket.set_option(tcp::no_delay(true), ignored);
-    socket.set_option(asio::socket_base::keep_alive(true), ignored);
-    socket.non_blocking(true, ignored);
-  }
 
   void fail(std::string_view reason) {
     if (error.empty()) error = reason;
@@ -105,20 +96,22 @@ struct Stream::State : std::enable_shared_from_this<State> {
 
   void read() {
     reading = true;
-    auto done = [self = shared_from_this()](const error_code& failure, std::size_t count) {
-      self->reading = false;
-      self->input.commit(count);
-      self->unreported = count > 0;
-      if (failure) self->close(describe(failure));
-      if (self->reader)
-        std::exchange(self->reader, nullptr).resume();
-      else if (self->on_unawaited)
-        self->on_unawaited();
-    };
-    if (tls)
-      tls->async_read_some(input.prepare(), std::move(done));
-    else
-      socket.async_read_some(input.prepare(), std::move(done));
+    if (!tls) return socket.start_read(input.prepare(), shared_from_this());
+    tls->async_read_some(input.prepare(),
+                         [self = shared_from_this()](const error_code& failure, std::size_t count) {
+                           self->on_read(failure, count);
+                         });
+  }
+
+  void on_read(error_code failure, std::size_t count) {
+    reading = false;
+    input.commit(count);
+    unreported = count > 0;
+    if (failure) close(describe(failure));
+    if (reader)
+      std::exchange(reader, nullptr).resume();
+    else if (on_unawaited)
+      on_unawaited();
   }
 
   auto step_handler() {
@@ -157,7 +150,7 @@ Stream::Stream(int descriptor) : Stream() {
   socklen_t size = sizeof address;
   getsockname(descriptor, reinterpret_cast<sockaddr*>(&address), &size);
   state_->socket.assign(address.ss_family == AF_INET6 ? tcp::v6() : tcp::v4(), descriptor);
-  state_->configure();
+  state_->socket.configure();
 }
 
 Stream::~Stream() {
@@ -169,12 +162,12 @@ Stream::~Stream() {
 Task<bool> Stream::connect(std::string host, std::uint16_t port) {
   state_->connect(host, port);
   co_await state_->step_done.wait();
-  state_->configure();
+  state_->socket.configure();
   co_return is_open();
 }
 
 Task<bool> Stream::start_tls(TlsContext context, std::string host) {
-  state_->tls = std::make_unique<asio::ssl::stream<Socket&>>(state_->socket, *context.context);
+  state_->tls = std::make_unique<asio::ssl::stream<AsioSocket&>>(state_->socket, *context.context);
   SSL* const ssl = state_->tls->native_handle();
   if (context.checks_host) SSL_set1_host(ssl, host.c_str());
   if (!host.empty()) SSL_set_tlsext_host_name(ssl, host.c_str());

@@ -1,0 +1,92 @@
+// Asio's socket, with a read that knows when it has left nothing behind. Only lib/io's sources include it.
+//
+// Asio tries each read before it waits. Between a reply and the next command that try always fails, and is a
+// third of a hit's system calls. Its reactor leaves the try out after an operation that reports the socket
+// drained, but no public operation does, so this one is written against the reactor itself.
+#pragma once
+
+#include <netinet/tcp.h>
+
+#include <boost/asio/detail/reactor.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <cstring>
+
+namespace rowstash::io {
+
+/// Names the loop's executor, which spares each operation the cost of a type-erased one.
+using AsioSocket =
+    boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
+
+/// `Owner` has on_read(error, count).
+template <typename Owner>
+class Socket : public AsioSocket {
+ public:
+  explicit Socket(boost::asio::io_context& context)
+      : AsioSocket(context.get_executor()), reactor_(boost::asio::use_service<Reactor>(context)) {}
+
+  /// Call it once the socket is open.
+  void configure() {
+    boost::system::error_code ignored;
+    set_option(boost::asio::ip::tcp::no_delay(true), ignored);
+    set_option(keep_alive(true), ignored);
+    non_blocking(true, ignored);
+    const int on = 1;
+    setsockopt(native_handle(), IPPROTO_TCP, TCP_INQ, &on, sizeof on);
+  }
+
+  /// As async_read_some, one at a time. `owner` must keep this socket alive.
+  void start_read(boost::asio::mutable_buffer buffer, std::shared_ptr<Owner> owner) {
+    read_.descriptor = native_handle();
+    read_.buffer = {buffer.data(), buffer.size()};
+    read_.owner = std::move(owner);
+    read_.bytes_transferred_ = 0;
+    reactor_.start_op(Reactor::read_op, read_.descriptor, impl_.get_implementation().reactor_data_, &read_,
+                      false, true);
+  }
+
+ private:
+  using Reactor = boost::asio::detail::reactor;
+
+  struct Read : boost::asio::detail::reactor_op {
+    Read() : reactor_op({}, receive, finish) {}
+
+    // A short read would not prove the socket drained, since the peer's close may be waiting behind the
+    // data. TCP_INQ's count of what is left includes that.
+    static status receive(reactor_op* base) {
+      Read& read = *static_cast<Read*>(base);
+      alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+      msghdr message{
+          .msg_iov = &read.buffer, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+      const ssize_t count = recvmsg(read.descriptor, &message, MSG_DONTWAIT);
+      if (count < 0 && errno == EAGAIN) return not_done;
+      if (count <= 0) {
+        read.ec_ = count == 0 ? boost::asio::error::eof
+                              : boost::system::error_code(errno, boost::system::system_category());
+        return done;
+      }
+      read.ec_ = {};
+      read.bytes_transferred_ = static_cast<std::size_t>(count);
+      int left = 1;
+      if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) std::memcpy(&left, CMSG_DATA(header), sizeof left);
+      return left == 0 ? done_and_exhausted : done;
+    }
+
+    /// `scheduler` is null if the loop is being destroyed.
+    static void finish(void* scheduler, boost::asio::detail::operation* base,
+                       const boost::system::error_code& /*unused*/, std::size_t /*unused*/) {
+      Read& read = *static_cast<Read*>(base);
+      const std::shared_ptr<Owner> owner = std::move(read.owner);
+      if (scheduler != nullptr) owner->on_read(read.ec_, read.bytes_transferred_);
+    }
+
+    int descriptor = -1;
+    iovec buffer{};
+    std::shared_ptr<Owner> owner;
+  };
+
+  Reactor& reactor_;
+  Read read_;
+};
+
+}  // namespace rowstash::io

@@ -1,0 +1,55 @@
+// A stream makes no read that it knows would find nothing, and must still miss nothing.
+#include <boost/test/unit_test.hpp>
+
+#include "io/listener.hpp"
+#include "io/stream.hpp"
+#include "support/eventually.hpp"
+#include "support/net.hpp"
+
+namespace rowstash::io {
+namespace {
+
+struct Drained {
+  std::size_t bytes = 0;
+  std::string end;
+};
+
+/// All that the peer sends, and its close, has arrived and been announced before the first read.
+Task<Drained> read_what_waits(std::size_t size) {
+  const std::uint16_t port = test::free_port();
+  Listener listener(Loop::current(), "127.0.0.1", port);
+  bool sent = false;
+  listener.start(
+      [&](int descriptor) {
+        refuse(descriptor, std::string(size, 'x'));
+        sent = true;
+      },
+      "");
+  Stream stream;
+  stream.close_at(Clock::now() + test::patience);
+  co_await stream.connect("127.0.0.1", port);
+  while (stream.is_open() && !(sent && stream.peer_left())) co_await sleep(std::chrono::milliseconds(1));
+  co_await sleep(std::chrono::milliseconds(1));
+
+  Drained drained;
+  for (bool more = true; more;) {
+    more = co_await stream.fill();
+    drained.bytes += stream.input().size();
+    stream.consume(stream.input().size());
+  }
+  drained.end = stream.error();
+  co_return drained;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(a_close_that_waits_behind_the_data_is_seen) {
+  for (const std::size_t size : {0, 1, 4095, 4096, 4097, 12'000}) {
+    Loop loop;
+    const Drained drained = loop.block_on(read_what_waits(size));
+    BOOST_TEST(drained.bytes == size);
+    BOOST_TEST(drained.end == "closed by the other end");
+  }
+}
+
+}  // namespace rowstash::io
