@@ -14,10 +14,10 @@ std::optional<shortcut::Read> plan_read(const Conversation& conversation, std::s
                                         session::ShapePtr shape, const policy::Policy& policy) {
   std::string& key = conversation.worker.key;
   if (!conversation.session.key(text, parameters, key)) return std::nullopt;
-  return shortcut::Read{.key = key,
-                        .tags = cache::read_tags(shape->analysis, scan, parameters),
-                        .shape = std::move(shape),
-                        .policy = policy};
+  const session::Prepared* prepared = conversation.session.request().prepared;
+  if (prepared != nullptr && prepared->types_changed()) parameters = {};
+  auto tags = cache::read_tags(shape->analysis, scan, parameters);
+  return shortcut::Read{.key = key, .tags = std::move(tags), .shape = std::move(shape), .policy = policy};
 }
 
 Lookup::Lookup(Conversation& conversation, const shortcut::Read& read)
@@ -157,7 +157,7 @@ cache::EntryPtr Lookup::fill(wire::ResultSet result) {
   constexpr double most_jitter = 0.1;
   const cache::Time now = Clock::now();
   const auto life = duration_cast<Clock::duration>(read_.policy.ttl * (1 - most_jitter * c_.worker.chance()));
-  const auto entry = std::make_shared<const cache::Entry>(
+  auto entry = std::make_shared<const cache::Entry>(
       cache::Entry{.key = read_.key,
                    .result = std::move(result),
                    .stamp = moment_.stamp,

@@ -28,6 +28,9 @@ struct Prepared {
   bool has_long_data = false;
   bool has_cursor = false;  ///< Only an execute on the server closes it.
   bool closed = false;      ///< By the client, but not yet on the server.
+
+  /// If so, MySQL may go on comparing a parameter as its old type, so its value says nothing of the rows.
+  bool types_changed() const { return type_history.size() > parameter_count; }
 };
 
 class PreparedStatements {

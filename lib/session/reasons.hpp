@@ -13,6 +13,8 @@ struct Reason {
 namespace reason {
 inline constexpr Reason no_settings{"no_settings", "the connection's settings could not be read"};
 inline constexpr Reason tracking{"tracking", "session_track_transaction_info is on; turn it off"};
+inline constexpr Reason auto_is_null{
+    "auto_is_null", "with sql_auto_is_null on, IS NULL depends on the last insert; turn it off"};
 inline constexpr Reason temporary{"temporary_table",
                                   "a temporary table may hide one of its tables; drop or rename that"};
 inline constexpr Reason locked{
@@ -43,9 +45,10 @@ inline constexpr Reason not_reused{
 inline constexpr Reason refreshed{"refreshed", "it was near its TTL, so this reader refreshed it"};
 inline constexpr Reason verified{"verified", "it was a hit that verify chose to check"};
 
-inline constexpr const Reason* all[] = {
-    &no_settings, &tracking, &temporary, &locked,  &isolation, &transaction, &no_snapshot, &prepared,
-    &no_ttl,      &lagging,  &absent,    &changed, &too_large, &not_reused,  &refreshed,   &verified};
+inline constexpr const Reason* all[] = {&no_settings, &tracking,    &temporary, &locked,     &isolation,
+                                        &transaction, &no_snapshot, &prepared,  &no_ttl,     &lagging,
+                                        &absent,      &changed,     &too_large, &not_reused, &refreshed,
+                                        &verified,    &auto_is_null};
 }  // namespace reason
 
 }  // namespace rowstash::session

@@ -142,7 +142,8 @@ bool Session::after_reply(const wire::Outcome& outcome, cache::Time now, bool di
       outcome.error == syntax_error && outcome.results == 0 && !request_.shape->runs_other_sql;
   const Shape& shape = never_ran ? shape_without_effect() : acting();
   if (never_ran && transaction_.autocommits()) forget_written();
-  transaction_.after(shape.analysis, outcome, settings_known_ && !settings_.server_may_cache, now);
+  const bool may_pin = settings_known_ && !settings_.server_may_cache && !temporary_.may_hide(shape.analysis);
+  transaction_.after(shape.analysis, outcome, may_pin, now);
   diagnostics_.after(shape, outcome);
 
   if (command == wire::Command::prepare) {

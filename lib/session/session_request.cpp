@@ -207,6 +207,7 @@ bool Session::key(std::string_view text, std::span<const wire::Parameter> parame
 Terms Session::terms(const Shape& shape, const policy::Policy& policy) const {
   if (!settings_known_) return {&reason::no_settings};
   if (settings_.reports_transaction) return {&reason::tracking};
+  if (settings_.auto_is_null && shape.analysis.tests_for_null) return {&reason::auto_is_null};
   if (locks_.any()) return {&reason::locked};
   if (temporary_.may_hide(shape.analysis)) return {&reason::temporary};
   return transaction_.terms(shape.analysis, settings_.isolation, policy.relaxed);

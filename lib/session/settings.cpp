@@ -28,6 +28,7 @@ enum ProbeColumn : std::size_t {
   collation_column,
   select_limit_column,
   zone_column,
+  auto_is_null_column,
   named_columns,
 };
 
@@ -37,7 +38,6 @@ constexpr std::array shaping_everywhere = {"time_zone",
                                            "group_concat_max_len",
                                            "max_sort_length",
                                            "default_week_format",
-                                           "sql_auto_is_null",
                                            "sql_buffer_result",
                                            "optimizer_switch",
                                            "max_join_size",
@@ -94,7 +94,7 @@ std::string probe_sql(sql::ServerVersion server) {
       raw("CURRENT_USER()"), raw("@@sql_mode"), raw("@@character_set_client"), raw("@@character_set_results"),
       raw("@@collation_connection"), "@@sql_select_limit",
       raw("IF(CAST(@@time_zone AS BINARY) = _binary'SYSTEM', @@system_time_zone, @@time_zone)"),
-      raw("CURRENT_ROLE()"),
+      "@@sql_auto_is_null", raw("CURRENT_ROLE()"),
       // The clock counts only where it was set.
       "IF(ABS(@@timestamp - UNIX_TIMESTAMP(SYSDATE(6))) < 2, 0, @@timestamp)"};
   const auto add = [&](const auto& names) {
@@ -130,6 +130,7 @@ std::optional<Settings> parse_probe(const wire::ResultSet& answer, sql::ServerVe
                     .logs_writes = probed_number(cells[log_bin_column]) != 0,
                     .ordinary_writes = probed_number(cells[ordinary_writes_column]) != 0,
                     .limits_selects = probed_number(cells[select_limit_column]) != UINT64_MAX,
+                    .auto_is_null = probed_number(cells[auto_is_null_column]) != 0,
                     .server_may_cache = text(query_cache_column) != "OFF" && text(query_cache_column) != "NO",
                     .reports_transaction = (capabilities & wire::capability::session_track) != 0 &&
                                            text(tracking_column) != "OFF",

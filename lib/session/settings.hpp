@@ -25,6 +25,7 @@ struct Settings {
   bool logs_writes = true;           ///< sql_log_bin
   bool ordinary_writes = false;      ///< It is not read-only, and AUTO_INCREMENT counts in ones.
   bool limits_selects = false;       ///< sql_select_limit is set.
+  bool auto_is_null = false;         ///< IS NULL finds the row that the connection last inserted.
   bool server_may_cache = false;     ///< The server's own query cache may answer, and so pin no snapshot.
   bool reports_transaction = false;  ///< Replies carry the transaction's state, which a hit cannot.
   std::chrono::seconds idle_timeout{0};

@@ -47,7 +47,7 @@ class Transaction {
 
   /// Before a statement is sent. Gives whether it may commit written().
   bool before(const sql::Analysis& statement, const sql::Writes& writes, Moment now);
-  /// `may_pin` is false where a row may have come from the server's own cache.
+  /// `may_pin` is false where a row may have come from the server's own cache or a temporary table.
   void after(const sql::Analysis& statement, const wire::Outcome& outcome, bool may_pin, cache::Time now);
   /// For a read that the proxy sent in the client's place.
   void after_own_read(const wire::Outcome& outcome, Moment sent);

@@ -155,3 +155,19 @@ BOOST_AUTO_TEST_CASE(a_shape_that_never_repeats_stops_being_filled_until_it_does
   ReadLog reads(site.database);
   BOOST_TEST(reads.becomes_hit([&] { client.query("SELECT v FROM t WHERE id = 5000"); }));
 }
+
+BOOST_AUTO_TEST_CASE(a_parameter_that_was_once_a_number_pins_no_text) {
+  for (const Flavor flavor : flavors()) {
+    BOOST_TEST_INFO_SCOPE(flavor);
+    Site site(flavor);
+    Client client = site.connect();
+    client.query("CREATE TABLE names (name VARCHAR(9) PRIMARY KEY); INSERT INTO names VALUES ('a')");
+    const char* sql = "SELECT COUNT(*) FROM names WHERE name = ?";
+    Statement cached = client.prepare(sql);
+    Statement direct = site.admin.prepare(sql);
+    BOOST_TEST(cached.execute({1}).value() == direct.execute({1}).value());
+    BOOST_TEST(ReadLog(site.database).becomes_hit([&] { cached.execute({"a"}); }));
+    client.query("INSERT INTO names VALUES ('b')");
+    BOOST_TEST(cached.execute({"a"}).value() == direct.execute({"a"}).value());
+  }
+}

@@ -39,6 +39,19 @@ BOOST_AUTO_TEST_CASE(settings_are_probed_only_when_a_read_needs_them) {
                {read_item, "probe hit"}});
 }
 
+BOOST_AUTO_TEST_CASE(is_null_is_not_cached_where_it_means_the_last_insert) {
+  variables["sql_auto_is_null"] = "1";
+  hold(*this, {{"SELECT n FROM items WHERE id IS NULL", "probe auto_is_null"}, {read_item, "hit"}});
+}
+
+BOOST_AUTO_TEST_CASE(a_row_of_a_temporary_table_pins_no_snapshot) {
+  hold(*this, {{"CREATE TEMPORARY TABLE items (id INT, n INT) ENGINE = MyISAM", "sent"},
+               {"BEGIN", "sent"},
+               {read_item, "probe temporary_table"},
+               {read_order, "no_snapshot"},
+               {read_order, "hit"}});
+}
+
 BOOST_AUTO_TEST_CASE(a_failed_probe_is_not_repeated_at_once) {
   probe_fails = true;
   hold(*this, {{read_item, "probe no_settings"}, {read_item, "no_settings"}});
