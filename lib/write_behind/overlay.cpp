@@ -1,5 +1,7 @@
 #include "write_behind/overlay.hpp"
 
+#include "sql/text.hpp"
+
 namespace rowstash::write_behind {
 namespace {
 
@@ -45,7 +47,7 @@ std::optional<Overlay> overlay(const Definition& table, const RowHash& hash,
   std::vector<std::string> values(columns.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const Field* field = table.field(columns[i].original_name);
-    if (field == nullptr) return std::nullopt;
+    if (field == nullptr || !sql::same_word(columns[i].original_table, table.name.name)) return std::nullopt;
     const auto held = hash.find(field->name);
     if (held == hash.end()) {
       // A generated column may depend only on columns that are never queued.

@@ -15,13 +15,19 @@ namespace {
 constexpr std::array<std::string_view, 11> verdict_names = {
     "done", "wait", "load", "seed", "again", "fenced", "direct", "full", "unready", "late", "foreign"};
 
-constexpr std::chrono::milliseconds max_pause{100};
+constexpr std::chrono::milliseconds max_pause{100}, script_window{2000};
 
 std::int64_t in_microseconds(io::Time time) {
   return time.time_since_epoch() / std::chrono::microseconds(1);
 }
 
 }  // namespace
+
+Step Step::of(std::vector<redis::Reply> answer, std::size_t first) {
+  const auto* name = std::find(verdict_names.begin(), verdict_names.end(), answer.at(0).text);
+  answer.erase(answer.begin(), answer.begin() + static_cast<std::ptrdiff_t>(first));
+  return {static_cast<Verdict>(name - verdict_names.begin()), std::move(answer)};
+}
 
 wire::Error Step::error() const {
   if (verdict == Verdict::full)
@@ -39,7 +45,8 @@ std::string random_name() {
 
 Queue::Queue(const policy::Config& config, const std::string& name)
     : settings_(config.write_behind.value_or(policy::WriteBehind{})),
-      state_key_(fmt::format("rowstash:queue:{{{}}}:state", name)),
+      key_prefix_(fmt::format("rowstash:queue:{{{}}}:", name)),
+      state_key_(key_prefix_ + "state"),
       token_prefix_(random_name().substr(0, 16)),
       redis_(config.redis.value_or(policy::RedisUrl{}), config.tls,
              std::max<policy::Duration>(settings_.max_wait, std::chrono::seconds(1))) {}
@@ -55,29 +62,32 @@ Words Queue::about(const Definition& table) {
 }
 
 io::Task<Step> Queue::run(const redis::Script& script, const Words& words) {
-  // A script that is held up on its way must not run after the client has heard that it failed, and has gone
-  // on to other writes. Its answer to a deadline that is merely wrong sets our clock.
-  Step step;
-  for (int attempt = 0; attempt < 3; ++attempt) {
+  // Each attempt has a deadline on Redis's clock. The answer to one that is merely wrong sets our offset.
+  const auto window = std::min<policy::Duration>(script_window, redis_.timeout());
+  const io::Time give_up = deadline();
+  Step step{.verdict = Verdict::late};
+  for (int attempt = 0; step.verdict == Verdict::late && (attempt < 2 || io::Clock::now() < give_up);
+       ++attempt) {
+    const io::Time too_late = io::Clock::now() + window;
     redis::Command command(script, state_key_);
-    command.add(in_microseconds(io::Clock::now() + redis_.timeout()) + clock_offset_.load());
+    command.add(in_microseconds(too_late) + clock_offset_.load());
     for (const std::string& word : words.all()) command.add(word);
     redis::Reply reply = co_await redis_.call(std::move(command));
     step = read(std::move(reply));
-    if (step.verdict != Verdict::late) break;
+    step.too_late = too_late;
   }
   co_return step;
 }
 
 Step Queue::read(redis::Reply reply) {
-  if (reply.kind == redis::Reply::Kind::unknown) return {.verdict = Verdict::unknown, .cause = reply.text};
+  // A script that fails half way keeps what it has done.
+  if (reply.kind == redis::Reply::Kind::unknown || reply.text.find("user_script") != std::string::npos)
+    return {.verdict = Verdict::unknown, .cause = reply.text};
   if (reply.elements.size() < 3) return {.verdict = Verdict::failed, .cause = reply.text};
-  const auto* name = std::find(verdict_names.begin(), verdict_names.end(), reply.elements[0].text);
-  Step step{.verdict = static_cast<Verdict>(name - verdict_names.begin())};
   clock_offset_ = reply.elements[1].integer - in_microseconds(io::Clock::now());
-  if (step.verdict != Verdict::foreign) applied_.raise(reply.elements[2].integer);
-  step.values = std::move(reply.elements);
-  step.values.erase(step.values.begin(), step.values.begin() + 3);
+  const Position applied = reply.elements[2].integer;
+  Step step = Step::of(std::move(reply.elements), 3);
+  if (step.verdict != Verdict::foreign) applied_.raise(applied);
   if (step.verdict == Verdict::late) step.cause = "it is too slow";
   if (step.verdict == Verdict::foreign)
     step.cause =
@@ -104,6 +114,12 @@ io::Task<std::optional<wire::Error>> Queue::await(Position position, io::Time de
     if (step.verdict != Verdict::done && step.verdict != Verdict::unready) co_return step.error();
   }
   co_return std::nullopt;
+}
+
+io::Task<redis::Reply> Queue::range(Position after, Position last, std::size_t most) {
+  redis::Command command("XRANGE", key_prefix_ + "changes");
+  command.add(after + 1).add(last).add("COUNT").add(static_cast<std::int64_t>(most));
+  return redis_.call(std::move(command));
 }
 
 io::Task<std::optional<std::string>> Queue::fsync_setting() {

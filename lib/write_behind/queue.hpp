@@ -1,6 +1,8 @@
 // The queue in Redis: running its scripts, and waiting for it.
 #pragma once
 
+#include <iterator>
+
 #include "io/event.hpp"
 #include "redis/client.hpp"
 #include "wire/packets.hpp"
@@ -21,7 +23,7 @@ enum class Verdict : std::uint8_t {
   late,     ///< The script came after its deadline.
   foreign,  ///< The queue is in another version of the format.
   failed,   ///< Redis did not run it.
-  unknown,  ///< Redis did not answer. If it has not run by now, it never will.
+  unknown,  ///< Redis did not answer.
 };
 
 /// A script's answer.
@@ -29,7 +31,10 @@ struct Step {
   Verdict verdict = Verdict::failed;
   std::vector<redis::Reply> values;
   std::string cause;  ///< From `late` on.
+  io::Time too_late;  ///< A script that has not run by then never will.
 
+  /// From a verdict's name, and then values from index `first` on.
+  static Step of(std::vector<redis::Reply> answer, std::size_t first);
   std::int64_t number(std::size_t index) const { return values.at(index).integer; }
   const std::string& text(std::size_t index) const { return values.at(index).text; }
   /// For a client whose statement has had no effect, because of this.
@@ -41,6 +46,10 @@ class Words {
  public:
   Words& add(std::string_view word) {
     words_.emplace_back(word);
+    return *this;
+  }
+  Words& add(Words more) {
+    std::move(more.words_.begin(), more.words_.end(), std::back_inserter(words_));
     return *this;
   }
   Words& count(wire::Integer number) { return add(Number{number}.text()); }
@@ -72,6 +81,8 @@ class Queue {
   /// The highest position that a statement in this proxy has waited for.
   io::Gate& awaited() { return awaited_; }
 
+  /// Up to `most` entries of the stream that are after one position and not after another.
+  io::Task<redis::Reply> range(Position after, Position last, std::size_t most);
   /// Redis's appendfsync setting, or nothing if it will not say.
   io::Task<std::optional<std::string>> fsync_setting();
 
@@ -79,7 +90,7 @@ class Queue {
   Step read(redis::Reply reply);
 
   const policy::WriteBehind settings_;
-  const std::string state_key_, token_prefix_;
+  const std::string key_prefix_, state_key_, token_prefix_;
   redis::Client redis_;
   std::atomic<std::uint64_t> tokens_ = 0;
   /// Redis's clock less ours, in microseconds, and never more than the truth.

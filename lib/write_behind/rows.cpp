@@ -30,12 +30,10 @@ wire::Error outcome_unknown(const Step& step) {
           "Rowstash: Redis did not answer ({}), so the change may or may not have been queued", step.cause)};
 }
 
-}  // namespace
-
-Words Rows::words_for(const Definition& table, const Write& write, const std::string& proof) {
-  Words words = queue_.about(table);
+Words words_for(const Definition& table, const Write& write, const std::string& proof) {
+  Words words;
   const std::vector<std::string> fields = write.change.fields();
-  words.count(queue_.settings().max_queue).count(fields.size());
+  words.count(fields.size());
   for (const std::string& field : fields) words.add(field);
   words.add(write.key.id);
   if (write.change.inserts) {
@@ -55,6 +53,8 @@ Words Rows::words_for(const Definition& table, const Write& write, const std::st
   return words;
 }
 
+}  // namespace
+
 io::Task<shortcut::Answer> Rows::write(DefinitionPtr table, const Write& write, bool counts_matched,
                                        io::Time deadline) {
   const bool inserts = write.change.inserts;
@@ -63,8 +63,8 @@ io::Task<shortcut::Answer> Rows::write(DefinitionPtr table, const Write& write, 
   std::chrono::milliseconds pause{1};
   std::string proof;  // That the server lacks the key to insert.
   for (int preparations = 0; preparations < max_preparations;) {
-    const Words words = words_for(*table, write, proof);
-    const Step step = co_await queue_.run(inserts ? scripts::insert : scripts::update, words);
+    Words words = words_for(*table, write, proof);
+    const Step step = co_await convoys_.send(table, std::move(words));
     switch (step.verdict) {
       case Verdict::done:
         co_return accepted(write, step, counts_matched);
@@ -96,6 +96,8 @@ io::Task<shortcut::Answer> Rows::write(DefinitionPtr table, const Write& write, 
       case Verdict::again:
         break;
       case Verdict::unknown:
+        // It may still be on its way, and must not come after the client's next write.
+        co_await io::sleep(step.too_late - io::Clock::now());
         co_return outcome_unknown(step);
       default:
         co_return step.error();

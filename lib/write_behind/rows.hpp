@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shortcut/shortcut.hpp"
+#include "write_behind/convoys.hpp"
 #include "write_behind/forms.hpp"
 #include "write_behind/loader.hpp"
 #include "write_behind/overlay.hpp"
@@ -28,10 +29,9 @@ class Rows {
   io::Task<Peeked> peek(const Definition& table, const Key& key);
 
  private:
-  Words words_for(const Definition& table, const Write& write, const std::string& proof);
-
   Queue& queue_;
   Loader& loader_;
+  Convoys convoys_{queue_};
 };
 
 }  // namespace rowstash::write_behind

@@ -4,6 +4,7 @@
 
 #include "write_behind/change.hpp"
 #include "write_behind/field.hpp"
+#include "write_behind/write_script.hpp"
 
 // Times are in microseconds. Beside the stream `changes`, the keys are these hashes:
 //
@@ -35,7 +36,10 @@ local function number() return tonumber(arg()) end
 local function digits(n) return string.format('%.0f', n) end
 local function answer(verdict, ...) return {verdict, now, applied, ...} end
 local function want(position)
-  if position > applied and position > wanted then redis.call('HSET', state, 'wanted', digits(position)) end
+  if position > applied and position > wanted then
+    wanted = position
+    redis.call('HSET', state, 'wanted', digits(position))
+  end
   return position
 end
 
@@ -55,16 +59,17 @@ local stamp = known[5] .. ' ' .. (generations[1] or 0) .. ' ' .. fingerprint
 local round = stamp .. ' ' .. (generations[2] or 0)
 local function row_of(key) return prefix .. 'row:' .. id .. ':' .. key end
 
+local scopes
 local function fenced(key, inserting)
-  local fences = redis.call('HGETALL', prefix .. 'fences:' .. id)
-  for i = 1, #fences, 2 do
-    local ends, scope = string.match(fences[i + 1], '^(%d+) (.*)$')
-    if tonumber(ends) < now then
-      redis.call('HDEL', prefix .. 'fences:' .. id, fences[i])
-    elseif scope == '*' or scope == '=' .. key or (inserting and scope == '+') then
-      return true
+  if not scopes then
+    scopes = {}
+    local fences = redis.call('HGETALL', prefix .. 'fences:' .. id)
+    for i = 1, #fences, 2 do
+      local ends, scope = string.match(fences[i + 1], '^(%d+) (.*)$')
+      if tonumber(ends) < now then redis.call('HDEL', prefix .. 'fences:' .. id, fences[i]) else scopes[scope] = true end
     end
   end
+  return scopes['*'] or scopes['=' .. key] or (inserting and scopes['+'])
 end
 
 -- Gives 'ready'; or 'wait' and a position; or 'load' and a ticket.
@@ -84,29 +89,6 @@ local function store(row)
 end
 )";
 
-constexpr std::string_view writer_lua = R"(
-local max_queue = number()
-if dead >= max_queue then return answer('direct') end
-
-local entry = {}
-for i = 1, number() do entry[i] = arg() end
-local function put(name, value)
-  entry[#entry + 1] = name
-  entry[#entry + 1] = value
-end
-local function is_full() return redis.call('XLEN', changes) >= max_queue end
-
--- Positions follow the clock, so a Redis that has lost its last changes does not use theirs again.
-local function append(key)
-  local position = digits(math.max(last + 1, now))
-  put('row', id .. ':' .. key)
-  redis.call('XADD', changes, position .. '-0', unpack(entry))
-  redis.call('HSET', state, 'last', position)
-  redis.call('HSET', about, 'last', position)
-  return position
-end
-)";
-
 /// A full Redis refuses a script that appends, as a whole. The others must run, or it could not be drained.
 redis::Script make_script(std::initializer_list<std::string_view> parts, bool appends = false) {
   return redis::Script(fmt::format("#!lua{}\nlocal version, limit, null = {}, {}, '\\0'{}{}",
@@ -116,98 +98,7 @@ redis::Script make_script(std::initializer_list<std::string_view> parts, bool ap
 
 }  // namespace
 
-const redis::Script update = make_script({needs_state_lua, table_lua, writer_lua, R"(
-local key = arg()
-local row = row_of(key)
-if fenced(key) then return answer('fenced') end
-local verdict, detail = prepare(row)
-if verdict ~= 'ready' then return answer(verdict, detail) end
-
-local function small(text)
-  local n = text and tonumber(text)
-  return n and math.abs(n) < limit and n
-end
-
-for _ = 1, number() do
-  local value, test, operand = redis.call('HGET', row, 'c:' .. arg()), arg(), arg()
-  if value == null then return answer('done', 0, 0) end
-  if test == 'same' then
-    -- Other text may still be equal, under the column's collation.
-    if value ~= operand then return answer('direct') end
-  else
-    local a, b = small(value), tonumber(operand)
-    if not a then return answer('direct') end
-    if not string.find(test, a < b and '<' or a > b and '>' or '=') then return answer('done', 0, 0) end
-  end
-end
-
-local writes, changed = {}, 0
-for i = 1, number() do
-  local field, value, adds, min, max = 'c:' .. arg(), arg(), number() == 1, number(), number()
-  local old = redis.call('HGET', row, field)
-  if not old then return answer('direct') end
-  if adds then
-    local base = small(old)
-    if not base or base + value < min or base + value > max then return answer('direct') end
-    value = digits(base + value)
-  end
-  if value ~= old then changed = 1 end
-  writes[2 * i - 1], writes[2 * i] = field, value
-end
-
-if is_full() then return answer('full') end
-local born = redis.call('HGET', row, 'born')
-if born and tonumber(born) > applied then put('born', born) end
-redis.call('HSET', row, 'last', append(key), unpack(writes))
-redis.call('PERSIST', row)
-return answer('done', 1, changed)
-)"},
-                                         true);
-
-const redis::Script insert = make_script({needs_state_lua, table_lua, writer_lua, R"(
-local key, proof, counted_column, max_id = arg(), arg(), arg(), number()
-local issues = key == ''
-if fenced(key, true) then return answer('fenced') end
-if is_full() then return answer('full') end
-
-local next_id
-if counted_column ~= '' then
-  local counter = redis.call('HMGET', about, 'seed_proof', 'seeded', 'next_id', 'last_insert')
-  if counter[1] ~= round then
-    local last_insert = tonumber(counter[4]) or 0
-    if last_insert > applied then return answer('wait', want(last_insert)) end
-    return answer('seed', round)
-  end
-  if now - counter[2] >= lifetime then
-    redis.call('HINCRBY', about, 'round', 1)
-    return answer('again')
-  end
-  next_id = tonumber(counter[3])
-  if issues then key = digits(next_id) end
-  if tonumber(key) > max_id then return answer('direct') end
-  if issues and fenced(key) then return answer('fenced') end
-end
-
-local row = row_of(key)
-local verdict, detail = prepare(row)
-if verdict == 'ready' then return answer('direct') end
-if verdict == 'wait' then return answer(verdict, detail) end
-if issues then
-  put('key:' .. counted_column, key)
-elseif proof ~= detail .. round then
-  return answer('load', detail, detail .. round)
-end
-
-local position = append(key)
-redis.call('HSET', row, 'ticket', new_ticket, 'loaded', digits(now), 'last', position, 'born', position)
-redis.call('PERSIST', row)
-store(row)
-if issues then redis.call('HSET', row, 'c:' .. counted_column, key) end
-redis.call('HSET', about, 'last_insert', position)
-if next_id then redis.call('HSET', about, 'next_id', digits(math.max(next_id, key + 1))) end
-return answer('done', next_id and tonumber(key) or 0)
-)"},
-                                         true);
+const redis::Script write = make_script({needs_state_lua, table_lua, write_lua}, true);
 
 const redis::Script peek = make_script({needs_state_lua, table_lua, R"(
 local row, has_aliases = row_of(arg()), number() == 1
@@ -316,25 +207,25 @@ if redis.call('HGET', state, 'worker') == arg() then redis.call('HDEL', state, '
 return answer('done')
 )"});
 
-const redis::Script take = make_script({R"(
-local position, batch = arg(), arg()
+const redis::Script compare = make_script({R"(
+local position = arg()
 local committed = tonumber(position)
 if committed > last then redis.call('HSET', state, 'last', position) end
 if not known[1] then
   redis.call('HSET', state, 'version', version, 'applied', position, 'generation', digits(now))
   applied = committed
-  return answer('done', committed > 0 and 'emptied' or 'level', {}, applied)
+  return answer('done', committed > 0 and 'emptied' or 'level', applied)
 end
-if committed < applied then return answer('done', 'ahead', {}, applied) end
-if committed == applied then
-  return answer('done', 'level', redis.call('XRANGE', changes, '-', '+', 'COUNT', batch), applied)
-end
-local has_it = redis.call('XRANGE', changes, position, position)[1]
-return answer('done', has_it and 'unfinished' or 'behind', redis.call('XRANGE', changes, '-', position), applied)
+if committed <= applied then return answer('done', committed == applied and 'level' or 'ahead', applied) end
+return answer('done', redis.call('XRANGE', changes, position, position)[1] and 'unfinished' or 'behind', applied)
 )"});
 
 const redis::Script finish = make_script({needs_state_lua, R"(
 local position, lifetime, distrusts = number(), digits(number() / 1000), number() == 1
+-- Redis may have gone back since the batch was taken.
+if position > applied and not redis.call('XRANGE', changes, digits(position), digits(position))[1] then
+  distrusts = true
+end
 if distrusts then redis.call('HINCRBY', state, 'generation', 1) end
 for _ = 1, number() do
   redis.call('HINCRBY', prefix .. 'table:' .. arg(), 'round', 1)

@@ -9,10 +9,10 @@
 namespace rowstash::write_behind::scripts {
 
 // These next take a table's id, its definition's fingerprint, the hashes' lifetime and a new ticket.
-extern const redis::Script update, insert, peek, reserve, install, seed;
+extern const redis::Script write, peek, reserve, install, seed;
 // For statements that go to the server.
 extern const redis::Script hold_back, renew, release, progress;
 // For the worker and for admins.
-extern const redis::Script claim, resign, take, finish, inspect, count_dead;
+extern const redis::Script claim, resign, compare, finish, inspect, count_dead;
 
 }  // namespace rowstash::write_behind::scripts

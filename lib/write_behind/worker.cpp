@@ -7,18 +7,9 @@
 namespace rowstash::write_behind {
 namespace {
 
+constexpr std::size_t page_size = 200, max_batch_bytes = 8 << 20;  // The last page may pass that.
 constexpr std::chrono::seconds worker_lease{2};
 constexpr std::chrono::milliseconds working_poll{10}, standby_poll{200};
-
-std::vector<Entry> entries_in(redis::Reply& range) {
-  std::vector<Entry> entries;
-  for (redis::Reply& item : range.elements) {
-    const std::string& id = item.elements.at(0).text;
-    Entry& entry = entries.emplace_back(Entry{integer_in(id.substr(0, id.find('-')))});
-    for (redis::Reply& field : item.elements.at(1).elements) entry.fields.push_back(std::move(field.text));
-  }
-  return entries;
-}
 
 }  // namespace
 
@@ -47,7 +38,8 @@ Worker::Worker(const policy::Config& config, Queue& queue, changes::ChangeLog& l
 }
 
 io::Task<> Worker::run() {
-  Words claim;
+  Words me, claim;
+  me.add(name_);
   claim.add(name_).add(worker_lease).add(queue_.settings().interval).count(queue_.settings().batch);
   // After any failure, Redis and the server may disagree although the queue is empty.
   bool in_doubt = true;
@@ -75,10 +67,11 @@ io::Task<> Worker::run() {
       if (std::exchange(last_failure, error.what()) != error.what())
         spdlog::warn("the write-behind queue is held up, and will be tried again: {}", error.what());
     }
-    if (in_doubt) co_await io::sleep(standby_poll);
+    if (!in_doubt) continue;
+    // The fault may be this proxy's alone.
+    co_await queue_.run(scripts::resign, me);
+    co_await io::sleep(2 * standby_poll);
   }
-  Words me;
-  me.add(name_);
   co_await queue_.run(scripts::resign, me);
   stopped_.raise(1);
 }
@@ -95,6 +88,24 @@ io::Task<Step> Worker::require(const redis::Script& script, const Words& words) 
   co_return step;
 }
 
+io::Task<std::vector<Entry>> Worker::take(Position after, Position last, std::size_t most,
+                                          std::size_t most_bytes) {
+  std::vector<Entry> entries;
+  for (std::size_t bytes = 0; entries.size() < most && bytes < most_bytes; after = entries.back().position) {
+    const std::size_t count = std::min(page_size, most - entries.size());
+    redis::Reply page = co_await queue_.range(after, last, count);
+    if (page.failed()) throw std::runtime_error("Redis: " + page.text);
+    for (redis::Reply& item : page.elements) {
+      const std::string& id = item.elements.at(0).text;
+      Entry& entry = entries.emplace_back(Entry{integer_in(id.substr(0, id.find('-')))});
+      for (redis::Reply& field : item.elements.at(1).elements)
+        bytes += entry.fields.emplace_back(std::move(field.text)).size();
+    }
+    if (page.elements.size() < count) break;
+  }
+  co_return entries;
+}
+
 void Worker::report_loss(std::string_view standing) {
   if (standing == "level" || standing == "unfinished") return;
   ++counts_.losses;
@@ -108,15 +119,20 @@ void Worker::report_loss(std::string_view standing) {
 io::Task<> Worker::round() {
   const Position committed = journal_.begin();
   Words request;
-  request.count(committed).count(queue_.settings().batch);
-  Step taken = co_await require(scripts::take, request);
+  request.count(committed);
+  const Step compared = co_await require(scripts::compare, request);
+  report_loss(compared.text(0));
   // Unless they are level, this round only brings Redis and the server to one position. Its entries are then
   // those that a worker committed, and may not have told the cache of.
-  const bool is_level = taken.text(0) == "level";
-  const std::vector<Entry> entries = entries_in(taken.values.at(1));
-  const Position position =
-      is_level && !entries.empty() ? entries.back().position : std::max(committed, taken.number(2));
-  report_loss(taken.text(0));
+  const bool is_level = compared.text(0) == "level";
+  Position position = std::max(committed, compared.number(1));
+  std::vector<Entry> entries;
+  if (is_level) {
+    entries = co_await take(position, INT64_MAX, queue_.settings().batch, max_batch_bytes);
+    if (!entries.empty()) position = entries.back().position;
+  } else {
+    entries = co_await take(0, position, SIZE_MAX, SIZE_MAX);
+  }
 
   std::set<Position> refused;
   if (is_level && !entries.empty()) refused = journal_.apply(entries);

@@ -32,6 +32,7 @@ class Worker {
   io::Task<> round();
   /// Runs a script, and throws unless it is done.
   io::Task<Step> require(const redis::Script& script, const Words& words);
+  io::Task<std::vector<Entry>> take(Position after, Position last, std::size_t most, std::size_t most_bytes);
   void report_loss(std::string_view standing);
 
   Queue& queue_;

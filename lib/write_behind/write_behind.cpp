@@ -273,7 +273,9 @@ class WriteBehind final : public shortcut::Shortcut {
 
   /// The worker may be another proxy's, so the cache here may not yet know of the commit of `position`.
   io::Task<Answer> after_waiting(const Statement& statement, Channel& channel, Position position) {
-    if (statement.analysis.refusal || position <= static_cast<Position>(known_to_cache_.value()))
+    const sql::Analysis& analysis = statement.analysis;
+    if (analysis.kind != sql::Kind::select || analysis.has(sql::locks_rows) ||
+        position <= static_cast<Position>(known_to_cache_.value()))
       co_return shortcut::Pass{};
     const Position applied = parts_.queue.applied();
     const bool synced = co_await log_.sync();

@@ -223,6 +223,57 @@ BOOST_AUTO_TEST_CASE(no_hash_or_key_counter_outlives_ddl) {
     for (const unsigned id : {1U, 2U, 3U}) BOOST_TEST(app.query(add_event("again")).insert_id == id);
     app.query("DELETE FROM events WHERE id = 3");
     BOOST_TEST(app.query(add_event("later")).insert_id == 4U);
+    for (const unsigned id : {20U, 30U, 10U})
+      BOOST_TEST(app.query("INSERT INTO events VALUES (" + std::to_string(id) + ", 'given', 0)").insert_id ==
+                 id);
+    BOOST_TEST(game.depth() == "2");
+    BOOST_TEST(app.value("SELECT LAST_INSERT_ID()") == "4");
+    BOOST_TEST(app.query(add_event("last")).insert_id == 31U);
     BOOST_TEST(game.queue("FLUSH").rows[0][2] == "0");
   });
+}
+
+BOOST_AUTO_TEST_CASE(a_fence_lasts_as_long_as_its_transaction_even_if_redis_forgets_it) {
+  Game game;
+  Client clerk = game.primed({"BEGIN", "UPDATE teams SET gold = 0 WHERE id = 1"});
+  const std::string fences = game.key("fences:game.teams");
+  const auto is_up = [&] { return game.redis.command({"HLEN", fences}).integer == 1; };
+  BOOST_TEST(is_up());
+  game.redis.command({"DEL", fences});
+  BOOST_TEST(eventually(is_up));
+  clerk.reset();
+  BOOST_TEST(!is_up());
+}
+
+BOOST_AUTO_TEST_CASE(explain_says_why_a_statement_is_not_queued) {
+  Game game;
+  Client admin = Game::connect(game.first(), "admin");
+  const auto says = [&](const std::string& sql, const std::string& part) {
+    return contains(admin.text("ROWSTASH EXPLAIN " + sql), part);
+  };
+  BOOST_TEST(says(add_gold(1, 1), "queued, once"));
+  BOOST_TEST(says(gold_of_red, "without waiting"));
+  BOOST_TEST(says("UPDATE teams SET rating = 2 WHERE id = 1", "might refuse a value"));
+  BOOST_TEST(!says("SELECT * FROM other", "write_behind"));
+}
+
+BOOST_AUTO_TEST_CASE(a_long_queue_of_large_changes_is_applied_in_order_on_a_cluster) {
+  Game game({.sql = "CREATE TABLE notes (id INT AUTO_INCREMENT PRIMARY KEY, a TEXT, b TEXT, c TEXT)",
+             .tables = {"notes"},
+             .redis_flags = {"--cluster-enabled", "yes", "--cluster-port", std::to_string(free_port())}});
+  game.redis.command({"CLUSTER", "ADDSLOTSRANGE", "0", "16383"});
+  BOOST_TEST_REQUIRE(eventually([&] {
+    return contains(game.redis.command({"CLUSTER", "INFO"}).text, "state:ok");
+  }));
+  Client app = Game::connect(game.first());
+  Statement insert = app.prepare("INSERT INTO notes (a, b, c) VALUES (?, ?, ?)");
+  Statement update = app.prepare("UPDATE notes SET a = ? WHERE id = ?");
+  const std::string large(16'000, 'x');
+  for (int id = 1; id <= 250; ++id) {
+    insert.execute({large, large, large});
+    update.execute({std::to_string(id), 1});
+  }
+  BOOST_TEST(game.depth() == "498");
+  BOOST_TEST(app.text("SELECT COUNT(*), MIN(a), SUM(LENGTH(c)) FROM notes") == "250,250,4000000");
+  BOOST_TEST(game.first().metric("rowstash_queue_commits_total") == 2);
 }
