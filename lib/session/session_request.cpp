@@ -152,7 +152,8 @@ std::optional<std::string> Session::question() const {
     return std::nullopt;
   }
   const sql::Analysis& analysis = request_.shape->analysis;
-  if (!request_.has_key || analysis.refusal || locks_.any() ||
+  const bool may_be_answered = !analysis.refusal || (wants_settings_ && analysis.kind == sql::Kind::change);
+  if (!request_.has_key || !may_be_answered || locks_.any() ||
       analysis.named.size() > TemporaryTables::max_names / 2)
     return std::nullopt;
   const sql::TableName* table = temporary_.in_doubt(analysis);
