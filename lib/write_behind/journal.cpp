@@ -43,17 +43,24 @@ bool inserts_alike(const Change& a, const Change& b) {
 
 }  // namespace
 
-std::string Journal::set_up() {
+bool Journal::make_tables() {
   link_.open();
+  bool made = false;
   for (const auto& table : own_tables) {
     try {
       link_.query(fmt::format("SELECT 1 FROM {} LIMIT 0", table.first));
     } catch (const mysql::Error& error) {
       if (error.code != no_such_table) throw;
+      made = true;
       link_.query(
           fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = InnoDB", table.first, table.second));
     }
   }
+  return made;
+}
+
+std::string Journal::queue_name() {
+  link_.open();
   const std::string_view select = "SELECT version, name FROM rowstash_queue WHERE id = 1";
   if (link_.query(select).rows.empty())
     link_.run("INSERT IGNORE INTO rowstash_queue VALUES (1, ?, ?, 0)", {format_version, random_name()});

@@ -25,9 +25,10 @@ class Journal {
  public:
   Journal(const policy::MysqlUrl& url, const policy::Tls& tls) : link_(url, tls), schema_(url.schema) {}
 
-  /// Makes its two tables if they are missing, and gives the queue's name. Throws if they are of another
-  /// version.
-  std::string set_up();
+  /// Gives whether either of its two was missing.
+  bool make_tables();
+  /// Names a new queue if there is none. Throws if it is of another version.
+  std::string queue_name();
   /// Throws unless the account may write this table.
   void check_grants(const sql::TableName& table, const std::string& column);
   /// Whether the server flushes its log at each commit.

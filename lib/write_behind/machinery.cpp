@@ -7,8 +7,21 @@ namespace {
 
 constexpr std::chrono::milliseconds watch_interval{250};
 
-std::string queue_name(const policy::Config& config) {
-  return Journal(config.write_behind.value_or(policy::WriteBehind{}).mysql, config.tls).set_up();
+/// Making the journal's tables is DDL, and nothing is queued while there is no catalog.
+io::Task<> renew_catalog(mysql::CatalogKeeper& catalog, changes::ChangeLog& log, io::Time deadline) {
+  const sql::Writes ddl{.everything = true, .definitions = true};
+  const auto ticket = co_await log.expect(ddl);
+  co_await log.commit(ticket, ddl, false);
+  while (!catalog.current().catalog && io::Clock::now() < deadline)
+    co_await io::sleep(std::chrono::milliseconds(5));
+}
+
+std::string queue_name(const policy::Config& config, mysql::CatalogKeeper& catalog, changes::ChangeLog& log) {
+  const policy::WriteBehind settings = config.write_behind.value_or(policy::WriteBehind{});
+  Journal journal(settings.mysql, config.tls);
+  if (journal.make_tables())
+    io::Loop().block_on(renew_catalog(catalog, log, io::Clock::now() + settings.max_wait));
+  return journal.queue_name();
 }
 
 Queue& checked(const policy::Config& config, Queue& queue) {
@@ -20,7 +33,7 @@ Queue& checked(const policy::Config& config, Queue& queue) {
 }  // namespace
 
 Machinery::Machinery(const policy::Config& config, mysql::CatalogKeeper& catalog, changes::ChangeLog& log)
-    : queue(config, queue_name(config)),
+    : queue(config, queue_name(config, catalog, log)),
       loader(config, catalog, checked(config, queue)),
       worker(config, queue, log),
       admin(config, queue, fences, log, loader.loop(), worker.name()) {

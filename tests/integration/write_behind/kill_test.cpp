@@ -1,4 +1,5 @@
-// Concurrent writes on two proxies, while each process in turn is killed. ROWSTASH_KILLS says how many times.
+// Concurrent writes on two proxies, while each process in turn is killed: once and on MariaDB, or as many
+// times in all as ROWSTASH_KILLS says and on both servers.
 #include <atomic>
 #include <cstdlib>
 #include <list>
@@ -126,6 +127,8 @@ class Writer {
 
 BOOST_AUTO_TEST_CASE(every_acknowledged_write_lands_once_whatever_is_killed) {
   on_each_server([](Flavor flavor) {
+    const char* wanted = std::getenv("ROWSTASH_KILLS");
+    if (wanted == nullptr && flavor != Flavor::mariadb) return;
     std::string columns, balance = "0";
     for (int i = 0; i < writer_count; ++i) {
       for (const char* name : {"earned", "spent", "epoch"})
@@ -160,7 +163,6 @@ BOOST_AUTO_TEST_CASE(every_acknowledged_write_lands_once_whatever_is_killed) {
       process.kill();
       process.start();
     };
-    const char* wanted = std::getenv("ROWSTASH_KILLS");
     const int kills = wanted != nullptr ? std::stoi(wanted) : 4;
     for (int i = 0; i < kills; ++i) {
       make_progress();

@@ -220,6 +220,10 @@ BOOST_AUTO_TEST_CASE(no_hash_or_key_counter_outlives_ddl) {
     BOOST_TEST(app.query(add_gold(1, 7)).affected == 1U);
     BOOST_TEST(app.error_of(add_gold(1, 1)) == 1264U);
     app.query("TRUNCATE events");
+    const auto has_catalog = [&] {
+      return !contains(app.text("ROWSTASH EXPLAIN SELECT * FROM other"), "write_behind");
+    };
+    BOOST_TEST(eventually(has_catalog));
     for (const unsigned id : {1U, 2U, 3U}) BOOST_TEST(app.query(add_event("again")).insert_id == id);
     app.query("DELETE FROM events WHERE id = 3");
     BOOST_TEST(app.query(add_event("later")).insert_id == 4U);
