@@ -150,6 +150,7 @@ class Paging final : public shortcut::Shortcut {
       bool fit = false;
       if (page.entry) {
         page.entry->tags = read.tags;
+        page.entry->arrived = cache::Clock::now();
         fit = co_await wanted.channel.may_serve(read, *page.entry);
       }
       if (fit) {
@@ -212,7 +213,8 @@ class Paging final : public shortcut::Shortcut {
   bool note_list(const Wanted& wanted, const wire::ResultSet& list, std::uint64_t rows, bool was_cached) {
     histories_.update(wanted.history_key, [&](History& history) {
       if (was_cached) history.on_hit();
-      if (wanted.is_whole(rows) && wanted.form.order_parameters == 0) history.on_whole(wanted.form.order);
+      // An expression may change the rows themselves, as ORDER BY COUNT(*) does.
+      if (wanted.is_whole(rows) && !wanted.form.items.empty()) history.on_whole(wanted.form.order);
     });
     return wanted.can_cut(list, rows);
   }

@@ -144,6 +144,8 @@ BOOST_AUTO_TEST_CASE(an_order_that_is_in_doubt_is_the_servers) {
       BOOST_TEST(twin.raises(pages, fmt::format("SELECT {} ORDER BY id LIMIT 2", rows)));
       BOOST_TEST(!twin.raises(sorts, fmt::format("SELECT {} ORDER BY {} LIMIT 2", rows, order)), order);
     }
+    twin.same("SELECT a FROM t ORDER BY COUNT(*) LIMIT 2");
+    BOOST_TEST(twin.same("SELECT a FROM t ORDER BY a LIMIT 2").rows.size() == 2U);
     BOOST_TEST(twin.raises(sorts, "SELECT id, id AS a FROM t ORDER BY a DESC LIMIT 2"));
     BOOST_TEST(twin.raises(sorts, "SELECT * FROM t ORDER BY `order` LIMIT 2"));
 
