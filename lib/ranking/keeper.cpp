@@ -85,13 +85,14 @@ std::string Keeper::condition() const {
   return condition_;
 }
 
-io::Task<Backlog::Status> Keeper::catch_up() {
+io::Task<std::optional<Backlog::Status>> Keeper::catch_up() {
   const io::Time now = io::Clock::now();
   last_read_.store(now, std::memory_order_relaxed);
   const Backlog::Status wanted = backlog_.status();
   if (news_done_.value() < wanted.news) {
     wake();
-    co_await news_done_.reach(wanted.news, now + max_wait);
+    const bool in_time = co_await news_done_.reach(wanted.news, now + max_wait);
+    if (!in_time || !ready_) co_return std::nullopt;
   }
   co_return wanted;
 }
@@ -129,8 +130,10 @@ void Keeper::run() {
       news_done_.raise(wanted.news);
     }
     // Until the sets are ready, neither readers nor writers hurry it.
-    const io::Time deadline = io::Clock::now() + tick;
-    loop.block_on(wakes_.reach(ready_ ? wakes + 1 : UINT64_MAX, deadline));
+    if (ready_)
+      loop.block_on(wakes_.reach(wakes + 1, io::Clock::now() + tick));
+    else
+      loop.block_on(io::sleep(tick));
   }
 }
 

@@ -33,7 +33,8 @@ class Keeper {
   std::string condition() const;
 
   /// Gives what the sets must hold for a read that starts now, after a short wait for them to get there.
-  io::Task<Backlog::Status> catch_up();
+  /// Nothing if the wait ran out.
+  io::Task<std::optional<Backlog::Status>> catch_up();
   /// Says that a reader found the sets missing or behind.
   void report_loss();
 

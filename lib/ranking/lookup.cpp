@@ -1,6 +1,7 @@
 #include "ranking/lookup.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace rowstash::ranking {
@@ -57,6 +58,12 @@ bool plan_bound(const Condition& condition, const Definition& definition, bool i
   return true;
 }
 
+/// MariaDB rounds a constant to its column's scale to look it up in an index, and does not compare it again.
+bool seeks_a_fraction(const Lookup& lookup) {
+  const auto point = lookup.lower ? lookup.lower->score : std::nullopt;
+  return point && lookup.upper && lookup.upper->score == point && std::trunc(*point) != *point;
+}
+
 bool plan_order(std::vector<Ordering> order, const Definition& definition, Lookup& lookup) {
   std::erase_if(order, [&](const Ordering& item) {
     return item.column == definition.group && item.column != definition.score;
@@ -94,6 +101,7 @@ std::optional<Lookup> plan_lookup(const Query& query, const Definition& definiti
     if (condition->column != definition.score || !plan_bound(*condition, definition, in_utc, lookup))
       return std::nullopt;
   }
+  if (seeks_a_fraction(lookup)) return std::nullopt;
 
   if (query.count_plus) {
     const bool keeps_its_row = !query.window || (query.window->offset == 0 && query.window->count > 0);

@@ -174,11 +174,12 @@ class Rankings final : public shortcut::Shortcut {
 
     // Taken first, so that `wanted` covers every change up to it.
     cache::Stamp when = sources_.ledger.stamp();
-    const Backlog::Status wanted = co_await keeper.catch_up();
+    const auto wanted = co_await keeper.catch_up();
+    if (!wanted) co_return shortcut::Pass{};
     const Found found = co_await keeper.sets().find(match.lookup);
     const auto& state = found.state;
-    if (!state || !state->is_exact() || state->life != wanted.life || state->life != when.life ||
-        state->position < wanted.latest || state->signature != match.definition.signature()) {
+    if (!state || !state->is_exact() || state->life != wanted->life || state->life != when.life ||
+        state->position < wanted->latest || state->signature != match.definition.signature()) {
       keeper.report_loss();
       co_return shortcut::Pass{};
     }

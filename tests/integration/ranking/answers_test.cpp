@@ -88,6 +88,60 @@ BOOST_AUTO_TEST_CASE(every_type_of_score_is_exact_from_a_build_and_from_the_log)
   }
 }
 
+// An index makes the servers convert a constant to the column's type, each in its own way.
+BOOST_AUTO_TEST_CASE(constants_of_any_spelling_compare_as_on_the_server) {
+  struct Case {
+    std::string type, values;
+    std::vector<std::string> constants;
+  };
+  const std::vector<std::string> numbers = {"-1",  "-0.0", "0.1", "1.005",        "1.01",
+                                            "1.5", "01",   "256", "1000000000000"};
+  const std::vector<std::string> dates = {"2024-02-29", "2024-02-29 00:00:00", "2024-02-29 00:00:00.4",
+                                          "2024-02-30", "1000-01-01"};
+  const Case cases[] = {{"TINYINT UNSIGNED", "(1, 0), (2, 1), (3, 2), (4, 255)", numbers},
+                        {"DECIMAL(3,2)", "(1, 0), (2, 0.1), (3, 1), (4, 1.01), (5, 9.99), (6, -1)", numbers},
+                        {"FLOAT", "(1, 0), (2, 0.1), (3, 1.5), (4, 1.01), (5, 1e12)", numbers},
+                        {"DOUBLE", "(1, 0), (2, 0.1), (3, 1.005), (4, 1e12)", numbers},
+                        {"DATE", "(1, '2024-02-28'), (2, '2024-02-29'), (3, '2024-03-01')", dates},
+                        {"DATETIME", "(1, '2024-02-29'), (2, '2024-02-29 00:00:01')", dates}};
+  for (const Flavor flavor : flavors()) {
+    std::string tables, rankings;
+    for (std::size_t i = 0; i < std::size(cases); ++i) {
+      tables += fmt::format(
+          "CREATE TABLE t{0} (id INT PRIMARY KEY, score {1}, KEY (score)); INSERT INTO t{0} VALUES {2};", i,
+          cases[i].type, cases[i].values);
+      rankings += ranking_of(fmt::format("t{}", i));
+    }
+    const RedisServer redis;
+    Board board(with_game(tables, flavor), redis.url(), rankings);
+    board.await_current();
+    const auto compare = [&](const std::string& sql,
+                             const std::optional<std::vector<Parameter>>& values = {}) {
+      try {
+        board.twin->same(sql, values);
+      } catch (const std::runtime_error& difference) {
+        BOOST_ERROR(difference.what());
+      }
+    };
+    for (std::size_t i = 0; i < std::size(cases); ++i) {
+      for (const char* comparison : {"=", ">", ">=", "<", "<="}) {
+        const std::string count = fmt::format("SELECT COUNT(*) FROM t{} WHERE score {} ", i, comparison);
+        for (const std::string& constant : cases[i].constants) {
+          BOOST_TEST_INFO_SCOPE(flavor << ' ' << cases[i].type << ' ' << constant);
+          compare(fmt::format("{}'{}'", count, constant));
+          compare(count + "?", {{constant}});
+          if (cases[i].constants == dates) continue;
+          compare(count + constant);
+          if (*comparison == '>') compare(fmt::format("{}1.004 AND score <= {}", count, constant));
+          compare(count + "?", {{std::stod(constant)}});
+          compare(count + "?", {{std::stol(constant)}});
+        }
+      }
+    }
+    BOOST_TEST(board.proxy.metric(answers_metric) > 100);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(ties_and_inexact_scores_go_to_the_server) {
   const RedisServer redis;
   Board board(

@@ -102,6 +102,8 @@ BOOST_AUTO_TEST_CASE(anything_else_is_for_the_server) {
         "SELECT COUNT(*) FROM players WHERE score > 1 AND score > 2",
         "SELECT COUNT(*) FROM players WHERE score <> 1",
         "SELECT COUNT(*) FROM players WHERE score <=> 1",
+        "SELECT COUNT(*) FROM players WHERE score = 1.5",
+        "SELECT COUNT(*) FROM players WHERE score BETWEEN 1.5 AND 1.5",
         "SELECT COUNT(*) FROM players WHERE score > NULL",
         "SELECT COUNT(*) FROM players WHERE score > '1' '0'",
         "SELECT COUNT(*) FROM players WHERE score > x'31'",
