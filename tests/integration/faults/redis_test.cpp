@@ -72,8 +72,10 @@ BOOST_AUTO_TEST_CASE(the_load_would_notice_a_stale_read) {
 }
 
 BOOST_AUTO_TEST_CASE(one_server) {
-  RedisServer redis;
-  Sites sites(redis.url());
+  // With no more rights than the manual asks for.
+  RedisServer redis({.config = "user rowstash on >word ~rowstash:* +@read +@write +@scripting +@connection "
+                               "+time +info +cluster|slots +config|get"});
+  Sites sites("redis://rowstash:word@" + loopback(redis.port()));
   const auto limit = [&](const char* bytes, const char* policy) {
     return [&redis, bytes, policy] {
       redis.command({"CONFIG", "SET", "maxmemory-policy", policy, "maxmemory", bytes});

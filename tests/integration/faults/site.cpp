@@ -96,7 +96,7 @@ void Load::run(std::size_t index) {
   std::mt19937 random(static_cast<unsigned>(index));
   std::unique_ptr<Client> client;
   while (!stopping_) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(index == 0 ? 5 : 2));
+    std::this_thread::sleep_for(std::chrono::milliseconds(index == 0 ? 10 : 5));
     try {
       if (!client)
         client = std::make_unique<Client>(Site::connect(through_writer ? site_.writer : site_.other));

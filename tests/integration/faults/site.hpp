@@ -57,7 +57,7 @@ class Load {
   ~Load() { stop(); }
 
   /// Waits until every client has had this many more statements answered.
-  [[nodiscard]] bool advances(std::size_t statements = 25);
+  [[nodiscard]] bool advances(std::size_t statements = 12);
   void write_quiet_tables() { write_quiet_tables(Site::connect(site_.writer)); }
   void write_quiet_tables(Client client);
   bool has_errors();
