@@ -81,6 +81,9 @@ ReplyWriter::ReplyWriter(const ResultSet& result, Capabilities capabilities, std
       shift_(result.rows.empty() ? 0 : static_cast<std::uint8_t>(first_row_ - result.rows[3])) {}
 
 bool ReplyWriter::write(std::string& out, std::size_t limit) {
+  // Without this the last few bytes would have the string grow, and copy all the rows again.
+  constexpr std::size_t two_eofs = 32;
+  out.reserve(out.size() + result_.head.size() + std::min(limit, result_.rows.size() - offset_) + two_eofs);
   if (offset_ == 0) {
     out.append(result_.head);
     if (sends_eof_after_head(capabilities_))
