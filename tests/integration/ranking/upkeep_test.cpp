@@ -35,7 +35,7 @@ BOOST_AUTO_TEST_CASE(changes_that_come_without_their_rows) {
           "XA START 'x'; UPDATE p SET score = 500 WHERE id = 4; XA END 'x'; XA PREPARE 'x'; XA COMMIT 'x'",
           "BEGIN; DELETE FROM p WHERE id = 4; SAVEPOINT s; DELETE FROM p; ROLLBACK TO s; COMMIT",
           "ALTER TABLE p MODIFY score DECIMAL(9,1) FIRST",
-          "CREATE TABLE teams (id INT PRIMARY KEY) SELECT DISTINCT team AS id FROM p;"
+          "CREATE TABLE teams (id INT PRIMARY KEY) SELECT DISTINCT team AS id FROM p",
           "ALTER TABLE p ADD FOREIGN KEY (team) REFERENCES teams (id) ON DELETE CASCADE ON UPDATE CASCADE",
           "DELETE FROM teams WHERE id = 1", "UPDATE teams SET id = 1 WHERE id = 2",
           "CREATE TABLE q LIKE p; INSERT INTO q VALUES (5, 6, 1); RENAME TABLE p TO old, q TO p",
