@@ -7,7 +7,7 @@ namespace {
 
 const std::string reds_gold = "SELECT gold FROM teams WHERE id = 1";
 
-std::string failure_to_start(const Game& game, const std::string& user = "admin") {
+std::string failure_to_start(const Game& game, const std::string& user = "queue") {
   try {
     const Proxy proxy(game.database, game.proxy_options(user));
     return "";

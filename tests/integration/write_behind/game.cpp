@@ -8,6 +8,9 @@ Game::Game(GameOptions given)
       server(database.fresh_schema("game")),
       redis({.flags = Command{"--appendonly", "yes"} + options.redis_flags}) {
   server.query(options.sql);
+  server.query(
+      "CREATE USER IF NOT EXISTS queue IDENTIFIED BY 'secret';"
+      "GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON game.* TO queue");
 }
 
 ProxyOptions Game::proxy_options(const std::string& user) const {

@@ -30,7 +30,7 @@ class Game {
  public:
   explicit Game(GameOptions options = {});
 
-  ProxyOptions proxy_options(const std::string& user = "admin") const;
+  ProxyOptions proxy_options(const std::string& user = "queue") const;
   /// Each starts at first use, so the first holds the worker's lease.
   Proxy& first() { return proxy(first_); }
   Proxy& second() { return proxy(second_); }
