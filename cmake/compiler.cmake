@@ -31,5 +31,7 @@ if(ROWSTASH_WERROR)
 endif()
 if(ROWSTASH_SANITIZE)
   add_compile_options(-fsanitize=${ROWSTASH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # This check opens a pipe to test an address, so it reports sound objects once descriptors run out.
+  add_compile_options(-fno-sanitize=vptr)
   add_link_options(-fsanitize=${ROWSTASH_SANITIZE})
 endif()
