@@ -26,20 +26,29 @@ bool read_term(std::string_view name, const std::string& value, Change& change) 
   return kind != Term::Kind::key || Number::parse(value);
 }
 
-/// Gives false, and leaves `into` half changed, if the two cannot be one.
+Term* term_for(Change& change, const std::string& column) {
+  const auto found = std::find_if(change.terms.begin(), change.terms.end(),
+                                  [&](const Term& term) { return term.column == column; });
+  return found != change.terms.end() ? &*found : nullptr;
+}
+
+/// Gives false, with nothing changed, if the two cannot be one.
 bool absorb(Change& into, const Change& later) {
+  std::vector<std::pair<Term*, Number>> sums;
   for (const Term& term : later.terms) {
-    const auto earlier = std::find_if(into.terms.begin(), into.terms.end(),
-                                      [&](const Term& other) { return other.column == term.column; });
-    if (earlier == into.terms.end()) {
+    Term* earlier = term.kind == Term::Kind::add ? term_for(into, term.column) : nullptr;
+    if (earlier == nullptr || earlier->kind == Term::Kind::null) continue;
+    const auto base = Number::parse(earlier->value), more = Number::parse(term.value);
+    if (!base || !more || base->scale != more->scale) return false;
+    sums.emplace_back(earlier, Number{base->units + more->units, base->scale});
+  }
+  for (const auto& sum : sums) sum.first->value = sum.second.text();
+  for (const Term& term : later.terms) {
+    Term* earlier = term_for(into, term.column);
+    if (earlier == nullptr)
       into.terms.push_back(term);
-    } else if (term.kind != Term::Kind::add) {
+    else if (term.kind != Term::Kind::add)
       *earlier = term;
-    } else if (earlier->kind != Term::Kind::null) {
-      const auto base = Number::parse(earlier->value), more = Number::parse(term.value);
-      if (!base || !more || base->scale != more->scale) return false;
-      earlier->value = Number{base->units + more->units, base->scale}.text();
-    }
   }
   return true;
 }
@@ -47,10 +56,11 @@ bool absorb(Change& into, const Change& later) {
 }  // namespace
 
 std::vector<std::string> Change::fields() const {
-  std::vector<std::string> all = {"op",      inserts ? "insert" : "update", "schema", table.schema, "table",
-                                  table.name};
+  std::vector<std::string> all;
+  all.reserve(6 + 2 * terms.size());
+  all.insert(all.end(), {"op", inserts ? "insert" : "update", "schema", table.schema, "table", table.name});
   for (const Term& term : terms) {
-    all.push_back(fmt::format("{}:{}", term_names[static_cast<std::size_t>(term.kind)], term.column));
+    all.push_back(std::string(term_names[static_cast<std::size_t>(term.kind)]) + ':' + term.column);
     all.push_back(term.value);
   }
   return all;
@@ -61,6 +71,7 @@ std::optional<Change> Change::from_fields(Position position, std::span<const std
       fields[4] != "table" || (fields[1] != "insert" && fields[1] != "update"))
     return std::nullopt;
   Change change{.inserts = fields[1] == "insert", .table = {fields[3], fields[5]}, .position = position};
+  change.terms.reserve(fields.size() / 2 - 3);
   for (std::size_t i = 6; i < fields.size(); i += 2) {
     const std::string& value = fields[i + 1];
     if (fields[i] == "row")
@@ -113,11 +124,8 @@ std::vector<Change> merge(std::span<const Change> changes) {
   for (const Change& change : changes) {
     const auto open = open_updates.find(change.row);
     if (open != open_updates.end()) {
-      Change both = merged[open->second];
-      if (!change.inserts && both.table == change.table && absorb(both, change)) {
-        merged[open->second] = std::move(both);
-        continue;
-      }
+      Change& earlier = merged[open->second];
+      if (!change.inserts && earlier.table == change.table && absorb(earlier, change)) continue;
       open_updates.erase(open);
     }
     if (!change.inserts) open_updates[change.row] = merged.size();

@@ -185,8 +185,9 @@ std::optional<Key> Definition::make_key(std::span<const Literal> values, Reperto
     const auto value = column.fit(values[i], client);
     if (!value || (!is_text && values[i].kind == Literal::Kind::string && !column.operand(values[i])))
       return std::nullopt;
-    made.id +=
-        fmt::format("{}{}{}", i == 0 ? "" : ",", is_text ? fmt::format("{}'", value->size()) : "", *value);
+    if (i != 0) made.id += ',';
+    if (is_text) made.id += fmt::format("{}'", value->size());
+    made.id += *value;
     made.terms.push_back({is_text ? Term::Kind::text_key : Term::Kind::key, column.name, *value});
   }
   return made;

@@ -94,6 +94,8 @@ std::optional<Number> Number::at_scale(unsigned wanted) const {
 }
 
 std::string Number::text() const {
+  if (scale == 0 && units == static_cast<std::int64_t>(units))
+    return fmt::format_int(static_cast<std::int64_t>(units)).str();
   std::string digits = fmt::format("{:0{}}", units < 0 ? -units : units, scale + 1);
   if (scale != 0) digits.insert(digits.size() - scale, ".");
   return units < 0 ? '-' + digits : digits;

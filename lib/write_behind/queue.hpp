@@ -44,6 +44,8 @@ struct Step {
 /// A script's arguments.
 class Words {
  public:
+  Words() { words_.reserve(32); }
+
   Words& add(std::string_view word) {
     words_.emplace_back(word);
     return *this;
@@ -52,7 +54,10 @@ class Words {
     std::move(more.words_.begin(), more.words_.end(), std::back_inserter(words_));
     return *this;
   }
-  Words& count(wire::Integer number) { return add(Number{number}.text()); }
+  Words& count(wire::Integer number) {
+    words_.push_back(Number{number}.text());
+    return *this;
+  }
   Words& add(io::Clock::duration time) { return count(time / std::chrono::microseconds(1)); }
   const std::vector<std::string>& all() const { return words_; }
 

@@ -48,7 +48,10 @@ Words words_for(const Definition& table, const Write& write, const std::string& 
   words.count(write.assignments.size());
   for (const Assignment& step : write.assignments) {
     words.add(step.column).add(step.value);
-    if (!write.change.inserts) words.count(step.adds ? 1 : 0).count(step.min).count(step.max);
+    if (step.adds)
+      words.count(step.min).count(step.max);
+    else if (!write.change.inserts)
+      words.add("").add("");
   }
   return words;
 }

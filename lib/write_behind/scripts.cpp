@@ -30,10 +30,10 @@ local known = redis.call('HMGET', state, 'version', 'applied', 'last', 'wanted',
 local applied, last = tonumber(known[2]) or 0, tonumber(known[3]) or 0
 local wanted, dead = tonumber(known[4]) or 0, tonumber(known[6]) or 0
 
-local taken = 0
+local taken, ARGV = 0, ARGV  -- A global costs a lookup at each use.
 local function arg() taken = taken + 1 return ARGV[taken] end
-local function number() return tonumber(arg()) end
-local function digits(n) return string.format('%.0f', n) end
+local function number() taken = taken + 1 return ARGV[taken] + 0 end
+local function digits(n) return string.format('%d', n) end
 local function answer(verdict, ...) return {verdict, now, applied, ...} end
 local function want(position)
   if position > applied and position > wanted then
@@ -244,6 +244,7 @@ return answer('done')
 )"});
 
 const redis::Script inspect = make_script({R"(
+if tonumber(digits(now)) ~= now then return redis.error_reply('it is a 32-bit build') end
 local oldest = redis.call('XRANGE', changes, '-', '+', 'COUNT', 1)[1]
 local age = oldest and math.max(0, now - string.match(oldest[1], '%d+')) or 0
 return answer('done', redis.call('XLEN', changes), age, dead, redis.call('HGET', state, 'worker') or '',

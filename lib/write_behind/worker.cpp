@@ -98,6 +98,7 @@ io::Task<std::vector<Entry>> Worker::take(Position after, Position last, std::si
     for (redis::Reply& item : page.elements) {
       const std::string& id = item.elements.at(0).text;
       Entry& entry = entries.emplace_back(Entry{integer_in(id.substr(0, id.find('-')))});
+      entry.fields.reserve(item.elements.at(1).elements.size());
       for (redis::Reply& field : item.elements.at(1).elements)
         bytes += entry.fields.emplace_back(std::move(field.text)).size();
     }

@@ -14,13 +14,13 @@ local room = max_queue - redis.call('XLEN', changes)
 local appended
 
 local function put(list, name, value)
-  list[#list + 1] = name
-  list[#list + 1] = value
+  local size = #list
+  list[size + 1], list[size + 2] = name, value
 end
 
 -- Positions follow the clock, so a Redis that has lost its last changes does not use theirs again.
 local function append(entry, key)
-  last, room = math.max(last + 1, now), room - 1
+  last, room = last < now and now or last + 1, room - 1
   appended = digits(last)
   put(entry, 'row', id .. ':' .. key)
   redis.call('XADD', changes, appended .. '-0', unpack(entry))
@@ -28,8 +28,8 @@ local function append(entry, key)
 end
 
 local function small(text)
-  local n = text and tonumber(text)
-  return n and math.abs(n) < limit and n
+  local n = text + 0
+  return n < limit and n > -limit and n
 end
 
 -- The rows being updated, by key. Each holds the fields that are yet to be stored.
@@ -56,7 +56,7 @@ local function update(entry, key)
       -- Other text may still be equal, under the column's collation.
       if value ~= operand then return 'direct' end
     else
-      local a, b = small(value), tonumber(operand)
+      local a, b = value and small(value), tonumber(operand)
       if not a then return 'direct' end
       if not string.find(test, a < b and '<' or a > b and '>' or '=') then return 'done', 0, 0 end
     end
@@ -64,13 +64,13 @@ local function update(entry, key)
 
   local values, differs = {}, 0
   for _ = 1, number() do
-    local field, value, adds, min, max = 'c:' .. arg(), arg(), arg() == '1', number(), number()
+    local field, value, min, max = 'c:' .. arg(), arg(), arg(), arg()
     local old = get(row, field)
-    if not old then return 'direct' end
-    if adds then
+    if not old or (old == null and min ~= '') then return 'direct' end
+    if min ~= '' then
       local base = small(old)
       local sum = base and base + value
-      if not sum or sum < min or sum > max then return 'direct' end
+      if not sum or sum < min + 0 or sum > max + 0 then return 'direct' end
       value = digits(sum)
     end
     if value ~= old then differs = 1 end
