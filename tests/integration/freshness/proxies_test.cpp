@@ -51,7 +51,8 @@ BOOST_AUTO_TEST_CASE(a_restarted_one_serves_what_redis_holds_less_what_changed) 
     make_two_rows(*database).query("CREATE TABLE kept AS SELECT 7 v");
     const RedisServer redis;
     const Proxy other(*database, lasting_cache(&redis));
-    Proxy proxy(*database, lasting_cache(&redis));
+    // The last read has one try to hit, so a busy machine must not make the log lag.
+    Proxy proxy(*database, lasting_cache(&redis, "max_lag = '30s'"));
     const std::string kept = binlog ? value_of_two : "SELECT v - 7 FROM kept";
     BOOST_TEST(is_cached_as(proxy, value_of_one, "0"));
     BOOST_TEST(is_cached_as(proxy, kept, "0"));
