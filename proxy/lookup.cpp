@@ -153,10 +153,19 @@ io::Task<> Lookup::before_read() {
   if (!context_holds()) moment_.stamp = {};
 }
 
+bool Lookup::handles_time() const {
+  const auto& parameters = c_.session.request().parameters;
+  return read_.shape->analysis.handles_time ||
+         std::ranges::find(parameters, wire::Type::time, &wire::Parameter::type) != parameters.end();
+}
+
 cache::EntryPtr Lookup::fill(wire::ResultSet result) {
   constexpr double most_jitter = 0.1;
   const cache::Time now = Clock::now();
-  const auto life = duration_cast<Clock::duration>(read_.policy.ttl * (1 - most_jitter * c_.worker.chance()));
+  auto life = duration_cast<Clock::duration>(read_.policy.ttl * (1 - most_jitter * c_.worker.chance()));
+  if (handles_time())
+    life =
+        std::min(life, cache::until_a_day_may_begin(std::chrono::system_clock::now() - (now - moment_.time)));
   auto entry = std::make_shared<const cache::Entry>(
       cache::Entry{.key = read_.key,
                    .result = std::move(result),

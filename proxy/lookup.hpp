@@ -47,6 +47,7 @@ class Lookup {
 
  private:
   bool context_holds() const;
+  bool handles_time() const;
   bool is_fresh(const cache::Entry& entry, cache::Time now);
   bool is_worth_filling(cache::Time now);
   io::Task<cache::EntryPtr> from_flight(std::shared_ptr<Flights::Flight> flight);

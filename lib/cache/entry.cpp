@@ -7,6 +7,11 @@
 
 namespace rowstash::cache {
 
+Clock::duration until_a_day_may_begin(std::chrono::system_clock::time_point now) {
+  constexpr std::chrono::minutes quarter(15);
+  return quarter - now.time_since_epoch() % quarter;
+}
+
 std::string digest(std::string_view bytes, policy::Hash hash) {
   // Fetching an algorithm costs more than hashing a statement.
   static EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);

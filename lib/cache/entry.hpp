@@ -24,6 +24,9 @@ struct Entry {
 
 using EntryPtr = std::shared_ptr<const Entry>;
 
+/// How long after `now` no time zone begins a new day. All are whole quarters of an hour from UTC.
+Clock::duration until_a_day_may_begin(std::chrono::system_clock::time_point now);
+
 /// The raw digest of some bytes.
 std::string digest(std::string_view bytes, policy::Hash hash);
 /// The result-set id of a key, in hex.

@@ -99,6 +99,8 @@ struct Analysis {
   bool found_rows_differs = false;   ///< FOUND_ROWS() may not be the row count, as after an offset.
   /// IS NULL or the like, which under sql_auto_is_null finds the row that the connection last inserted.
   bool tests_for_null = false;
+  /// It may handle a TIME value, which takes the current day wherever the server turns it into a date.
+  bool handles_time = false;
   /// It may read a base table that is not in `tables`.
   bool reads_unlisted = false;
   std::vector<Dependency> dependencies;  ///< Of a cacheable read. They cover all of `tables`.

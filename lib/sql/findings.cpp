@@ -10,6 +10,8 @@ namespace {
 constexpr std::string_view cached_engines = "InnoDB MyISAM Aria MEMORY ARCHIVE ROCKSDB";
 /// With those, the engines in which a write changes no other table.
 constexpr std::string_view other_separate_engines = "CSV BLACKHOLE";
+constexpr std::string_view functions_giving_time =
+    "addtime maketime sec_to_time str_to_date subtime timediff";
 
 std::string dotted(const TableName& name) {
   return name.schema.empty() ? name.name : name.schema + '.' + name.name;
@@ -63,6 +65,8 @@ void Findings::use(const Table& table) {
   else if (!among(table.engine, cached_engines))
     refuse("engine", dotted(table.name),
            " uses the " + table.engine + " engine, whose rows can change unseen");
+  if (std::ranges::find(table.columns, "time", &Column::type) != table.columns.end())
+    result.handles_time = true;
   // Only MariaDB lets a virtual column read the clock or the connection.
   if (catalog_->server().flavor != Flavor::mariadb) return;
   for (const Column& column : table.columns)
@@ -145,6 +149,7 @@ void Findings::call_function(const TableName& name, bool qualified, bool bare) {
     return refuse("function", name.name, "() is a loadable function, which may give another value each time");
   }
   if (kind == Builtin::aggregate) aggregates = true;
+  if (among(name.name, functions_giving_time)) result.handles_time = true;
   if (kind == Builtin::changing || (qualified && same_word(name.schema, "sys"))) {
     refuse("function", name.name, "() may give another value each time; pass its value from the app");
     if (same_word(name.name, "get_lock")) add(takes_named_lock);

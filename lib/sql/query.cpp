@@ -118,6 +118,8 @@ void QueryWalker::note_word(std::size_t at) {
     findings_.refuse("function", "", "its result depends on how the server runs it");
   } else if (before("is", "null unknown") || same_word(word, "isnull")) {
     findings_.result.tests_for_null = true;
+  } else if (same_word(word, "time") || (at > 0 && t_.symbol(at - 1, "{"))) {
+    findings_.result.handles_time = true;  // A type, a function or a literal, as in {t '10:00'}.
   } else if (among(word, "sql_calc_found_rows offset fetch") || is_set_operator(at) ||
              (same_word(word, "limit") && t_.symbol(at + 2, ","))) {
     findings_.result.found_rows_differs = true;

@@ -122,6 +122,19 @@ BOOST_AUTO_TEST_CASE(nothing_is_served_past_its_ttl) {
   BOOST_TEST(client.value(sql) == "11");
 }
 
+BOOST_AUTO_TEST_CASE(a_time_that_takes_the_current_day_is_not_kept_past_any_midnight) {
+  const RedisServer redis;
+  const Site site(Flavor::mariadb, {.redis = redis.url(), .config = "[cache]\nttl = '10h'"}, false);
+  Client client = site.connect();
+  std::vector<std::string> keys;
+  BOOST_TEST_REQUIRE(eventually([&] {
+    client.query("SELECT DATE(SEC_TO_TIME(v)) FROM t");
+    keys = redis.keys("rowstash:v1:meta:*");
+    return !keys.empty();
+  }));
+  BOOST_TEST(redis.command({"TTL", keys.front()}).integer <= 15 * 60);
+}
+
 BOOST_AUTO_TEST_CASE(one_reader_refreshes_a_hot_entry_while_the_others_hit) {
   Site site(Flavor::mariadb, {.config = "[cache]\nttl = '4s'\nmax_lag = '20s'"});
   auto clients = warm_clients(site, 2);

@@ -150,6 +150,14 @@ BOOST_AUTO_TEST_CASE(notes_a_test_for_null) {
   BOOST_TEST(!analyzed("SELECT NULL FROM t WHERE id IS NOT NULL").tests_for_null);
 }
 
+BOOST_AUTO_TEST_CASE(notes_a_time_that_could_take_the_current_day) {
+  for (const char* text : {"SELECT DATE(opens) FROM hours", "SELECT DATE(CAST(v AS TIME)) FROM t",
+                           "SELECT DATE(SEC_TO_TIME(v)) FROM t", "SELECT v FROM t WHERE v > TIME '10:00'",
+                           "SELECT v FROM t WHERE v > {t '10:00'}"})
+    BOOST_TEST(analyzed(text).handles_time, text);
+  BOOST_TEST(!analyzed("SELECT DATE(v), TIMESTAMP(v) FROM t WHERE name = 'time'").handles_time);
+}
+
 BOOST_AUTO_TEST_CASE(says_when_it_may_read_other_tables) {
   for (const char* text : {"SET NAMES utf8", "SHOW VARIABLES", "USE d", "BEGIN", "COMMIT", "SELECT 1",
                            "UPDATE t SET v = (SELECT 1 FROM u)"})

@@ -84,6 +84,7 @@ Definitions sample_definitions(ServerVersion server) {
   all.tables.emplace_back(sample_table("aging"))
       .columns.push_back(
           {.name = "age", .type = "int", .generated = true, .expression = "to_days(curdate()) - `v`"});
+  all.tables.emplace_back(sample_table("hours")).columns.push_back({.name = "opens", .type = "time"});
   all.tables.emplace_back(sample_table("binary_names")).columns[2].collation = "utf8mb4_bin";
 
   using Action = ForeignKey::Action;
