@@ -86,7 +86,7 @@ io::Task<> end_unasked(Conversation& c) {
 
 io::Task<> converse(Conversation& c, wire::Login& login) {
   Link& link = c.link;
-  for (;;) {
+  for (bool hitting = false;;) {
     const auto frame = wire::first_frame(link.client.input());
     if (link.server_left() || (!frame && c.services.draining.load() && !c.session.in_transaction()))
       co_await end_unasked(c);
@@ -94,7 +94,8 @@ io::Task<> converse(Conversation& c, wire::Login& login) {
     if (!frame) {
       link.server.watch();
       link.idle = true;
-      co_await link.client.fill();
+      // If this overlooks a close, the reply to the hit that came with it is refused, which shows the close.
+      co_await link.client.fill(/*hasty=*/hitting && link.client.input().empty());
       link.idle = false;
       continue;
     }
@@ -116,7 +117,9 @@ io::Task<> converse(Conversation& c, wire::Login& login) {
       continue;
     }
 
-    if (const QuickHit hit = quick_hit(c); hit.entry == nullptr) {
+    const QuickHit hit = quick_hit(c);
+    hitting = hit.entry != nullptr;
+    if (!hitting) {
       co_await answer_command(c);
       c.session.trim();
     } else {

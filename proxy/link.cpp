@@ -111,6 +111,7 @@ void Link::wake_if_idle() {
 }
 
 void Link::pass_on_hang_up() {
+  if (idle) client.notice_close();
   if (receiving_ && client.peer_left()) server.end_output();
 }
 

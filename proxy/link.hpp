@@ -67,7 +67,7 @@ class Link {
   void wake_if_idle();
   /// The server's leaving also sets this.
   std::weak_ptr<io::Event> waiting;
-  /// Lets the server see that the client has gone in the middle of a statement, as it would without a proxy.
+  /// Lets the server see that a silent client has gone, even in the middle of a statement. Call it now and then.
   void pass_on_hang_up();
 
  private:

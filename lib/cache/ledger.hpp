@@ -21,6 +21,8 @@ class Ledger {
   Stamp stamp() const;
   /// Whether the stamp is of this life, and none of the tags has changed since.
   bool fresh(Stamp stamp, std::span<const Tag> tags) const;
+  /// The memory that fresh() reads for a tag, so that it can be fetched ahead.
+  const void* place_of(Tag tag) const { return &slots_[tag & (slots_.size() - 1)]; }
   /// Whether hits may be served: the log was known to be complete less than max_lag ago.
   bool current(Time now) const { return holds_.load() == 0 && confirmed() > now - max_lag_; }
   /// Every change that was acknowledged before this time has been touched.

@@ -89,7 +89,7 @@ class MemoryTier {
 };
 
 /// One thread's index of the entries that it has hit, with a note on each. Finding one takes no lock and
-/// writes nothing that another thread reads.
+/// writes nothing that another thread reads. A note may have a prefetch(), for what else a hit will read.
 template <typename Note>
 class Front {
  public:
@@ -111,6 +111,7 @@ class Front {
     const Node& node = found->second;
     for (const void* part : node.parts)
       for (const int offset : {0, 64, 128}) __builtin_prefetch(static_cast<const char*>(part) + offset);
+    if constexpr (requires { node.note.prefetch(); }) node.note.prefetch();
     return node.resident->entry->key == key ? &node : nullptr;
   }
 

@@ -35,14 +35,17 @@ class Socket : public AsioSocket {
     setsockopt(native_handle(), IPPROTO_TCP, TCP_INQ, &on, sizeof on);
   }
 
-  /// As async_read_some, one at a time. `owner` must keep this socket alive.
-  void start_read(boost::asio::mutable_buffer buffer, std::shared_ptr<Owner> owner) {
+  /// As async_read_some, one at a time. `owner` must keep this socket alive. For `hasty`, see Stream.
+  void start_read(boost::asio::mutable_buffer buffer, std::shared_ptr<Owner> owner, bool hasty) {
+    // Without its first try the reactor asks the kernel again, which finds a close that was overlooked.
+    const bool try_first = hasty || !read_.hasty;
+    read_.hasty = hasty;
     read_.descriptor = native_handle();
     read_.buffer = {buffer.data(), buffer.size()};
     read_.owner = std::move(owner);
     read_.bytes_transferred_ = 0;
     reactor_.start_op(Reactor::read_op, read_.descriptor, impl_.get_implementation().reactor_data_, &read_,
-                      false, true);
+                      false, try_first);
   }
 
  private:
@@ -51,25 +54,34 @@ class Socket : public AsioSocket {
   struct Read : boost::asio::detail::reactor_op {
     Read() : reactor_op({}, receive, finish) {}
 
-    // A short read would not prove the socket drained, since the peer's close may be waiting behind the
-    // data. TCP_INQ's count of what is left includes that.
     static status receive(reactor_op* base) {
       Read& read = *static_cast<Read*>(base);
+      if (read.hasty) {
+        const ssize_t count = recv(read.descriptor, read.buffer.iov_base, read.buffer.iov_len, MSG_DONTWAIT);
+        return read.conclude(count, count < static_cast<ssize_t>(read.buffer.iov_len));
+      }
+      // A short read does not prove the socket drained, since the peer's close may be waiting behind the
+      // data. TCP_INQ's count of what is left includes that.
       alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))];
       msghdr message{
           .msg_iov = &read.buffer, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
       const ssize_t count = recvmsg(read.descriptor, &message, MSG_DONTWAIT);
+      int left = 1;
+      if (const cmsghdr* header = count > 0 ? CMSG_FIRSTHDR(&message) : nullptr)
+        std::memcpy(&left, CMSG_DATA(header), sizeof left);
+      return read.conclude(count, left == 0);
+    }
+
+    status conclude(ssize_t count, bool drained) {
       if (count < 0 && errno == EAGAIN) return not_done;
       if (count <= 0) {
-        read.ec_ = count == 0 ? boost::asio::error::eof
-                              : boost::system::error_code(errno, boost::system::system_category());
+        ec_ = count == 0 ? boost::asio::error::eof
+                         : boost::system::error_code(errno, boost::system::system_category());
         return done;
       }
-      read.ec_ = {};
-      read.bytes_transferred_ = static_cast<std::size_t>(count);
-      int left = 1;
-      if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) std::memcpy(&left, CMSG_DATA(header), sizeof left);
-      return left == 0 ? done_and_exhausted : done;
+      ec_ = {};
+      bytes_transferred_ = static_cast<std::size_t>(count);
+      return drained ? done_and_exhausted : done;
     }
 
     /// `scheduler` is null if the loop is being destroyed.
@@ -81,6 +93,7 @@ class Socket : public AsioSocket {
     }
 
     int descriptor = -1;
+    bool hasty = false;
     iovec buffer{};
     std::shared_ptr<Owner> owner;
   };

@@ -81,6 +81,7 @@ struct Stream::State : std::enable_shared_from_this<State> {
   Event step_done;  ///< Of connecting or of the handshake.
   std::string error;
   bool reading = false;
+  bool may_miss_close = false;
   bool unreported = false;  ///< Input has come that no fill() has yet announced.
 
   void fail(std::string_view reason) {
@@ -94,9 +95,10 @@ struct Stream::State : std::enable_shared_from_this<State> {
     closer.reset();
   }
 
-  void read() {
+  void read(bool hasty) {
     reading = true;
-    if (!tls) return socket.start_read(input.prepare(), shared_from_this());
+    may_miss_close = hasty;
+    if (!tls) return socket.start_read(input.prepare(), shared_from_this(), hasty);
     tls->async_read_some(input.prepare(),
                          [self = shared_from_this()](const error_code& failure, std::size_t count) {
                            self->on_read(failure, count);
@@ -192,9 +194,9 @@ void Stream::consume(std::size_t count) {
 }
 
 // A failed write leaves the socket open, since the other end may have sent its reason before it left.
-bool Stream::start_fill() {
+bool Stream::start_fill(bool hasty) {
   if (state_->unreported || !state_->socket.is_open()) return false;
-  if (!state_->reading) state_->read();
+  if (!state_->reading) state_->read(hasty);
   return true;
 }
 
@@ -207,7 +209,14 @@ bool Stream::end_fill() {
 }
 
 void Stream::watch() {
-  start_fill();
+  start_fill(false);
+}
+
+// Ending the input loses none that is unread, and has the kernel report the socket again.
+void Stream::notice_close() {
+  error_code ignored;
+  if (std::exchange(state_->may_miss_close, false) && peer_left())
+    state_->socket.shutdown(tcp::socket::shutdown_receive, ignored);
 }
 
 void Stream::on_unawaited(std::function<void()> handler) {

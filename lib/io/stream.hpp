@@ -29,13 +29,19 @@ class Stream {
 
   struct [[nodiscard]] Fill {
     Stream& stream;
+    bool hasty;
 
-    bool await_ready() const { return !stream.start_fill(); }
+    bool await_ready() const { return !stream.start_fill(hasty); }
     void await_suspend(std::coroutine_handle<> reader) { stream.set_reader(reader); }
     bool await_resume() const { return stream.end_fill(); }
   };
   /// Waits for more input. The buffer grows as needed, so the caller bounds what it leaves unconsumed.
-  Fill fill() { return {*this}; }
+  ///
+  /// A `hasty` fill costs less, but may overlook a close that came right behind its input. That is then found
+  /// by the next fill that is not hasty, or by notice_close().
+  Fill fill(bool hasty = false) { return {*this, hasty}; }
+  /// Wakes a fill that is waiting although the other end has closed. It asks the kernel once for each fill.
+  void notice_close();
   /// Reads without waiting, so that on_unawaited() hears of input or of the end. The next fill() gets either.
   void watch();
   void on_unawaited(std::function<void()> handler);
@@ -70,7 +76,7 @@ class Stream {
 
  private:
   struct State;
-  bool start_fill();
+  bool start_fill(bool hasty);
   void set_reader(std::coroutine_handle<> reader);
   bool end_fill();
   void write_later(std::string_view bytes, std::coroutine_handle<> writer);

@@ -14,8 +14,10 @@ struct Drained {
   std::string end;
 };
 
+enum class Haste : std::uint8_t { never, while_data_comes, always };
+
 /// All that the peer sends, and its close, has arrived and been announced before the first read.
-Task<Drained> read_what_waits(std::size_t size) {
+Task<Drained> read_what_waits(std::size_t size, Haste haste) {
   const std::uint16_t port = test::free_port();
   Listener listener(Loop::current(), "127.0.0.1", port);
   bool sent = false;
@@ -33,22 +35,27 @@ Task<Drained> read_what_waits(std::size_t size) {
 
   Drained drained;
   for (bool more = true; more;) {
-    more = co_await stream.fill();
+    const bool data_comes = drained.bytes < size;
+    if (haste == Haste::always && !data_comes) Loop::current().post([&stream] { stream.notice_close(); });
+    more = co_await stream.fill(haste == Haste::always || (haste == Haste::while_data_comes && data_comes));
     drained.bytes += stream.input().size();
     stream.consume(stream.input().size());
   }
   drained.end = stream.error();
+  co_await yield();
   co_return drained;
 }
 
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(a_close_that_waits_behind_the_data_is_seen) {
-  for (const std::size_t size : {0, 1, 4095, 4096, 4097, 12'000}) {
-    Loop loop;
-    const Drained drained = loop.block_on(read_what_waits(size));
-    BOOST_TEST(drained.bytes == size);
-    BOOST_TEST(drained.end == "closed by the other end");
+  for (const Haste haste : {Haste::never, Haste::while_data_comes, Haste::always}) {
+    for (const std::size_t size : {0, 1, 4095, 4096, 4097, 12'000}) {
+      Loop loop;
+      const Drained drained = loop.block_on(read_what_waits(size, haste));
+      BOOST_TEST(drained.bytes == size);
+      BOOST_TEST(drained.end == "closed by the other end");
+    }
   }
 }
 
