@@ -27,7 +27,8 @@ class Sysbench : public Load {
     const auto for_seconds = [&](double seconds) {
       return execute(turn.endpoint, {"--threads=8", fmt::format("--time={}", std::ceil(seconds)), "run"});
     };
-    if (turn.cold && !restarts_targets()) for_seconds(1);
+    // Long enough to fill thousands of ranges, or to learn that under writes they are not worth it.
+    if (turn.cold) for_seconds(test_ == "oltp_point_select" ? 1 : 15);
     turn.begin();
     const std::string output = for_seconds(turn.length.count());
     turn.end();
