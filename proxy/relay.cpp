@@ -33,8 +33,7 @@ class Relay {
     const auto owed = session_.catch_up();
     if (!owed.empty() || !c_.owed_sql.empty()) co_await catch_up(owed);
 
-    // Just after DDL, a stamp is stale for everything, and would leave the whole transaction without hits.
-    if (session_.may_open_snapshot()) co_await await_stamp(c_.services, {}, longest_wait_for_stamp);
+    if (session_.may_open_snapshot()) co_await await_stamp_for_snapshot(c_.services);
 
     c_.server_used = cache::Clock::now();
     if (session_.request().runs() && shape_->analysis.writes.definitions) ddl_.emplace(c_.services);

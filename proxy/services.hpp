@@ -61,6 +61,7 @@ class Services {
   /// Statements through this proxy that may have changed the catalog, and are not yet published.
   alignas(64) std::atomic<int> ddl_under_way = 0;
   std::atomic<bool> draining = false;
+  std::atomic<cache::Time> snapshots_wait_from{};  ///< See await_stamp_for_snapshot().
   alignas(64) std::atomic<std::size_t> connections = 0;
   std::atomic<std::uint64_t> connections_opened = 0, connections_refused = 0;
 };

@@ -12,4 +12,8 @@ inline constexpr std::chrono::microseconds longest_wait_for_stamp(25'000);
 io::Task<session::Moment> await_stamp(Services& services, std::span<const cache::Tag> tags,
                                       std::chrono::microseconds patience);
 
+/// Before a transaction begins. Just after DDL a stamp is stale for everything, and would leave the whole
+/// transaction without hits. If DDL keeps coming, so that a wait is in vain, nobody waits for a while.
+io::Task<> await_stamp_for_snapshot(Services& services);
+
 }  // namespace rowstash::proxy

@@ -64,6 +64,23 @@ BOOST_AUTO_TEST_CASE(rotation_and_a_killed_connection_lose_nothing) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_transaction_that_begins_just_after_ddl_still_hits) {
+  for (const auto flavor : flavors()) {
+    FollowedServer server(flavor);
+    Client app = connect_app(server.proxy);
+    // On a busy machine one wait for a stamp may run out.
+    BOOST_TEST(eventually([&] {
+      app.query("DROP TABLE IF EXISTS other");
+      app.query("CREATE TABLE other (v INT)");
+      app.query("BEGIN");
+      const auto hits = server.proxy.metric("rowstash_hits_total");
+      for (int i = 0; i < 8; ++i) BOOST_TEST(app.text(value_of_two) == "0");
+      app.query("COMMIT");
+      return server.proxy.metric("rowstash_hits_total") > hits;
+    }));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_write_in_a_purged_file_is_not_missed) {
   for (const auto flavor : flavors()) {
     FollowedServer server(flavor);
