@@ -67,7 +67,7 @@ class Link {
   void wake_if_idle();
   /// The server's leaving also sets this.
   std::weak_ptr<io::Event> waiting;
-  /// Lets the server see that a silent client has gone, even in the middle of a statement. Call it now and then.
+  /// Lets the server see that a silent client has gone, even in mid-statement. Call it now and then.
   void pass_on_hang_up();
 
  private:

@@ -65,19 +65,23 @@ BOOST_AUTO_TEST_CASE(rotation_and_a_killed_connection_lose_nothing) {
 }
 
 BOOST_AUTO_TEST_CASE(a_transaction_that_begins_just_after_ddl_still_hits) {
-  for (const auto flavor : flavors()) {
-    FollowedServer server(flavor);
+  const auto hits_after_ddl = [](Flavor flavor) {
+    const FollowedServer server(flavor);
     Client app = connect_app(server.proxy);
-    // On a busy machine one wait for a stamp may run out.
-    BOOST_TEST(eventually([&] {
-      app.query("DROP TABLE IF EXISTS other");
-      app.query("CREATE TABLE other (v INT)");
-      app.query("BEGIN");
-      const auto hits = server.proxy.metric("rowstash_hits_total");
-      for (int i = 0; i < 8; ++i) BOOST_TEST(app.text(value_of_two) == "0");
-      app.query("COMMIT");
+    app.query("CREATE TABLE other (v INT)");
+    app.query("BEGIN");
+    const auto hits = server.proxy.metric("rowstash_hits_total");
+    const auto reads_and_hits = [&] {
+      BOOST_TEST(app.text(value_of_two) == "0");
       return server.proxy.metric("rowstash_hits_total") > hits;
-    }));
+    };
+    return eventually(reads_and_hits, std::chrono::seconds(3));
+  };
+  for (const auto flavor : flavors()) {
+    // On a busy machine the wait for a stamp may run out.
+    bool hit = false;
+    for (int tries = 0; tries < 5 && !hit; ++tries) hit = hits_after_ddl(flavor);
+    BOOST_TEST(hit, flavor);
   }
 }
 
@@ -87,12 +91,7 @@ BOOST_AUTO_TEST_CASE(a_write_in_a_purged_file_is_not_missed) {
     server.proxy.process().freeze();
     kill_dumps(server.admin);
     server.write();
-    server.admin.query("FLUSH BINARY LOGS");
-    BOOST_TEST(eventually([&] {
-      const auto files = server.admin.query("SHOW BINARY LOGS").rows;
-      server.admin.query("PURGE BINARY LOGS TO '" + files.back()[0] + "'");
-      return files.size() == 1;
-    }));
+    purge_logs(server.database);
     server.proxy.process().thaw();
     server.check();
   }

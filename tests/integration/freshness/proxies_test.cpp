@@ -48,6 +48,8 @@ BOOST_AUTO_TEST_CASE(a_restarted_one_serves_what_redis_holds_less_what_changed) 
   for (const auto flavor : flavors()) databases.push_back(&shared_database(flavor));
   for (const auto* const database : databases) {
     const bool binlog = database != databases[0];
+    // MySQL does not send what another test logged with GTIDs on.
+    if (binlog) purge_logs(*database);
     make_two_rows(*database).query("CREATE TABLE kept AS SELECT 7 v");
     const RedisServer redis;
     const Proxy other(*database, lasting_cache(&redis));

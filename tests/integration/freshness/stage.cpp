@@ -32,6 +32,16 @@ bool is_cached_as(const Proxy& proxy, const std::string& sql, const std::string&
          eventually([&] { return is_hit(proxy, sql, expected); });
 }
 
+void purge_logs(const Database& database) {
+  Client admin = database.admin();
+  admin.query("FLUSH BINARY LOGS");
+  BOOST_TEST(eventually([&] {
+    const auto files = admin.query("SHOW BINARY LOGS").rows;
+    admin.query("PURGE BINARY LOGS TO '" + files.back()[0] + "'");
+    return files.size() == 1;
+  }));
+}
+
 WithGtids::WithGtids(const Database& database) : admin_(database.admin()) {
   admin_.query(
       "SET GLOBAL enforce_gtid_consistency = ON; SET GLOBAL gtid_mode = OFF_PERMISSIVE;"

@@ -21,6 +21,9 @@ bool is_hit(const Proxy& proxy, const std::string& sql, const std::string& expec
 /// Whether the read comes to give `expected`, and then to be a hit that does.
 [[nodiscard]] bool is_cached_as(const Proxy& proxy, const std::string& sql, const std::string& expected);
 
+/// Leaves the server with one binary log, which is new.
+void purge_logs(const Database& database);
+
 /// Switches MySQL's GTIDs on while it lives.
 class WithGtids {
  public:
