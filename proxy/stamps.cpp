@@ -16,7 +16,7 @@ io::Task<session::Moment> await_stamp(Services& services, std::span<const cache:
 }
 
 io::Task<> await_stamp_for_snapshot(Services& services) {
-  // The binary log gives DDL 50 ms to become visible.
+  // The binary log gives rows of a table that the catalog does not yet know 50 ms to become visible.
   constexpr std::chrono::milliseconds patience(150), rest(5000);
   if (cache::Clock::now() < services.snapshots_wait_from.load()) co_return;
   const session::Moment moment = co_await await_stamp(services, {}, patience);

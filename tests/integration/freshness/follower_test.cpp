@@ -68,7 +68,7 @@ BOOST_AUTO_TEST_CASE(a_transaction_that_begins_just_after_ddl_still_hits) {
   const auto hits_after_ddl = [](Flavor flavor) {
     const FollowedServer server(flavor);
     Client app = connect_app(server.proxy);
-    app.query("CREATE TABLE other (v INT)");
+    app.query("CREATE TABLE other AS SELECT 1 v");
     app.query("BEGIN");
     const auto hits = server.proxy.metric("rowstash_hits_total");
     const auto reads_and_hits = [&] {
