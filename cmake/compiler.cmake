@@ -33,5 +33,9 @@ if(ROWSTASH_SANITIZE)
   add_compile_options(-fsanitize=${ROWSTASH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   # This check opens a pipe to test an address, so it reports sound objects once descriptors run out.
   add_compile_options(-fno-sanitize=vptr)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # Clang 14 cannot compile a coroutine with this check.
+    add_compile_options(-fno-sanitize=function)
+  endif()
   add_link_options(-fsanitize=${ROWSTASH_SANITIZE})
 endif()
