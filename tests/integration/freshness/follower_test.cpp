@@ -20,8 +20,17 @@ struct FollowedServer {
     check();
   }
 
-  void write() { admin.query("UPDATE t SET v = " + std::to_string(++value) + " WHERE id = 1"); }
+  void write() {
+    admin.query("UPDATE t SET v = " + std::to_string(++value) + " WHERE id = 1");
+    due = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  }
   void check() const {
+    // What these reads fill while the follower recovers must not outlast it.
+    Client app = connect_app(proxy);
+    BOOST_TEST(eventually([&] {
+      app.query(value_of_one);
+      return std::chrono::steady_clock::now() >= due;
+    }));
     BOOST_TEST(is_cached_as(proxy, value_of_one, std::to_string(value)), database.flavor());
   }
 
@@ -40,6 +49,9 @@ struct FollowedServer {
   RedisServer redis;
   Proxy proxy{database, lasting_cache(&redis)};
   int value = 0;
+  /// max_lag after the last write. Until then, with the log lost, a miss may show the write before a hit
+  /// does.
+  std::chrono::steady_clock::time_point due;
 };
 
 long peak_kilobytes(const Proxy& proxy) {

@@ -28,13 +28,8 @@ bool is_hit(const Proxy& proxy, const std::string& sql, const std::string& expec
 
 bool is_cached_as(const Proxy& proxy, const std::string& sql, const std::string& expected) {
   auto app = connect_app(proxy);
-  // Within max_lag of a direct write, a miss may show it before a hit does.
-  const auto hits_with_it = [&] {
-    const auto hits = proxy.metric("rowstash_hits_total");
-    return connect_app(proxy).text(sql) == expected && proxy.metric("rowstash_hits_total") > hits;
-  };
   return eventually([&] { return app.text(sql) == expected; }, std::chrono::seconds(20)) &&
-         eventually(hits_with_it);
+         eventually([&] { return is_hit(proxy, sql, expected); });
 }
 
 void purge_logs(const Database& database) {
