@@ -94,7 +94,7 @@ io::Task<> converse(Conversation& c, wire::Login& login) {
     if (!frame) {
       link.server.watch();
       link.idle = true;
-      // If this overlooks a close, the reply to the hit that came with it is refused, which shows the close.
+      // A close that this overlooks is found by a fill after a miss, or by Link::pass_on_hang_up().
       co_await link.client.fill(/*hasty=*/hitting && link.client.input().empty());
       link.idle = false;
       continue;

@@ -143,6 +143,7 @@ bool Lookup::is_worth_filling(cache::Time now) {
 
 // A slow read is worth holding back a little for a good stamp, as is one of unknown cost.
 io::Task<> Lookup::before_read() {
+  constexpr std::chrono::microseconds longest_wait_for_stamp(25'000);
   if (terms_.snapshot) {
     moment_ = *terms_.snapshot;
   } else {

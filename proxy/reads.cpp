@@ -19,13 +19,6 @@ void remember_count(Conversation& c, const session::Shape& shape, const cache::E
     c.counted.entry.reset();
 }
 
-HitNote hit_note(const Conversation& c, const shortcut::Read& read) {
-  HitNote note{read.shape, read.policy};
-  for (std::size_t i = 0; i < std::min(read.tags.size(), note.ledger_slots.size()); ++i)
-    note.ledger_slots[i] = c.services.ledger.place_of(read.tags[i]);
-  return note;
-}
-
 /// Rows may come in any order that the statement allows.
 bool same_rows(const wire::ResultSet& one, const wire::ResultSet& other) {
   const auto sorted = [](const wire::ResultSet& result) {
@@ -80,7 +73,7 @@ io::Task<> answer_read(Conversation& c, const shortcut::Read& read, bool may_be_
   if (entry && !c.verifying) {
     const bool notes_hold = setup_version == c.worker.setup_version() &&
                             read.shape->catalog_version == c.worker.shapes.catalog_version();
-    if (may_be_quick && notes_hold) c.worker.front.add(lookup.hash(), *entry, hit_note(c, read));
+    if (may_be_quick && notes_hold) c.worker.front.add(lookup.hash(), *entry, {read.shape, read.policy});
     remember_count(c, *read.shape, entry, read.policy, true);
     co_await send_hit(c, *read.shape, std::move(entry), lookup.tier());
   } else if (lookup.killed()) {

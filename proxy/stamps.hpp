@@ -5,8 +5,6 @@
 
 namespace rowstash::proxy {
 
-inline constexpr std::chrono::microseconds longest_wait_for_stamp(25'000);
-
 /// Just after a write, what is known to be visible may not include it yet, and a stamp is then stale from the
 /// start. This waits for one that is fresh for the tags, and gives the newest if none comes in time.
 io::Task<session::Moment> await_stamp(Services& services, std::span<const cache::Tag> tags,

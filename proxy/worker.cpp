@@ -6,7 +6,7 @@
 namespace rowstash::proxy {
 
 Worker::Worker(Services& shared, std::size_t index)
-    : services(shared), front(shared.memory, index), loop("rowstash-io") {
+    : services(shared), front(shared.memory, shared.ledger, index), loop("rowstash-io") {
   renew();
   loop.spawn(keep_house());
 }

@@ -14,11 +14,6 @@ struct Conversation;
 struct HitNote {
   std::weak_ptr<session::Shape> shape;
   policy::Policy policy;
-  std::array<const void*, 4> ledger_slots{};  ///< Of the entry's first tags.
-
-  void prefetch() const {
-    for (const void* slot : ledger_slots) __builtin_prefetch(slot);
-  }
 };
 
 /// Only its own thread may use it, but for `loop` and what says otherwise.

@@ -25,7 +25,7 @@ Stamp Ledger::stamp() const {
 bool Ledger::fresh(Stamp stamp, std::span<const Tag> tags) const {
   const auto turn = turns_.load();
   if (stamp.life == 0 || stamp.life != life_.load() || stamp.position < floor_.load()) return false;
-  const auto unchanged = [&](Tag tag) { return slots_[tag & (slots_.size() - 1)].load() <= stamp.position; };
+  const auto unchanged = [&](Tag tag) { return slots_[slot_of(tag)].load() <= stamp.position; };
   return std::all_of(tags.begin(), tags.end(), unchanged) && turn == turns_.load();
 }
 
@@ -48,7 +48,7 @@ void Ledger::begin_life(Life life, Position floor) {
 }
 
 void Ledger::touch(Tag tag, Position position) {
-  raise_to(slots_[tag & (slots_.size() - 1)], position);
+  raise_to(slots_[slot_of(tag)], position);
 }
 
 void Ledger::touch_everything(Position position) {

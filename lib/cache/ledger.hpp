@@ -22,7 +22,7 @@ class Ledger {
   /// Whether the stamp is of this life, and none of the tags has changed since.
   bool fresh(Stamp stamp, std::span<const Tag> tags) const;
   /// The memory that fresh() reads for a tag, so that it can be fetched ahead.
-  const void* place_of(Tag tag) const { return &slots_[tag & (slots_.size() - 1)]; }
+  const void* place_of(Tag tag) const { return &slots_[slot_of(tag)]; }
   /// Whether hits may be served: the log was known to be complete less than max_lag ago.
   bool current(Time now) const { return holds_.load() == 0 && confirmed() > now - max_lag_; }
   /// Every change that was acknowledged before this time has been touched.
@@ -53,6 +53,8 @@ class Ledger {
   void release() { --holds_; }
 
  private:
+  std::size_t slot_of(Tag tag) const { return tag & (slots_.size() - 1); }
+
   const Clock::duration max_lag_;
   std::vector<std::atomic<Position>> slots_;
   std::atomic<Life> life_ = 0;

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "cache/entry.hpp"
+#include "cache/ledger.hpp"
 
 namespace rowstash::cache {
 
@@ -89,7 +90,7 @@ class MemoryTier {
 };
 
 /// One thread's index of the entries that it has hit, with a note on each. Finding one takes no lock and
-/// writes nothing that another thread reads. A note may have a prefetch(), for what else a hit will read.
+/// writes nothing that another thread reads.
 template <typename Note>
 class Front {
  public:
@@ -98,10 +99,12 @@ class Front {
     Note note;
     /// Where the entry's parts lie. Fetched together they cost one wait for memory, rather than one each.
     std::array<const void*, 5> parts;
+    std::array<const void*, 4> ledger_slots{};  ///< Of its first tags, which are fetched with them.
   };
 
   /// `index` is below max_fronts, and differs between the fronts of a tier.
-  Front(MemoryTier& tier, std::size_t index) : tier_(tier), index_(index) {}
+  Front(MemoryTier& tier, const Ledger& ledger, std::size_t index)
+      : tier_(tier), ledger_(ledger), index_(index) {}
 
   /// The node is valid until the next call.
   const Node* find(KeyHash hash, std::string_view key) {
@@ -111,17 +114,21 @@ class Front {
     const Node& node = found->second;
     for (const void* part : node.parts)
       for (const int offset : {0, 64, 128}) __builtin_prefetch(static_cast<const char*>(part) + offset);
-    if constexpr (requires { node.note.prefetch(); }) node.note.prefetch();
+    for (const void* slot : node.ledger_slots) __builtin_prefetch(slot);
     return node.resident->entry->key == key ? &node : nullptr;
   }
 
   /// Does nothing if the tier no longer holds the entry.
   void add(KeyHash hash, const Entry& entry, Note note) {
-    if (auto resident = tier_.subscribe(index_, hash, entry))
-      nodes_[hash] = {
-          std::move(resident),
-          std::move(note),
-          {&entry, entry.key.data(), entry.tags.data(), entry.result.head.data(), entry.result.rows.data()}};
+    auto resident = tier_.subscribe(index_, hash, entry);
+    if (!resident) return;
+    Node node{
+        std::move(resident),
+        std::move(note),
+        {&entry, entry.key.data(), entry.tags.data(), entry.result.head.data(), entry.result.rows.data()}};
+    for (std::size_t i = 0; i < std::min(entry.tags.size(), node.ledger_slots.size()); ++i)
+      node.ledger_slots[i] = ledger_.place_of(entry.tags[i]);
+    nodes_[hash] = std::move(node);
   }
 
   /// Lets go of what the tier has dropped. An idle thread calls this now and then.
@@ -134,6 +141,7 @@ class Front {
 
  private:
   MemoryTier& tier_;
+  const Ledger& ledger_;
   std::size_t index_;
   boost::unordered_flat_map<KeyHash, Node> nodes_;
 };

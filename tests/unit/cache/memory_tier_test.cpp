@@ -27,7 +27,8 @@ BOOST_AUTO_TEST_SUITE(memory_tier)
 
 BOOST_AUTO_TEST_CASE(keeps_to_its_size_and_frees_what_it_drops) {
   MemoryTier tier(tier_size);
-  Front<int> front(tier, 0);
+  const Ledger ledger(std::chrono::seconds(1), 16);
+  Front<int> front(tier, ledger, 0);
   std::mt19937 random(1);
   std::vector<std::weak_ptr<const Entry>> made;
   for (int step = 0; step < 20'000; ++step) {
@@ -97,7 +98,8 @@ BOOST_AUTO_TEST_CASE(keys_are_compared_and_limits_hold) {
 
 BOOST_AUTO_TEST_CASE(a_front_forgets_what_the_tier_replaces) {
   MemoryTier tier(tier_size);
-  Front<int> one(tier, 0), other(tier, MemoryTier::max_fronts - 1);
+  const Ledger ledger(std::chrono::seconds(1), 16);
+  Front<int> one(tier, ledger, 0), other(tier, ledger, MemoryTier::max_fronts - 1);
   const KeyHash hash = hash_key("a");
   const EntryPtr old = put(tier, "a");
   one.add(hash, *old, 1);

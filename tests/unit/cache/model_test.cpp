@@ -156,7 +156,7 @@ class Model {
   // Both are small, so that tags share slots and entries are evicted.
   Ledger ledger_{std::chrono::seconds(1), 16};
   MemoryTier tier_{12'000};
-  Front<int> front_{tier_, 0};
+  Front<int> front_{tier_, ledger_, 0};
   std::array<EntryPtr, results> redis_, snapshot_;
 
   std::vector<Change> log_;
