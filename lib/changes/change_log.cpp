@@ -34,16 +34,16 @@ std::string binary_log_fault(const policy::Config& config) {
 
 std::unique_ptr<ChangeLog> open_change_log(const policy::Config& config, cache::Ledger& ledger,
                                            mysql::CatalogKeeper& catalog, redis::Client* redis) {
-  const Surroundings around{config, ledger, catalog, redis};
+  const LogServices services{config, ledger, catalog, redis};
   const auto fault = binary_log_fault(config);
   mysql::Connection connection(config.mysql, config.tls, quick_timeouts);
   std::unique_ptr<ChangeLog> log;
   if (fault.empty())
-    log = open_binary_log(around, connection);
+    log = open_binary_log(services, connection);
   else if (redis)
-    log = open_stream_log(around, read_server_run(connection), fault);
+    log = open_stream_log(services, read_server_run(connection), fault);
   else
-    log = open_in_process_log(around, read_server_run(connection), fault);
+    log = open_in_process_log(services, read_server_run(connection), fault);
   await_catalog(catalog);
   return log;
 }

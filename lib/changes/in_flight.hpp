@@ -30,7 +30,7 @@ class InFlight {
   bool empty() const { return writes_.empty(); }
   Ticket newest() const { return newest_; }
   /// Every ticket up to this one has been removed.
-  Ticket settled() const { return empty() ? newest_ : writes_.begin()->first - 1; }
+  Ticket ended() const { return empty() ? newest_ : writes_.begin()->first - 1; }
   bool has_long_write(cache::Time now) const {
     return !empty() && writes_.begin()->second.since + brief_write < now;
   }

@@ -1,6 +1,6 @@
 // The change log of a proxy that has neither a binary log nor Redis: its own commits, counted.
-#include "changes/change.hpp"
 #include "changes/in_flight.hpp"
+#include "changes/invalidation.hpp"
 #include "changes/logs.hpp"
 #include "changes/server_watch.hpp"
 #include "io/event.hpp"
@@ -10,16 +10,16 @@ namespace {
 
 class InProcessLog final : public ChangeLog {
  public:
-  InProcessLog(const Surroundings& around, const ServerRun& run, std::string fault)
-      : ledger_(around.ledger),
+  InProcessLog(const LogServices& services, const ServerRun& run, std::string fault)
+      : ledger_(services.ledger),
         identity_(run.identity),
         fault_(std::move(fault)),
-        publisher_(around.ledger, around.catalog) {
+        publisher_(services.ledger, services.catalog) {
     publisher_.begin_life({random_life(), 0});
     ledger_.confirm(cache::Time::max());
-    watch_.emplace(around.config, around.catalog, run, [this](const std::string&) {
+    watch_.emplace(services.config, services.catalog, run, [this](const std::string&) {
       const std::lock_guard lock(mutex_);
-      publisher_.publish(Change::unknown());
+      publisher_.publish(Invalidation::unknown());
     });
   }
 
@@ -40,8 +40,8 @@ class InProcessLog final : public ChangeLog {
   io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool /*unlogged*/) override {
     const std::lock_guard lock(mutex_);
     const auto known = in_flight_.remove(ticket);
-    if (!writes.empty()) publisher_.publish(Change::of(writes, known));
-    settled_.raise(in_flight_.settled());
+    if (!writes.empty()) publisher_.publish(Invalidation::of(writes, known));
+    ended_.raise(in_flight_.ended());
     co_return;
   }
 
@@ -53,16 +53,16 @@ class InProcessLog final : public ChangeLog {
       if (in_flight_.has_long_write(asked)) co_return false;
       newest = in_flight_.newest();
     }
-    const bool settled = co_await settled_.reach(newest, asked + brief_write);
-    if (settled) ledger_.set_synced(asked);
-    co_return settled;
+    const bool ended = co_await ended_.reach(newest, asked + brief_write);
+    if (ended) ledger_.set_synced(asked);
+    co_return ended;
   }
 
   void want_newer_stamp() override {}
 
   io::Task<bool> purge(std::optional<sql::TableName> table) override {
     const std::lock_guard lock(mutex_);
-    publisher_.publish(Change::of(writes_to(table), publisher_.at()));
+    publisher_.publish(Invalidation::of(writes_to(table), publisher_.at()));
     co_return true;
   }
 
@@ -74,15 +74,15 @@ class InProcessLog final : public ChangeLog {
   std::mutex mutex_;
   Publisher publisher_;
   InFlight in_flight_;
-  io::Gate settled_;
+  io::Gate ended_;
   std::optional<ServerWatch> watch_;
 };
 
 }  // namespace
 
-std::unique_ptr<ChangeLog> open_in_process_log(const Surroundings& around, const ServerRun& run,
+std::unique_ptr<ChangeLog> open_in_process_log(const LogServices& services, const ServerRun& run,
                                                const std::string& fault) {
-  return std::make_unique<InProcessLog>(around, run, fault);
+  return std::make_unique<InProcessLog>(services, run, fault);
 }
 
 }  // namespace rowstash::changes

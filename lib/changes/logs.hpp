@@ -7,7 +7,7 @@
 namespace rowstash::changes {
 
 /// All of it but `config` outlives the log.
-struct Surroundings {
+struct LogServices {
   const policy::Config& config;
   cache::Ledger& ledger;
   mysql::CatalogKeeper& catalog;
@@ -15,11 +15,11 @@ struct Surroundings {
 };
 
 /// `fault` says why the binary log is not used.
-std::unique_ptr<ChangeLog> open_in_process_log(const Surroundings& around, const ServerRun& run,
+std::unique_ptr<ChangeLog> open_in_process_log(const LogServices& services, const ServerRun& run,
                                                const std::string& fault);
-std::unique_ptr<ChangeLog> open_stream_log(const Surroundings& around, const ServerRun& run,
+std::unique_ptr<ChangeLog> open_stream_log(const LogServices& services, const ServerRun& run,
                                            const std::string& fault);
-std::unique_ptr<ChangeLog> open_binary_log(const Surroundings& around, mysql::Connection& connection);
+std::unique_ptr<ChangeLog> open_binary_log(const LogServices& services, mysql::Connection& connection);
 
 /// Blocks until the condition holds, or for `limit`. Only start-up has the time for that.
 void await_at_start(const std::function<bool()>& condition, policy::Duration limit);

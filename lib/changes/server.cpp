@@ -33,14 +33,14 @@ std::uint64_t number_in(const std::string& text) {
   return number;
 }
 
-LogPlace place_in(const std::string& file, const std::string& offset) {
+FilePosition file_position_in(const std::string& file, const std::string& offset) {
   const auto position = position_of(file, number_in(offset));
   if (!position) throw std::runtime_error(fmt::format("{}:{} is no place in a binary log", file, offset));
   return {file, *position};
 }
 
-LogPlace place_in(const mysql::Row& row) {
-  return place_in(row.at(0).value_or(""), row.at(1).value_or(""));
+FilePosition file_position_in(const mysql::Row& row) {
+  return file_position_in(row.at(0).value_or(""), row.at(1).value_or(""));
 }
 
 std::vector<mysql::Row> show_log_status(mysql::Connection& connection, sql::ServerVersion version) {
@@ -98,21 +98,21 @@ LogState read_log_state(mysql::Connection& connection) {
   return state;
 }
 
-LogPlace read_log_end(mysql::Connection& connection, sql::ServerVersion version) {
+FilePosition read_log_end(mysql::Connection& connection, sql::ServerVersion version) {
   const auto rows = show_log_status(connection, version);
   if (rows.empty()) throw std::runtime_error("the server has no binary log");
-  return place_in(rows[0]);
+  return file_position_in(rows[0]);
 }
 
-std::vector<LogPlace> read_log_files(mysql::Connection& connection) {
-  std::vector<LogPlace> files;
-  for (const auto& row : connection.query("SHOW BINARY LOGS").rows) files.push_back(place_in(row));
+std::vector<FilePosition> read_log_files(mysql::Connection& connection) {
+  std::vector<FilePosition> files;
+  for (const auto& row : connection.query("SHOW BINARY LOGS").rows) files.push_back(file_position_in(row));
   return files;
 }
 
 cache::Position read_snapshot_position(mysql::Connection& connection) {
   auto status = read_variables(connection, "SHOW STATUS LIKE 'Binlog_snapshot_%'");
-  return place_in(status["Binlog_snapshot_file"], status["Binlog_snapshot_position"]).position;
+  return file_position_in(status["Binlog_snapshot_file"], status["Binlog_snapshot_position"]).position;
 }
 
 bool awaits_replica(mysql::Connection& connection) {

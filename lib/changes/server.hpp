@@ -21,21 +21,21 @@ ServerRun read_server_run(mysql::Connection& connection);
 struct LogState {
   /// Why the binary log would miss writes, and what to change. Empty if it is complete.
   std::string fault;
-  /// Positions compare only under one history: a restart, a reset and another server each change it.
-  std::string history;
+  /// Positions compare only under one id: a restart, a reset and another server each change it.
+  std::string log_id;
   std::string identity;
   std::string format;  ///< binlog_format.
 };
 LogState read_log_state(mysql::Connection& connection);
 
-struct LogPlace {
+struct FilePosition {
   std::string file;
   cache::Position position = 0;
 };
 /// Every commit so far is before it, though the last of them may not be visible yet.
-LogPlace read_log_end(mysql::Connection& connection, sql::ServerVersion version);
+FilePosition read_log_end(mysql::Connection& connection, sql::ServerVersion version);
 /// The end of each file that the server still has, oldest first.
-std::vector<LogPlace> read_log_files(mysql::Connection& connection);
+std::vector<FilePosition> read_log_files(mysql::Connection& connection);
 
 /// MariaDB: the end of the last transaction that is visible.
 cache::Position read_snapshot_position(mysql::Connection& connection);

@@ -17,10 +17,10 @@ void ServerWatch::tell() {
 
 ServerWatch::ServerWatch(const policy::Config& config, mysql::CatalogKeeper& catalog, ServerRun run,
                          std::function<void(const std::string&)> changed)
-    : catalog_(catalog), changed_(std::move(changed)), run_(std::move(run)), worker_(config, quick_timeouts) {
+    : catalog_(catalog), changed_(std::move(changed)), run_(std::move(run)), thread_(config, quick_timeouts) {
   catalog.watch(between_catalog_loads, [this] { tell(); });
   // A crash may undo commits, and clients may be back before this connection is: so its loss counts too.
-  worker_.start(
+  thread_.start(
       "server-watch", [this](mysql::Connection& connection) { watch(connection); },
       [this](const std::exception&) {
         if (std::exchange(connected_, false)) tell();
@@ -39,7 +39,7 @@ void ServerWatch::watch(mysql::Connection& connection) {
   const bool differs = run != run_;
   lock.unlock();
   if (differs) tell();
-  while (worker_.rest(std::chrono::steady_clock::now() + between_restart_checks)) connection.query("DO 0");
+  while (thread_.rest(std::chrono::steady_clock::now() + between_restart_checks)) connection.query("DO 0");
 }
 
 }  // namespace rowstash::changes

@@ -1,8 +1,8 @@
 // Without a binary log, notices the changes that would otherwise outlast any TTL or undo a commit.
 #pragma once
 
+#include "changes/connection_thread.hpp"
 #include "changes/server.hpp"
-#include "changes/worker.hpp"
 #include "mysql/catalog_keeper.hpp"
 
 namespace rowstash::changes {
@@ -24,7 +24,7 @@ class ServerWatch {
   std::mutex mutex_;
   ServerRun run_;
   bool connected_ = false;
-  Worker worker_;
+  ConnectionThread thread_;
 };
 
 }  // namespace rowstash::changes

@@ -11,14 +11,14 @@ namespace {
 constexpr std::string_view exchange_source = R"lua(
 local head, stream = KEYS[1], KEYS[1] .. ':stream'
 local proxy, my_life, read, read_mark, mark = 'lease:' .. ARGV[1], tonumber(ARGV[2]), ARGV[3], ARGV[4], ARGV[5]
-local renew, settled, newest, lease_ms, change = ARGV[6] == '1', ARGV[7], ARGV[8], ARGV[9], ARGV[10]
+local renew, ended, newest, lease_ms, change = ARGV[6] == '1', ARGV[7], ARGV[8], ARGV[9], ARGV[10]
 
 -- A script that has begun to write may go on when Redis is full.
 redis.call('HDEL', head, proxy)
 local time = redis.call('TIME')
 local now = time[1] * 1000000 + time[2]
-if settled ~= newest then
-  redis.call('HSET', head, proxy, string.format('%.0f %s %s', now + lease_ms * 1000, settled, newest))
+if ended ~= newest then
+  redis.call('HSET', head, proxy, string.format('%.0f %s %s', now + lease_ms * 1000, ended, newest))
 end
 
 local function this_process()
@@ -76,7 +76,7 @@ StreamEntry parse_entry(const redis::Reply& reply) {
   std::from_chars(id.data(), id.data() + id.size(), entry.position);
   entry.mark = fields[0].text;
   // The first entry of a life only gives its followers a mark to hold on to.
-  if (entry.position > 1) entry.change = Change::decode(fields[1].text);
+  if (entry.position > 1) entry.change = Invalidation::decode(fields[1].text);
   return entry;
 }
 
@@ -89,7 +89,7 @@ redis::Command stream_command(const StreamRequest& request) {
       .add(std::to_string(request.read.life))
       .add(std::to_string(request.read.position));
   command.add(request.read_mark).add(request.mark).add(request.new_life ? "1" : "0");
-  command.add(std::to_string(request.lease.settled)).add(std::to_string(request.lease.newest));
+  command.add(std::to_string(request.lease.ended)).add(std::to_string(request.lease.newest));
   command.add(request.lease_time.count()).add(request.change.empty() ? "" : request.change.encode());
   return command;
 }

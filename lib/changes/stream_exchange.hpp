@@ -3,15 +3,15 @@
 
 #include <map>
 
-#include "changes/change.hpp"
+#include "changes/invalidation.hpp"
 #include "redis/client.hpp"
 
 namespace rowstash::changes {
 
-/// A proxy's statements that may be committing: its tickets after `settled`, up to `newest`.
+/// A proxy's statements that may be committing: its tickets after `ended`, up to `newest`.
 struct Lease {
-  std::uint64_t settled = 0, newest = 0;
-  bool empty() const { return settled == newest; }
+  std::uint64_t ended = 0, newest = 0;
+  bool empty() const { return ended == newest; }
 };
 /// By the name of each proxy that has such statements.
 using Leases = std::map<std::string, Lease>;
@@ -25,13 +25,13 @@ struct StreamRequest {
   bool new_life = false;
   Lease lease;
   policy::Duration lease_time{};  ///< If the lease is not renewed or ended in this time, a new life begins.
-  Change change;
+  Invalidation change;
 };
 
 struct StreamEntry {
   cache::Position position = 0;
   std::string mark;
-  Change change;
+  Invalidation change;
 };
 
 struct StreamAnswer {

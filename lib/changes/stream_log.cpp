@@ -6,30 +6,30 @@
 
 #include "changes/in_flight.hpp"
 #include "changes/logs.hpp"
-#include "changes/rounds.hpp"
+#include "changes/polls.hpp"
 #include "changes/server_watch.hpp"
 #include "changes/stream_exchange.hpp"
 
 namespace rowstash::changes {
 namespace {
 
-/// Finds when the statements that any proxy had in flight at some round have all been published.
+/// Finds when the statements that any proxy had in flight at some poll have all been published.
 class LeaseWatch {
  public:
   struct Sighting {
-    Rounds::Number round = 0;
+    Polls::Number poll = 0;
     io::Time asked;
     Leases leases;
   };
 
-  /// For a round that read the stream to its end. Gives the last sighting that has nothing left in flight.
+  /// For a poll that read the stream to its end. Gives the last sighting that has nothing left in flight.
   std::optional<Sighting> add(Sighting sighting) {
     if (open_.size() == max_open) open_.pop_back();
     open_.push_back(std::move(sighting));
     const auto leases = open_.back().leases;
     const auto ended = [&](const Leases::value_type& old) {
       const auto lease = leases.find(old.first);
-      return lease == leases.end() || lease->second.settled >= old.second.newest;
+      return lease == leases.end() || lease->second.ended >= old.second.newest;
     };
     std::optional<Sighting> closed;
     while (!open_.empty() && std::all_of(open_[0].leases.begin(), open_[0].leases.end(), ended)) {
@@ -46,29 +46,29 @@ class LeaseWatch {
   std::deque<Sighting> open_;
 };
 
-/// One exchange with Redis is under way at a time, on a thread of its own. Each is a round, and carries all
+/// One exchange with Redis is under way at a time, on a thread of its own. Each is a poll, and carries all
 /// that the connections have asked for since the one before.
 class StreamLog final : public ChangeLog {
  public:
-  StreamLog(const Surroundings& around, const ServerRun& run, std::string fault)
-      : ledger_(around.ledger),
-        catalog_(around.catalog),
-        redis_(*around.redis),
+  StreamLog(const LogServices& services, const ServerRun& run, std::string fault)
+      : ledger_(services.ledger),
+        catalog_(services.catalog),
+        redis_(*services.redis),
         identity_(run.identity),
         fault_(std::move(fault)),
         // A write waits twice, for its lease and for its append.
-        patience_(around.config.redis_timeout / 2),
-        idle_(std::clamp(around.config.cache.max_lag / 4, policy::Duration(1), policy::Duration(10))),
-        lease_time_(around.config.cache.max_lag * 3 / 4),
+        patience_(services.config.redis_timeout / 2),
+        idle_(std::clamp(services.config.cache.max_lag / 4, policy::Duration(1), policy::Duration(10))),
+        lease_time_(services.config.cache.max_lag * 3 / 4),
         server_(run.identity),
-        rounds_(around.ledger),
-        publisher_(around.ledger, around.catalog) {
+        polls_(services.ledger),
+        publisher_(services.ledger, services.catalog) {
     loop_.spawn(follow());
-    watch_.emplace(around.config, around.catalog, run, [this](const std::string& server) {
+    watch_.emplace(services.config, services.catalog, run, [this](const std::string& server) {
       const std::lock_guard lock(mutex_);
       new_life_ |= std::exchange(server_, server) != server;
-      unsent_.add(Change::unknown());
-      rounds_.hold_until(ask());
+      unsent_.add(Invalidation::unknown());
+      polls_.hold_until(ask());
     });
     // The lease of a proxy that was killed runs out meanwhile, so none of its commits is missed.
     await_at_start([this] { return down_ || ledger_.current(io::Clock::now()); }, std::chrono::seconds(30));
@@ -88,63 +88,63 @@ class StreamLog final : public ChangeLog {
     const auto now = io::Clock::now();
     std::unique_lock lock(mutex_);
     const auto ticket = in_flight_.add(ledger_.stamp(), now);
-    const auto round = ask();
+    const auto poll = ask();
     lock.unlock();
-    if (!down_) co_await rounds_.passed(round, now + patience_);
+    if (!down_) co_await polls_.passed(poll, now + patience_);
     co_return ticket;
   }
 
   io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool /*unlogged*/) override {
     std::unique_lock lock(mutex_);
-    unsent_.add(Change::of(writes, in_flight_.remove(ticket)));
-    const auto round = ask();
+    unsent_.add(Invalidation::of(writes, in_flight_.remove(ticket)));
+    const auto poll = ask();
     lock.unlock();
-    if (!writes.empty()) co_await rounds_.pass_or_hold(round, deadline());
+    if (!writes.empty()) co_await polls_.pass_or_hold(poll, deadline());
   }
 
   io::Task<bool> sync() override {
     if (down_ || long_write_) co_return false;
     const auto until = deadline();
     std::unique_lock lock(mutex_);
-    const auto round = sync_wanted_ = ask();
+    const auto poll = sync_wanted_ = ask();
     lock.unlock();
-    const bool heard = co_await rounds_.passed(round, until);
+    const bool heard = co_await polls_.passed(poll, until);
     if (!heard) co_return false;
-    co_return co_await synced_.reach(round, std::min(until, io::Clock::now() + brief_write));
+    co_return co_await synced_.reach(poll, std::min(until, io::Clock::now() + brief_write));
   }
 
   void want_newer_stamp() override {}
 
   io::Task<bool> purge(std::optional<sql::TableName> table) override {
     std::unique_lock lock(mutex_);
-    unsent_.add(Change::of(writes_to(table), ledger_.stamp()));
-    const auto round = ask();
+    unsent_.add(Invalidation::of(writes_to(table), ledger_.stamp()));
+    const auto poll = ask();
     lock.unlock();
-    rounds_.hold_until(round);
-    co_return co_await rounds_.passed(round, deadline() + patience_);
+    polls_.hold_until(poll);
+    co_return co_await polls_.passed(poll, deadline() + patience_);
   }
 
   io::Task<> leave() override {
     std::unique_lock lock(mutex_);
-    const auto round = ask();
+    const auto poll = ask();
     lock.unlock();
-    co_await rounds_.passed(round, deadline() + patience_);
+    co_await polls_.passed(poll, deadline() + patience_);
   }
 
  private:
   io::Time deadline() const { return io::Clock::now() + (down_ ? policy::Duration(0) : patience_); }
 
-  /// With the lock held. Gives the round that will carry what has been noted so far.
-  Rounds::Number ask() {
-    asked_.raise(rounds_.next());
-    return rounds_.next();
+  /// With the lock held. Gives the poll that will carry what has been noted so far.
+  Polls::Number ask() {
+    asked_.raise(polls_.next());
+    return polls_.next();
   }
 
   io::Task<> follow() {
     for (;;) {
       const auto asked = io::Clock::now();
       StreamRequest request;
-      const auto round = begin_round(request);
+      const auto poll = begin_poll(request);
       auto command = stream_command(request);
       const auto reply = co_await redis_.call(std::move(command));
       auto answer = stream_answer(reply);
@@ -152,24 +152,24 @@ class StreamLog final : public ChangeLog {
         fail(request, reply.text);
         co_await io::sleep(idle_);
       } else if (publish(*answer)) {
-        pass({round, asked, std::move(answer->leases)});
-        co_await asked_.reach(round + 1, io::Clock::now() + pause());
+        pass({poll, asked, std::move(answer->leases)});
+        co_await asked_.reach(poll + 1, io::Clock::now() + pause());
       }
     }
   }
 
-  Rounds::Number begin_round(StreamRequest& request) {
+  Polls::Number begin_poll(StreamRequest& request) {
     const std::lock_guard lock(mutex_);
     request = {.server = server_,
                .proxy = name_,
                .read = publisher_.at(),
                .read_mark = read_mark_,
-               .mark = fmt::format("{}.{:x}", name_, rounds_.next()),
+               .mark = fmt::format("{}.{:x}", name_, polls_.next()),
                .new_life = std::exchange(new_life_, false),
-               .lease = {in_flight_.settled(), in_flight_.newest()},
+               .lease = {in_flight_.ended(), in_flight_.newest()},
                .lease_time = lease_time_,
                .change = std::exchange(unsent_, {})};
-    return rounds_.begin();
+    return polls_.begin();
   }
 
   /// Another proxy may have failed at the same time, with a change in hand: so even a mere reader begins a
@@ -186,7 +186,7 @@ class StreamLog final : public ChangeLog {
   void distrust() {
     const std::lock_guard lock(mutex_);
     new_life_ = true;
-    rounds_.hold_until(rounds_.next());
+    polls_.hold_until(polls_.next());
   }
 
   /// Gives whether the ledger has reached the stream's end.
@@ -208,14 +208,14 @@ class StreamLog final : public ChangeLog {
   }
 
   void pass(LeaseWatch::Sighting sighting) {
-    const auto round = sighting.round;
+    const auto poll = sighting.poll;
     ledger_.confirm(sighting.asked);
     if (const auto closed = leases_.add(std::move(sighting))) {
       ledger_.set_synced(closed->asked);
-      synced_.raise(closed->round);
+      synced_.raise(closed->poll);
     }
     long_write_ = leases_.has_long_write(io::Clock::now());
-    rounds_.pass(round);
+    polls_.pass(poll);
   }
 
   /// Only asking again shows that another proxy's write has ended.
@@ -231,15 +231,15 @@ class StreamLog final : public ChangeLog {
   const std::string name_ = fmt::format("{:x}", random_life());
   const policy::Duration patience_, idle_, lease_time_;
 
-  // What the next round carries.
+  // What the next poll carries.
   std::mutex mutex_;
   std::string server_;
   InFlight in_flight_;
-  Change unsent_;
+  Invalidation unsent_;
   bool new_life_ = false;
-  Rounds::Number sync_wanted_ = 0;
+  Polls::Number sync_wanted_ = 0;
 
-  Rounds rounds_;
+  Polls polls_;
   io::Gate asked_, synced_;
   std::atomic<bool> down_ = false, long_write_ = false;
 
@@ -254,9 +254,9 @@ class StreamLog final : public ChangeLog {
 
 }  // namespace
 
-std::unique_ptr<ChangeLog> open_stream_log(const Surroundings& around, const ServerRun& run,
+std::unique_ptr<ChangeLog> open_stream_log(const LogServices& services, const ServerRun& run,
                                            const std::string& fault) {
-  return std::make_unique<StreamLog>(around, run, fault);
+  return std::make_unique<StreamLog>(services, run, fault);
 }
 
 }  // namespace rowstash::changes

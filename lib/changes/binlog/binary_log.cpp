@@ -2,9 +2,9 @@
 #include <spdlog/spdlog.h>
 
 #include "changes/binlog/dump.hpp"
+#include "changes/binlog/life_seed.hpp"
 #include "changes/binlog/poller.hpp"
 #include "changes/binlog/read_back.hpp"
-#include "changes/binlog/token.hpp"
 
 namespace rowstash::changes {
 namespace {
@@ -25,19 +25,19 @@ class ReplayEffects final : public Effects {
 
 class BinaryLog final : public ChangeLog, private RowFeed {
  public:
-  BinaryLog(const Surroundings& around, mysql::Connection& connection, const LogState& state)
-      : ledger_(around.ledger),
-        catalog_(around.catalog),
-        url_(around.config.mysql),
-        tls_(around.config.tls),
-        max_lag_(around.config.cache.max_lag),
+  BinaryLog(const LogServices& services, mysql::Connection& connection, const LogState& state)
+      : ledger_(services.ledger),
+        catalog_(services.catalog),
+        url_(services.config.mysql),
+        tls_(services.config.tls),
+        max_lag_(services.config.cache.max_lag),
         identity_(state.identity),
         format_(state.format),
-        rounds_(around.ledger),
-        progress_(around.ledger, around.catalog, rounds_, [this] { poller_.wake(); }),
-        poller_(around.config, around.ledger, progress_, rounds_, [this] { restart_follower(); }),
-        token_(around, progress_, state.identity),
-        follower_(around.config, quick_timeouts) {
+        polls_(services.ledger),
+        progress_(services.ledger, services.catalog, polls_, [this] { poller_.wake(); }),
+        poller_(services.config, services.ledger, progress_, polls_, [this] { restart_follower(); }),
+        seed_(services, progress_, state.identity),
+        follower_(services.config, quick_timeouts) {
     choose_start(connection, state);
     follower_.start(
         "binlog-follower", [this](mysql::Connection& each) { follow(each); },
@@ -67,22 +67,22 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   }
 
   io::Task<> commit(Ticket /*ticket*/, const sql::Writes& writes, bool unlogged) override {
-    const auto round = poller_.on_write_ended(!writes.empty());
+    const auto poll = poller_.on_write_ended(!writes.empty());
     if (writes.empty()) co_return;
     const auto deadline = deadline_in(commit_patience);
-    if (unlogged) co_await token_.renewed(token_.renew());
-    co_await rounds_.pass_or_hold(round, deadline);
+    if (unlogged) co_await seed_.renewed(seed_.renew());
+    co_await polls_.pass_or_hold(poll, deadline);
   }
 
-  io::Task<bool> sync() override { return rounds_.passed(poller_.want_sample(), deadline_in(sync_patience)); }
+  io::Task<bool> sync() override { return polls_.passed(poller_.want_sample(), deadline_in(sync_patience)); }
   void want_newer_stamp() override { poller_.want_newer_stamp(); }
 
   // The log has no position to give a purge, so that of one table begins a new life too.
   io::Task<bool> purge(std::optional<sql::TableName> /*table*/) override {
-    return token_.renewed(token_.renew());
+    return seed_.renewed(seed_.renew());
   }
 
-  io::Task<> leave() override { co_await token_.flush(); }
+  io::Task<> leave() override { co_await seed_.flush(); }
 
  private:
   /// While the log is out of reach or far behind there are no hits, and so nothing to wait for.
@@ -96,12 +96,12 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   void choose_start(mysql::Connection& connection, const LogState& state) {
     const auto server = sql::ServerVersion::parse(connection.server_version());
     const auto end = read_log_end(connection, server).position;
-    if (!token_.inherited()) return progress_.start(state.history, server, end);
-    const auto from = choose_read_back(read_log_files(connection), token_.marks(state.history), end);
+    if (!seed_.inherited()) return progress_.start(state.log_id, server, end);
+    const auto from = choose_read_back(read_log_files(connection), seed_.marks(state.log_id), end);
     catalog_.retire();
     catalog_.reload();
     await_catalog(catalog_);
-    progress_.start(state.history, server, from, catalog_.current().catalog, end);
+    progress_.start(state.log_id, server, from, catalog_.current().catalog, end);
   }
 
   void follow(mysql::Connection& connection) {
@@ -110,14 +110,14 @@ class BinaryLog final : public ChangeLog, private RowFeed {
     const auto server = sql::ServerVersion::parse(connection.server_version());
     const auto end = read_log_end(connection, server).position;
     const auto files = read_log_files(connection);
-    const auto last = progress_.place();
-    const bool same_history = last.history == state.history;
-    if (!same_history || unreadable_ || !Dump::reaches(files, last.stamp.position)) {
+    const auto last = progress_.read_point();
+    const bool same_log = last.log_id == state.log_id;
+    if (!same_log || unreadable_ || !Dump::reaches(files, last.stamp.position)) {
       spdlog::warn("the binary log does not go on from where it was read, so all that is cached is stale");
-      token_.set_identity(state.identity);
+      seed_.set_identity(state.identity);
       // Positions are about to be used again, and nothing else would set the new ones apart.
-      if (same_history && end < last.stamp.position) token_.renew();
-      progress_.start(state.history, server, end);
+      if (same_log && end < last.stamp.position) seed_.renew();
+      progress_.start(state.log_id, server, end);
     }
     unreadable_ = false;
     Dump dump(connection, files, progress_.resume(), true);
@@ -133,7 +133,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
 
   void on_lost(const std::exception& error) {
     following_ = false;
-    rounds_.hold_until(poller_.want_sample(true));
+    polls_.hold_until(poller_.want_sample(true));
     const auto* const refusal = dynamic_cast<const mysql::Error*>(&error);
     unreadable_ |= refusal != nullptr && refusal->code == Dump::unreadable;
     if (!std::exchange(warned_, true)) spdlog::warn("lost the binary log, and will retry: {}", error.what());
@@ -152,10 +152,10 @@ class BinaryLog final : public ChangeLog, private RowFeed {
 
   bool replay(RowSubscriber& subscriber, std::vector<sql::TableName> tables, cache::Stamp from,
               cache::Position to) override try {
-    const auto place = progress_.place();
+    const auto place = progress_.read_point();
     if (from.life != place.stamp.life || from.position > to) return false;
     mysql::Connection connection(url_, tls_, quick_timeouts);
-    if (read_log_state(connection).history != place.history) return false;
+    if (read_log_state(connection).log_id != place.log_id) return false;
     Subscribers subscribers;
     subscribers.start(from, false);
     subscribers.add(subscriber, std::move(tables), false);
@@ -182,17 +182,17 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   std::atomic<bool> following_ = false;
   bool unreadable_ = false, warned_ = false;  ///< The follower's own.
 
-  Rounds rounds_;
+  Polls polls_;
   Progress progress_;
   Poller poller_;
-  TokenKeeper token_;
-  Worker follower_;
+  LifeSeed seed_;
+  ConnectionThread follower_;
 };
 
 }  // namespace
 
-std::unique_ptr<ChangeLog> open_binary_log(const Surroundings& around, mysql::Connection& connection) {
-  return std::make_unique<BinaryLog>(around, connection, read_log_state(connection));
+std::unique_ptr<ChangeLog> open_binary_log(const LogServices& services, mysql::Connection& connection) {
+  return std::make_unique<BinaryLog>(services, connection, read_log_state(connection));
 }
 
 }  // namespace rowstash::changes

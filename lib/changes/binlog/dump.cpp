@@ -7,13 +7,13 @@
 #include <algorithm>
 #include <limits>
 
-#include "changes/change.hpp"
+#include "changes/invalidation.hpp"
 
 namespace rowstash::changes {
 namespace {
 
-const LogPlace* file_with(const std::vector<LogPlace>& files, cache::Position position) {
-  const auto found = std::find_if(files.begin(), files.end(), [&](const LogPlace& end) {
+const FilePosition* file_with(const std::vector<FilePosition>& files, cache::Position position) {
+  const auto found = std::find_if(files.begin(), files.end(), [&](const FilePosition& end) {
     return file_of(end.position) == file_of(position) && position <= end.position;
   });
   // The request has 32 bits for the offset.
@@ -27,11 +27,11 @@ void Dump::Close::operator()(st_mariadb_rpl* handle) const {
   mariadb_rpl_close(handle);
 }
 
-bool Dump::reaches(const std::vector<LogPlace>& files, cache::Position from) {
+bool Dump::reaches(const std::vector<FilePosition>& files, cache::Position from) {
   return file_with(files, from) != nullptr;
 }
 
-Dump::Dump(mysql::Connection& connection, const std::vector<LogPlace>& files, cache::Position from,
+Dump::Dump(mysql::Connection& connection, const std::vector<FilePosition>& files, cache::Position from,
            bool endless)
     : connection_(connection), handle_(mariadb_rpl_init(connection.handle())) {
   const auto* const file = file_with(files, from);

@@ -14,10 +14,11 @@ class Dump {
   static constexpr unsigned unreadable = 1236;
 
   /// `files` are the server's. Unless `endless`, it stops at the log's end.
-  Dump(mysql::Connection& connection, const std::vector<LogPlace>& files, cache::Position from, bool endless);
+  Dump(mysql::Connection& connection, const std::vector<FilePosition>& files, cache::Position from,
+       bool endless);
 
   /// Whether a dump can start there.
-  static bool reaches(const std::vector<LogPlace>& files, cache::Position from);
+  static bool reaches(const std::vector<FilePosition>& files, cache::Position from);
 
   /// The next event, valid until the next call. Nothing at the end. An idle server sends one each second.
   std::optional<std::string_view> next();

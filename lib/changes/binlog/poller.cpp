@@ -18,58 +18,58 @@ constexpr int most_lingered_for = 30;
 
 }  // namespace
 
-Poller::Poller(const policy::Config& config, const cache::Ledger& ledger, Progress& progress, Rounds& rounds,
-               std::function<void()> astray)
+Poller::Poller(const policy::Config& config, const cache::Ledger& ledger, Progress& progress, Polls& polls,
+               std::function<void()> on_other_log)
     : ledger_(ledger),
       progress_(progress),
-      rounds_(rounds),
-      astray_(std::move(astray)),
+      polls_(polls),
+      on_other_log_(std::move(on_other_log)),
       max_lag_(config.cache.max_lag),
-      worker_(config, quick_timeouts) {}
+      thread_(config, quick_timeouts) {}
 
 void Poller::start() {
-  worker_.start(
-      "binlog-poller", [this](mysql::Connection& connection) { poll(connection); },
+  thread_.start(
+      "binlog-poller", [this](mysql::Connection& connection) { run(connection); },
       [this](const std::exception& error) {
-        rounds_.hold_until(rounds_.next());
+        polls_.hold_until(polls_.next());
         if (connected_.exchange(false))
           spdlog::warn("no hits until the end of the binary log can be sampled again: {}", error.what());
       });
 }
 
-Rounds::Number Poller::want_sample(bool suspect) {
+Polls::Number Poller::want_sample(bool suspect) {
   if (suspect) check_wanted_ = true;
-  const auto round = rounds_.next();
-  if (!sample_wanted_.exchange(true)) worker_.wake();
-  return round;
+  const auto poll = polls_.next();
+  if (!sample_wanted_.exchange(true)) thread_.wake();
+  return poll;
 }
 
-Rounds::Number Poller::on_write_ended(bool committed) {
-  const auto round = rounds_.next();
+Polls::Number Poller::on_write_ended(bool committed) {
+  const auto poll = polls_.next();
   const int others = --writing_;
   auto due = io::never;
   const auto linger = linger_per_write * std::min(others, most_lingered_for);
   const bool first = committed && linger_until_.compare_exchange_strong(due, io::Clock::now() + linger);
-  if (first || (others == 0 && linger_until_.load() != io::never)) worker_.wake();
-  return round;
+  if (first || (others == 0 && linger_until_.load() != io::never)) thread_.wake();
+  return poll;
 }
 
 void Poller::want_newer_stamp() {
-  if (progress_.stamp_lags() && !stamp_wanted_.load() && !stamp_wanted_.exchange(true)) worker_.wake();
+  if (progress_.stamp_lags() && !stamp_wanted_.load() && !stamp_wanted_.exchange(true)) thread_.wake();
 }
 
 void Poller::hurry_stamp() {
-  if (progress_.stamp_lags() && !stamp_hurried_.exchange(true)) worker_.wake();
+  if (progress_.stamp_lags() && !stamp_hurried_.exchange(true)) thread_.wake();
 }
 
-void Poller::poll(mysql::Connection& connection) {
+void Poller::run(mysql::Connection& connection) {
   server_ = sql::ServerVersion::parse(connection.server_version());
   check_state(connection);
   sample_wanted_ = connected_ = true;
   do {
     if (sample_due() <= io::Clock::now()) sample(connection);
     if (probe_due() <= io::Clock::now()) probe(connection);
-  } while (worker_.rest(std::min(sample_due(), probe_due())));
+  } while (thread_.rest(std::min(sample_due(), probe_due())));
 }
 
 io::Time Poller::sample_due() const {
@@ -91,13 +91,13 @@ void Poller::check_state(mysql::Connection& connection) {
   checked_ = io::Clock::now();
   auto state = read_log_state(connection);
   if (!state.fault.empty()) throw std::runtime_error(state.fault);
-  history_ = std::move(state.history);
+  log_id_ = std::move(state.log_id);
 }
 
 void Poller::sample(mysql::Connection& connection) {
   sample_wanted_ = false;
   linger_until_ = io::never;
-  const auto round = rounds_.begin();
+  const auto poll = polls_.begin();
   sampled_ = io::Clock::now();
   const auto read = progress_.read_so_far().position;
   const auto end = read_log_end(connection, server_).position;
@@ -105,17 +105,17 @@ void Poller::sample(mysql::Connection& connection) {
   const bool overdue = checked_ + std::max(max_lag_ / 2, milliseconds(100)) < sampled_;
   if (check_wanted_.exchange(false) || overdue || refused_ || end < read) check_state(connection);
   const bool again = refused_;
-  refused_ = end < read || !progress_.add_sample(history_, {round, sampled_, end});
+  refused_ = end < read || !progress_.add_sample(log_id_, {poll, sampled_, end});
   if (!refused_) return;
-  rounds_.hold_until(round);
+  polls_.hold_until(poll);
   // The first time, the follower may just have been the quicker to see a reset.
-  if (again) astray_();
+  if (again) on_other_log_();
 }
 
 void Poller::probe(mysql::Connection& connection) {
   stamp_wanted_ = stamp_hurried_ = false;
   probed_ = io::Clock::now();
-  const auto question = progress_.ask_visibility(history_);
+  const auto question = progress_.ask_visibility(log_id_);
   if (!question) return;
   if (server_.flavor == sql::Flavor::mariadb) {
     const auto position = read_snapshot_position(connection);

@@ -2,36 +2,36 @@
 #pragma once
 
 #include "changes/binlog/progress.hpp"
+#include "changes/connection_thread.hpp"
 #include "changes/server.hpp"
-#include "changes/worker.hpp"
 
 namespace rowstash::changes {
 
 /// Thread-safe, and no call but stop() waits.
 class Poller {
  public:
-  /// `astray` is called when the follower seems to be reading another log than the server now has.
-  Poller(const policy::Config& config, const cache::Ledger& ledger, Progress& progress, Rounds& rounds,
-         std::function<void()> astray);
+  /// `on_other_log` is called when the follower seems to be reading another log than the server now has.
+  Poller(const policy::Config& config, const cache::Ledger& ledger, Progress& progress, Polls& polls,
+         std::function<void()> on_other_log);
   void start();
-  void stop() { worker_.stop(); }
+  void stop() { thread_.stop(); }
 
-  /// Gives the round of a sample that will be asked for after this call. `suspect`: the log may have been
+  /// Gives the poll of a sample that will be asked for after this call. `suspect`: the log may have been
   /// reset.
-  Rounds::Number want_sample(bool suspect = false);
+  Polls::Number want_sample(bool suspect = false);
   /// A statement that may commit has been sent.
   void on_write_sent() { ++writing_; }
   /// It has ended. If it `committed`, this is want_sample(), but lingers for the writes still under way.
-  Rounds::Number on_write_ended(bool committed);
+  Polls::Number on_write_ended(bool committed);
   void want_newer_stamp();
   /// The same for a caller that clients are waiting for, which is rationed less.
   void hurry_stamp();
   /// Has it look at the progress and the ledger again.
-  void wake() { worker_.wake(); }
+  void wake() { thread_.wake(); }
   bool connected() const { return connected_.load(); }
 
  private:
-  void poll(mysql::Connection& connection);
+  void run(mysql::Connection& connection);
   void check_state(mysql::Connection& connection);
   void sample(mysql::Connection& connection);
   void probe(mysql::Connection& connection);
@@ -40,8 +40,8 @@ class Poller {
 
   const cache::Ledger& ledger_;
   Progress& progress_;
-  Rounds& rounds_;
-  const std::function<void()> astray_;
+  Polls& polls_;
+  const std::function<void()> on_other_log_;
   const policy::Duration max_lag_;
   std::atomic<bool> sample_wanted_ = false, check_wanted_ = false, stamp_wanted_ = false,
                     stamp_hurried_ = false;
@@ -50,13 +50,13 @@ class Poller {
   std::atomic<int> writing_ = 0;
   std::atomic<io::Time> linger_until_ = io::never;  ///< Never, unless a commit wants a sample.
 
-  // The worker's own.
+  // The thread's own.
   sql::ServerVersion server_;
-  std::string history_;
+  std::string log_id_;
   io::Time checked_, sampled_, probed_;
   bool refused_ = false;  ///< The last sample was not of the log that the follower reads.
 
-  Worker worker_;
+  ConnectionThread thread_;
 };
 
 }  // namespace rowstash::changes

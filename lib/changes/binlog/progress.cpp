@@ -4,29 +4,29 @@
 
 namespace rowstash::changes {
 
-Progress::Place Progress::place() const {
-  const std::lock_guard lock(place_mutex_);
-  return place_;
+Progress::ReadPoint Progress::read_point() const {
+  const std::lock_guard lock(read_point_mutex_);
+  return read_point_;
 }
 
 cache::Stamp Progress::read_so_far() const {
-  const std::lock_guard lock(place_mutex_);
-  return place_.stamp;
+  const std::lock_guard lock(read_point_mutex_);
+  return read_point_.stamp;
 }
 
-void Progress::set_token(std::uint64_t token) {
+void Progress::set_seed(std::uint64_t seed) {
   const std::lock_guard lock(mutex_);
-  if (std::exchange(token_, token) == token || !interpreter_) return;
+  if (std::exchange(seed_, seed) == seed || !interpreter_) return;
   first_catalog_ = nullptr;
   begin_life(*interpreter_);
 }
 
-void Progress::start(const std::string& history, sql::ServerVersion server, cache::Position from,
+void Progress::start(const std::string& log_id, sql::ServerVersion server, cache::Position from,
                      sql::CatalogPtr catalog, cache::Position loaded_at) {
   const std::lock_guard lock(mutex_);
   ++starts_;
   server_ = server;
-  history_ = history;
+  log_id_ = log_id;
   first_catalog_ = std::move(catalog);
   first_catalog_at_ = loaded_at;
   samples_.clear();
@@ -36,13 +36,13 @@ void Progress::start(const std::string& history, sql::ServerVersion server, cach
 }
 
 void Progress::begin_life(Interpreter& interpreter) {
-  life_ = XXH64(history_.data(), history_.size(), token_) | 1;
+  life_ = XXH64(log_id_.data(), log_id_.size(), seed_) | 1;
   retire_catalog(std::max(interpreter.position(), first_catalog_ ? first_catalog_at_ : 0));
   ledger_.begin_life(life_, interpreter.position());
   subscribers_.start({life_, interpreter.boundary()}, interpreter.boundary() != interpreter.position());
   {
-    const std::lock_guard lock(place_mutex_);
-    place_ = {history_, {life_, interpreter.boundary()}};
+    const std::lock_guard lock(read_point_mutex_);
+    read_point_ = {log_id_, {life_, interpreter.boundary()}};
   }
   publish_visible();
   ask_();
@@ -64,23 +64,23 @@ bool Progress::read(std::string_view event) {
   if (!interpreter_) return false;
   const auto before = interpreter_->boundary();
   if (!interpreter_->read(event)) return false;
-  if (interpreter_->boundary() != before) publish_place(interpreter_->boundary());
+  if (interpreter_->boundary() != before) publish_read_point(interpreter_->boundary());
   pass_samples(interpreter_->position());
   return true;
 }
 
-void Progress::publish_place(cache::Position boundary) {
+void Progress::publish_read_point(cache::Position boundary) {
   visibility_.on_boundary(boundary);
   {
-    const std::lock_guard lock(place_mutex_);
-    place_.stamp.position = boundary;
+    const std::lock_guard lock(read_point_mutex_);
+    read_point_.stamp.position = boundary;
   }
   if (!stamp_lags_.exchange(true) || stamp_urgent()) ask_();
 }
 
-bool Progress::add_sample(const std::string& history, const Sample& sample) {
+bool Progress::add_sample(const std::string& log_id, const Sample& sample) {
   const std::lock_guard lock(mutex_);
-  if (!interpreter_ || history != history_) return false;
+  if (!interpreter_ || log_id != log_id_) return false;
   // A later sample passes for the earlier ones too.
   if (!samples_.empty() && (samples_.back().end >= sample.end || samples_.size() == max_samples))
     samples_.pop_back();
@@ -96,12 +96,12 @@ void Progress::pass_samples(cache::Position read) {
   // A commit is logged before it is visible, so a sample covers those whose OK has not gone too.
   ledger_.set_synced(last->asked);
   ledger_.confirm(last->asked);
-  rounds_.pass(last->round);
+  polls_.pass(last->poll);
 }
 
-std::optional<Progress::Question> Progress::ask_visibility(const std::string& history) {
+std::optional<Progress::Question> Progress::ask_visibility(const std::string& log_id) {
   const std::lock_guard lock(mutex_);
-  if (!interpreter_ || history != history_) return std::nullopt;
+  if (!interpreter_ || log_id != log_id_) return std::nullopt;
   return Question{visibility_.ask(interpreter_->boundary()), starts_};
 }
 

@@ -5,32 +5,32 @@
 
 #include "changes/binlog/interpreter.hpp"
 #include "changes/binlog/visibility.hpp"
-#include "changes/rounds.hpp"
+#include "changes/polls.hpp"
 #include "mysql/catalog_keeper.hpp"
 
 namespace rowstash::changes {
 
 /// Thread-safe. A call may wait while a large event is read, so I/O threads call only those that say
-/// otherwise. A life is made of the server's history and of the token that the proxies agree on.
+/// otherwise. A life is made of the log's id and of the seed that the proxies agree on.
 class Progress final : private Effects {
  public:
   /// `ask` is called when a sample or a newer stamp is needed. It must not call back.
-  Progress(cache::Ledger& ledger, mysql::CatalogKeeper& catalog, Rounds& rounds, std::function<void()> ask)
-      : ledger_(ledger), keeper_(catalog), rounds_(rounds), ask_(std::move(ask)) {}
+  Progress(cache::Ledger& ledger, mysql::CatalogKeeper& catalog, Polls& polls, std::function<void()> ask)
+      : ledger_(ledger), keeper_(catalog), polls_(polls), ask_(std::move(ask)) {}
 
-  struct Place {
-    std::string history;
+  struct ReadPoint {
+    std::string log_id;
     cache::Stamp stamp;  ///< Between transactions.
   };
   /// Never waits for an event.
-  Place place() const;
+  ReadPoint read_point() const;
   cache::Stamp read_so_far() const;
 
-  /// Begins a life, if it differs from the last token.
-  void set_token(std::uint64_t token);
+  /// Begins a life, if it differs from the last seed.
+  void set_seed(std::uint64_t seed);
   /// Begins a life at `from`, knowing nothing of what came before. A catalog that was loaded after the log
   /// reached `loaded_at` serves to read up to there, and beyond until the next DDL.
-  void start(const std::string& history, sql::ServerVersion server, cache::Position from,
+  void start(const std::string& log_id, sql::ServerVersion server, cache::Position from,
              sql::CatalogPtr catalog = nullptr, cache::Position loaded_at = 0);
   /// Goes back to the last boundary, for a new dump, and gives it.
   cache::Position resume();
@@ -38,12 +38,12 @@ class Progress final : private Effects {
   bool read(std::string_view event);
 
   struct Sample {
-    Rounds::Number round;
+    Polls::Number poll;
     cache::Time asked;
     cache::Position end;
   };
-  /// False if it is of another history than the one being read.
-  bool add_sample(const std::string& history, const Sample& sample);
+  /// False if it is of another log than the one being read.
+  bool add_sample(const std::string& log_id, const Sample& sample);
 
   /// Whether more has been read than is known to be visible. Never waits.
   bool stamp_lags() const { return stamp_lags_.load(); }
@@ -52,8 +52,8 @@ class Progress final : private Effects {
   struct Question : Visibility::Question {
     std::uint64_t start = 0;  ///< Counts the calls of start().
   };
-  /// Nothing if the history is not the one being read.
-  std::optional<Question> ask_visibility(const std::string& history);
+  /// Nothing if the log is not the one being read.
+  std::optional<Question> ask_visibility(const std::string& log_id);
   /// `answer` gives the server's answer to the Visibility that asked.
   void answer_visibility(const Question& question, const std::function<void(Visibility&)>& answer);
 
@@ -73,18 +73,18 @@ class Progress final : private Effects {
   void begin_life(Interpreter& interpreter);
   void retire_catalog(cache::Position position);
   void pass_samples(cache::Position read);
-  void publish_place(cache::Position boundary);
+  void publish_read_point(cache::Position boundary);
   void publish_visible();
 
   cache::Ledger& ledger_;
   mysql::CatalogKeeper& keeper_;
-  Rounds& rounds_;
+  Polls& polls_;
   const std::function<void()> ask_;
 
   std::mutex mutex_;
   sql::ServerVersion server_;
-  std::string history_;
-  std::uint64_t token_ = 0, starts_ = 0;
+  std::string log_id_;
+  std::uint64_t seed_ = 0, starts_ = 0;
   cache::Life life_ = 0;
   std::optional<Interpreter> interpreter_;
   Visibility visibility_;
@@ -97,8 +97,8 @@ class Progress final : private Effects {
   std::atomic<cache::Position> urgent_at_ = 0;
   std::atomic<bool> stamp_lags_ = false;
 
-  mutable std::mutex place_mutex_;
-  Place place_;
+  mutable std::mutex read_point_mutex_;
+  ReadPoint read_point_;
 };
 
 }  // namespace rowstash::changes

@@ -6,7 +6,7 @@
 
 namespace rowstash::changes {
 
-cache::Position choose_read_back(const std::vector<LogPlace>& files, std::vector<cache::Position> marks,
+cache::Position choose_read_back(const std::vector<FilePosition>& files, std::vector<cache::Position> marks,
                                  cache::Position end) {
   constexpr std::uint64_t first_event = 4;
   const auto bytes_after = [&](cache::Position from) {

@@ -9,7 +9,7 @@ namespace rowstash::changes {
 inline constexpr std::uint64_t max_read_back = std::uint64_t{64} << 20;
 
 /// The earliest mark or start of a file that is within max_read_back of `end`; or else `end`.
-cache::Position choose_read_back(const std::vector<LogPlace>& files, std::vector<cache::Position> marks,
+cache::Position choose_read_back(const std::vector<FilePosition>& files, std::vector<cache::Position> marks,
                                  cache::Position end);
 
 }  // namespace rowstash::changes

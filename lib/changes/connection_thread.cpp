@@ -1,4 +1,4 @@
-#include "changes/worker.hpp"
+#include "changes/connection_thread.hpp"
 
 #include <pthread.h>
 
@@ -6,7 +6,7 @@
 
 namespace rowstash::changes {
 
-void Worker::stop() {
+void ConnectionThread::stop() {
   {
     const std::lock_guard lock(mutex_);
     ending_ = true;
@@ -16,19 +16,19 @@ void Worker::stop() {
   if (thread_.joinable()) thread_.join();
 }
 
-void Worker::start(const char* name, Job job, Failed failed) {
+void ConnectionThread::start(const char* name, Job job, Failed failed) {
   thread_ = std::thread([this, job = std::move(job), failed = std::move(failed)] { run(job, failed); });
   pthread_setname_np(thread_.native_handle(), name);
 }
 
-bool Worker::rest(std::chrono::steady_clock::time_point deadline) {
+bool ConnectionThread::rest(std::chrono::steady_clock::time_point deadline) {
   std::unique_lock lock(mutex_);
   changed_.wait_until(lock, deadline, [this] { return woken_ || ending_; });
   woken_ = false;
   return !ending_;
 }
 
-void Worker::wake() {
+void ConnectionThread::wake() {
   {
     const std::lock_guard lock(mutex_);
     if (std::exchange(woken_, true)) return;
@@ -36,18 +36,18 @@ void Worker::wake() {
   changed_.notify_one();
 }
 
-void Worker::interrupt() {
+void ConnectionThread::interrupt() {
   const std::lock_guard lock(mutex_);
   if (connection_) connection_->interrupt();
 }
 
-bool Worker::adopt(std::unique_ptr<mysql::Connection> connection) {
+bool ConnectionThread::adopt(std::unique_ptr<mysql::Connection> connection) {
   const std::lock_guard lock(mutex_);
   connection_.swap(connection);
   return !ending_;
 }
 
-void Worker::run(const Job& job, const Failed& failed) {
+void ConnectionThread::run(const Job& job, const Failed& failed) {
   constexpr std::chrono::milliseconds first_pause{20};
   constexpr std::chrono::milliseconds longest_pause{500};
   auto pause = first_pause;

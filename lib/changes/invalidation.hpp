@@ -7,7 +7,7 @@
 
 namespace rowstash::changes {
 
-struct Change {
+struct Invalidation {
   /// Past this many tags a change is to everything.
   static constexpr std::size_t max_tags = 128;
 
@@ -19,17 +19,17 @@ struct Change {
   /// reached tables that its analysis knew nothing of.
   cache::Stamp known;
 
-  static Change of(const sql::Writes& writes, cache::Stamp known);
+  static Invalidation of(const sql::Writes& writes, cache::Stamp known);
   /// For when the server changed in a way that no proxy saw.
-  static Change unknown() { return {{}, true, true, true, {}}; }
+  static Invalidation unknown() { return {{}, true, true, true, {}}; }
 
   bool empty() const { return tags.empty() && !everything; }
-  void add(const Change& more);
+  void add(const Invalidation& more);
 
   std::string encode() const;
   /// What cannot be read is unknown().
-  static Change decode(std::string_view bytes);
-  bool operator==(const Change&) const = default;
+  static Invalidation decode(std::string_view bytes);
+  bool operator==(const Invalidation&) const = default;
 };
 
 /// A write to one table, or to all.
@@ -47,7 +47,7 @@ class Publisher {
   /// Nothing is known of the changes up to `from`.
   void begin_life(cache::Stamp from);
   /// At the next position.
-  void publish(const Change& change);
+  void publish(const Invalidation& change);
 
  private:
   cache::Ledger& ledger_;

@@ -1,38 +1,38 @@
-#include "changes/change.hpp"
+#include "changes/invalidation.hpp"
 
 #include <boost/test/unit_test.hpp>
 
 #include "changes/binlog/read_back.hpp"
 #include "changes/in_flight.hpp"
-#include "changes/rounds.hpp"
+#include "changes/polls.hpp"
 
 namespace rowstash::changes {
 
 BOOST_AUTO_TEST_SUITE(change)
 
 BOOST_AUTO_TEST_CASE(survives_the_stream_and_damage_widens_it) {
-  const auto change = Change::of({.tables = {{"shop", "a"}, {"shop", "b"}}}, {7, 9});
+  const auto change = Invalidation::of({.tables = {{"shop", "a"}, {"shop", "b"}}}, {7, 9});
   const auto bytes = change.encode();
   BOOST_TEST(change.tags.size() == 4U);
-  BOOST_CHECK(Change::decode(bytes) == change);
-  BOOST_CHECK(Change::decode(bytes.substr(0, bytes.size() - 1)) == Change::unknown());
-  BOOST_CHECK(Change::decode("") == Change::unknown());
+  BOOST_CHECK(Invalidation::decode(bytes) == change);
+  BOOST_CHECK(Invalidation::decode(bytes.substr(0, bytes.size() - 1)) == Invalidation::unknown());
+  BOOST_CHECK(Invalidation::decode("") == Invalidation::unknown());
 }
 
 BOOST_AUTO_TEST_CASE(merged_changes_keep_the_oldest_knowledge) {
-  Change merged;
-  merged.add(Change::of({.tables = {{"shop", "a"}}}, {7, 9}));
-  merged.add(Change::of({}, {7, 1}));
-  merged.add(Change::of({.tables = {{"shop", "a"}}}, {7, 5}));
-  BOOST_CHECK(merged == Change::of({.tables = {{"shop", "a"}}}, {7, 5}));
-  merged.add(Change::of({.tables = {{"shop", "a"}}}, {8, 6}));
+  Invalidation merged;
+  merged.add(Invalidation::of({.tables = {{"shop", "a"}}}, {7, 9}));
+  merged.add(Invalidation::of({}, {7, 1}));
+  merged.add(Invalidation::of({.tables = {{"shop", "a"}}}, {7, 5}));
+  BOOST_CHECK(merged == Invalidation::of({.tables = {{"shop", "a"}}}, {7, 5}));
+  merged.add(Invalidation::of({.tables = {{"shop", "a"}}}, {8, 6}));
   BOOST_TEST(merged.everything);
 }
 
 BOOST_AUTO_TEST_CASE(too_many_tables_are_everything) {
-  Change merged;
-  for (std::size_t i = 0; i < Change::max_tags; ++i)
-    merged.add(Change::of({.tables = {{"shop", std::to_string(i)}}}, {7, 9}));
+  Invalidation merged;
+  for (std::size_t i = 0; i < Invalidation::max_tags; ++i)
+    merged.add(Invalidation::of({.tables = {{"shop", std::to_string(i)}}}, {7, 9}));
   BOOST_TEST(merged.everything);
   BOOST_TEST(merged.tags.empty());
 }
@@ -43,26 +43,26 @@ BOOST_AUTO_TEST_CASE(tickets_settle_in_order) {
   const auto first = writes.add({1, 2}, now);
   const auto second = writes.add({1, 3}, now);
   BOOST_TEST(writes.remove(second).position == 3U);
-  BOOST_TEST(writes.settled() < first);
+  BOOST_TEST(writes.ended() < first);
   BOOST_TEST(!writes.has_long_write(now + brief_write));
   BOOST_TEST(writes.has_long_write(now + 2 * brief_write));
   writes.remove(first);
-  BOOST_TEST(writes.settled() == second);
+  BOOST_TEST(writes.ended() == second);
 }
 
 BOOST_AUTO_TEST_CASE(a_wait_that_runs_out_stops_hits_until_its_round) {
   cache::Ledger ledger(std::chrono::seconds(1), 16);
   ledger.confirm(cache::Time::max());
   const auto serves = [&] { return ledger.current(io::Clock::now()); };
-  Rounds rounds(ledger);
+  Polls polls(ledger);
   io::Loop loop;
-  loop.block_on(rounds.pass_or_hold(3, io::Clock::now()));
-  rounds.hold_until(2);
-  rounds.pass(2);
+  loop.block_on(polls.pass_or_hold(3, io::Clock::now()));
+  polls.hold_until(2);
+  polls.pass(2);
   BOOST_TEST(!serves());
-  rounds.pass(4);
+  polls.pass(4);
   BOOST_TEST(serves());
-  loop.block_on(rounds.pass_or_hold(4, io::Clock::now()));
+  loop.block_on(polls.pass_or_hold(4, io::Clock::now()));
   BOOST_TEST(serves());
 }
 
@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(positions_follow_the_log) {
 BOOST_AUTO_TEST_CASE(reading_back_is_bounded) {
   const auto start_for = [](const std::vector<std::uint64_t>& sizes,
                             const std::vector<cache::Position>& marks) {
-    std::vector<LogPlace> files;
+    std::vector<FilePosition> files;
     files.reserve(sizes.size());
     for (const auto size : sizes) files.push_back({"", position_of(files.size() + 1, size)});
     return choose_read_back(files, marks, files.back().position);

@@ -9,19 +9,19 @@
 namespace rowstash::changes {
 
 /// Declare it after all that its job uses: destroying it interrupts the job and waits for it.
-class Worker {
+class ConnectionThread {
  public:
   using Job = std::function<void(mysql::Connection&)>;
   using Failed = std::function<void(const std::exception&)>;
 
-  Worker(const policy::Config& config, const mysql::Timeouts& timeouts)
+  ConnectionThread(const policy::Config& config, const mysql::Timeouts& timeouts)
       : url_(config.mysql), tls_(config.tls), timeouts_(timeouts) {}
-  ~Worker() { stop(); }
+  ~ConnectionThread() { stop(); }
 
   /// Runs the job on a new connection, again and again. `failed` hears of each exception.
   void start(const char* name, Job job, Failed failed);
   void stop();
-  /// For the job: waits until the deadline or a wake(), and gives false if the worker is to end.
+  /// For the job: waits until the deadline or a wake(), and gives false if the thread is to end.
   bool rest(std::chrono::steady_clock::time_point deadline);
   /// Ends the rest that is under way, or else the next. Thread-safe.
   void wake();

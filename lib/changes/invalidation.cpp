@@ -1,4 +1,4 @@
-#include "changes/change.hpp"
+#include "changes/invalidation.hpp"
 
 #include <algorithm>
 #include <random>
@@ -8,18 +8,18 @@
 namespace rowstash::changes {
 namespace {
 
-void tidy(Change& change) {
+void tidy(Invalidation& change) {
   auto& tags = change.tags;
   std::sort(tags.begin(), tags.end());
   tags.erase(std::unique(tags.begin(), tags.end()), tags.end());
-  change.everything |= change.definitions || change.privileges || tags.size() > Change::max_tags;
+  change.everything |= change.definitions || change.privileges || tags.size() > Invalidation::max_tags;
   if (change.everything) tags.clear();
 }
 
 }  // namespace
 
-Change Change::of(const sql::Writes& writes, cache::Stamp known) {
-  Change change{{}, writes.everything, writes.definitions, writes.privileges, known};
+Invalidation Invalidation::of(const sql::Writes& writes, cache::Stamp known) {
+  Invalidation change{{}, writes.everything, writes.definitions, writes.privileges, known};
   for (const auto& table : writes.tables) {
     change.tags.push_back(cache::table_tag(table));
     change.tags.push_back(cache::bulk_tag(table));
@@ -28,7 +28,7 @@ Change Change::of(const sql::Writes& writes, cache::Stamp known) {
   return change;
 }
 
-void Change::add(const Change& more) {
+void Invalidation::add(const Invalidation& more) {
   if (more.empty()) return;
   if (empty()) known = more.known;
   tags.insert(tags.end(), more.tags.begin(), more.tags.end());
@@ -40,7 +40,7 @@ void Change::add(const Change& more) {
 }
 
 // A byte each for everything, definitions and privileges; then the known life and position, and each tag.
-std::string Change::encode() const {
+std::string Invalidation::encode() const {
   std::string bytes;
   for (const bool flag : {everything, definitions, privileges}) wire::put_fixed(bytes, flag ? 1 : 0, 1);
   wire::put_fixed(bytes, known.life, 8);
@@ -49,9 +49,9 @@ std::string Change::encode() const {
   return bytes;
 }
 
-Change Change::decode(std::string_view bytes) {
+Invalidation Invalidation::decode(std::string_view bytes) {
   wire::Reader in(bytes);
-  Change change{{}, in.u8() != 0, in.u8() != 0, in.u8() != 0, {in.u64(), in.u64()}};
+  Invalidation change{{}, in.u8() != 0, in.u8() != 0, in.u8() != 0, {in.u64(), in.u64()}};
   while (!in.empty()) change.tags.push_back(in.u64());
   tidy(change);
   return in.ok() ? change : unknown();
@@ -78,7 +78,7 @@ void Publisher::begin_life(cache::Stamp from) {
   definitions_at_ = from.position;
 }
 
-void Publisher::publish(const Change& change) {
+void Publisher::publish(const Invalidation& change) {
   const auto position = ++at_.position;
   const bool outdated = change.known.life != at_.life || change.known.position < definitions_at_;
   if (change.privileges) ledger_.note_privilege_change(cache::Clock::now());
