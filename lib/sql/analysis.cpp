@@ -24,25 +24,15 @@ bool is_compound(const Tokens& t, Range statement) {
 
 }  // namespace
 
-void Writes::add(const Writes& more) {
-  everything = everything || more.everything;
-  definitions = definitions || more.definitions;
-  privileges = privileges || more.privileges;
-  immediate = immediate || more.immediate;
-  for (const TableName& table : more.tables) {
-    const auto place = std::lower_bound(tables.begin(), tables.end(), table);
-    if (place == tables.end() || *place != table) tables.insert(place, table);
-  }
-}
-
 const Analysis& not_understood() {
   static const Analysis worst{
       .effects = ends_transaction | locks_rows | changes_settings | changes_isolation |
                  sets_next_transaction | hides_tables | locks_tables | takes_named_lock | asks_found_rows |
-                 asks_diagnostics | opaque,
+                 asks_diagnostics | opaque | waits_for_others,
       .refusal = {"not_understood", "it could not be read, or it runs SQL that cannot be seen"},
       .reads_unlisted = true,
-      .writes = {.everything = true, .definitions = true, .privileges = true, .immediate = true}};
+      .writes = {.everything = true, .definitions = true, .privileges = true, .immediate = true},
+      .set_variables = {"*"}};
   return worst;
 }
 

@@ -1,22 +1,13 @@
 // What a statement reads, writes and does to its connection.
 #pragma once
 
-#include "sql/catalog.hpp"
 #include "sql/lexer.hpp"
+#include "sql/writes.hpp"
 
 namespace rowstash::sql {
 
-/// What a statement may change for other connections, through views, triggers, cascades and routines.
-struct Writes {
-  std::vector<TableName> tables;  ///< Sorted, each once.
-  bool everything = false;
-  bool definitions = false;  ///< The catalog may have changed. Implies `everything`.
-  bool privileges = false;   ///< Implies `everything`.
-  bool immediate = false;    ///< Some of it may show without a commit, as in a MyISAM table.
-
-  bool empty() const { return tables.empty() && !everything; }
-  void add(const Writes& more);
-};
+struct Footprint;
+struct Tree;
 
 /// What a statement may do to its own connection. Each is set wherever it cannot be ruled out.
 enum Effect : std::uint32_t {
@@ -45,6 +36,8 @@ enum Effect : std::uint32_t {
   asks_diagnostics = 1U << 11,
   /// Runs SQL that cannot be seen. It comes with every effect that is set on a guess, but names_log_bin.
   opaque = 1U << 12,
+  /// GET_LOCK, MASTER_POS_WAIT and the like, after which the connection must see what others did before.
+  waits_for_others = 1U << 13,
 };
 
 enum class Kind : std::uint8_t {
@@ -89,6 +82,8 @@ struct Analysis {
   Kind kind = Kind::other;
   std::uint32_t effects = 0;
   Refusal refusal;
+  std::shared_ptr<const Tree> tree;  ///< Of a select, a SET, or a change of at most one row of values.
+  std::shared_ptr<const Footprint> footprint;  ///< Of a cacheable read.
 
   /// The tables and views that a select or a change names itself: a temporary table could hide these.
   std::vector<TableName> named;
@@ -110,6 +105,9 @@ struct Analysis {
   /// temporary tables, the statement writes everything.
   std::vector<TableName> unknown_writes;
   std::vector<TableName> temporary_created, temporary_dropped;
+  /// The session's system variables that it may set by name, itself or in stored code: in lower case, sorted,
+  /// each once. "*" stands for those of code that cannot be read.
+  std::vector<std::string> set_variables;
 
   bool has(std::uint32_t any) const { return (effects & any) != 0; }
 };

@@ -28,7 +28,7 @@ Variable variable_at(const Tokens& t, std::size_t at) {
   return variable;
 }
 
-void assign(Findings& findings, const Variable& variable, bool global) {
+void assign(Findings& findings, const Variable& variable, bool global, bool by_name) {
   if (global) {
     // Some of them shape results, and are in no connection's key.
     findings.write_everything();
@@ -37,6 +37,7 @@ void assign(Findings& findings, const Variable& variable, bool global) {
     return;
   }
   findings.add(changes_settings);
+  if (by_name) findings.set_variable(lower(variable.name));
   if (same_word(variable.name, "autocommit")) findings.add(ends_transaction);
   if (same_word(variable.name, "sql_log_bin")) findings.add(names_log_bin);
   if (among(variable.name, "tx_isolation transaction_isolation tx_read_only transaction_read_only"))
@@ -67,7 +68,7 @@ void read_assignments(QueryWalker& query, Range assignments) {
       const bool of_row = query.code() != nullptr && !variable.with_signs && same_word(variable.scope, "new");
       if (!of_row)
         assign(findings, variable,
-               variable.with_signs ? among(variable.scope, global_scopes) : global && sign < end);
+               variable.with_signs ? among(variable.scope, global_scopes) : global && sign < end, sign < end);
     }
     at = end + 1;
   }

@@ -67,6 +67,9 @@ constexpr std::string_view pure_functions =
     "json_remove "
     "json_replace json_schema_valid json_schema_validation_report json_search json_set json_table json_type "
     "json_unquote json_valid json_value "
+    // Vectors.
+    "distance from_vector string_to_vector to_vector vec_distance_cosine vec_distance_euclidean vec_fromtext "
+    "vec_totext vector_dim vector_to_string "
     // Geometry that has no ST_ form.
     "geomcollection geometrycollection linestring multilinestring multipoint multipolygon point polygon "
     "mbrcontains mbrcoveredby mbrcovers mbrdisjoint mbrequal mbrequals mbrintersects mbroverlaps mbrtouches "
@@ -108,7 +111,7 @@ constexpr std::string_view changing_functions =
     // Locks and waits.
     "benchmark get_lock is_free_lock is_used_lock master_gtid_wait master_pos_wait release_all_locks "
     "release_lock "
-    "sleep source_pos_wait wait_for_executed_gtid_set "
+    "sleep source_pos_wait wait_for_executed_gtid_set wait_until_sql_thread_after_gtids "
     // The server's files, statistics and settings that are in no key. DEFAULT() may read the clock.
     "aes_decrypt aes_encrypt analyse binlog_gtid_pos decode decode_histogram default des_decrypt des_encrypt "
     "encode encrypt gtid_subset gtid_subtract icu_version json_storage_free json_storage_size kdf load_file "

@@ -12,6 +12,10 @@ constexpr std::string_view cached_engines = "InnoDB MyISAM Aria MEMORY ARCHIVE R
 constexpr std::string_view other_separate_engines = "CSV BLACKHOLE";
 constexpr std::string_view functions_giving_time =
     "addtime maketime sec_to_time str_to_date subtime timediff";
+constexpr std::string_view functions_that_wait =
+    "get_lock is_free_lock is_used_lock master_gtid_wait master_pos_wait source_pos_wait "
+    "wait_for_executed_gtid_set wait_until_sql_thread_after_gtids wsrep_sync_wait_upto_gtid "
+    "service_get_read_locks service_get_write_locks";
 
 std::string dotted(const TableName& name) {
   return name.schema.empty() ? name.name : name.schema + '.' + name.name;
@@ -135,6 +139,7 @@ void Findings::call_function(const TableName& name, bool qualified, bool bare) {
   const bool may_be_builtin = !qualified || among(name.schema, "mariadb_schema oracle_schema maxdb_schema");
   const Builtin kind = may_be_builtin ? builtin(name.name) : Builtin::unknown;
   if (kind == Builtin::reserved && bare) return;
+  if (may_be_builtin && among(name.name, functions_that_wait)) add(waits_for_others);
   // A space before the parenthesis, or the other server, can turn a built-in name into a stored function's.
   const Routine* stored =
       catalog_ != nullptr ? catalog_->routine(name.schema, name.name, Routine::Type::function) : nullptr;
@@ -195,7 +200,8 @@ void Findings::change_privileges() {
 void Findings::run_unseen() {
   refuse("not_understood", "", "it runs a view or stored code that could not be read");
   write_everything();
-  add(changes_settings | hides_tables | locks_rows);
+  add(changes_settings | hides_tables | locks_rows | waits_for_others);
+  set_variable("*");
   result.reads_unlisted = true;
 }
 
@@ -204,10 +210,12 @@ void Findings::run_opaque() {
   refuse(worst.refusal.code, "", worst.refusal.reason);
   result.writes.add(worst.writes);
   add(worst.effects);
+  set_variable("*");
   result.reads_unlisted = true;
 }
 
 void Findings::finish() {
+  result.set_variables.assign(set_variables_.begin(), set_variables_.end());
   result.writes.tables.assign(written_.begin(), written_.end());
   result.unknown_writes.assign(unknown_writes_.begin(), unknown_writes_.end());
   if (result.kind != Kind::select && result.kind != Kind::change) {

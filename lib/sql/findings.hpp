@@ -52,6 +52,7 @@ class Findings {
   void name(const TableName& name);
   /// Notes a read of tables that could not be made out.
   void lose_track();
+  void set_variable(std::string name) { set_variables_.insert(std::move(name)); }
   void write_everything();
   void change_definitions();
   void change_privileges();
@@ -73,6 +74,7 @@ class Findings {
   const Catalog* catalog_;
   std::set<const Table*> tables_;
   std::set<TableName> named_, written_, unknown_writes_;
+  std::set<std::string> set_variables_;
   std::set<std::pair<const void*, unsigned>> seen_;  ///< Code and tables, with the edits made to them.
   std::vector<Code> queue_;
 };

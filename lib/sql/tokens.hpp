@@ -2,16 +2,9 @@
 // this library.
 #pragma once
 
-#include "sql/lexer.hpp"
+#include "sql/tree.hpp"
 
 namespace rowstash::sql {
-
-/// The tokens from `first` up to `end`. It holds whole pairs of parentheses.
-struct Range {
-  std::size_t first = 0, end = 0;
-  bool empty() const { return first >= end; }
-  std::size_t size() const { return empty() ? 0 : end - first; }
-};
 
 /// Borrows the scan. Every test is false of a position past the last token.
 class Tokens {

@@ -1,3 +1,4 @@
+#include <boost/algorithm/string/join.hpp>
 #include <boost/test/unit_test.hpp>
 
 #include "sample.hpp"
@@ -128,6 +129,21 @@ BOOST_AUTO_TEST_CASE(without_a_catalog_any_write_is_to_everything) {
     BOOST_TEST((analysis.has(changes_settings) && analysis.has(hides_tables) && !analysis.has(opaque)), text);
   }
   BOOST_TEST(writes_of(analyzed("SELECT NOW() FROM t", nullptr)).empty());
+}
+
+BOOST_AUTO_TEST_CASE(notes_a_wait_for_others) {
+  for (const char* text : {"SELECT IF(GET_LOCK('k', 1), 1, 0)", "DO MASTER_GTID_WAIT('0-1-2')",
+                           "SET @a = SOURCE_POS_WAIT('f', 4)", "CALL withheld()", "CALL gone()"})
+    BOOST_TEST(analyzed(text).has(waits_for_others), text);
+  BOOST_TEST(!analyzed("SELECT RELEASE_LOCK('k'), NOW()").has(waits_for_others));
+}
+
+BOOST_AUTO_TEST_CASE(names_the_variables_that_are_set) {
+  const auto set = [](std::string_view text) { return boost::join(analyzed(text).set_variables, " "); };
+  BOOST_TEST(set("SET NAMES utf8, @a = 1, @@SESSION.Time_Zone = 'UTC', `b` := 2, GLOBAL c = 3") ==
+             "b time_zone");
+  BOOST_TEST(set("CALL sets()") == "div_precision_increment sql_log_bin");
+  BOOST_TEST(set("CALL withheld()") == "*");
 }
 
 BOOST_AUTO_TEST_CASE(names_temporary_tables) {

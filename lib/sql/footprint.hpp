@@ -1,0 +1,90 @@
+// Which changes to its tables can matter to a read. Like the tree, it follows from the shape alone.
+#pragma once
+
+#include "sql/tree.hpp"
+
+namespace rowstash::sql {
+
+/// A condition on one row of one table: an expression with all else cut away.
+///
+///   column    the row's column number `column`, which is never a generated one
+///   literal   the constant `source`, which may be any expression: 5, -5, _binary 'a', UNHEX(MD5(7))
+///   opaque    a value that is not known, and could be NULL
+///
+/// Any other `op` is as in Expression, with `source->name` for a call or for arithmetic.
+struct Predicate {
+  Expression::Op op = Expression::Op::opaque;
+  std::size_t column = 0;
+  const Expression* source = nullptr;
+  std::vector<Predicate> operands;
+};
+
+/// Only rows in which the column equals one of these constants can matter.
+struct ColumnPin {
+  std::size_t column = 0;
+  std::vector<const Expression*> values;
+};
+
+/// A column of the table, and the column of the result that shows it as it is.
+struct ShownColumn {
+  std::size_t column = 0, position = 0;
+};
+
+/// One item of the read's ORDER BY.
+struct SortKey {
+  std::optional<ShownColumn> shown;
+  /// Or else a literal. If it is a number n, the key is the one of TableUse::shown at position n - 1, if any.
+  const Expression* ordinal = nullptr;
+  bool descending = false;
+};
+
+/// A row can matter only if its `column` equals `near_column` in a row that can matter to the use `near`.
+/// That use comes earlier in the footprint, so these links form no cycle.
+struct FarSide {
+  std::size_t column = 0, near = 0, near_column = 0;
+};
+
+/// One use of a base table. A change is harmless to it if any one rule says so.
+struct TableUse {
+  std::shared_ptr<const Table> table;
+
+  /// Columns: for each, whether an update of it can matter.
+  std::vector<bool> read;
+
+  /// Conditions: a row matters only if all of them are true of it.
+  std::vector<Predicate> conditions;
+  /// What the conditions say of single columns by = and IN, each column once, the most telling first.
+  std::vector<ColumnPin> pins;
+
+  /// Limit: the first items of ORDER BY, as far as they are this use's. Empty where the rule does not hold.
+  std::vector<SortKey> order;
+  std::vector<ShownColumn> shown;
+
+  /// Shown only: those of `read` that do more than be displayed.
+  std::vector<bool> decisive;
+  /// Unique keys that each row of the result shows if this use had a part in it. Empty where the rule does
+  /// not hold. Their columns are decisive. A key with a NULL in it tells nothing.
+  std::vector<std::vector<ShownColumn>> shown_keys;
+
+  std::optional<FarSide> far_side;
+};
+
+/// `column > bound` or `column >= bound` on a date or a time that the result shows. The result under an
+/// earlier bound is also the result under a later one, if each of its rows meets the later.
+struct MovingBound {
+  std::size_t token = 0;     ///< The bound: a literal or a parameter of the statement itself.
+  std::size_t position = 0;  ///< Of the column in the result.
+  bool inclusive = false;
+  BaseColumn column;
+};
+
+struct Footprint {
+  std::shared_ptr<const Tree> tree;  ///< What the pointers lead to.
+  std::vector<TableUse> uses;        ///< At least one for each table that the read depends on.
+  /// How many columns the result must have for positions in it to mean anything.
+  std::size_t width = 0;
+  const Expression* limit = nullptr;  ///< The literal that says how many rows make the result full.
+  std::optional<MovingBound> moving_bound;
+};
+
+}  // namespace rowstash::sql
