@@ -15,8 +15,7 @@ namespace rowstash::mysql {
 
 class CatalogKeeper::State {
  public:
-  State(policy::MysqlUrl url, policy::Tls tls) : url_(std::move(url)), tls_(std::move(tls)) {
-    url_.schema.clear();
+  explicit State(FollowedServer& server) : server_(server) {
     installed_ = load();
     thread_ = std::thread([this] { run(); });
   }
@@ -74,7 +73,7 @@ class CatalogKeeper::State {
   }
 
   sql::CatalogPtr load() {
-    if (connection_) {
+    if (connection_ && connection_->facts()->identity == server_.facts()->identity) {
       try {
         return load_catalog(*connection_);
       } catch (const Error& error) {
@@ -84,7 +83,7 @@ class CatalogKeeper::State {
         if (stopping_) throw;
       }
     }
-    set_connection(std::make_unique<Connection>(url_, tls_, Timeouts{.read = std::chrono::minutes(5)}));
+    set_connection(server_.connect({.read = std::chrono::minutes(5)}));
     try {
       return load_catalog(*connection_);
     } catch (const Error&) {
@@ -149,8 +148,7 @@ class CatalogKeeper::State {
     }
   }
 
-  policy::MysqlUrl url_;
-  const policy::Tls tls_;
+  FollowedServer& server_;
   std::string failure_;  ///< The loading thread's.
 
   std::mutex calling_;  ///< Guards changed_, also while it runs.
@@ -173,7 +171,7 @@ class CatalogKeeper::State {
 };
 
 CatalogKeeper::CatalogKeeper(const policy::MysqlUrl& url, const policy::Tls& tls)
-    : state_(std::make_unique<State>(url, tls)) {}
+    : server_(url, tls), state_(std::make_unique<State>(server_)) {}
 
 CatalogKeeper::~CatalogKeeper() = default;
 

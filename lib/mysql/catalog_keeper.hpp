@@ -4,8 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "policy/config.hpp"
-#include "sql/dialect.hpp"
+#include "mysql/followed_server.hpp"
 
 namespace rowstash::mysql {
 
@@ -15,6 +14,9 @@ class CatalogKeeper {
   /// Loads the first catalog. Throws if the server cannot be reached, or a grant is missing.
   CatalogKeeper(const policy::MysqlUrl& url, const policy::Tls& tls);
   ~CatalogKeeper();
+
+  /// The server that the catalog is of.
+  FollowedServer& server() { return server_; }
 
   struct Snapshot {
     sql::CatalogPtr catalog;  ///< Null while it is retired.
@@ -36,6 +38,7 @@ class CatalogKeeper {
 
  private:
   class State;
+  FollowedServer server_;
   std::unique_ptr<State> state_;
 };
 

@@ -10,6 +10,8 @@
 
 #include <cstring>
 
+#include "mysql/facts_reader.hpp"
+
 namespace rowstash::mysql {
 
 namespace {
@@ -249,6 +251,11 @@ std::string Connection::quote(std::string_view text) {
 
 std::string Connection::server_version() const {
   return mysql_get_server_info(handle_.get());
+}
+
+const sql::ServerFactsPtr& Connection::facts() {
+  if (!facts_) facts_ = std::make_shared<const sql::ServerFacts>(read_facts(*this));
+  return facts_;
 }
 
 bool Connection::is_tls() const {

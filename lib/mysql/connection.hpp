@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "policy/config.hpp"
+#include "sql/server_facts.hpp"
 
 struct st_mysql;
 struct st_mysql_stmt;
@@ -100,6 +101,8 @@ class Connection {
   std::string quote(std::string_view text);
   /// As in the server's greeting, less MariaDB's "5.5.5-".
   std::string server_version() const;
+  /// Asks the server the first time.
+  const sql::ServerFactsPtr& facts();
   bool is_tls() const;
 
   /// The MYSQL*, for the binary log. The connection keeps owning it.
@@ -119,6 +122,7 @@ class Connection {
   std::unique_ptr<st_mysql, Close> handle_;
   /// A duplicate, since the library closes its own on an error and the number could then be reused.
   int socket_ = -1;
+  sql::ServerFactsPtr facts_;
 };
 
 /// In backticks, which every sql_mode accepts.
