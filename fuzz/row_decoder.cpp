@@ -21,23 +21,34 @@ struct Checks final : Effects, RowSubscriber {
 
   sql::CatalogPtr catalog() override { return known; }
   void on_start(cache::Stamp /*from*/) override {}
-  void on_transaction(std::shared_ptr<const Transaction> transaction) override {
+  void on_transaction(std::shared_ptr<const CommittedRows> transaction) override {
     for (const auto& row : transaction->rows) {
       require(!row.before.empty() || !row.after.empty());
       for (const auto* const image : {&row.before, &row.after}) {
         require(image->empty() || image->size() == row.table->columns.size());
-        for (const auto& value : *image) require(value.kind != Value::Kind::absent);
+        for (const auto& value : *image) require(value.kind != sql::Value::Kind::unknown);
       }
     }
   }
 };
 
+sql::ColumnType type_for(const ColumnFormat& format) {
+  for (const char* name :
+       {"tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "float", "double", "bit", "year",
+        "date", "datetime", "timestamp", "time", "enum('a')", "set('a')", "varbinary"}) {
+    sql::ColumnType type(name);
+    type.precision = format.digits;
+    type.scale = format.decimals;
+    if (is_format_of(format, type)) return type;
+  }
+  return "json";
+}
+
 sql::CatalogPtr catalog_for(const TableMap& map) {
   sql::Table table{.name = map.name, .engine = "InnoDB", .indexes = {{.name = "PRIMARY"}}};
   for (const auto& format : map.columns) {
-    const auto* const type = wire::is_integer(format.type) ? "int" : format.prefixed ? "varbinary" : "date";
     table.indexes[0].columns.push_back(table.columns.size());
-    table.columns.push_back({.name = std::to_string(table.columns.size()), .type = type});
+    table.columns.push_back({.name = std::to_string(table.columns.size()), .type = type_for(format)});
   }
   return std::make_shared<const sql::Catalog>(sql::Definitions{.tables = {table}});
 }

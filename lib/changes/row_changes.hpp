@@ -7,39 +7,19 @@
 
 #include "changes/position.hpp"
 #include "sql/catalog.hpp"
+#include "sql/value.hpp"
 
 namespace rowstash::changes {
 
-/// One column of a row's image.
-struct Value {
-  enum class Kind : std::uint8_t {
-    absent,    ///< The image leaves it out. No subscriber is given one.
-    null,      ///< SQL NULL.
-    integer,   ///< `integer`: the integer types, YEAR, BIT, an ENUM's index and a SET's bits.
-    real,      ///< `real`: DOUBLE, and FLOAT widened.
-    decimal,   ///< `text`, as the server prints it: "-12.50".
-    temporal,  ///< `text`, as the server prints it: "2024-02-29 13:00:00.120". A TIMESTAMP is in UTC.
-    bytes,     ///< `text`, in the column's character set. CHAR and BINARY lack their padding.
-    opaque,    ///< `text`, as the server stores it: MySQL's JSON, geometry, a compressed column.
-  };
-
-  Kind kind = Kind::absent;
-  wire::Integer integer = 0;
-  double real = 0;
-  std::string text;
-
-  bool operator==(const Value&) const = default;
-};
-
-/// Each image has a value for each of the table's columns, in the catalog's order.
+/// Each image has a value for each of the table's columns, in the catalog's order, and none is unknown.
 struct RowChange {
   const sql::Table* table = nullptr;
-  std::vector<Value> before;  ///< Empty for an insert.
-  std::vector<Value> after;   ///< Empty for a delete.
+  std::vector<sql::Value> before;  ///< Empty for an insert.
+  std::vector<sql::Value> after;   ///< Empty for a delete.
 };
 
 /// What one transaction did to the tables of a subscriber.
-struct Transaction {
+struct CommittedRows {
   cache::Life life = 0;
   /// Just past its commit, and alike in every proxy. It may not be visible on the server yet: it is once
   /// the ledger's stamp has reached this.
@@ -51,7 +31,7 @@ struct Transaction {
   std::vector<sql::TableName> hidden;
 };
 
-/// Roughly the most memory that the rows of one Transaction take.
+/// Roughly the most memory that the rows of one CommittedRows take.
 inline constexpr std::size_t max_transaction_bytes = std::size_t{16} << 20;
 
 /// Its calls never overlap, and come in the log's order. They hold up every commit, so they only take note.
@@ -62,7 +42,7 @@ class RowSubscriber {
   virtual void on_start(cache::Stamp from) = 0;
   /// Only for a transaction that has rows or hidden tables. It comes before the OK of that commit is
   /// released, unless the wait for the log runs out; the ledger is then not current until it has come.
-  virtual void on_transaction(std::shared_ptr<const Transaction> transaction) = 0;
+  virtual void on_transaction(std::shared_ptr<const CommittedRows> transaction) = 0;
 
  protected:
   ~RowSubscriber() = default;

@@ -4,11 +4,13 @@
 #include <mysqld_error.h>
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "mysql/grants.hpp"
 #include "mysql/stored_code.hpp"
 #include "policy/values.hpp"
+#include "sql/value.hpp"
 
 namespace rowstash::mysql {
 
@@ -20,6 +22,7 @@ class Fields {
   explicit Fields(RowView row) : row_(row) {}
 
   std::string text() { return std::string(row_[next_++].value_or("")); }
+  std::optional<std::string> text_or_null() { return std::optional<std::string>(row_[next_++]); }
   bool flag() { return row_[next_++] == "1"; }
   sql::TableName name() { return {text(), text()}; }
 
@@ -27,6 +30,23 @@ class Fields {
   RowView row_;
   std::size_t next_ = 0;
 };
+
+/// MariaDB gives a default as SQL. MySQL gives the value, and marks an expression.
+void set_default(sql::Column& column, std::optional<std::string> text, bool is_sql, bool is_marked) {
+  using Default = sql::Column::Default;
+  if (!is_marked && (!text || (is_sql && *text == "NULL"))) {
+    column.default_kind = column.nullable ? Default::null : Default::none;
+    return;
+  }
+  column.default_kind = Default::expression;
+  if (is_marked) return;
+  if (is_sql && !sql::Value::parse_number(*text).is_number()) {
+    if (!text->starts_with('\'') || text->find('\'', 1) != text->size() - 1) return;
+    text = text->substr(1, text->size() - 2);
+  }
+  column.default_kind = Default::constant;
+  column.default_text = std::move(*text);
+}
 
 class Loader {
  public:
@@ -37,6 +57,7 @@ class Loader {
     read_tables();
     read_columns();
     read_indexes();
+    read_checks();
     read_views();
     read_triggers();
     read_foreign_keys();
@@ -94,37 +115,47 @@ class Loader {
   }
 
   void read_tables() {
-    read("TABLES", "TABLE_SCHEMA", "TABLE_NAME, TABLE_TYPE, ENGINE", [this](Fields row) {
-      sql::Table table{.name = row.name()};
-      const std::string type = row.text();
-      table.engine = row.text();
-      table.system_versioned = type == "SYSTEM VERSIONED";
-      table.is_sequence = type == "SEQUENCE";
-      if (table.engine.empty() || !(type == "BASE TABLE" || table.system_versioned || table.is_sequence))
-        return;
-      positions_.emplace(key_of(table.name), found_.tables.size());
-      found_.tables.push_back(std::move(table));
-    });
+    read("TABLES", "TABLE_SCHEMA", "TABLE_NAME, TABLE_TYPE, ENGINE, CREATE_OPTIONS LIKE '%partitioned%'",
+         [this](Fields row) {
+           sql::Table table{.name = row.name()};
+           const std::string type = row.text();
+           table.engine = row.text();
+           table.partitioned = row.flag();
+           table.system_versioned = type == "SYSTEM VERSIONED";
+           table.is_sequence = type == "SEQUENCE";
+           if (table.engine.empty() || !(type == "BASE TABLE" || table.system_versioned || table.is_sequence))
+             return;
+           positions_.emplace(key_of(table.name), found_.tables.size());
+           found_.tables.push_back(std::move(table));
+         });
   }
 
   void read_columns() {
     constexpr std::string_view columns =
-        "TABLE_NAME, COLUMN_NAME, LOWER(DATA_TYPE), NUMERIC_PRECISION IS NOT NULL AND COLUMN_TYPE LIKE "
-        "'%unsigned%', IS_NULLABLE = 'YES', COLLATION_NAME, GENERATION_EXPRESSION, "
-        "EXTRA LIKE '%auto_increment%', EXTRA LIKE '%on update%'";
+        "TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE = 'YES', GENERATION_EXPRESSION, "
+        "LOWER(EXTRA), COLUMN_DEFAULT";
     const auto add = [this](Fields row) {
       sql::Table* table = find(row.name());
       if (table == nullptr) return;
       sql::Column& column = table->columns.emplace_back();
       column.name = row.text();
-      column.type = row.text();
-      column.is_unsigned = row.flag();
+      const std::string declared = row.text();
+      column.type = {declared, row.text()};
       column.nullable = row.flag();
-      column.collation = row.text();
       column.expression = is_mysql() ? exact_expression(row.text()) : row.text();
       column.generated = !column.expression.empty();
-      column.auto_increment = row.flag();
-      column.on_update = row.flag();
+      const auto is = [extra = row.text()](std::string_view phrase) {
+        return extra.find(phrase) != std::string::npos;
+      };
+      column.auto_increment = is("auto_increment");
+      column.on_update = is("on update");
+      column.is_virtual = is("virtual");
+      column.invisible = is("invisible");
+      const auto preset = row.text_or_null();
+      // MySQL 5.7 does not mark the one expression that it allows.
+      const bool is_clock = column.type.kind != sql::ColumnType::Kind::text && preset &&
+                            preset->starts_with("CURRENT_TIMESTAMP");
+      set_default(column, preset, !is_mysql(), is_clock || is("default_generated"));
     };
     read("COLUMNS", "TABLE_SCHEMA", columns, add, "ORDER BY ORDINAL_POSITION");
   }
@@ -140,11 +171,29 @@ class Loader {
       index->unique = row.flag();
       const sql::Column* column = table->column(row.text());
       index->partial |= row.flag() || column == nullptr;
+      index->has_expression |= column == nullptr;
       if (column != nullptr) index->columns.push_back(column - table->columns.data());
     };
     read("STATISTICS", "TABLE_SCHEMA",
          "TABLE_NAME, INDEX_NAME, NON_UNIQUE = 0, COLUMN_NAME, SUB_PART IS NOT NULL", add,
          "ORDER BY SEQ_IN_INDEX, CAST(INDEX_NAME AS BINARY)");
+  }
+
+  void read_checks() {
+    const auto add = [this](Fields row) {
+      if (sql::Table* table = find(row.name())) table->checks.push_back(row.text());
+    };
+    try {
+      // MySQL names a check within its schema, and MariaDB within its table.
+      read(is_mysql() ? "CHECK_CONSTRAINTS JOIN information_schema.TABLE_CONSTRAINTS USING "
+                        "(CONSTRAINT_SCHEMA, CONSTRAINT_NAME)"
+                      : "CHECK_CONSTRAINTS",
+           "CONSTRAINT_SCHEMA", "TABLE_NAME, CHECK_CLAUSE", add,
+           is_mysql() ? "AND CONSTRAINT_TYPE = 'CHECK'" : "");
+    } catch (const Error& error) {
+      // A server that lacks the view enforces no checks.
+      if (error.code != ER_UNKNOWN_TABLE) throw;
+    }
   }
 
   void read_views() {
@@ -177,12 +226,26 @@ class Loader {
   }
 
   void read_foreign_keys() {
+    std::map<std::pair<sql::TableName, std::string>, sql::ForeignKey> keys;
     read("REFERENTIAL_CONSTRAINTS", "CONSTRAINT_SCHEMA",
-         "TABLE_NAME, UNIQUE_CONSTRAINT_SCHEMA, REFERENCED_TABLE_NAME, DELETE_RULE, UPDATE_RULE",
-         [this](Fields row) {
-           found_.foreign_keys.push_back({row.name(), row.name(), sql::ForeignKey::action(row.text()),
-                                          sql::ForeignKey::action(row.text())});
+         "TABLE_NAME, CONSTRAINT_NAME, UNIQUE_CONSTRAINT_SCHEMA, REFERENCED_TABLE_NAME, DELETE_RULE, "
+         "UPDATE_RULE",
+         [&keys](Fields row) {
+           const std::pair name{row.name(), row.text()};
+           keys[name] = {name.first, row.name(), sql::ForeignKey::action(row.text()),
+                         sql::ForeignKey::action(row.text())};
          });
+    const auto add_column = [&keys](Fields row) {
+      const auto key = keys.find({row.name(), row.text()});
+      if (key == keys.end()) return;
+      key->second.columns.push_back(row.text());
+      key->second.parent_columns.push_back(row.text());
+    };
+    if (!keys.empty())
+      read("KEY_COLUMN_USAGE", "TABLE_SCHEMA",
+           "TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_COLUMN_NAME", add_column,
+           "AND REFERENCED_COLUMN_NAME IS NOT NULL ORDER BY ORDINAL_POSITION");
+    for (auto& [name, key] : keys) found_.foreign_keys.push_back(std::move(key));
   }
 
   void read_routines() {

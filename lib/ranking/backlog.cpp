@@ -6,7 +6,7 @@ namespace rowstash::ranking {
 namespace {
 
 /// Nothing if what the transaction did to the ranking cannot be told.
-std::optional<std::vector<Change>> changes_in(const changes::Transaction& transaction,
+std::optional<std::vector<Change>> changes_in(const changes::CommittedRows& transaction,
                                               const policy::Ranking& ranking) {
   if (!transaction.hidden.empty() || !transaction.catalog) return std::nullopt;
   const Definition definition = Definition::of(ranking, *transaction.catalog);
@@ -39,7 +39,7 @@ void Backlog::on_start(cache::Stamp from) {
   if (on_news_) on_news_();
 }
 
-void Backlog::on_transaction(std::shared_ptr<const changes::Transaction> transaction) {
+void Backlog::on_transaction(std::shared_ptr<const changes::CommittedRows> transaction) {
   auto changes = changes_in(*transaction, ranking_);
   if (changes && changes->empty()) return;
   const cache::Position position = transaction->position;

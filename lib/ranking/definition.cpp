@@ -14,11 +14,12 @@ constexpr wire::Integer negative_bias = 10'000'000'000'000'000'000ULL;
 constexpr std::size_t part_size = 20;
 
 bool holds_integers(const sql::Column& column) {
-  return score_type(column.type) == ScoreType::integer;
+  return score_type(column.type.name) == ScoreType::integer;
 }
 
 bool holds_text(const sql::Column& column) {
-  return column.key == sql::Column::Key::text && (column.type == "char" || column.type == "varchar");
+  return column.key == sql::Column::Key::text &&
+         (column.type.name == "char" || column.type.name == "varchar");
 }
 
 std::optional<Group> text_group(const sql::Table& table, const sql::Column& column, std::string_view text) {
@@ -41,7 +42,7 @@ std::string fill_definition(Definition& definition, const policy::Ranking& ranki
 
   const auto score = find_column(table, ranking.score);
   if (!score) return fmt::format("the table has no column {}", ranking.score);
-  const auto type = score_type(table.columns[*score].type);
+  const auto type = score_type(table.columns[*score].type.name);
   if (!type) return fmt::format("the score {} must be a number, a date or a time", ranking.score);
   definition.score = *score;
   definition.score_type = *type;
@@ -71,14 +72,14 @@ Definition Definition::of(const policy::Ranking& ranking, const sql::Catalog& ca
 }
 
 std::string Definition::signature() const {
-  std::string text = table->columns[score].type;
-  if (group) text += "/" + table->columns[*group].type;
+  std::string text = table->columns[score].type.name;
+  if (group) text += "/" + table->columns[*group].type.name;
   for (const std::size_t column : table->primary_key)
-    text += fmt::format(",{}{}", column, table->columns[column].type);
+    text += fmt::format(",{}{}", column, table->columns[column].type.name);
   return text;
 }
 
-Change Definition::change_for(std::span<const changes::Value> row) const {
+Change Definition::change_for(std::span<const sql::Value> row) const {
   Change change{.group = whole_group(), .score = score_of(row[score], score_type)};
   for (const std::size_t column : table->primary_key) {
     if (text_key)
@@ -87,10 +88,10 @@ Change Definition::change_for(std::span<const changes::Value> row) const {
       put_key_part(change.member, row[column].integer);
   }
   if (!group) return change;
-  const changes::Value& value = row[*group];
-  if (value.kind == changes::Value::Kind::null)
+  const sql::Value& value = row[*group];
+  if (value.kind == sql::Value::Kind::null)
     change.group.name = "null";
-  else if (value.kind == changes::Value::Kind::integer)
+  else if (value.kind == sql::Value::Kind::integer)
     change.group.name = fmt::to_string(value.integer);
   else
     change.group =

@@ -42,7 +42,7 @@ struct Definition {
   /// Differs between definitions whose sets cannot stand in for each other. It has no space.
   std::string signature() const;
   /// For a row with a value in the key, score and group columns.
-  Change change_for(std::span<const changes::Value> row) const;
+  Change change_for(std::span<const sql::Value> row) const;
   /// The set of the rows whose group equals this; nothing if that cannot be told.
   std::optional<Group> group_for(const Constant& constant) const;
 };

@@ -174,8 +174,8 @@ std::optional<ScoreType> score_type(std::string_view type) {
   return std::nullopt;
 }
 
-double score_of(const changes::Value& value, ScoreType type) {
-  using Kind = changes::Value::Kind;
+double score_of(const sql::Value& value, ScoreType type) {
+  using Kind = sql::Value::Kind;
   switch (value.kind) {
     case Kind::null:
       return null_score;
@@ -183,13 +183,17 @@ double score_of(const changes::Value& value, ScoreType type) {
       return value.integer > -safe_integer && value.integer < safe_integer
                  ? static_cast<double>(value.integer)
                  : inexact_score;
+    case Kind::single:
     case Kind::real:
       return std::isfinite(value.real) ? value.real : inexact_score;
     case Kind::decimal:
       return exact_decimal(value.text).value_or(inexact_score);
-    case Kind::temporal: {
+    case Kind::date:
+    case Kind::datetime:
+    case Kind::timestamp:
+    case Kind::time: {
       const bool has_date = type != ScoreType::time;
-      const auto moment = parse_moment(value.text, has_date);
+      const auto moment = parse_moment(value.to_text(), has_date);
       return moment ? exact_moment(*moment, has_date).value_or(inexact_score) : inexact_score;
     }
     default:

@@ -19,7 +19,7 @@ inline constexpr double null_score = -std::numeric_limits<double>::infinity();
 /// Stands for a value that a double cannot hold. A set that has one tells only its size.
 inline constexpr double inexact_score = std::numeric_limits<double>::infinity();
 
-double score_of(const changes::Value& value, ScoreType type);
+double score_of(const sql::Value& value, ScoreType type);
 
 /// A literal or an argument of a statement.
 struct Constant {

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 namespace rowstash::ranking {
 namespace {
 
@@ -16,21 +14,6 @@ std::vector<std::size_t> columns_used(const Definition& definition) {
 
 bool is_floating(std::optional<ScoreType> type) {
   return type == ScoreType::single || type == ScoreType::real;
-}
-
-/// As the binary log would give it. A column without a score's type holds text.
-changes::Value value_from(std::optional<std::string_view> text, std::optional<ScoreType> type) {
-  using Kind = changes::Value::Kind;
-  if (!text) return {.kind = Kind::null};
-  if (type == ScoreType::integer)
-    return {.kind = Kind::integer, .integer = Constant{.text = std::string(*text)}.integer().value_or(0)};
-  if (is_floating(type)) {
-    changes::Value value{.kind = Kind::real, .real = inexact_score};
-    std::from_chars(text->data(), text->data() + text->size(), value.real);
-    return value;
-  }
-  const Kind kind = !type ? Kind::bytes : type == ScoreType::decimal ? Kind::decimal : Kind::temporal;
-  return {.kind = kind, .text = std::string(*text)};
 }
 
 }  // namespace
@@ -51,7 +34,7 @@ std::string find_fault(mysql::Connection& connection, const Definition& definiti
     };
     if (is("EXTRA LIKE '%VIRTUAL%' OR COLUMN_TYPE LIKE '%COMPRESSED%'"))
       return fmt::format("{} is a virtual or compressed column", column.name);
-    if (is_floating(score_type(column.type)) && is("NUMERIC_SCALE IS NOT NULL"))
+    if (is_floating(score_type(column.type.name)) && is("NUMERIC_SCALE IS NOT NULL"))
       return fmt::format("{} is a float with a fixed scale, which the server compares inexactly",
                          column.name);
   }
@@ -62,22 +45,24 @@ void scan_table(mysql::Connection& connection, const Definition& definition,
                 const std::function<void(Change)>& on_row) {
   const sql::Table& table = *definition.table;
   const std::vector<std::size_t> columns = columns_used(definition);
-  std::vector<std::optional<ScoreType>> types;
+  std::vector<sql::ColumnType> types;
   std::vector<std::string> selected;
   for (const std::size_t index : columns) {
-    types.push_back(score_type(table.columns[index].type));
+    const sql::ColumnType& type = table.columns[index].type;
+    const bool is_float = is_floating(score_type(type.name));
+    types.push_back(is_float ? "double" : type);
     // The sum is a double, which the server prints in full.
-    selected.push_back(mysql::quote_name(table.columns[index].name) +
-                       (is_floating(types.back()) ? " + 0e0" : ""));
+    selected.push_back(mysql::quote_name(table.columns[index].name) + (is_float ? " + 0e0" : ""));
   }
 
   connection.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   connection.query("SET time_zone = '+00:00', sql_mode = '', character_set_results = binary");
-  std::vector<changes::Value> row(table.columns.size());
+  std::vector<sql::Value> row(table.columns.size());
   connection.stream(
       fmt::format("SELECT {} FROM {}", fmt::join(selected, ", "), mysql::quote_name(table.name)),
       [&](mysql::RowView cells) {
-        for (std::size_t i = 0; i < columns.size(); ++i) row[columns[i]] = value_from(cells[i], types[i]);
+        for (std::size_t i = 0; i < columns.size(); ++i)
+          row[columns[i]] = sql::Value::of_cell(cells[i], types[i], false);
         on_row(definition.change_for(row));
       });
 }

@@ -10,35 +10,23 @@ namespace {
 /// InnoDB fails a statement whose cascade goes deeper than 15 tables.
 constexpr int deepest_cascade = 16;
 
-// Under these, two strings of printable ASCII are equal only if they differ in nothing but case and trailing
-// spaces. Collations for a language are left out, since some equate I with J, or U with V.
-bool folds_like_ascii(std::string_view collation) {
-  const std::size_t split = collation.find('_');
-  return split != std::string_view::npos &&
-         among(collation.substr(0, split), "utf8mb4 utf8mb3 utf8 latin1 ascii") &&
-         (collation == "latin1_swedish_ci" ||
-          among(collation.substr(split + 1),
-                "bin nopad_bin general_ci general_cs general_nopad_ci unicode_ci unicode_nopad_ci "
-                "unicode_520_ci unicode_520_nopad_ci 0900_ai_ci 0900_as_ci 0900_as_cs 0900_bin "
-                "uca1400_ai_ci uca1400_as_ci uca1400_as_cs"));
-}
-
 Column::Key key_of(const Column& column) {
   if (column.generated) return Column::Key::none;  // Row events need not carry its value.
-  if (among(column.type, "tinyint smallint mediumint int bigint")) return Column::Key::integer;
-  if (column.type == "varbinary" ||
-      (among(column.type, "char varchar") && folds_like_ascii(column.collation)))
+  const ColumnType& type = column.type;
+  if (type.kind == ColumnType::Kind::integer) return Column::Key::integer;
+  if (among(type.name, "char varchar varbinary") && type.collation.rule != Collation::Rule::unknown)
     return Column::Key::text;
   return Column::Key::none;
 }
 
-template <typename Item, typename Order>
-void sort_by(std::vector<Item>& items, Order order) {
+template <typename Item, typename KeyOf>
+void sort_by(std::vector<Item>& items, KeyOf order) {
   std::sort(items.begin(), items.end(), [&](const Item& a, const Item& b) { return order(a) < order(b); });
 }
 
 void derive_keys(Table& table) {
   sort_by(table.indexes, [](const Index& index) { return std::string_view(index.name); });
+  std::sort(table.checks.begin(), table.checks.end());
   for (Column& column : table.columns) column.key = key_of(column);
   for (const Index& index : table.indexes) {
     for (const std::size_t column : index.columns) table.columns.at(column).indexed = true;
@@ -112,8 +100,9 @@ Catalog::Catalog(Definitions definitions) : definitions_(std::move(definitions))
   sort_by(all.tables, [](const Table& t) { return std::tie(t.name); });
   sort_by(all.views, [](const View& v) { return std::tie(v.name); });
   sort_by(all.routines, [](const Routine& r) { return std::tie(r.name, r.type); });
-  sort_by(all.foreign_keys,
-          [](const ForeignKey& k) { return std::tie(k.parent, k.child, k.on_delete, k.on_update); });
+  sort_by(all.foreign_keys, [](const ForeignKey& k) {
+    return std::tie(k.parent, k.child, k.on_delete, k.on_update, k.columns, k.parent_columns);
+  });
   std::sort(all.loadable_functions.begin(), all.loadable_functions.end());
 
   for (std::size_t i = 0; i < all.tables.size(); ++i) {

@@ -9,8 +9,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "sql/column_type.hpp"
 #include "sql/dialect.hpp"
-#include "wire/value.hpp"
 
 namespace rowstash::sql {
 
@@ -24,15 +24,22 @@ struct Column {
   /// How values are compared, which decides whether one can be a tag.
   enum class Key : std::uint8_t { none, integer, text };
 
+  /// What an insert that leaves the column out gives it.
+  enum class Default : std::uint8_t { none, null, constant, expression };
+
   std::string name;
-  std::string type;  ///< DATA_TYPE, in lower case.
-  bool is_unsigned = false;
+  ColumnType type;
   bool nullable = true;
-  std::string collation;   ///< COLLATION_NAME, or empty.
   bool generated = false;  ///< Virtual or stored; not a column that only has an expression as its default.
   std::string expression;  ///< GENERATION_EXPRESSION
   bool auto_increment = false;
   bool on_update = false;  ///< ON UPDATE CURRENT_TIMESTAMP
+  bool is_virtual = false;
+  bool invisible = false;
+  Default default_kind = Default::none;
+  /// A constant default's value, without quotes. It may hold an escape, or '?' for what the catalog cannot
+  /// spell.
+  std::string default_text;
 
   // The Catalog derives these.
   bool indexed = false;  ///< Part of any index.
@@ -46,6 +53,7 @@ struct Index {
   bool unique = false;
   std::vector<std::size_t> columns;  ///< Indexes into the table's columns, less parts that are expressions.
   bool partial = false;              ///< Some part is a prefix or an expression.
+  bool has_expression = false;
   bool operator==(const Index&) const = default;
 };
 
@@ -56,6 +64,8 @@ struct Table {
   std::vector<Index> indexes;
   bool system_versioned = false;
   bool is_sequence = false;
+  bool partitioned = false;
+  std::vector<std::string> checks;  ///< The clause of each CHECK constraint, with names in backticks.
 
   // The Catalog derives these.
   std::vector<std::size_t> primary_key;  ///< Indexes into `columns`.
@@ -92,6 +102,7 @@ struct ForeignKey {
 
   TableName child, parent;
   Action on_delete = Action::none, on_update = Action::none;
+  std::vector<std::string> columns, parent_columns;
 
   /// From DELETE_RULE or UPDATE_RULE.
   static Action action(std::string_view rule);

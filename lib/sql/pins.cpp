@@ -33,7 +33,7 @@ int breadth(const Table& table, const Column& column) {
     best = std::min(best, index.unique && index.columns.size() == 1 ? 0 : 1);
   }
   // Text and tiny integers that are not unique are most often a status or a type.
-  const bool like_a_flag = column.key == Column::Key::text || column.type == "tinyint";
+  const bool like_a_flag = column.key == Column::Key::text || column.type.name == "tinyint";
   return best == 0 ? 0 : best + (like_a_flag ? 3 : 0);
 }
 
@@ -165,7 +165,9 @@ class Pinner {
 
   void equate(const std::optional<Place>& a, const std::optional<Place>& b, const Condition& condition) {
     // Equality is transitive only within one way of comparing.
-    if (!a || !b || a->column->key != b->column->key || a->column->collation != b->column->collation) return;
+    if (!a || !b || a->column->key != b->column->key ||
+        a->column->type.collation_name != b->column->type.collation_name)
+      return;
     if (holds(condition.filtered, b->source)) equals_.emplace(*a, *b);
     if (holds(condition.filtered, a->source)) equals_.emplace(*b, *a);
   }

@@ -2,12 +2,19 @@
 
 #include <algorithm>
 
-#include "store/cell_text.hpp"
+#include "sql/value.hpp"
 
 namespace rowstash::store {
 namespace {
 
 constexpr std::string_view all_null_field = "#null";
+
+/// Whether the binary protocol has a form of its own for the type.
+bool is_packed(const sql::ColumnType& type) {
+  using Kind = sql::ColumnType::Kind;
+  return type.kind != Kind::other && type.kind != Kind::text && type.kind != Kind::decimal &&
+         type.kind != Kind::bits;
+}
 
 }  // namespace
 
@@ -18,6 +25,7 @@ RowFields::RowFields(const wire::ResultSet& result)
     while (name == all_null_field || places_.contains(name)) name += '#' + std::to_string(names_.size() + 1);
     places_[name] = names_.size();
     names_.push_back(std::move(name));
+    types_.push_back(sql::ColumnType::of(column));
   }
 }
 
@@ -30,8 +38,8 @@ bool RowFields::add_to(redis::Command& command, std::string_view payload) {
     command.add(2 * present);
   for (std::size_t i = 0; i < cells_.size(); ++i) {
     const wire::Cell& cell = cells_[i];
-    if (cell && binary_)
-      command.add(names_[i]).add(cell_to_text(*cell, columns_[i]));
+    if (cell && binary_ && is_packed(types_[i]))
+      command.add(names_[i]).add(sql::Value::of_cell(cell, types_[i], true).to_text());
     else if (cell)
       command.add(names_[i]).add(*cell);
   }
@@ -48,8 +56,11 @@ std::optional<std::string> RowFields::payload_of(const redis::Reply& hash) {
     const auto found = places_.find(name);
     if (found == places_.end()) return std::nullopt;
     const std::size_t place = found->second;
-    if (binary_) values_[place] = cell_from_text(value, columns_[place]);
-    cells_[place] = binary_ ? values_[place] : value;
+    cells_[place] = value;
+    if (!binary_ || !is_packed(types_[place])) continue;
+    auto packed = sql::Value::of_cell(value, types_[place], false).to_cell(types_[place], true);
+    if (!packed) return std::nullopt;
+    cells_[place] = values_[place] = std::move(*packed);
   }
   return wire::encode_row(cells_, columns_, binary_);
 }

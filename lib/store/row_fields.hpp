@@ -4,12 +4,14 @@
 #include <unordered_map>
 
 #include "redis/command.hpp"
+#include "sql/column_type.hpp"
 #include "wire/result_set.hpp"
 
 namespace rowstash::store {
 
 /// A field has its column's name, with `#` and the column's place added if an earlier field has that name.
 /// NULL is a missing field. Redis has no empty hash, so a row of nothing but NULLs has the one field `#null`.
+/// Numbers, dates and times of the binary protocol are written as text, which other programs can read.
 class RowFields {
  public:
   /// Borrows the result's head.
@@ -24,6 +26,7 @@ class RowFields {
  private:
   bool binary_;
   std::vector<wire::Column> columns_;
+  std::vector<sql::ColumnType> types_;
   std::vector<std::string> names_;
   std::unordered_map<std::string, std::size_t> places_;
   std::vector<wire::Cell> cells_;

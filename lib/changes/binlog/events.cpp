@@ -45,7 +45,8 @@ std::optional<ColumnFormat> decimal_format(wire::Reader& metadata) {
   const auto digits = metadata.u8();
   const auto decimals = metadata.u8();
   if (digits == 0 || decimals > digits) return std::nullopt;
-  const auto size = static_cast<std::uint8_t>(decimal_size(digits - decimals) + decimal_size(decimals));
+  const auto size =
+      static_cast<std::uint8_t>(sql::decimal_size(digits - decimals) + sql::decimal_size(decimals));
   return ColumnFormat{Type::new_decimal, size, false, false, digits, decimals};
 }
 

@@ -73,9 +73,4 @@ struct TableMap {
 };
 std::optional<TableMap> parse_table_map(std::string_view body);
 
-/// The bytes that hold this many digits of a DECIMAL, on one side of its point.
-constexpr std::size_t decimal_size(std::size_t digits) {
-  return digits / 9 * 4 + (digits % 9 + 1) / 2;
-}
-
 }  // namespace rowstash::changes

@@ -36,11 +36,11 @@ bool shapes_results(const sql::TableName& table) {
                                      std::any_of(std::begin(parts), std::end(parts), has));
 }
 
-std::vector<Value> values_of(std::span<const Cell> cells, const TableMap& map, const sql::Table& table) {
-  std::vector<Value> values;
+std::vector<sql::Value> values_of(std::span<const Cell> cells, const TableMap& map, const sql::Table& table) {
+  std::vector<sql::Value> values;
   values.reserve(cells.size());
   for (std::size_t i = 0; i < cells.size(); ++i)
-    values.push_back(decode_value(cells[i], map.columns[i], table.columns[i].is_unsigned));
+    values.push_back(decode_value(cells[i], map.columns[i], table.columns[i].type));
   return values;
 }
 

@@ -106,4 +106,34 @@ void RowDecoder::read_partial_image(std::span<const ColumnFormat> columns) {
     if (is_json(columns[i]) && has_bit(differences, seen++)) after_[i] = {};
 }
 
+bool is_format_of(const ColumnFormat& format, const sql::ColumnType& type) {
+  using Kind = sql::ColumnType::Kind;
+  using wire::Type;
+  switch (type.kind) {
+    case Kind::other:
+      return true;
+    case Kind::integer:
+      return wire::is_integer(format.type) && format.size * 8 == type.width;
+    case Kind::decimal:
+      return format.type == Type::new_decimal && format.digits == type.precision &&
+             format.decimals == type.scale;
+    case Kind::text:
+      return format.prefixed && format.opaque == type.compressed;
+    case Kind::datetime:
+      return format.type == Type::datetime2 && format.decimals == type.scale;
+    case Kind::timestamp:
+      return format.type == Type::timestamp2 && format.decimals == type.scale;
+    case Kind::time:
+      return format.type == Type::time2 && format.decimals == type.scale;
+    default:
+      return sql::ColumnType::kind_of(format.type) == type.kind;
+  }
+}
+
+sql::Value decode_value(const Cell& cell, const ColumnFormat& format, const sql::ColumnType& type) {
+  if (cell.state == Cell::State::null) return {sql::Value::Kind::null};
+  if (cell.state == Cell::State::absent || !is_format_of(format, type)) return {};
+  return sql::Value::of_image(cell.bytes, type);
+}
+
 }  // namespace rowstash::changes

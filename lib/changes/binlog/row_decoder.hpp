@@ -51,7 +51,11 @@ class RowDecoder {
   std::vector<Cell> before_, after_;
 };
 
-/// For a cell that was split with this format.
-Value decode_value(const Cell& cell, const ColumnFormat& format, bool is_unsigned);
+/// Whether a column of this type is logged in this format.
+bool is_format_of(const ColumnFormat& format, const sql::ColumnType& type);
+
+/// For a cell that was split with this format. It is unknown if it is absent, or the format is not the
+/// type's.
+sql::Value decode_value(const Cell& cell, const ColumnFormat& format, const sql::ColumnType& type);
 
 }  // namespace rowstash::changes

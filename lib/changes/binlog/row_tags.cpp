@@ -15,7 +15,7 @@ void add_cell_tag(const sql::Table& table, const sql::Column& column, const Cell
   if (cell.state == Cell::State::null) return;
   std::optional<cache::Tag> tag;
   if (cell.state == Cell::State::present && column.key == Key::integer)
-    tag = cache::value_tag(table, column, wire::binary_integer(cell.bytes, column.is_unsigned));
+    tag = cache::value_tag(table, column, wire::binary_integer(cell.bytes, column.type.is_unsigned));
   else if (cell.state == Cell::State::present)
     tag = cache::value_tag(table, column, cell.bytes);
   tags.push_back(tag ? *tag : cache::column_tag(table, column));

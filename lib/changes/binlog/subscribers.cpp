@@ -32,7 +32,7 @@ void Subscribers::Subscription::hide_rows() {
   bytes = 0;
 }
 
-Transaction Subscribers::Subscription::take() {
+CommittedRows Subscribers::Subscription::take() {
   bytes = 0;
   return std::exchange(pending, {});
 }
@@ -63,7 +63,7 @@ void Subscribers::add_row(const sql::CatalogPtr& catalog, const RowChange& row) 
   for (const auto* const image : {&row.before, &row.after}) {
     for (const auto& value : *image) {
       bytes += sizeof value + value.text.size();
-      partial |= value.kind == Value::Kind::absent;
+      partial |= value.kind == sql::Value::Kind::unknown;
     }
   }
   if (partial) return hide(row.table->name);
@@ -94,7 +94,7 @@ void Subscribers::finish(cache::Position position) {
     if (transaction.rows.empty() && transaction.hidden.empty()) continue;
     transaction.life = life_;
     transaction.position = position;
-    each.subscriber->on_transaction(std::make_shared<const Transaction>(std::move(transaction)));
+    each.subscriber->on_transaction(std::make_shared<const CommittedRows>(std::move(transaction)));
   }
 }
 

@@ -29,14 +29,14 @@ class Subscribers {
   struct Subscription {
     RowSubscriber* subscriber;
     std::vector<sql::TableName> tables;
-    Transaction pending;
+    CommittedRows pending;
     std::size_t bytes = 0;
 
     bool wants(const sql::TableName& table) const;
     void hide(const sql::TableName& table);
     void hide_all();
     void hide_rows();
-    Transaction take();
+    CommittedRows take();
   };
 
   std::vector<Subscription> subscriptions_;

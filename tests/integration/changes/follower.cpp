@@ -55,7 +55,7 @@ Recorder::~Recorder() {
   if (feed_) feed_->unsubscribe(*this);
 }
 
-std::vector<changes::Transaction> Recorder::take() {
+std::vector<changes::CommittedRows> Recorder::take() {
   const std::lock_guard lock(mutex_);
   return std::exchange(transactions_, {});
 }
@@ -80,7 +80,7 @@ void Recorder::on_start(cache::Stamp from) {
   starts_.push_back(from);
 }
 
-void Recorder::on_transaction(std::shared_ptr<const changes::Transaction> transaction) {
+void Recorder::on_transaction(std::shared_ptr<const changes::CommittedRows> transaction) {
   const std::lock_guard lock(mutex_);
   transactions_.push_back(*transaction);
 }

@@ -39,19 +39,19 @@ class Recorder final : public changes::RowSubscriber {
   ~Recorder();
 
   /// The transactions since the last call.
-  std::vector<changes::Transaction> take();
+  std::vector<changes::CommittedRows> take();
   /// The same in short: "t" for each row of table t, "?t" if it is hidden, and ";" after each transaction.
   std::string summary();
   std::vector<cache::Stamp> starts();
 
  private:
   void on_start(cache::Stamp from) override;
-  void on_transaction(std::shared_ptr<const changes::Transaction> transaction) override;
+  void on_transaction(std::shared_ptr<const changes::CommittedRows> transaction) override;
 
   changes::RowFeed* feed_ = nullptr;
   std::mutex mutex_;
   std::vector<cache::Stamp> starts_;
-  std::vector<changes::Transaction> transactions_;
+  std::vector<changes::CommittedRows> transactions_;
 };
 
 }  // namespace rowstash::test

@@ -11,7 +11,7 @@
 namespace rowstash::test {
 namespace {
 
-using changes::Value;
+using sql::Value;
 
 struct ColumnKind {
   std::string type;
@@ -137,7 +137,7 @@ class RandomColumns {
                                                  {"TINYBLOB", 255},       {"BLOB", 300},
                                                  {"MEDIUMBLOB", 70000},   {"LONGBLOB", 300}};
     for (const auto& blob : blobs) kinds.push_back({blob.first, bytes(blob.second), "HEX({})"});
-    kinds.push_back({"BINARY(9)", bytes(9), "HEX(TRIM(TRAILING X'00' FROM {}))"});
+    kinds.push_back({"BINARY(9)", bytes(9), "HEX({})"});
     kinds.push_back({"GEOMETRY", [this] { return fmt::format("POINT({}, 2)", below(99)); }, "HEX({})"});
     const auto json = [this] { return fmt::format("JSON_OBJECT('a', REPEAT('x', {}))", below(300)); };
     kinds.push_back({"JSON", json, flavor == Flavor::mariadb ? "HEX({})" : ""});
@@ -156,15 +156,16 @@ bool is_value(const Value& value, const std::string& shown) {
   switch (value.kind) {
     case Value::Kind::null:
       return shown == "NULL";
-    case Value::Kind::integer:
+    case Value::Kind::choice:
       return shown == fmt::format("{}", value.integer);
+    case Value::Kind::single:
     case Value::Kind::real:
       return value.real == std::stod(shown);
-    case Value::Kind::bytes:
+    case Value::Kind::text:
     case Value::Kind::opaque:
       return shown == "?" || shown == boost::algorithm::hex(value.text);
     default:
-      return shown == value.text;
+      return shown == value.to_text();
   }
 }
 
@@ -223,7 +224,7 @@ void check_every_type(const Database& database, const std::string& compress, con
       for (std::size_t i = 1; i < row.size(); ++i)
         if (!is_value(values.at(i), row[i]))
           BOOST_ERROR(kinds[i - 1].type << ": " << row[i].substr(0, 80) << " was decoded as "
-                                        << values[i].text.substr(0, 80));
+                                        << values[i].to_text().substr(0, 80));
     }
   }
   sql.query(undo);

@@ -23,10 +23,10 @@ const sql::Table& table_in(const sql::Catalog& catalog, std::string_view schema,
 std::string describe_columns(const sql::Table& table) {
   std::string text;
   for (const sql::Column& column : table.columns)
-    text += fmt::format("{} {}{}{}{}{}{}{};", column.name, column.type, column.is_unsigned ? " unsigned" : "",
-                        column.nullable ? "" : " required", column.generated ? " generated" : "",
-                        column.auto_increment ? " counted" : "", column.on_update ? " touched" : "",
-                        column.indexed ? " indexed" : "");
+    text += fmt::format("{} {}{}{}{}{}{}{};", column.name, column.type.name,
+                        column.type.is_unsigned ? " unsigned" : "", column.nullable ? "" : " required",
+                        column.generated ? " generated" : "", column.auto_increment ? " counted" : "",
+                        column.on_update ? " touched" : "", column.indexed ? " indexed" : "");
   return text;
 }
 
@@ -53,12 +53,43 @@ BOOST_AUTO_TEST_CASE(tables_come_with_their_columns_in_order_and_their_indexes) 
                "z int unsigned required counted indexed;hidden int;a varchar required indexed;e enum;"
                "v bigint generated;d int;at timestamp touched;");
     BOOST_TEST(table.engine == "InnoDB");
-    BOOST_TEST(table.columns[2].collation == "utf8mb4_bin");
+    BOOST_TEST(table.columns[2].type.collation_name == "utf8mb4_bin");
     const std::vector<sql::Index> indexes = {
         {"PRIMARY", true, {2, 0}}, {"short", true, {2}, true}, {"z", false, {0}}};
     BOOST_CHECK(table.indexes == indexes);
     BOOST_TEST(describe_columns(table_in(*catalog, "shapes", "größe")) == "b blob;");
     BOOST_CHECK(*catalog == *catalog_of(database));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(columns_come_with_their_types_defaults_and_constraints) {
+  test::on_each_server([](test::Database& database) {
+    database.fresh_schema("typed").query(
+        "CREATE TABLE p (a INT, b INT, PRIMARY KEY (a, b));"
+        "CREATE TABLE parts (a INT) PARTITION BY HASH (a) PARTITIONS 2;"
+        "CREATE TABLE t (d DECIMAL(8,2) UNSIGNED NOT NULL DEFAULT 1.5, e ENUM('a,b', 'it''s', 'c\\\\') "
+        "DEFAULT 'a,b',"
+        " at DATETIME(3) DEFAULT CURRENT_TIMESTAMP(3), x INT NOT NULL, y INT INVISIBLE, v INT AS (x) VIRTUAL,"
+        " CHECK (d > 1), FOREIGN KEY (y, x) REFERENCES p (a, b))");
+    const sql::CatalogPtr catalog = catalog_of(database);
+    const sql::Table& table = table_in(*catalog, "typed", "t");
+    using Default = sql::Column::Default;
+    using Names = std::vector<std::string>;
+    const auto& columns = table.columns;
+    BOOST_CHECK(columns[0].type == "decimal(8,2) unsigned" && columns[0].type.scale == 2);
+    BOOST_TEST(columns[0].default_text == "1.50");
+    BOOST_TEST(columns[1].type.members == Names({"a,b", "it's", "c\\"}));
+    BOOST_TEST(columns[1].default_text == "a,b");
+    BOOST_CHECK(columns[2].type.scale == 3 && columns[2].default_kind == Default::expression);
+    BOOST_CHECK(columns[3].default_kind == Default::none && columns[4].default_kind == Default::null);
+    BOOST_CHECK(columns[4].invisible && !columns[4].is_virtual && columns[5].is_virtual);
+    BOOST_TEST_REQUIRE(table.checks.size() == 1U);
+    BOOST_TEST(table.checks[0].find("`d` > 1") != std::string::npos);
+    BOOST_CHECK(!table.partitioned && table_in(*catalog, "typed", "parts").partitioned);
+    const auto& keys = catalog->definitions().foreign_keys;
+    const auto key = std::ranges::find(keys, table.name, &sql::ForeignKey::child);
+    BOOST_REQUIRE(key != keys.end());
+    BOOST_CHECK(key->columns == Names({"y", "x"}) && key->parent_columns == Names({"a", "b"}));
   });
 }
 

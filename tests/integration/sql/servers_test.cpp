@@ -176,7 +176,7 @@ BOOST_AUTO_TEST_CASE(collations_that_pin_equate_only_what_folds_alike) {
                                       "information_schema.COLLATION_CHARACTER_SET_APPLICABILITY";
     std::size_t checked = 0;
     for (const test::Row& row : client.query(std::string("SELECT ") + listing).rows) {
-      const Catalog catalog({.tables = {{.columns = {{.type = "varchar", .collation = row[0]}}}}});
+      const Catalog catalog({.tables = {{.columns = {{.type = {"varchar(2)", row[0]}}}}}});
       if (catalog.tables()[0].columns[0].key != Column::Key::text) continue;
       const std::string clashes = fmt::format(
           "SELECT MIN(s) FROM two GROUP BY CONVERT(s USING {}) COLLATE {} HAVING MIN(HEX(LOWER(RTRIM(s)))) "

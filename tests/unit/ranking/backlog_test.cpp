@@ -13,14 +13,11 @@ using namespace rowstash::ranking;
 
 namespace {
 
-using Image = std::vector<changes::Value>;
+using Image = std::vector<sql::Value>;
 
 Image player(int id, int season, int score, const char* name = "") {
-  using Kind = changes::Value::Kind;
-  return {{Kind::integer, id},
-          {Kind::integer, season},
-          {Kind::integer, score},
-          {.kind = Kind::bytes, .text = name}};
+  return {sql::Value::of_integer(id), sql::Value::of_integer(season), sql::Value::of_integer(score),
+          sql::Value::of_text(name, {})};
 }
 
 struct Log {
@@ -30,8 +27,8 @@ struct Log {
 
   void commit(cache::Position position, const Image& before, const Image& after, std::size_t times = 1) {
     const changes::RowChange row{catalog->table("game", "players"), before, after};
-    backlog.on_transaction(std::make_shared<const changes::Transaction>(
-        changes::Transaction{life, position, catalog, std::vector(times, row)}));
+    backlog.on_transaction(std::make_shared<const changes::CommittedRows>(
+        changes::CommittedRows{life, position, catalog, std::vector(times, row)}));
   }
 
   /// Each change as "group/id=score", or "lost".
@@ -71,8 +68,8 @@ BOOST_FIXTURE_TEST_CASE(rows_become_changes_to_sets, Log) {
 
 BOOST_FIXTURE_TEST_CASE(nothing_bridges_a_hidden_change_or_a_new_start, Log) {
   commit(110, {}, player(1, 3, 50));
-  backlog.on_transaction(std::make_shared<const changes::Transaction>(
-      changes::Transaction{life, 120, catalog, {}, {{"game", "players"}}}));
+  backlog.on_transaction(std::make_shared<const changes::CommittedRows>(
+      changes::CommittedRows{life, 120, catalog, {}, {{"game", "players"}}}));
   commit(130, {}, player(2, 3, 50));
   BOOST_TEST(between(110, 999) == "lost");
   BOOST_TEST(between(120, 999) == "3/2=50 ");

@@ -6,13 +6,15 @@
 
 using namespace rowstash;
 using namespace rowstash::ranking;
-using ValueKind = changes::Value::Kind;
+using ValueKind = sql::Value::Kind;
 
 namespace {
 
 double score_of_text(const char* text, ScoreType type) {
-  return score_of(
-      {.kind = type == ScoreType::decimal ? ValueKind::decimal : ValueKind::temporal, .text = text}, type);
+  const char* const declared = type == ScoreType::decimal ? "decimal"
+                               : type == ScoreType::time  ? "time"
+                                                          : "datetime";
+  return score_of(sql::Value::of_cell(text, declared, false), type);
 }
 
 }  // namespace
@@ -49,9 +51,9 @@ BOOST_AUTO_TEST_CASE(scores_keep_the_order_of_their_values_and_spell_them_again)
 
 BOOST_AUTO_TEST_CASE(a_value_that_a_double_cannot_hold_is_marked) {
   const wire::Integer limit = wire::Integer{1} << 53;
-  BOOST_TEST(score_of({ValueKind::integer, limit - 1}, ScoreType::integer) == 9007199254740991.0);
-  BOOST_TEST(score_of({ValueKind::integer, limit + 1}, ScoreType::integer) == inexact_score);
-  BOOST_TEST(score_of({ValueKind::integer, -limit - 1}, ScoreType::integer) == inexact_score);
+  BOOST_TEST(score_of(sql::Value::of_integer(limit - 1), ScoreType::integer) == 9007199254740991.0);
+  BOOST_TEST(score_of(sql::Value::of_integer(limit + 1), ScoreType::integer) == inexact_score);
+  BOOST_TEST(score_of(sql::Value::of_integer(-limit - 1), ScoreType::integer) == inexact_score);
   BOOST_TEST(score_of({ValueKind::null}, ScoreType::integer) == null_score);
   BOOST_TEST(score_of_text("0.1000000000000000001", ScoreType::decimal) == inexact_score);
   BOOST_TEST(score_of_text("9999-12-31 23:59:59.999999", ScoreType::datetime) == inexact_score);

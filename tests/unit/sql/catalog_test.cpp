@@ -26,7 +26,7 @@ BOOST_AUTO_TEST_CASE(loads_are_equal_in_any_order) {
   std::reverse(again.triggers.begin(), again.triggers.end());
   std::reverse(again.routines.begin(), again.routines.end());
   BOOST_TEST((Catalog(again) == sample_catalog()));
-  again.tables.front().columns.front().is_unsigned = true;
+  again.tables.front().columns.front().type.is_unsigned = true;
   BOOST_TEST(!(Catalog(again) == sample_catalog()));
 }
 

@@ -66,8 +66,8 @@ Table sample_table(const std::string& name, const std::string& engine) {
           .engine = engine,
           .columns = {{.name = "id", .type = "bigint"},
                       {.name = "k", .type = "int"},
-                      {.name = "name", .type = "varchar", .collation = "utf8mb4_general_ci"},
-                      {.name = "turkish", .type = "varchar", .collation = "utf8mb4_turkish_ci"},
+                      {.name = "name", .type = {"varchar(9)", "utf8mb4_general_ci"}},
+                      {.name = "turkish", .type = {"varchar(9)", "utf8mb4_turkish_ci"}},
                       {.name = "v", .type = "int"}},
           .indexes = {{"PRIMARY", true, {0}}, {"k", false, {1}}, {"name", false, {2, 3}}}};
 }
@@ -85,7 +85,7 @@ Definitions sample_definitions(ServerVersion server) {
       .columns.push_back(
           {.name = "age", .type = "int", .generated = true, .expression = "to_days(curdate()) - `v`"});
   all.tables.emplace_back(sample_table("hours")).columns.push_back({.name = "opens", .type = "time"});
-  all.tables.emplace_back(sample_table("binary_names")).columns[2].collation = "utf8mb4_bin";
+  all.tables.emplace_back(sample_table("binary_names")).columns[2].type = {"varchar(9)", "utf8mb4_bin"};
 
   using Action = ForeignKey::Action;
   all.foreign_keys = {{{"d", "child"}, {"d", "parent"}, Action::cascade, Action::none},
