@@ -1,5 +1,7 @@
 #include "sql/analysis.hpp"
 
+#include "sql/footprint.hpp"
+#include "sql/parser.hpp"
 #include "sql/shape.hpp"
 #include "sql/statement.hpp"
 #include "sql/text.hpp"
@@ -20,6 +22,31 @@ void read_code(const Code& code, ServerVersion server, Findings& findings) {
 
 bool is_compound(const Tokens& t, Range statement) {
   return t.word(statement.first, "begin") && statement.size() > (t.word(statement.first + 1, "work") ? 2 : 1);
+}
+
+/// Whether each of the query's rows comes from a row of a base table.
+bool rows_come_from_tables(const QueryBlock& block, bool may_aggregate) {
+  const auto is_table = [](const FromItem* item) { return item->table != nullptr && !item->in_doubt; };
+  return !block.from.empty() && std::ranges::all_of(block.from, is_table) &&
+         (!may_aggregate || !block.group.empty());
+}
+
+void list_dependencies(Analysis& result) {
+  using Op = Expression::Op;
+  for (const TableUse& use : result.footprint->uses) {
+    Dependency& dependency = result.dependencies.emplace_back(Dependency{use.table->name});
+    for (const ColumnPin& pin : use.pins) {
+      const Column& column = use.table->columns[pin.column];
+      std::size_t next = pin.values.front()->tokens.first;
+      const bool is_list = std::ranges::all_of(pin.values, [&](const Expression* value) {
+        const bool plain = value->op == Op::literal || (value->op == Op::minus && value->tokens.size() == 2);
+        return plain && value->text == nullptr &&
+               std::exchange(next, value->tokens.end + 1) == value->tokens.first;
+      });
+      if (is_list && column.indexed && column.key != Column::Key::none)
+        dependency.pins.push_back({column.name, column.key, pin.values.front()->tokens.first, next - 1});
+    }
+  }
 }
 
 }  // namespace
@@ -59,10 +86,22 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
     result.refusal = {"several", "it is several statements at once; send each read by itself"};
   else if (result.kind != Kind::select && result.kind != Kind::found_rows && !result.has(opaque))
     result.refusal = {"not_a_read", "it is not a read"};
-  if (result.refusal) result.dependencies.clear();
+  const std::shared_ptr<Tree>& tree = query.tree();
+  const bool is_set = !several && tokens.word(0, "set") && !tokens.word(1, "statement");
+  if (tree != nullptr && tree->rows.size() <= 1 && (is_set || result.kind != Kind::other)) {
+    tree->resolved = tree->resolved && catalog != nullptr;
+    if (catalog != nullptr && tree->root != nullptr) resolve(*tree, scan, schema, *catalog);
+    result.tree = tree;
+  }
+  if (!result.refusal) {
+    result.footprint = std::make_shared<const Footprint>(footprint_of(tree, *catalog, result.tables, {}));
+    list_dependencies(result);
+  }
   result.found_rows_differs = result.found_rows_differs && result.kind == Kind::select;
   result.row_proves_snapshot = result.kind == Kind::select && result.transactional &&
-                               !result.has(locks_rows) && query.rows_come_from_tables(statement);
+                               !result.has(locks_rows) &&
+                               !tokens.has(statement, "rollup cube sets procedure within") &&
+                               rows_come_from_tables(*tree->root, findings.aggregates);
   return std::move(result);
 }
 

@@ -83,6 +83,7 @@ struct View {
   TableName name;
   std::string definition;  ///< VIEW_DEFINITION. Empty if the server withheld it.
   bool runs_as_invoker = false;
+  std::vector<std::string> columns;  ///< Their names, which MySQL may leave out of the definition.
   bool operator==(const View&) const = default;
 };
 

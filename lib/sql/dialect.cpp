@@ -45,6 +45,7 @@ Dialect Dialect::of(ServerVersion server, std::string_view sql_mode, std::string
           .ansi_quotes = among("ANSI_QUOTES", modes),
           .backslash_escapes = !among("NO_BACKSLASH_ESCAPES", modes),
           .pipes_concatenate = among("PIPES_AS_CONCAT", modes),
+          .high_not = among("HIGH_NOT_PRECEDENCE", modes),
           .oracle = mariadb && among("ORACLE", modes),
           .bracket_quotes = mariadb && among("MSSQL", modes)};
 }

@@ -35,6 +35,7 @@ struct Dialect {
   bool ansi_quotes = false;
   bool backslash_escapes = true;
   bool pipes_concatenate = false;
+  bool high_not = false;  ///< HIGH_NOT_PRECEDENCE
   bool oracle = false;
   bool bracket_quotes = false;  ///< MSSQL
 

@@ -32,15 +32,12 @@ class Findings {
   Analysis result;
   bool aggregates = false;  ///< An aggregate function was seen.
 
-  /// Whether the catalog has such a table or view.
-  bool knows(const TableName& name) const {
-    return find_table(name) != nullptr || find_view(name) != nullptr;
-  }
+  const Catalog* catalog() const { return catalog_; }
   void add(std::uint32_t effects) { result.effects |= effects; }
   /// The first refusal stands.
   void refuse(std::string_view code, std::string_view subject, std::string_view reason);
 
-  /// Gives the table, if the name is that of a base table. The caller adds the dependency on it.
+  /// Gives the table, if the name is that of a base table.
   const Table* read(const TableName& name);
   void write(const TableName& name, unsigned edits);
   void truncate(const TableName& name);

@@ -87,4 +87,9 @@ struct Footprint {
   std::optional<MovingBound> moving_bound;
 };
 
+/// `tables` are all the catalog's base tables that the read depends on. Of those, `read_whole` are also read
+/// in ways that the tree does not show.
+Footprint footprint_of(const std::shared_ptr<const Tree>& tree, const Catalog& catalog,
+                       std::span<const TableName> tables, std::span<const TableName> read_whole);
+
 }  // namespace rowstash::sql

@@ -4,13 +4,19 @@
 
 namespace rowstash::sql {
 
+bool is_xpath_function(std::string_view word) {
+  return same_word(word, "extractvalue") || same_word(word, "updatexml");
+}
+
 void write_shape(Scan& scan) {
   std::string& shape = scan.shape;
   shape.clear();
   const char* const text_end = scan.text.data() + scan.text.size();
   std::string_view run;  // Text to be kept as it is, copied in one piece.
   const Token* previous = nullptr;
+  bool has_xpath = false;
   for (const Token& token : scan.tokens) {
+    has_xpath = has_xpath || is_xpath_function(token.text);
     const bool masked = token.kind == Token::Kind::string || token.kind == Token::Kind::number;
     const bool gap = previous != nullptr && !adjacent(*previous, token);
     previous = &token;
@@ -25,7 +31,8 @@ void write_shape(Scan& scan) {
     if (gap) shape.push_back(' ');
     run = masked ? std::string_view() : token.text;
     if (token.kind == Token::Kind::number) shape.push_back('?');
-    if (token.kind == Token::Kind::string) shape.append("'?'");
+    if (token.kind == Token::Kind::string)
+      shape.append(has_xpath && token.text.find('@') != std::string_view::npos ? "'@'" : "'?'");
   }
   shape.append(run);
   if (!scan.readable) shape.append(" /* unreadable */");

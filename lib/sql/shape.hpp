@@ -18,6 +18,9 @@ inline bool adjacent(const Token& first, const Token& second) {
   return first.text.data() + first.text.size() == second.text.data();
 }
 
+/// ExtractValue or UpdateXML, whose XPath may name a user variable.
+bool is_xpath_function(std::string_view word);
+
 void write_shape(Scan& scan);
 
 /// Drops the row of literals that the tokens end with, if they do.

@@ -1,6 +1,6 @@
 #include "sql/statement.hpp"
 
-#include "sql/change.hpp"
+#include "sql/dml.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::sql {
@@ -23,7 +23,6 @@ class StatementReader {
     const bool wrapped = unwrap();
     alone_ = alone_ && !wrapped;
     const Kind kind = at_ < end_ ? read_plain() : Kind::other;
-    query_.forget_common_tables();
     return wrapped ? Kind::other : kind;
   }
 
@@ -55,16 +54,15 @@ class StatementReader {
   }
 
   Kind read_plain() {
-    const std::size_t start = at_;
-    at_ = t_.too_deep() && is("with") ? t_.find(rest(), "select update delete") : query_.with_clause(rest());
-    if (t_.too_deep()) query_.walk({start, at_});
-    if (is(change_words) || (is("load") && is("data xml", 1))) {
-      read_change(query_, rest());
+    if (is("load") && is("data xml", 1)) {
+      read_load(query_, rest());
       return Kind::change;
     }
-    if (at_ != start || is(query_words) || t_.symbol(at_, "(")) {
-      query_.walk(rest());
-      return lone_call().value_or(Kind::select);
+    if (is(change_words) || is(query_words) || t_.symbol(at_, "(")) {
+      const Tree& tree = query_.statement(rest());
+      if (tree.verb == Tree::Verb::select) return lone_call().value_or(Kind::select);
+      read_dml(query_, tree);
+      return Kind::change;
     }
     if (is("do")) {
       query_.walk(rest(1));

@@ -9,14 +9,10 @@ namespace rowstash::sql {
 /// Borrows the scan. Every test is false of a position past the last token.
 class Tokens {
  public:
-  /// Deeper parentheses are not followed, which bounds the stack.
-  static constexpr std::size_t max_depth = 200;
-
   explicit Tokens(const Scan& scan);
 
   /// Nothing else may be asked unless the scan is readable and its parentheses match.
   bool readable() const { return readable_; }
-  bool too_deep() const { return too_deep_; }
   const Dialect& dialect() const { return scan_.dialect; }
   Range all() const { return {0, scan_.tokens.size()}; }
 
@@ -58,12 +54,27 @@ class Tokens {
   std::size_t find(Range range, std::string_view keywords) const;
   std::size_t find_symbol(Range range, std::string_view text) const;
   bool has(Range range, std::string_view keywords) const { return find(range, keywords) < range.end; }
+  /// The pieces between the commas that are outside parentheses. None if the range is empty.
+  std::vector<Range> split(Range range) const;
+
+  /// Whether nothing stands between this token and the next.
+  bool adjacent(std::size_t at) const;
+  /// The name here, to look for in the catalog.
+  std::string catalog_name(std::size_t at) const;
+  /// Reads `name` or `schema.name`, and moves past it.
+  std::optional<TableName> object_name(std::size_t& at, std::string_view schema) const;
+
+  bool is_set_operator(std::size_t at) const;
+  /// Whether a clause that may follow FROM starts here, or a set operator or another SELECT does.
+  bool starts_clause(std::size_t at) const;
+  bool starts_query(std::size_t at) const;
+  /// Whether the parenthesis here opens a query.
+  bool opens_query(std::size_t open) const;
 
  private:
   const Scan& scan_;
   std::vector<std::uint32_t> close_;  ///< For each opening parenthesis; zero for other tokens.
   bool readable_;
-  bool too_deep_ = false;
 };
 
 }  // namespace rowstash::sql

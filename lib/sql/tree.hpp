@@ -131,15 +131,14 @@ struct SortItem {
 
 struct CommonTable {
   std::string name;
-  std::vector<std::string> column_names;
   QueryBlock* query = nullptr;
 };
 
 /// One SELECT, TABLE or VALUES; or a set operation on `parts`; or what a write names and its conditions.
 struct QueryBlock {
   Range tokens;
-  const Scan* text = nullptr;  ///< As in Expression.
-  std::vector<CommonTable> with;
+  const Scan* text = nullptr;     ///< As in Expression.
+  std::vector<CommonTable> with;  ///< One for each use, if there are several.
   bool recursive = false;
   /// The operands of UNION, EXCEPT or INTERSECT; or one, if more clauses follow its parentheses.
   std::vector<QueryBlock*> parts;
@@ -204,7 +203,7 @@ struct Tree {
 
   bool too_deep = false;
   bool lost_tables = false;  ///< It may name tables that are in no FromItem.
-  bool resolved = false;     ///< Else it was too large, and names may lack their meaning.
+  bool resolved = true;  ///< Else it is too large or there is no catalog, and names may lack their meaning.
 
   // Every node, those of views too.
   std::deque<Expression> expressions;

@@ -24,8 +24,7 @@ BOOST_AUTO_TEST_CASE(deep_nesting_is_refused_but_its_writes_are_found) {
   BOOST_TEST(read.refusal.code == "not_understood");
   BOOST_TEST(writes_of(read) == "t");
   BOOST_TEST(effects_of(read) == "locks_rows");
-  BOOST_TEST(writes_of(analyzed("WITH c AS " + nested("SELECT bump()", 1000) + " DELETE FROM u")) ==
-             "t everything");
+  BOOST_TEST(writes_of(analyzed("WITH c AS " + nested("SELECT bump()", 1000) + " DELETE FROM u")) == "t,u");
   BOOST_TEST(writes_of(analyzed("INSERT INTO u VALUES " + nested("1", 1000))) == "u");
 }
 

@@ -5,7 +5,9 @@
 
 namespace rowstash::sql {
 
-/// The range is one such statement, from its first word.
-void read_change(QueryWalker& query, Range statement);
+/// The tree is of one of the first four.
+void read_dml(QueryWalker& query, const Tree& tree);
+/// The range is the statement, from its first word.
+void read_load(QueryWalker& query, Range statement);
 
 }  // namespace rowstash::sql

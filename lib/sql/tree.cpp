@@ -1,0 +1,36 @@
+#include "sql/tree.hpp"
+
+namespace rowstash::sql {
+
+std::vector<const Expression*> conjuncts(const Expression* condition) {
+  if (condition == nullptr) return {};
+  if (condition->op != Expression::Op::all) return {condition};
+  std::vector<const Expression*> found;
+  for (const Expression* operand : condition->operands)
+    for (const Expression* part : conjuncts(operand)) found.push_back(part);
+  return found;
+}
+
+std::size_t Tree::bytes() const {
+  std::size_t total =
+      expressions.size() * (sizeof(Expression) + 2 * sizeof(void*)) + from_items.size() * sizeof(FromItem);
+  for (const QueryBlock& block : blocks)
+    total += sizeof block + (block.items.size() + block.outputs.size()) * sizeof(SelectItem);
+  for (const Scan& scan : view_scans) total += scan.text.size() + scan.tokens.size() * sizeof(Token);
+  return total;
+}
+
+std::optional<BaseColumn> base_column(const Expression& expression) {
+  const Expression* at = &expression;
+  for (std::size_t steps = 0; steps < Tree::max_depth; ++steps) {
+    const bool is_column = at->op == Expression::Op::column && at->from != nullptr;
+    if (is_column && at->from->table != nullptr) return BaseColumn{at->from, at->index};
+    if (!is_column && at->op != Expression::Op::output) break;
+    const QueryBlock& block = is_column ? *at->from->query : *at->query;
+    if (block.parts.size() > 1) break;
+    at = block.outputs[at->index].value;
+  }
+  return std::nullopt;
+}
+
+}  // namespace rowstash::sql
