@@ -1,6 +1,10 @@
 #include "sql/footprint.hpp"
 
+#include <numeric>
+
+#include "sql/columns_read.hpp"
 #include "sql/conditions.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::sql {
 namespace {
@@ -8,18 +12,247 @@ namespace {
 /// A tree with more uses of tables depends on the whole of each.
 constexpr std::size_t most_uses = 256;
 
+template <typename Test>
+bool has_unique_key(const Table& table, Test known) {
+  return std::ranges::any_of(table.indexes, [&](const Index& index) {
+    return index.unique && !index.partial && !index.columns.empty() &&
+           std::ranges::all_of(index.columns, known);
+  });
+}
+
+bool has_one_row(const TableUse& use) {
+  return has_unique_key(*use.table, [&](std::size_t column) {
+    const auto pin = std::ranges::find(use.pins, column, &ColumnPin::column);
+    return pin != use.pins.end() && pin->values.size() == 1;
+  });
+}
+
+std::optional<ShownColumn> find_shown(const std::vector<ShownColumn>& shown,
+                                      std::optional<std::size_t> column) {
+  const auto found = std::ranges::find(shown, column, &ShownColumn::column);
+  return found != shown.end() ? std::optional(*found) : std::nullopt;
+}
+
+class FootprintBuilder {
+ public:
+  FootprintBuilder(Footprint& footprint, ServerVersion server)
+      : footprint_(footprint),
+        tree_(*footprint.tree),
+        root_(*tree_.root),
+        server_(server),
+        tables_(filtered_tables(tree_)) {}
+
+  void build() {
+    for (Filtered& table : tables_) {
+      TableUse& use =
+          uses_.emplace_back(TableUse{.table = table.item->table, .conditions = std::move(table.conditions)});
+      use.pins = pins_of(use.conditions, *use.table);
+      if (table.at_root && root_.row_by_row() && root_.outputs_in_order) find_shown_columns(table, use);
+    }
+    const bool by_limit = root_.limit != nullptr && root_.limit->op == Op::literal && !root_.counts_rows;
+    const bool order_is_set = sets_order();
+    std::map<const FromItem*, std::vector<Need>> needs = columns_read(tree_);
+    for (std::size_t i = 0; i < uses_.size(); ++i) {
+      if (by_limit && !tables_[i].nullable && !uses_[i].shown.empty()) find_sort_keys(tables_[i], uses_[i]);
+      find_shown_keys(tables_[i], uses_[i]);
+      set_columns(std::move(needs[tables_[i].item]), order_is_set || is_under_exists(*tables_[i].item),
+                  uses_[i]);
+    }
+    footprint_.width = root_.outputs.size();
+    if (by_limit) footprint_.limit = root_.limit;
+    find_moving_bound();
+    chain_uses();
+  }
+
+ private:
+  using Op = Expression::Op;
+
+  std::size_t position_of(const FromItem* item) const {
+    return static_cast<std::size_t>(std::ranges::find(tables_, item, &Filtered::item) - tables_.begin());
+  }
+
+  const Expression& unaliased(const Expression& key) const {
+    return key.op == Op::output && key.query == &root_ ? *root_.outputs[key.index].value : key;
+  }
+
+  void find_shown_columns(const Filtered& table, TableUse& use) const {
+    for (std::size_t position = 0; position < root_.outputs.size(); ++position)
+      if (const auto column = (*table.at_root)(*root_.outputs[position].value))
+        use.shown.push_back({*column, position});
+  }
+
+  void find_sort_keys(const Filtered& table, TableUse& use) const {
+    for (const SortItem& item : root_.order) {
+      const Expression* ordinal = item.value->op == Op::literal ? item.value : nullptr;
+      const std::optional<ShownColumn> shown =
+          find_shown(use.shown, (*table.at_root)(unaliased(*item.value)));
+      if (!shown && ordinal == nullptr) break;
+      use.order.push_back({shown, ordinal, item.descending});
+    }
+  }
+
+  /// A column of the key may also be shown by the column that it is joined to.
+  void find_shown_keys(const Filtered& table, TableUse& use) const {
+    if (!table.at_root || !root_.row_by_row()) return;
+    std::vector<ShownColumn> shown = use.shown;
+    for (const Equated& link : table.equated)
+      if (const auto other = find_shown(uses_[position_of(link.other.from)].shown, link.other.index);
+          other && link.same_row)
+        shown.push_back({link.column, other->position});
+    for (const Index& index : use.table->indexes) {
+      std::vector<ShownColumn> key;
+      for (const std::size_t column : index.columns)
+        if (const auto found = find_shown(shown, column)) key.push_back(*found);
+      if (index.unique && !index.partial && !key.empty() && key.size() == index.columns.size())
+        use.shown_keys.push_back(std::move(key));
+    }
+  }
+
+  /// Whether the result would be the same in whatever order the server came upon the rows.
+  bool sets_order() const {
+    const auto follows_order = [](const Expression& node) {
+      return node.op == Op::call && among(node.name, "group_concat json_arrayagg json_objectagg any_value");
+    };
+    const auto picks_rows = [&](const QueryBlock& block) {
+      return block.has_window || (&block != &root_ && block.limit != nullptr);
+    };
+    if (std::ranges::any_of(tree_.expressions, follows_order) ||
+        std::ranges::any_of(tree_.blocks, picks_rows))
+      return false;
+    if (root_.aggregates || !root_.group.empty()) return root_.group.empty() || !root_.order.empty();
+    return root_.from.empty()
+               ? root_.parts.empty()
+               : std::ranges::any_of(tables_, [&](const Filtered& table) {
+                   return table.at_root && has_unique_key(*table.item->table, [&](std::size_t column) {
+                            return std::ranges::any_of(root_.order, [&](const SortItem& key) {
+                              return (*table.at_root)(unaliased(*key.value)) == column;
+                            });
+                          });
+                 });
+  }
+
+  bool is_under_exists(const FromItem& item) const {
+    return std::ranges::any_of(tree_.expressions, [&](const Expression& node) {
+      return node.op == Op::exists && node.query == item.block;
+    });
+  }
+
+  /// Where ORDER BY leaves it open, rows come in the order of an index that is searched or that covers the
+  /// read.
+  static void add_index_columns(const Table& table, std::vector<Need>& needs) {
+    const std::vector<Need> named = needs;
+    for (const Index& index : table.indexes) {
+      bool covers = true;
+      for (std::size_t column = 0; column < named.size(); ++column)
+        covers = covers && (named[column] == Need::none || std::ranges::count(index.columns, column) != 0 ||
+                            std::ranges::count(table.primary_key, column) != 0);
+      const bool searched = !index.columns.empty() && named[index.columns.front()] == Need::decisive;
+      // Without a primary key, a unique one may be what the rows are kept by.
+      if (covers || searched || (index.unique && (table.primary_key.empty() || index.name == "PRIMARY")))
+        for (const std::size_t column : index.columns) needs[column] = Need::decisive;
+    }
+  }
+
+  void set_columns(std::vector<Need> needs, bool order_is_set, TableUse& use) const {
+    const Table& table = *use.table;
+    if (table.system_versioned) std::ranges::fill(needs, Need::decisive);
+    if (!order_is_set && !has_one_row(use)) add_index_columns(table, needs);
+    for (const std::vector<ShownColumn>& key : use.shown_keys)
+      for (const ShownColumn& part : key) needs[part.column] = Need::decisive;
+    // An update may move a row into or out of the partitions that are named, or change their order.
+    if (table.partitioned && std::ranges::any_of(tables_, [&](const Filtered& other) {
+          return other.item->table == use.table && other.item->has_options;
+        }))
+      std::ranges::fill(needs, Need::decisive);
+    add_generated_bases(table, server_, needs);
+    for (const Need need : needs) {
+      use.read.push_back(need != Need::none);
+      use.decisive.push_back(need == Need::decisive);
+    }
+  }
+
+  void find_moving_bound() {
+    if (!root_.row_by_row() || !root_.outputs_in_order || root_.offset != nullptr || root_.counts_rows)
+      return;
+    for (const Expression* term : conjuncts(root_.where)) {
+      const bool reversed = term->op == Op::less || term->op == Op::at_most;
+      if (!reversed && term->op != Op::greater && term->op != Op::at_least) continue;
+      const Expression &name = *term->operands[reversed ? 1 : 0], &bound = *term->operands[reversed ? 0 : 1];
+      const std::optional<BaseColumn> column = base_column(name);
+      if (!column || bound.op != Op::literal || !among(column->column().type.name, "date datetime timestamp"))
+        continue;
+      const auto shown = std::ranges::find_if(root_.outputs, [&](const SelectItem& output) {
+        return output.value->op == Op::column && output.value->from == name.from &&
+               output.value->index == name.index;
+      });
+      if (shown == root_.outputs.end()) continue;
+      footprint_.moving_bound = {bound.tokens.first, static_cast<std::size_t>(shown - root_.outputs.begin()),
+                                 term->op == Op::at_least || term->op == Op::at_most, *column};
+      return;
+    }
+  }
+
+  /// Lower for a use that is likely to have fewer rows that matter, and for one that others are looked up
+  /// from.
+  std::pair<int, bool> remoteness(std::size_t position) const {
+    constexpr int like_a_key = 3;
+    const TableUse& use = uses_[position];
+    const int pinned =
+        use.pins.empty() ? like_a_key : std::min(like_a_key, breadth(*use.table, use.pins.front().column));
+    const bool looked_up = std::ranges::any_of(tables_[position].equated, [&](const Equated& link) {
+      return breadth(*use.table, link.column) == 0;
+    });
+    return {has_one_row(use) ? -1 : pinned, looked_up};
+  }
+
+  /// Puts the uses into the footprint from the nearest on, each as the far side of an earlier one if it can
+  /// be.
+  void chain_uses() {
+    std::vector<std::size_t> waiting(uses_.size()), placed;
+    std::iota(waiting.begin(), waiting.end(), 0);
+    std::ranges::stable_sort(waiting, {}, [&](std::size_t position) { return remoteness(position); });
+    const auto far_side = [&](std::size_t position) -> std::optional<FarSide> {
+      for (const Equated& link : tables_[position].equated) {
+        const auto near = std::ranges::find(placed, link.other.from,
+                                            [&](std::size_t other) { return tables_[other].item; });
+        if (near != placed.end())
+          return FarSide{link.column, static_cast<std::size_t>(near - placed.begin()), link.other.index};
+      }
+      return std::nullopt;
+    };
+    while (!waiting.empty()) {
+      auto next =
+          std::ranges::find_if(waiting, [&](std::size_t position) { return far_side(position).has_value(); });
+      // One that nothing can narrow, such as the kept side of an outer join, is where a chain starts.
+      if (next == waiting.end() && remoteness(waiting.front()).first > 1)
+        next = std::ranges::find_if(waiting,
+                                    [&](std::size_t position) { return tables_[position].equated.empty(); });
+      if (next == waiting.end()) next = waiting.begin();
+      TableUse& use = uses_[*next];
+      const std::optional<FarSide> link = far_side(*next);
+      // A pin on the column says as much with no probe.
+      if (link && std::ranges::count(use.pins, link->column, &ColumnPin::column) == 0) use.far_side = link;
+      footprint_.uses.push_back(std::move(use));
+      placed.push_back(*next);
+      waiting.erase(next);
+    }
+  }
+
+  Footprint& footprint_;
+  const Tree& tree_;
+  const QueryBlock& root_;
+  ServerVersion server_;
+  std::vector<Filtered> tables_;
+  std::vector<TableUse> uses_;  ///< One for each of `tables_`.
+};
+
 }  // namespace
 
 Footprint footprint_of(const std::shared_ptr<const Tree>& tree, const Catalog& catalog,
                        std::span<const TableName> tables, std::span<const TableName> read_whole) {
   Footprint footprint{tree};
-  if (tree->resolved && tree->from_items.size() <= most_uses) {
-    for (const Filtered& use : filtered_tables(*tree)) {
-      const std::vector<bool> all(use.item->table->columns.size(), true);
-      footprint.uses.push_back(
-          {use.item->table, all, use.conditions, pins_of(use.conditions, *use.item->table), {}, {}, all});
-    }
-  }
+  if (tree->resolved && tree->from_items.size() <= most_uses)
+    FootprintBuilder(footprint, catalog.server()).build();
   for (const TableName& name : tables) {
     const auto is_use = [&](const TableUse& use) { return use.table->name == name; };
     if (std::ranges::count(read_whole, name) == 0 && std::ranges::any_of(footprint.uses, is_use)) continue;

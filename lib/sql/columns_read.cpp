@@ -1,0 +1,116 @@
+#include "sql/columns_read.hpp"
+
+#include <set>
+
+#include "sql/text.hpp"
+
+namespace rowstash::sql {
+namespace {
+
+/// Works from a list, since a chain of aliases can be as long as the statement.
+class Needs {
+ public:
+  explicit Needs(const Tree& tree) {
+    std::set<const QueryBlock*> used;
+    for (const FromItem& item : tree.from_items) {
+      if (item.table != nullptr)
+        tables_[&item].resize(item.table->columns.size(), item.in_doubt ? Need::decisive : Need::none);
+      if (item.query != nullptr && !item.in_doubt) used.insert(item.query);
+      if (item.query != nullptr && item.in_doubt) outputs(*item.query, Need::decisive);
+      add(item.argument, Need::decisive);
+    }
+    for (const QueryBlock& block : tree.blocks) {
+      clauses(block);
+      for (const CommonTable& table : block.with)
+        if (!used.contains(table.query)) outputs(*table.query, Need::decisive);
+    }
+    outputs(*tree.root, Need::shown);
+    while (!pending_.empty()) {
+      const auto [expression, need] = pending_.back();
+      pending_.pop_back();
+      follow(*expression, need);
+    }
+  }
+
+  std::map<const FromItem*, std::vector<Need>> take() { return std::move(tables_); }
+
+ private:
+  using Op = Expression::Op;
+
+  void add(const Expression* expression, Need need) {
+    if (expression != nullptr) pending_.emplace_back(expression, need);
+  }
+
+  void output(const QueryBlock& block, std::size_t index, Need need) {
+    const Expression* value = block.outputs[index].value;
+    if (Need& known = outputs_[value]; known < need) add(value, known = need);
+  }
+
+  void outputs(const QueryBlock& block, Need need) {
+    for (std::size_t i = 0; i < block.outputs.size(); ++i) output(block, i, need);
+  }
+
+  void clauses(const QueryBlock& block) {
+    std::vector<Expression*> keys = block.group;
+    for (const SortItem& item : block.order) keys.push_back(item.value);
+    // A literal there may be the position of any output.
+    const bool by_position = std::ranges::count(keys, Op::literal, &Expression::op) != 0;
+    if (by_position || block.distinct || !block.other_clauses.empty()) outputs(block, Need::decisive);
+    for (const QueryBlock* part : block.parts) outputs(*part, Need::decisive);
+    keys.insert(keys.end(), {block.where, block.having, block.limit, block.offset});
+    keys.insert(keys.end(), block.other_clauses.begin(), block.other_clauses.end());
+    for (const Join& join : block.joins) keys.push_back(join.on);
+    for (const Expression* key : keys) add(key, Need::decisive);
+  }
+
+  void follow(const Expression& expression, Need need) {
+    for (const Expression* operand : expression.operands) add(operand, need);
+    if (expression.op == Op::output) output(*expression.query, expression.index, need);
+    if (expression.op == Op::subquery) outputs(*expression.query, Need::decisive);
+    if (expression.op != Op::column) return;
+    if (expression.from == nullptr) return unresolved(expression.name);
+    if (expression.from->table == nullptr) return output(*expression.from->query, expression.index, need);
+    Need& known = tables_[expression.from][expression.index];
+    known = std::max(known, need);
+  }
+
+  /// Most often it is a keyword, but a server may see further than the rules that are followed here.
+  void unresolved(const std::string& name) {
+    if (!unresolved_.insert(lower(name)).second) return;
+    for (auto& [item, needs] : tables_)
+      if (const Column* column = item->table->column(name))
+        needs[static_cast<std::size_t>(column - item->table->columns.data())] = Need::decisive;
+  }
+
+  std::map<const FromItem*, std::vector<Need>> tables_;
+  std::map<const Expression*, Need> outputs_;
+  std::set<std::string> unresolved_;
+  std::vector<std::pair<const Expression*, Need>> pending_;
+};
+
+}  // namespace
+
+std::map<const FromItem*, std::vector<Need>> columns_read(const Tree& tree) {
+  return Needs(tree).take();
+}
+
+void add_generated_bases(const Table& table, ServerVersion server, std::vector<Need>& needs) {
+  Scan text;
+  // One may be computed only from the generated columns before it.
+  for (std::size_t i = needs.size(); i-- > 0;) {
+    if (needs[i] == Need::none || !table.columns[i].generated) continue;
+    const std::string& expression = table.columns[i].expression;
+    scan(expression, {.server = server}, text);
+    // MySQL escapes the quotes in it once more.
+    const bool plain = text.readable && !expression.empty() && is_ascii(expression) &&
+                       expression.find('\\') == std::string::npos;
+    for (std::size_t base = 0; base < needs.size(); ++base) {
+      const auto names_it = [&](const Token& token) {
+        return same_word(name_value(token, text.dialect), table.columns[base].name);
+      };
+      if (!plain || std::ranges::any_of(text.tokens, names_it)) needs[base] = std::max(needs[base], needs[i]);
+    }
+  }
+}
+
+}  // namespace rowstash::sql
