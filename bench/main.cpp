@@ -52,13 +52,13 @@ bool run_scenarios(Bench& bench, const std::vector<const Scenario*>& scenarios) 
     }
   }
   for (const Comparison& comparison : bench.report().comparisons)
-    for (const Row& row : comparison.rows)
+    for (const TargetResult& row : comparison.rows)
       if (row.target.starts_with("Rowstash") && row.stale.value_or(0) != 0) well = false;
   return well;
 }
 
 int run_program(int count, char** arguments) {
-  Options options;
+  BenchOptions options;
   Names names, endpoints;
   double seconds = 0;
   std::string chart_file;

@@ -20,12 +20,12 @@ class Driver {
       clients_[i].request.connection = i;
       connect(clients_[i]);
       // One login at a time, since a thousand at once would overflow a listener's backlog.
-      while (!clients_[i].link->receive() || !finish_setup(clients_[i])) continue;
+      while (!clients_[i].connection->receive() || !finish_setup(clients_[i])) continue;
     }
   }
 
   /// Sends until either limit, then waits for the replies that are due.
-  Tally phase(std::uint64_t statements, Seconds length, bool warming) {
+  TurnTotals phase(std::uint64_t statements, Seconds length, bool warming) {
     constexpr int patience_ms = 300'000;
     tally_ = {.stale = 0};
     warming_ = warming;
@@ -34,12 +34,12 @@ class Driver {
     const auto start = Clock::now();
     deadline_ = start + std::chrono::duration_cast<Clock::duration>(length);
     busy_ = clients_.size();
-    for (Client& client : clients_) send_next(client, Clock::now());
+    for (Sender& client : clients_) send_next(client, Clock::now());
     std::array<epoll_event, 128> events{};
     while (busy_ != 0) {
       const int count = epoll_wait(poller_.get(), events.data(), events.size(), patience_ms);
       if (count == 0) throw std::runtime_error("the target has stopped answering");
-      for (int i = 0; i < count; ++i) on_input(*static_cast<Client*>(events[i].data.ptr));
+      for (int i = 0; i < count; ++i) on_input(*static_cast<Sender*>(events[i].data.ptr));
     }
     tally_.elapsed = Clock::now() - start;
     return std::move(tally_);
@@ -47,32 +47,32 @@ class Driver {
 
  private:
   enum class Stage : std::uint8_t { login, prepare, statements };
-  struct Client {
-    std::unique_ptr<Link> link;
+  struct Sender {
+    std::unique_ptr<LoadConnection> connection;
     Stage stage = Stage::login;
-    Request request;
+    Sending request;
     Clock::time_point sent;
     std::size_t answered = 0;
   };
 
-  void connect(Client& client) {
-    client.link = std::make_unique<Link>(endpoint_);
+  void connect(Sender& client) {
+    client.connection = std::make_unique<LoadConnection>(endpoint_);
     client.stage = Stage::login;
     client.answered = 0;
     epoll_event event{.events = EPOLLIN, .data = {.ptr = &client}};
-    if (epoll_ctl(poller_.get(), EPOLL_CTL_ADD, client.link->descriptor(), &event) != 0)
+    if (epoll_ctl(poller_.get(), EPOLL_CTL_ADD, client.connection->descriptor(), &event) != 0)
       throw std::system_error(errno, std::generic_category(), "epoll_ctl");
   }
 
   /// Call it when a stage before the statements has ended. Gives whether that was the last.
-  bool finish_setup(Client& client) {
+  bool finish_setup(Sender& client) {
     const std::string& prepared = workload_.shape().prepared;
     client.stage = client.stage == Stage::login && !prepared.empty() ? Stage::prepare : Stage::statements;
-    if (client.stage == Stage::prepare) client.link->send(prepare_command(prepared));
+    if (client.stage == Stage::prepare) client.connection->send(prepare_command(prepared));
     return client.stage == Stage::statements;
   }
 
-  void send_next(Client& client, Clock::time_point now) {
+  void send_next(Sender& client, Clock::time_point now) {
     if (sent_ == most_ || now >= deadline_) {
       --busy_;
       return;
@@ -81,11 +81,11 @@ class Driver {
     ++sent_;
     workload_.next(client.request);
     client.sent = now;
-    client.link->send(client.request.command);
+    client.connection->send(client.request.command);
   }
 
-  void on_input(Client& client) {
-    if (!client.link->receive()) return;
+  void on_input(Sender& client) {
+    if (!client.connection->receive()) return;
     const auto now = Clock::now();
     if (client.stage != Stage::statements) {
       if (finish_setup(client)) send_next(client, now);
@@ -94,18 +94,18 @@ class Driver {
     ++tally_.statements;
     tally_.reads += client.request.is_read ? 1 : 0;
     tally_.latencies.push_back(microseconds(now - client.sent));
-    if (!workload_.check(client.request, client.link->reply(), now - client.sent))
+    if (!workload_.check(client.request, client.connection->reply(), now - client.sent))
       tally_.stale = tally_.stale.value_or(0) + 1;
     if (++client.answered != workload_.shape().statements_per_connection) return send_next(client, now);
-    client.link->send(std::string(1, static_cast<char>(wire::Command::quit)));
+    client.connection->send(std::string(1, static_cast<char>(wire::Command::quit)));
     connect(client);
   }
 
   Workload& workload_;
   const Endpoint& endpoint_;
   Descriptor poller_{epoll_create1(EPOLL_CLOEXEC), "epoll_create1"};
-  std::vector<Client> clients_;
-  Tally tally_;
+  std::vector<Sender> clients_;
+  TurnTotals tally_;
   bool warming_ = false;
   std::uint64_t sent_ = 0, most_ = 0;
   std::size_t busy_ = 0;
@@ -114,7 +114,7 @@ class Driver {
 
 }  // namespace
 
-Tally Workload::run(const Turn& turn) {
+TurnTotals Workload::run(const Turn& turn) {
   constexpr Seconds unlimited = std::chrono::hours(24);
   Driver driver(*this, turn.endpoint);
   std::uint64_t stale = 0;
@@ -123,7 +123,7 @@ Tally Workload::run(const Turn& turn) {
   // Each connection's first statements pay for its settings probe and its buffers.
   stale += driver.phase(2 * shape_.connections, unlimited, false).stale.value_or(0);
   turn.begin();
-  Tally tally = driver.phase(UINT64_MAX, turn.length, false);
+  TurnTotals tally = driver.phase(UINT64_MAX, turn.length, false);
   turn.end();
   tally.stale = tally.stale.value_or(0) + stale;
   return tally;

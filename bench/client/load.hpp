@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "client/link.hpp"
+#include "client/load_connection.hpp"
 
 namespace rowstash::bench {
 
@@ -15,7 +15,7 @@ struct Turn {
   std::function<void()> begin = [] {}, end = [] {};
 };
 
-struct Tally {
+struct TurnTotals {
   std::uint64_t statements = 0, reads = 0;
   std::optional<std::uint64_t> stale;  ///< Reads that were old or wrong, if the load can tell.
   Seconds elapsed{};
@@ -25,13 +25,13 @@ struct Tally {
 class Load {
  public:
   virtual ~Load() = default;
-  virtual Tally run(const Turn& turn) = 0;
+  virtual TurnTotals run(const Turn& turn) = 0;
   /// Whether each turn has its target to itself. It should where the load writes, since a proxy that is
   /// left running follows the binary log at the other targets' expense.
   virtual bool restarts_targets() const { return false; }
 };
 
-struct Request {
+struct Sending {
   std::size_t connection = 0;
   std::optional<std::uint64_t> warming;  ///< Its place in the warm-up of a cold target.
 
@@ -45,23 +45,23 @@ struct Request {
 /// A load from the benchmark's own client: one epoll loop, with one statement in flight on each connection.
 class Workload : public Load {
  public:
-  struct Shape {
+  struct Traffic {
     std::size_t connections = 32;
     std::size_t statements_per_connection = 0;  ///< After so many it connects again. Zero: never.
     std::uint64_t warm_up = 0;                  ///< Statements that fill a cold target.
     std::string prepared;                       ///< What each connection prepares first, if anything.
   };
 
-  explicit Workload(Shape shape) : shape_(std::move(shape)) {}
-  const Shape& shape() const { return shape_; }
-  Tally run(const Turn& turn) override;
+  explicit Workload(Traffic shape) : shape_(std::move(shape)) {}
+  const Traffic& shape() const { return shape_; }
+  TurnTotals run(const Turn& turn) override;
 
-  virtual void next(Request& request) = 0;
+  virtual void next(Sending& request) = 0;
   /// Sees every reply, the warm-up's too. Gives false for one that is stale or wrong.
-  virtual bool check(const Request& request, const Reply& reply, Clock::duration latency) = 0;
+  virtual bool check(const Sending& request, const RawReply& reply, Clock::duration latency) = 0;
 
  private:
-  Shape shape_;
+  Traffic shape_;
 };
 
 /// The value at that share of the way through the sorted values. Zero if there are none.

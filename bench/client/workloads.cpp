@@ -19,7 +19,7 @@ std::uint64_t warm_up_key(std::uint64_t place, std::size_t keys) {
   return (place / (2 * warm_block) * warm_block + place % warm_block) % keys;
 }
 
-Workload::Shape with_warm_up(Workload::Shape shape, std::size_t keys) {
+Workload::Traffic with_warm_up(Workload::Traffic shape, std::size_t keys) {
   shape.warm_up = warm_up_length(keys);
   return shape;
 }
@@ -33,7 +33,7 @@ std::uint64_t read_number(wire::Reader& row) {
 
 }  // namespace
 
-void create_items(Link& server) {
+void create_items(LoadConnection& server) {
   server.query(
       "CREATE TABLE items (id BIGINT PRIMARY KEY, version BIGINT NOT NULL, name VARCHAR(200) NOT NULL)");
   server.query(fmt::format("INSERT INTO items SELECT seq, 0, LEFT(SHA2(seq, 512), 108) FROM seq_0_to_{}",
@@ -50,15 +50,15 @@ std::vector<std::string> item_reads(std::size_t count) {
   return commands;
 }
 
-FixedReads::FixedReads(const Endpoint& server, std::vector<std::string> commands, Shape shape, double skew)
+FixedReads::FixedReads(const Endpoint& server, std::vector<std::string> commands, Traffic shape, double skew)
     : Workload(with_warm_up(std::move(shape), commands.size())),
       commands_(std::move(commands)),
       order_(1 << 20) {
-  Link link(server);
-  if (!this->shape().prepared.empty()) link.command(prepare_command(this->shape().prepared));
+  LoadConnection connection(server);
+  if (!this->shape().prepared.empty()) connection.command(prepare_command(this->shape().prepared));
   std::vector<double> weights;
   for (const auto& command : commands_) {
-    expected_.emplace_back(link.command(command).rows());
+    expected_.emplace_back(connection.command(command).rows());
     weights.push_back(std::pow(static_cast<double>(expected_.size()), -skew));
   }
   std::mt19937_64 random(1);
@@ -66,13 +66,13 @@ FixedReads::FixedReads(const Endpoint& server, std::vector<std::string> commands
   for (auto& key : order_) key = pick(random);
 }
 
-void FixedReads::next(Request& request) {
+void FixedReads::next(Sending& request) {
   request.key =
       request.warming ? warm_up_key(*request.warming, commands_.size()) : order_[place_++ % order_.size()];
   request.command = commands_[request.key];
 }
 
-bool FixedReads::check(const Request& request, const Reply& reply, Clock::duration /*latency*/) {
+bool FixedReads::check(const Sending& request, const RawReply& reply, Clock::duration /*latency*/) {
   return reply.rows() == expected_[request.key];
 }
 
@@ -81,9 +81,10 @@ ItemTraffic::ItemTraffic(const Endpoint& server, Mix mix)
       mix_(mix),
       reads_(item_reads(mix.keys)),
       acknowledged_(mix.keys),
-      counter_(static_cast<std::uint64_t>(Link(server).query("SELECT MAX(version) FROM items").number())) {}
+      counter_(static_cast<std::uint64_t>(
+          LoadConnection(server).query("SELECT MAX(version) FROM items").number())) {}
 
-void ItemTraffic::next(Request& request) {
+void ItemTraffic::next(Sending& request) {
   request.key = request.warming ? warm_up_key(*request.warming, mix_.keys) : random_() % mix_.keys;
   request.is_read = request.warming || !std::bernoulli_distribution(mix_.writes)(random_);
   request.version = request.is_read ? acknowledged_[request.key] : ++counter_;
@@ -100,7 +101,7 @@ void ItemTraffic::next(Request& request) {
   request.command = request.text;
 }
 
-bool ItemTraffic::check(const Request& request, const Reply& reply, Clock::duration /*latency*/) {
+bool ItemTraffic::check(const Sending& request, const RawReply& reply, Clock::duration /*latency*/) {
   if (!request.is_read) {
     acknowledged_[request.key] = std::max(acknowledged_[request.key], request.version);
     return true;

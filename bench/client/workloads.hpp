@@ -9,7 +9,7 @@ namespace rowstash::bench {
 
 /// The table `items (id, version, name)`, whose ids count from 0 and whose rows are about 120 bytes.
 inline constexpr std::size_t item_count = 20'000;
-void create_items(Link& server);
+void create_items(LoadConnection& server);
 /// The read of one item. `id` is a number or a placeholder.
 std::string item_query(std::string_view id);
 /// The commands that read the first `count` items, one each.
@@ -19,10 +19,10 @@ std::vector<std::string> item_reads(std::size_t count);
 class FixedReads : public Workload {
  public:
   /// With a `skew`, the command of rank N is chosen in proportion to 1 / N^skew. It sets the warm-up itself.
-  FixedReads(const Endpoint& server, std::vector<std::string> commands, Shape shape = {}, double skew = 0);
+  FixedReads(const Endpoint& server, std::vector<std::string> commands, Traffic shape = {}, double skew = 0);
 
-  void next(Request& request) override;
-  bool check(const Request& request, const Reply& reply, Clock::duration latency) override;
+  void next(Sending& request) override;
+  bool check(const Sending& request, const RawReply& reply, Clock::duration latency) override;
 
  private:
   std::vector<std::string> commands_, expected_;
@@ -43,8 +43,8 @@ class ItemTraffic : public Workload {
   ItemTraffic(const Endpoint& server, Mix mix);
 
   bool restarts_targets() const override { return mix_.writes > 0; }
-  void next(Request& request) override;
-  bool check(const Request& request, const Reply& reply, Clock::duration latency) override;
+  void next(Sending& request) override;
+  bool check(const Sending& request, const RawReply& reply, Clock::duration latency) override;
 
  private:
   Mix mix_;

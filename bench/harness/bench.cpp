@@ -8,7 +8,7 @@ namespace rowstash::bench {
 namespace {
 
 /// The counters that a turn is judged by, which are all kept outside the target.
-struct Reading {
+struct Usage {
   Seconds server{}, proxy{}, redis{};
   std::int64_t reads = 0, writes = 0;
 
@@ -25,8 +25,8 @@ struct Reading {
   }
 };
 
-Row take_turn(Rig& rig, Load& load, const Running& running, Seconds length, bool cold) {
-  Reading before, after;
+TargetResult take_turn(Rig& rig, Load& load, const Running& running, Seconds length, bool cold) {
+  Usage before, after;
   const auto begin = [&] {
     before.read_status(rig);
     before.read_clocks(rig, running);
@@ -35,14 +35,14 @@ Row take_turn(Rig& rig, Load& load, const Running& running, Seconds length, bool
     after.read_clocks(rig, running);
     after.read_status(rig);
   };
-  const Tally tally = load.run({running.endpoint, length, cold, begin, end});
+  const TurnTotals tally = load.run({running.endpoint, length, cold, begin, end});
 
   const auto statements = static_cast<double>(std::max<std::uint64_t>(tally.statements, 1));
   const auto each = [&](Seconds used) { return used.count() * 1e6 / statements; };
-  Row row{.rate = statements / tally.elapsed.count(),
-          .proxy_cpu = each(after.proxy - before.proxy),
-          .redis_cpu = each(after.redis - before.redis),
-          .server_writes = static_cast<double>(after.writes - before.writes) / statements};
+  TargetResult row{.rate = statements / tally.elapsed.count(),
+                   .proxy_cpu = each(after.proxy - before.proxy),
+                   .redis_cpu = each(after.redis - before.redis),
+                   .server_writes = static_cast<double>(after.writes - before.writes) / statements};
   row.cpu = each(after.server - before.server) + row.proxy_cpu + row.redis_cpu;
   if (!tally.latencies.empty()) {
     row.p50 = quantile(tally.latencies, 0.5);
@@ -56,18 +56,20 @@ Row take_turn(Rig& rig, Load& load, const Running& running, Seconds length, bool
   return row;
 }
 
-Row medians(std::string target, const std::vector<Row>& turns) {
+TargetResult medians(std::string target, const std::vector<TargetResult>& turns) {
   const auto median = [&](auto field) {
     std::vector<float> values;
-    for (const Row& turn : turns)
+    for (const TargetResult& turn : turns)
       if (const std::optional<double> value = turn.*field) values.push_back(static_cast<float>(*value));
     return values.empty() ? std::nullopt : std::optional(quantile(values, 0.5));
   };
-  Row row{std::move(target)};
-  for (const auto field : {&Row::rate, &Row::cpu, &Row::proxy_cpu, &Row::redis_cpu, &Row::server_writes})
+  TargetResult row{std::move(target)};
+  for (const auto field : {&TargetResult::rate, &TargetResult::cpu, &TargetResult::proxy_cpu,
+                           &TargetResult::redis_cpu, &TargetResult::server_writes})
     row.*field = median(field).value_or(0);
-  for (const auto field : {&Row::p50, &Row::p99, &Row::hit_rate}) row.*field = median(field);
-  for (const Row& turn : turns)
+  for (const auto field : {&TargetResult::p50, &TargetResult::p99, &TargetResult::hit_rate})
+    row.*field = median(field);
+  for (const TargetResult& turn : turns)
     if (turn.stale) row.stale = row.stale.value_or(0) + *turn.stale;
   return row;
 }
@@ -93,7 +95,7 @@ Comparison Bench::compare(Rig& rig, std::string work, Load& load, std::vector<Ta
   std::erase_if(goals, [&](const Goal& goal) { return left_out(goal.target) || left_out(goal.baseline); });
 
   std::vector<std::unique_ptr<Running>> running(targets.size());
-  std::vector<std::vector<Row>> turns(targets.size());
+  std::vector<std::vector<TargetResult>> turns(targets.size());
   for (unsigned turn = 1; turn <= options_.turns; ++turn) {
     std::string progress = fmt::format("{}, turn {}, CPU us:", work, turn);
     for (std::size_t i = 0; i < targets.size(); ++i) {
@@ -115,7 +117,7 @@ Comparison Bench::compare(Rig& rig, std::string work, Load& load, std::vector<Ta
   return report_.comparisons.emplace_back(std::move(comparison));
 }
 
-void Bench::record(Bound bound) {
+void Bench::record(Figure bound) {
   fmt::print(stderr, "{}: {}\n", bound.what, bound.figure);
   report_.bounds.push_back(std::move(bound));
 }

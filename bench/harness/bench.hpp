@@ -7,7 +7,7 @@
 
 namespace rowstash::bench {
 
-struct Options {
+struct BenchOptions {
   unsigned turns = 5;
   Seconds turn_length{1};
   double scale = 1;
@@ -17,9 +17,9 @@ struct Options {
 
 class Bench {
  public:
-  explicit Bench(Options options) : options_(std::move(options)) {}
+  explicit Bench(BenchOptions options) : options_(std::move(options)) {}
 
-  const Options& options() const { return options_; }
+  const BenchOptions& options() const { return options_; }
   /// A scenario's large size, as --scale leaves it.
   std::size_t scaled(std::size_t size) const;
   /// Shared by the scenarios and started at first use. One that needs other settings makes its own.
@@ -29,13 +29,13 @@ class Bench {
   /// lacks the targets that the user left out, and the goals that name them.
   Comparison compare(Rig& rig, std::string work, Load& load, std::vector<Target> targets,
                      std::vector<Goal> goals = {});
-  void record(Bound bound);
-  const Report& report() const { return report_; }
+  void record(Figure bound);
+  const Results& report() const { return report_; }
 
  private:
-  Options options_;
+  BenchOptions options_;
   std::unique_ptr<Rig> rig_;
-  Report report_;
+  Results report_;
 };
 
 /// Constructing one, at namespace scope, adds it to the program.

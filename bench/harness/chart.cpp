@@ -19,8 +19,8 @@ std::string svg_text(int x, int y, std::string_view attributes, std::string_view
 /// Each panel has a scale of its own, since the work differs a hundredfold.
 std::string svg_panel(const Comparison& comparison, int x, int y) {
   std::string out = svg_text(x, y, R"( font-weight="bold")", comparison.work);
-  const double most = std::ranges::max(comparison.rows, {}, &Row::cpu).cpu;
-  for (const Row& row : comparison.rows) {
+  const double most = std::ranges::max(comparison.rows, {}, &TargetResult::cpu).cpu;
+  for (const TargetResult& row : comparison.rows) {
     y += bar_pitch;
     const int length = std::max(1, static_cast<int>(longest_bar * row.cpu / most));
     out += svg_text(x + label_width - 8, y, R"( text-anchor="end")", row.target);
@@ -33,7 +33,7 @@ std::string svg_panel(const Comparison& comparison, int x, int y) {
 
 }  // namespace
 
-std::string chart(const Report& report) {
+std::string chart(const Results& report) {
   std::string body = svg_text(margin, 28, R"( font-size="15" font-weight="bold")",
                               "Server-side CPU for a statement, in microseconds (less is better)");
   int top = 60, bottom = top, column = 0;

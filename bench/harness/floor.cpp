@@ -30,13 +30,13 @@ struct FixedAnswers {
 
 FixedAnswers record_answers(const Endpoint& server, Workload& workload) {
   FixedAnswers answers;
-  Link link(server);
+  LoadConnection connection(server);
   if (const std::string& sql = workload.shape().prepared; !sql.empty())
-    answers.prepare = link.command(prepare_command(sql)).bytes;
-  Request request;
+    answers.prepare = connection.command(prepare_command(sql)).bytes;
+  Sending request;
   workload.next(request);
-  answers.statement = link.command(request.command).bytes;
-  wire::put_frame(answers.greeting, 0, link.greeting());
+  answers.statement = connection.command(request.command).bytes;
+  wire::put_frame(answers.greeting, 0, connection.greeting());
   wire::put_frame(answers.login, 2, wire::encode_ok({.status = wire::status::autocommit}));
   return answers;
 }

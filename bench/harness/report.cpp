@@ -37,11 +37,11 @@ std::string figure(std::optional<double> value) {
   return value ? fmt::format("{:.{}f}", *value, *value < 100 ? 1 : 0) : "";
 }
 
-std::string verdicts(const Comparison& comparison, const Row& row) {
+std::string verdicts(const Comparison& comparison, const TargetResult& row) {
   Line parts;
   for (const Goal& goal : comparison.goals) {
     if (goal.target != row.target) continue;
-    const Row& baseline = comparison.row(goal.baseline);
+    const TargetResult& baseline = comparison.row(goal.baseline);
     const bool of_cpu = goal.kind == Goal::Kind::cpu_at_most;
     const double ratio = of_cpu ? row.cpu / baseline.cpu : row.rate / baseline.rate;
     const bool met = of_cpu ? ratio <= goal.limit : ratio >= goal.limit;
@@ -53,17 +53,17 @@ std::string verdicts(const Comparison& comparison, const Row& row) {
 
 }  // namespace
 
-const Row& Comparison::row(std::string_view target) const {
-  const auto found = std::ranges::find(rows, target, &Row::target);
+const TargetResult& Comparison::row(std::string_view target) const {
+  const auto found = std::ranges::find(rows, target, &TargetResult::target);
   if (found == rows.end()) throw std::runtime_error(fmt::format("\"{}\" has no target {}", work, target));
   return *found;
 }
 
-std::string tables(const Report& report, Format format) {
+std::string tables(const Results& report, Format format) {
   std::vector<Line> lines{{"work", "target", "statements/s", "CPU us", "proxy", "Redis", "p50 us", "p99 us",
                            "hits %", "stale", "ratio (goal)"}};
   for (const Comparison& comparison : report.comparisons)
-    for (const Row& row : comparison.rows)
+    for (const TargetResult& row : comparison.rows)
       lines.push_back({&row == comparison.rows.data() ? comparison.work : "", row.target,
                        fmt::format("{:.0f}", row.rate), figure(row.cpu),
                        row.proxy_cpu > 0 ? figure(row.proxy_cpu) : "",
@@ -73,7 +73,7 @@ std::string tables(const Report& report, Format format) {
   std::string out = lines.size() > 1 ? lay_out(lines, 2, 10, format) : "";
   if (report.bounds.empty()) return out;
   lines = {{"measure", "figure", "goal"}};
-  for (const Bound& bound : report.bounds)
+  for (const Figure& bound : report.bounds)
     lines.push_back({bound.what, bound.figure, bound.goal + (bound.met ? "" : ": MISSED")});
   return out + (out.empty() ? "" : "\n") + lay_out(lines, 0, 0, format);
 }

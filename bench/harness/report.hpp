@@ -17,7 +17,7 @@ struct Goal {
 };
 
 /// One target's medians over its turns. Times are in microseconds.
-struct Row {
+struct TargetResult {
   std::string target;
   double rate = 0;  ///< Statements a second.
   double cpu = 0;   ///< For a statement, over the proxy, Redis and the server.
@@ -30,27 +30,27 @@ struct Row {
 
 struct Comparison {
   std::string work;
-  std::vector<Row> rows;
+  std::vector<TargetResult> rows;
   std::vector<Goal> goals;
 
   /// Throws if that target did not run.
-  const Row& row(std::string_view target) const;
+  const TargetResult& row(std::string_view target) const;
 };
 
 /// A figure that is not a comparison of targets.
-struct Bound {
+struct Figure {
   std::string what, figure, goal;
   bool met = false;
 };
 
-struct Report {
+struct Results {
   std::vector<Comparison> comparisons;
-  std::vector<Bound> bounds;
+  std::vector<Figure> bounds;
 };
 
 enum class Format : std::uint8_t { text, markdown };
-std::string tables(const Report& report, Format format);
+std::string tables(const Results& report, Format format);
 /// An SVG of the CPU for a statement: a bar for each target of the comparisons that have a goal for it.
-std::string chart(const Report& report);
+std::string chart(const Results& report);
 
 }  // namespace rowstash::bench

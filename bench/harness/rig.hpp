@@ -1,7 +1,7 @@
 // The server that a comparison's targets share.
 #pragma once
 
-#include "client/link.hpp"
+#include "client/load_connection.hpp"
 #include "support/database.hpp"
 
 namespace rowstash::bench {
@@ -17,14 +17,14 @@ class Rig {
   Endpoint through(std::uint16_t port) const;
 
   /// Runs a statement straight on the server.
-  Reply query(std::string_view sql) { return admin_.query(sql); }
+  RawReply query(std::string_view sql) { return admin_.query(sql); }
   /// One of SHOW GLOBAL STATUS.
   std::int64_t status(std::string_view name);
 
  private:
   test::Database database_;
   Endpoint server_;
-  Link admin_;
+  LoadConnection admin_;
 };
 
 }  // namespace rowstash::bench

@@ -12,7 +12,7 @@ namespace {
 void direct_write_delay(Bench& bench) {
   Rig& rig = bench.rig();
   const auto rowstash = start_rowstash(rig);
-  Link reader(rowstash->endpoint);
+  LoadConnection reader(rowstash->endpoint);
   const std::string read = "SELECT version FROM items WHERE id = 1";
   std::int64_t version = reader.query(read).number();
   std::vector<float> delays;
@@ -42,7 +42,7 @@ class BesideLargeReads : public Workload {
 
   explicit BesideLargeReads(bool fills) : Workload({.connections = 2, .warm_up = 1000}), fills_(fills) {}
 
-  void next(Request& request) override {
+  void next(Sending& request) override {
     // A result that is filled is read once more, since a shape that never repeats stops being filled.
     const std::size_t first = fills_ && request.connection == 0 ? large_reads_++ / 2 % rows : 0;
     request.text =
@@ -53,7 +53,7 @@ class BesideLargeReads : public Workload {
     request.command = request.text;
   }
 
-  bool check(const Request& request, const Reply& reply, Clock::duration latency) override {
+  bool check(const Sending& request, const RawReply& reply, Clock::duration latency) override {
     if (request.connection != 0)
       slowest_ = std::max(slowest_, microseconds(latency) / 1000);
     else if (!fills_ || large_reads_ % 2 == 0)
@@ -76,7 +76,7 @@ void large_result_stall(Bench& bench) {
     const auto rowstash = start_rowstash(bench.rig(), "[cache]\nmemory = \"1MB\"\n");
     move_to_core(rowstash->proxy, Core::client);
     BesideLargeReads load(fills);
-    const Tally tally =
+    const TurnTotals tally =
         load.run({rowstash->endpoint, 2 * bench.options().turn_length, true, [&] { load.stalls.clear(); }});
     if (tally.stale != 0U) throw std::runtime_error("a result had the wrong number of rows");
     const double usual = quantile(load.stalls, 0.5);

@@ -18,11 +18,11 @@ struct Cost {
 Cost cost_of_reads(Rig& rig, const std::function<std::string(std::size_t)>& statement) {
   constexpr std::size_t count = 20;
   const auto rowstash = start_rowstash(rig);
-  Link link(rowstash->endpoint);
-  link.query(item_query("1"));
+  LoadConnection connection(rowstash->endpoint);
+  connection.query(item_query("1"));
   const Seconds start = cpu_time(rowstash->proxy);
   const auto memory = static_cast<double>(resident_bytes(rowstash->proxy));
-  for (std::size_t i = 0; i < 2 * count; ++i) link.query(statement(i / 2));
+  for (std::size_t i = 0; i < 2 * count; ++i) connection.query(statement(i / 2));
   return {(cpu_time(rowstash->proxy) - start).count() * 1000 / count,
           (static_cast<double>(resident_bytes(rowstash->proxy)) - memory) / (1 << 20)};
 }

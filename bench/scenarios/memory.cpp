@@ -20,10 +20,10 @@ void idle_connections(Bench& bench) {
   const std::size_t count = std::min(bench.scaled(10'000), (raise_file_limit() - 100) / 2);
   Rig rig;  // Its threads would linger in a shared one.
   const auto rowstash = start_rowstash(rig);
-  Link(rowstash->endpoint).query(item_query("1"));
+  LoadConnection(rowstash->endpoint).query(item_query("1"));
   const double before = resident(*rowstash);
-  std::deque<Link> links;
-  while (links.size() < count) links.emplace_back(rowstash->endpoint).query(item_query("1"));
+  std::deque<LoadConnection> connections;
+  while (connections.size() < count) connections.emplace_back(rowstash->endpoint).query(item_query("1"));
   const double each = (resident(*rowstash) - before) / 1024 / static_cast<double>(count);
   bench.record({fmt::format("memory for each of {} idle connections", count), fmt::format("{:.1f} KB", each),
                 "at most 32 KB", each <= 32});
@@ -32,20 +32,21 @@ void idle_connections(Bench& bench) {
 void slow_readers(Bench& bench) {
   const std::string read = "SELECT id, name, LEFT(name, 75) FROM items";
   const auto rowstash = start_rowstash(bench.rig());
-  Link first(rowstash->endpoint);
+  LoadConnection first(rowstash->endpoint);
   first.query(read);
   const std::string expected(first.query(read).bytes);
-  std::deque<Link> links;
-  while (links.size() < bench.scaled(1000))
-    links.emplace_back(rowstash->endpoint, Link::Path::narrow).query(item_query("1"));
+  std::deque<LoadConnection> connections;
+  while (connections.size() < bench.scaled(1000))
+    connections.emplace_back(rowstash->endpoint, LoadConnection::Path::narrow).query(item_query("1"));
   const double before = resident(*rowstash);
-  for (Link& link : links) link.send(query_command(read));
-  for (Link& link : links) link.receive();
-  const double each = (resident(*rowstash) - before) / static_cast<double>(links.size());
-  if (links.back().wait().bytes != expected) throw std::runtime_error("a slow reader got another reply");
+  for (LoadConnection& connection : connections) connection.send(query_command(read));
+  for (LoadConnection& connection : connections) connection.receive();
+  const double each = (resident(*rowstash) - before) / static_cast<double>(connections.size());
+  if (connections.back().wait().bytes != expected)
+    throw std::runtime_error("a slow reader got another reply");
   const auto size = static_cast<double>(expected.size());
-  bench.record({fmt::format("memory for each of {} stalled readers of one {:.1f} MB result", links.size(),
-                            size / megabyte),
+  bench.record({fmt::format("memory for each of {} stalled readers of one {:.1f} MB result",
+                            connections.size(), size / megabyte),
                 fmt::format("{:.0f} KB", each / 1024), "no copy: under 5% of the result", each < size / 20});
 }
 
@@ -54,11 +55,11 @@ class DistinctShapes : public Workload {
  public:
   explicit DistinctShapes(std::uint64_t count) : Workload({.warm_up = count}) {}
 
-  void next(Request& request) override {
+  void next(Sending& request) override {
     request.text = query_command(fmt::format("SELECT id AS c{} FROM items WHERE id = 1", ++count_));
     request.command = request.text;
   }
-  bool check(const Request& /*request*/, const Reply& reply, Clock::duration /*latency*/) override {
+  bool check(const Sending& /*request*/, const RawReply& reply, Clock::duration /*latency*/) override {
     return reply.row_count == 1;
   }
 

@@ -15,23 +15,23 @@ class ListWalks : public Load {
  public:
   explicit ListWalks(Rig& rig) : rig_(rig), rows_(rig.query(list_query(0)).table()) {}
 
-  Tally run(const Turn& turn) override {
-    Link link(turn.endpoint);
-    link.query("SELECT id FROM articles WHERE id = 1");
-    Tally tally{.stale = 0};
-    const std::int64_t selects = selects_of(link);
+  TurnTotals run(const Turn& turn) override {
+    LoadConnection connection(turn.endpoint);
+    connection.query("SELECT id FROM articles WHERE id = 1");
+    TurnTotals tally{.stale = 0};
+    const std::int64_t selects = selects_of(connection);
     std::int64_t walks = 0;
     turn.begin();
     const Clock::time_point start = Clock::now();
     do {
-      walk(link, tally);
+      walk(connection, tally);
       ++walks;
       tally.elapsed = Clock::now() - start;
     } while (tally.elapsed < turn.length);
     turn.end();
     tally.reads = tally.statements;
     if (turn.endpoint.port != rig_.server().port) {
-      const auto reads = static_cast<double>(selects_of(link) - selects);
+      const auto reads = static_cast<double>(selects_of(connection) - selects);
       most_reads_ = std::max(most_reads_, reads / static_cast<double>(walks));
     }
     return tally;
@@ -47,16 +47,16 @@ class ListWalks : public Load {
   }
 
   /// The connection's own count leaves out what the proxy asks under its service account.
-  static std::int64_t selects_of(Link& link) {
-    return std::stoll(link.query("SHOW SESSION STATUS LIKE 'Com_select'").table().at(0).at(1));
+  static std::int64_t selects_of(LoadConnection& connection) {
+    return std::stoll(connection.query("SHOW SESSION STATUS LIKE 'Com_select'").table().at(0).at(1));
   }
 
-  void walk(Link& link, Tally& tally) {
+  void walk(LoadConnection& connection, TurnTotals& tally) {
     const std::string list = list_query(++lists_);
     for (auto row = rows_.begin(); row != rows_.end(); row += rows_per_page) {
       const Clock::time_point sent = Clock::now();
-      const Reply reply =
-          link.query(fmt::format("{} LIMIT {}, {}", list, row - rows_.begin(), rows_per_page));
+      const RawReply reply =
+          connection.query(fmt::format("{} LIMIT {}, {}", list, row - rows_.begin(), rows_per_page));
       tally.latencies.push_back(microseconds(Clock::now() - sent));
       const auto page = reply.table();
       if (!std::equal(page.begin(), page.end(), row, row + rows_per_page))

@@ -26,11 +26,11 @@ class RankReads : public Load {
  public:
   RankReads(Rig& rig, std::size_t players) : rig_(rig), players_(players) {}
 
-  Tally run(const Turn& turn) override {
-    Link reader(turn.endpoint), writer(turn.endpoint);
+  TurnTotals run(const Turn& turn) override {
+    LoadConnection reader(turn.endpoint), writer(turn.endpoint);
     reader.query(rank_query(any_player(reads_)));
     writer.query("DO 0");
-    Tally tally;
+    TurnTotals tally;
     turn.begin();
     const Clock::time_point start = Clock::now();
     auto updates = std::async(std::launch::async, [&] { return update_scores(writer, start, turn.length); });
@@ -54,13 +54,13 @@ class RankReads : public Load {
  private:
   std::uint64_t any_player(std::mt19937_64& random) const { return 1 + random() % players_; }
 
-  double update_scores(Link& link, Clock::time_point start, Seconds length) {
+  double update_scores(LoadConnection& connection, Clock::time_point start, Seconds length) {
     const Seconds interval(1 / score_updates_per_second);
     int count = 0;
     for (; count * interval < length && Clock::now() < start + length; ++count) {
       std::this_thread::sleep_until(start + count * interval);
       last_updated_ = any_player(writes_);
-      link.query(fmt::format("UPDATE players SET score = score + 1000 WHERE id = {}", last_updated_));
+      connection.query(fmt::format("UPDATE players SET score = score + 1000 WHERE id = {}", last_updated_));
     }
     return count / length.count();
   }
@@ -78,9 +78,9 @@ Target ranking_target(Bench& bench, std::size_t players) {
             const Clock::time_point start = Clock::now();
             auto running = std::make_unique<RunningRowstash>(
                 rig, "[[ranking]]\ntable = 'bench.players'\nscore = 'score'");
-            Link link(running->endpoint);
+            LoadConnection connection(running->endpoint);
             const auto is_built = [&] {
-              const auto rows = link.query("ROWSTASH EXPLAIN " + rank_query(1)).table();
+              const auto rows = connection.query("ROWSTASH EXPLAIN " + rank_query(1)).table();
               return std::ranges::count(rows, std::vector<std::string>{"ranking_state", "current"}) != 0;
             };
             if (!test::eventually(is_built))

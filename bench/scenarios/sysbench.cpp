@@ -23,7 +23,7 @@ class Sysbench : public Load {
 
   bool restarts_targets() const override { return test_ == "oltp_read_write"; }
 
-  Tally run(const Turn& turn) override {
+  TurnTotals run(const Turn& turn) override {
     const auto for_seconds = [&](double seconds) {
       return execute(turn.endpoint, {"--threads=8", fmt::format("--time={}", std::ceil(seconds)), "run"});
     };

@@ -15,20 +15,20 @@ class HotIncrements : public Workload {
   bool restarts_targets() const override { return true; }
 
   /// A proxy is killed after its turn, so its queue is drained first, by a read that has to wait for it.
-  Tally run(const Turn& turn) override {
-    Tally tally = Workload::run(turn);
-    Link(turn.endpoint).query("SELECT SUM(gold) FROM teams");
+  TurnTotals run(const Turn& turn) override {
+    TurnTotals tally = Workload::run(turn);
+    LoadConnection(turn.endpoint).query("SELECT SUM(gold) FROM teams");
     return tally;
   }
 
-  void next(Request& request) override {
+  void next(Sending& request) override {
     request.text =
         query_command(fmt::format("UPDATE teams SET gold = gold + 1 WHERE id = {}", sent_++ % row_count));
     request.command = request.text;
     request.is_read = false;
   }
 
-  bool check(const Request& /*request*/, const Reply& /*reply*/, Clock::duration /*latency*/) override {
+  bool check(const Sending& /*request*/, const RawReply& /*reply*/, Clock::duration /*latency*/) override {
     ++acknowledged_;
     return true;
   }
@@ -51,7 +51,7 @@ void hot_increments(Bench& bench) {
   const Comparison result = bench.compare(rig, "increments of 10 hot rows, flushed to disk", load,
                                           {target::direct(), target::rowstash("Rowstash", config, durable)},
                                           {{"Rowstash", "direct", 4, Goal::Kind::rate_at_least}});
-  for (const Row& row : result.rows)
+  for (const TargetResult& row : result.rows)
     if (row.target == "Rowstash")
       bench.record({"write-behind: the server's writes for 100 increments",
                     fmt::format("{:.2f}", row.server_writes * 100), "at most 10", row.server_writes <= 0.1});

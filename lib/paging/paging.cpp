@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "paging/history.hpp"
+#include "paging/list_notes.hpp"
 #include "paging/rows.hpp"
 #include "shortcut/recent.hpp"
 #include "store/store.hpp"
@@ -18,12 +18,12 @@ using shortcut::Statement;
 constexpr std::size_t remembered_lists = 4096;
 
 /// One client's page, and the list that it is to be cut from.
-struct Wanted {
+struct PageRequest {
   const Statement& statement;
   Channel& channel;
   Form form;
-  std::string history_key;
-  History history;
+  std::string notes_key;
+  ListNotes notes;
   /// The list is read with one row more, which shows whether it is whole.
   std::uint64_t row_limit = 0;
 
@@ -38,7 +38,8 @@ std::string list_text(const Form& form, std::string_view order, std::uint64_t ro
   return fmt::format("{}{}LIMIT {}", form.rows, order, row_limit + 1);
 }
 
-std::optional<Read> plan_list(const Wanted& wanted, std::string_view order, std::size_t order_parameters) {
+std::optional<Read> plan_list(const PageRequest& wanted, std::string_view order,
+                              std::size_t order_parameters) {
   const auto used =
       std::span(wanted.statement.request.parameters).first(wanted.form.row_parameters + order_parameters);
   auto read =
@@ -48,7 +49,7 @@ std::optional<Read> plan_list(const Wanted& wanted, std::string_view order, std:
   return read;
 }
 
-std::string history_key_of(const Statement& statement, const Form& form) {
+std::string notes_key_of(const Statement& statement, const Form& form) {
   std::string bytes = statement.context;
   wire::put_lenenc_string(bytes, form.rows);
   for (const auto& parameter : std::span(statement.request.parameters).first(form.row_parameters))
@@ -88,10 +89,10 @@ class Paging final : public shortcut::Shortcut {
     if (!form) co_return shortcut::Pass{};
 
     const cache::Time now = cache::Clock::now();
-    Wanted wanted{statement, channel, std::move(*form)};
-    wanted.history_key = history_key_of(statement, wanted.form);
-    wanted.history = histories_.get(wanted.history_key);
-    wanted.row_limit = wanted.history.row_limit(max_rows_, now);
+    PageRequest wanted{statement, channel, std::move(*form)};
+    wanted.notes_key = notes_key_of(statement, wanted.form);
+    wanted.notes = notes_.get(wanted.notes_key);
+    wanted.row_limit = wanted.notes.row_limit(max_rows_, now);
     std::optional<Read> read;
     if (statement.terms.no_hit == nullptr && wanted.row_limit != 0 && ledger_.current(now))
       read = plan_list(wanted, wanted.form.order, wanted.form.order_parameters);
@@ -109,8 +110,8 @@ class Paging final : public shortcut::Shortcut {
       report.rows.push_back({"paging", "no: it must end in ORDER BY and LIMIT, without SQL_CALC_FOUND_ROWS"});
       return;
     }
-    const History history = histories_.get(history_key_of(statement, *form));
-    const std::uint64_t row_limit = history.row_limit(max_rows_, cache::Clock::now());
+    const ListNotes notes = notes_.get(notes_key_of(statement, *form));
+    const std::uint64_t row_limit = notes.row_limit(max_rows_, cache::Clock::now());
     if (row_limit == 0) {
       report.rows.push_back({"paging", "no: the server refused its list, or that is over max_result"});
       return;
@@ -136,7 +137,7 @@ class Paging final : public shortcut::Shortcut {
   }
 
  private:
-  io::Task<Answer> find_page(const Wanted& wanted, Read& read) {
+  io::Task<Answer> find_page(const PageRequest& wanted, Read& read) {
     if (const cache::EntryPtr list = wanted.channel.in_memory(read)) {
       const bool fit = co_await wanted.channel.may_serve(read, *list);
       if (fit) co_return cut_page(wanted, list->result, true);
@@ -167,9 +168,9 @@ class Paging final : public shortcut::Shortcut {
   }
 
   /// Caches the sorted list as if the server had given it when it gave the other.
-  io::Task<cache::EntryPtr> sort_another_order(const Wanted& wanted, const Read& read) {
+  io::Task<cache::EntryPtr> sort_another_order(const PageRequest& wanted, const Read& read) {
     if (wanted.form.items.empty()) co_return nullptr;
-    for (const std::string& order : wanted.history.whole_orders()) {
+    for (const std::string& order : wanted.notes.whole_orders()) {
       const auto other = order != wanted.form.order ? plan_list(wanted, order, 0) : std::nullopt;
       if (!other) continue;
       const cache::EntryPtr source = co_await wanted.channel.look_up(*other);
@@ -187,12 +188,11 @@ class Paging final : public shortcut::Shortcut {
     co_return nullptr;
   }
 
-  io::Task<cache::EntryPtr> fetch_list(const Wanted& wanted, Read& read) {
+  io::Task<cache::EntryPtr> fetch_list(const PageRequest& wanted, Read& read) {
     const session::Terms& terms = wanted.statement.terms;
     const cache::Time now = cache::Clock::now();
     const bool snapshot_is_old = terms.snapshot && !ledger_.fresh(terms.snapshot->stamp, read.tags);
-    if (wanted.form.window.offset >= wanted.row_limit || snapshot_is_old ||
-        !wanted.history.worth_reading(now))
+    if (wanted.form.window.offset >= wanted.row_limit || snapshot_is_old || !wanted.notes.worth_reading(now))
       co_return nullptr;
     read.arrange = [&wanted](wire::ResultSet& list) {
       if (auto same = sorted(list, wanted.form.items, doubts_about(wanted.statement, wanted.form)))
@@ -200,26 +200,27 @@ class Paging final : public shortcut::Shortcut {
     };
     cache::EntryPtr list = co_await wanted.channel.fetch(read);
     ++lists_;
-    histories_.update(wanted.history_key, [&](History& history) {
-      history.on_read(cache::Clock::now());
-      const bool failed = !list && (wanted.channel.fetched_too_much() || history.keeps_wasting_reads());
+    notes_.update(wanted.notes_key, [&](ListNotes& notes) {
+      notes.on_read(cache::Clock::now());
+      const bool failed = !list && (wanted.channel.fetched_too_much() || notes.keeps_wasting_reads());
       // Connections that failed side by side count once.
-      if (failed && history.row_limit(max_rows_, now) == wanted.row_limit) history.on_failure(now);
+      if (failed && notes.row_limit(max_rows_, now) == wanted.row_limit) notes.on_failure(now);
     });
     co_return list;
   }
 
   /// Gives whether the page can be cut from a list of this many rows.
-  bool note_list(const Wanted& wanted, const wire::ResultSet& list, std::uint64_t rows, bool was_cached) {
-    histories_.update(wanted.history_key, [&](History& history) {
-      if (was_cached) history.on_hit();
+  bool note_list(const PageRequest& wanted, const wire::ResultSet& list, std::uint64_t rows,
+                 bool was_cached) {
+    notes_.update(wanted.notes_key, [&](ListNotes& notes) {
+      if (was_cached) notes.on_hit();
       // An expression may change the rows themselves, as ORDER BY COUNT(*) does.
-      if (wanted.is_whole(rows) && !wanted.form.items.empty()) history.on_whole(wanted.form.order);
+      if (wanted.is_whole(rows) && !wanted.form.items.empty()) notes.on_whole(wanted.form.order);
     });
     return wanted.can_cut(list, rows);
   }
 
-  Answer cut_page(const Wanted& wanted, const wire::ResultSet& list, bool was_cached) {
+  Answer cut_page(const PageRequest& wanted, const wire::ResultSet& list, bool was_cached) {
     if (!note_list(wanted, list, list.row_count, was_cached)) return shortcut::Pass{};
     return rows_of(cut(list, wanted.form.window));
   }
@@ -228,7 +229,7 @@ class Paging final : public shortcut::Shortcut {
   const cache::Ledger& ledger_;
   cache::MemoryTier& memory_;
   store::Store* const store_;
-  shortcut::Recent<History> histories_{remembered_lists};
+  shortcut::Recent<ListNotes> notes_{remembered_lists};
   std::atomic<std::uint64_t> pages_ = 0, redis_pages_ = 0, lists_ = 0, sorts_ = 0, passed_ = 0;
 };
 

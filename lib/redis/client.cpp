@@ -40,14 +40,14 @@ Health Client::health() const {
   return {.up = deployment_->reached && deployment_->troubled_loops == 0, .errors = deployment_->errors};
 }
 
-Channel::Channel(Client& client)
-    : deployment_(client.deployment_), lane_(first_channel_lane + deployment_->channels_made++) {}
+BlockingConnection::BlockingConnection(Client& client)
+    : deployment_(client.deployment_), lane_(first_blocking_lane + deployment_->blocking_lanes++) {}
 
-Channel::~Channel() {
+BlockingConnection::~BlockingConnection() {
   if (const auto router = router_.lock()) router->close_lane(lane_);
 }
 
-io::Task<Reply> Channel::call(Command command, policy::Duration blocks_for) {
+io::Task<Reply> BlockingConnection::call(Command command, policy::Duration blocks_for) {
   Router& router = Router::of(deployment_);
   router_ = router.weak_from_this();
   co_return co_await router.call(command, lane_, deployment_->timeout + blocks_for);

@@ -36,17 +36,17 @@ class Client {
   Health health() const;
 
  private:
-  friend class Channel;
+  friend class BlockingConnection;
   std::shared_ptr<Deployment> deployment_;
 };
 
 /// A connection of its own, for commands that block, such as XREAD BLOCK. It follows a failover or a moved
 /// slot as the client does. It belongs to the loop that first calls it.
-class Channel {
+class BlockingConnection {
  public:
-  explicit Channel(Client& client);
-  Channel(const Channel&) = delete;
-  ~Channel();
+  explicit BlockingConnection(Client& client);
+  BlockingConnection(const BlockingConnection&) = delete;
+  ~BlockingConnection();
 
   /// Ends within the client's timeout plus `blocks_for`. One call at a time.
   io::Task<Reply> call(Command command, policy::Duration blocks_for);

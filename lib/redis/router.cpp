@@ -37,7 +37,8 @@ Router& Router::of(const std::shared_ptr<Deployment>& deployment) {
 
 Router::Router(std::shared_ptr<Deployment> deployment) : deployment_(std::move(deployment)) {
   const policy::RedisUrl& url = deployment_->url;
-  const auto peer = url.sentinel_master.empty() ? Link::Peer::server : Link::Peer::sentinel;
+  const auto peer =
+      url.sentinel_master.empty() ? NodeConnection::Peer::server : NodeConnection::Peer::sentinel;
   for (const policy::Address& address : url.addresses)
     nodes_.push_back(std::make_shared<Node>(Node{address, peer}));
 }
@@ -76,7 +77,7 @@ io::Task<Reply> Router::follow_redirections(const Command& command, Lane lane, i
         wants_survey_.set();
       }
     } else if (first.is_error("NOSCRIPT") && command.script() != nullptr) {
-      link_to(*node, lane)->forget_scripts();
+      connection_to(*node, lane)->forget_scripts();
     } else {
       if (first.is_error("READONLY")) on_demoted(*node);
       if (first.is_error("CLUSTERDOWN")) wants_survey_.set();
@@ -95,22 +96,23 @@ Router::NodePtr Router::node_for(const Command& command) const {
 
 Router::NodePtr Router::node_at(const policy::Address& address) {
   for (const NodePtr& node : nodes_)
-    if (node->address == address && node->peer == Link::Peer::server) return node;
+    if (node->address == address && node->peer == NodeConnection::Peer::server) return node;
   return nodes_.emplace_back(std::make_shared<Node>(Node{address}));
 }
 
-std::shared_ptr<Link> Router::link_to(Node& node, Lane lane) {
-  std::shared_ptr<Link>& link = node.links[lane];
-  if (!link || link->is_closed()) link = Link::open(deployment_, node.address, node.peer);
-  return link;
+std::shared_ptr<NodeConnection> Router::connection_to(Node& node, Lane lane) {
+  std::shared_ptr<NodeConnection>& connection = node.connections[lane];
+  if (!connection || connection->is_closed())
+    connection = NodeConnection::open(deployment_, node.address, node.peer);
+  return connection;
 }
 
 io::Task<Reply> Router::send(NodePtr node, Lane lane, const Command& command, io::Time deadline,
                              bool asking) {
   if (!node->trouble.empty()) co_return Reply{.text = node->trouble};
-  const auto link = link_to(*node, lane);
-  Reply reply = co_await link->call(command, deadline, asking);
-  if (reply.kind >= Reply::Kind::unsent && link->found_peer_down() && node->trouble.empty()) {
+  const auto connection = connection_to(*node, lane);
+  Reply reply = co_await connection->call(command, deadline, asking);
+  if (reply.kind >= Reply::Kind::unsent && connection->found_peer_down() && node->trouble.empty()) {
     node->trouble = reply.text;
     loop_.spawn(revive(node));
     wants_survey_.set();
@@ -125,18 +127,19 @@ void Router::on_demoted(Node& node) {
   const io::Time now = io::Clock::now();
   if (now < node.reconnected + least_patience) return;
   node.reconnected = now;
-  for (const auto& [lane, link] : node.links) link->close("it has become a replica");
+  for (const auto& [lane, connection] : node.connections) connection->close("it has become a replica");
 }
 
-/// Tries the node until it answers or is forgotten. The link that gets the answer then carries the calls.
+/// Tries the node until it answers or is forgotten. The connection that gets the answer then carries the
+/// calls.
 io::Task<> Router::revive(std::weak_ptr<Node> down) {
   const Command ping("PING");
   for (auto pause = first_pause;; pause = std::min(pause * 2, longest_pause)) {
     co_await io::sleep(pause);
     const NodePtr node = down.lock();
     if (!node) co_return;
-    const auto link = link_to(*node, usual_lane);
-    const Reply reply = co_await link->call(ping, patient_deadline());
+    const auto connection = connection_to(*node, usual_lane);
+    const Reply reply = co_await connection->call(ping, patient_deadline());
     if (reply.failed() && !reply.is_error("NOPERM")) {
       node->trouble = reply.text;
       continue;
@@ -170,7 +173,8 @@ void Router::close_lane(Lane lane) {
     const auto router = weak.lock();
     if (!router) return;
     for (const NodePtr& node : router->nodes_)
-      if (const auto link = node->links.extract(lane)) link.mapped()->close("no longer needed");
+      if (const auto connection = node->connections.extract(lane))
+        connection.mapped()->close("no longer needed");
   });
 }
 

@@ -3,13 +3,13 @@
 
 #include <map>
 
-#include "redis/link.hpp"
+#include "redis/node_connection.hpp"
 
 namespace rowstash::redis {
 
 /// Calls of one lane share a connection to each node.
 using Lane = std::size_t;
-inline constexpr Lane usual_lane = 0, patient_lane = 1, first_channel_lane = 2;
+inline constexpr Lane usual_lane = 0, patient_lane = 1, first_blocking_lane = 2;
 
 /// Each loop finds all this out for itself, so that a call takes no lock. It lives as long as its loop.
 class Router : public std::enable_shared_from_this<Router> {
@@ -28,8 +28,8 @@ class Router : public std::enable_shared_from_this<Router> {
  private:
   struct Node {
     policy::Address address;
-    Link::Peer peer = Link::Peer::server;
-    std::map<Lane, std::shared_ptr<Link>> links;
+    NodeConnection::Peer peer = NodeConnection::Peer::server;
+    std::map<Lane, std::shared_ptr<NodeConnection>> connections;
     std::string trouble;  ///< Why it is down. Empty while it is not known to be.
     bool is_master = false;
     io::Time reconnected;
@@ -39,7 +39,7 @@ class Router : public std::enable_shared_from_this<Router> {
   io::Task<Reply> follow_redirections(const Command& command, Lane lane, io::Time deadline);
   NodePtr node_for(const Command& command) const;
   NodePtr node_at(const policy::Address& address);
-  std::shared_ptr<Link> link_to(Node& node, Lane lane);
+  std::shared_ptr<NodeConnection> connection_to(Node& node, Lane lane);
   io::Task<Reply> send(NodePtr node, Lane lane, const Command& command, io::Time deadline,
                        bool asking = false);
   void on_demoted(Node& node);

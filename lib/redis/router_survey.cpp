@@ -87,7 +87,8 @@ io::Task<> Router::ask_for_slots() {
 
 void Router::set_master(const NodePtr& master) {
   if (master_ && master_ != master)
-    for (const auto& [lane, link] : master_->links) link->close("it is no longer the master");
+    for (const auto& [lane, connection] : master_->connections)
+      connection->close("it is no longer the master");
   master_ = master;
 }
 
@@ -103,12 +104,12 @@ void Router::forget_unused_nodes() {
   const auto is_used = [](const NodePtr& node) {
     return node->is_master ||
            (node->trouble.empty() &&
-            std::ranges::any_of(node->links, [](const auto& lane) { return !lane.second->is_idle(); }));
+            std::ranges::any_of(node->connections, [](const auto& lane) { return !lane.second->is_idle(); }));
   };
   const auto found = nodes_.begin() + static_cast<std::ptrdiff_t>(deployment_->url.addresses.size());
   const auto unused = std::stable_partition(found, nodes_.end(), is_used);
   for (auto node = unused; node != nodes_.end(); ++node)
-    for (const auto& [lane, link] : (*node)->links) link->close("it is no longer a master");
+    for (const auto& [lane, connection] : (*node)->connections) connection->close("it is no longer a master");
   nodes_.erase(unused, nodes_.end());
 }
 

@@ -12,7 +12,7 @@ namespace {
 shortcut::Report list_letters(Journal& journal) {
   shortcut::Report report{{"id", "refused_at", "error", "change"}};
   for (const DeadLetter& letter : journal.dead_letters()) {
-    const auto change = Change::from_fields(letter.entry.position, letter.entry.fields);
+    const auto change = QueuedWrite::from_fields(letter.entry.position, letter.entry.fields);
     report.rows.push_back({fmt::to_string(letter.entry.position), letter.refused_at, letter.error,
                            change ? change->describe() : pack_fields(letter.entry.fields)});
   }
@@ -21,11 +21,11 @@ shortcut::Report list_letters(Journal& journal) {
 
 }  // namespace
 
-Admin::Admin(const policy::Config& config, Queue& queue, Fences& fences, changes::ChangeLog& log,
-             io::Loop& loop, std::string worker)
+QueueAdmin::QueueAdmin(const policy::Config& config, Queue& queue, Fences& fences, changes::ChangeLog& log,
+                       io::Loop& loop, std::string worker)
     : queue_(queue), fences_(fences), log_(log), loop_(loop), tls_(config.tls), worker_(std::move(worker)) {}
 
-io::Task<Admin::Reply> Admin::run(std::span<const std::string> words) {
+io::Task<QueueAdmin::Reply> QueueAdmin::run(std::span<const std::string> words) {
   if (words.empty()) co_return co_await show();
   if (words.size() == 1 && words[0] == "FLUSH") co_return co_await flush();
   if (words.size() == 1 && words[0] == "DEAD") {
@@ -34,14 +34,14 @@ io::Task<Admin::Reply> Admin::run(std::span<const std::string> words) {
   }
   if (words.size() == 2 && (words[0] == "RETRY" || words[0] == "DROP")) {
     const auto position = words[1] == "ALL" ? std::nullopt : std::optional(integer_in(words[1]));
-    if (position.value_or(1) > 0) co_return co_await settle(words[0] == "RETRY", position);
+    if (position.value_or(1) > 0) co_return co_await retry_or_drop(words[0] == "RETRY", position);
   }
   co_return wire::Error{1064, "42000",
                         "Rowstash: expected ROWSTASH QUEUE [DEAD | FLUSH | RETRY id|ALL | DROP id|ALL]"};
 }
 
-io::Task<Admin::Reply> Admin::show() {
-  const Status status = co_await inspect(queue_);
+io::Task<QueueAdmin::Reply> QueueAdmin::show() {
+  const QueueStatus status = co_await inspect(queue_);
   if (status.failure) co_return status.failure->error();
   const auto fsync = co_await queue_.fsync_setting();
   const char* worker = status.worker.empty()      ? "none"
@@ -53,7 +53,7 @@ io::Task<Admin::Reply> Admin::show() {
   co_return report;
 }
 
-io::Task<std::optional<wire::Error>> Admin::fence_all(std::uint64_t holder) {
+io::Task<std::optional<wire::Error>> QueueAdmin::fence_all(std::uint64_t holder) {
   std::vector<Claim> claims;
   for (const sql::TableName& table : queue_.settings().tables)
     claims.push_back({table_id(table), std::string(any_row)});
@@ -61,7 +61,7 @@ io::Task<std::optional<wire::Error>> Admin::fence_all(std::uint64_t holder) {
   co_return std::move(passage.error);
 }
 
-io::Task<Admin::Reply> Admin::flush() {
+io::Task<QueueAdmin::Reply> QueueAdmin::flush() {
   const std::uint64_t holder = ++last_holder_;
   const auto error = co_await fence_all(holder);
   if (error) co_return *error;
@@ -69,7 +69,7 @@ io::Task<Admin::Reply> Admin::flush() {
   co_return co_await show();
 }
 
-io::Task<Admin::Reply> Admin::settle(bool retries, std::optional<Position> position) {
+io::Task<QueueAdmin::Reply> QueueAdmin::retry_or_drop(bool retries, std::optional<QueuePosition> position) {
   const std::uint64_t holder = ++last_holder_;
   if (retries) {
     const auto error = co_await fence_all(holder);
@@ -89,14 +89,14 @@ io::Task<Admin::Reply> Admin::settle(bool retries, std::optional<Position> posit
   co_await log_.commit(ticket, writes, false);
   co_await fences_.lift(holder);
   if (const auto* report = std::get_if<shortcut::Report>(&reply)) {
-    Words count;
+    ScriptArguments count;
     count.add(report->rows[0].back());
     co_await queue_.run(scripts::count_dead, count);
   }
   co_return reply;
 }
 
-io::Task<Admin::Reply> Admin::with_journal(Job job) {
+io::Task<QueueAdmin::Reply> QueueAdmin::with_journal(Job job) {
   const std::function<Reply()> work = [job = std::move(job), url = queue_.settings().mysql,
                                        tls = tls_]() -> Reply {
     try {

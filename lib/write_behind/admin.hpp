@@ -9,11 +9,11 @@
 namespace rowstash::write_behind {
 
 /// Any loop may call it.
-class Admin {
+class QueueAdmin {
  public:
   /// What blocks runs on `loop`. `worker` names this proxy's.
-  Admin(const policy::Config& config, Queue& queue, Fences& fences, changes::ChangeLog& log, io::Loop& loop,
-        std::string worker);
+  QueueAdmin(const policy::Config& config, Queue& queue, Fences& fences, changes::ChangeLog& log,
+             io::Loop& loop, std::string worker);
 
   using Reply = std::variant<shortcut::Report, wire::Error>;
   /// The words after QUEUE.
@@ -24,7 +24,7 @@ class Admin {
 
   io::Task<Reply> show();
   io::Task<Reply> flush();
-  io::Task<Reply> settle(bool retries, std::optional<Position> position);
+  io::Task<Reply> retry_or_drop(bool retries, std::optional<QueuePosition> position);
   /// Drains the queue and drops every hash. Until the fence is lifted, nothing is queued.
   io::Task<std::optional<wire::Error>> fence_all(std::uint64_t holder);
   io::Task<Reply> with_journal(Job job);

@@ -7,8 +7,8 @@
 
 namespace rowstash::write_behind {
 
-Words Fences::describe(const std::string& token, const std::vector<Claim>& claims) {
-  Words words;
+ScriptArguments Fences::describe(const std::string& token, const std::vector<Claim>& claims) {
+  ScriptArguments words;
   words.add(token).add(lease).count(claims.size());
   for (const Claim& claim : claims) words.add(claim.table).add(claim.scope);
   return words;
@@ -28,14 +28,14 @@ io::Task<Fences::Passage> Fences::pass(std::uint64_t connection, std::vector<Cla
   if (claims.empty()) co_return Passage{};
 
   const std::string token = queue_.new_token();
-  const Words words = describe(token, claims);
+  const ScriptArguments words = describe(token, claims);
   const io::Time asked = io::Clock::now();
-  Step step = co_await queue_.run(scripts::hold_back, words);
-  while (step.verdict == Verdict::unready && io::Clock::now() < deadline) {
+  ScriptReply step = co_await queue_.run(scripts::hold_back, words);
+  while (step.outcome == ScriptOutcome::unready && io::Clock::now() < deadline) {
     co_await io::sleep(std::chrono::milliseconds(20));
     step = co_await queue_.run(scripts::hold_back, words);
   }
-  if (step.verdict != Verdict::done) co_return Passage{step.error()};
+  if (step.outcome != ScriptOutcome::done) co_return Passage{step.error()};
 
   std::erase_if(claims, [](const Claim& claim) { return claim.scope.empty(); });
   if (!claims.empty()) {
@@ -59,7 +59,7 @@ io::Task<> Fences::lift(std::uint64_t connection) {
 }
 
 io::Task<> Fences::release(std::string token) {
-  Words words;
+  ScriptArguments words;
   {
     const std::lock_guard lock(mutex_);
     const auto fence = fences_.extract(token);
@@ -76,7 +76,7 @@ bool Fences::holds(const std::string& token) {
 }
 
 io::Task<> Fences::renew() {
-  std::vector<std::pair<std::string, Words>> due;
+  std::vector<std::pair<std::string, ScriptArguments>> due;
   {
     const std::lock_guard lock(mutex_);
     for (auto& entry : fences_) {
@@ -86,9 +86,9 @@ io::Task<> Fences::renew() {
     }
   }
   for (const auto& fence : due) {
-    const Step step = co_await queue_.run(scripts::renew, fence.second);
+    const ScriptReply step = co_await queue_.run(scripts::renew, fence.second);
     // It lapsed while Redis was out of reach, and rows behind it may have been loaded since.
-    if (step.verdict == Verdict::again && holds(fence.first))
+    if (step.outcome == ScriptOutcome::again && holds(fence.first))
       co_await queue_.run(scripts::hold_back, fence.second);
   }
 }

@@ -7,7 +7,7 @@ namespace rowstash::write_behind {
 
 struct Claim {
   std::string table;  ///< Its id.
-  std::string scope;  ///< As Write has it. Empty for a statement that only reads.
+  std::string scope;  ///< As WritePlan has it. Empty for a statement that only reads.
 };
 
 /// This proxy's fences, by connection. Raising one drops the hashes behind it, and none is loaded until it is
@@ -18,7 +18,7 @@ class Fences {
 
   struct Passage {
     std::optional<wire::Error> error;  ///< Then no fence was added.
-    Position position = 0;             ///< Of the last change that was waited for.
+    QueuePosition position = 0;        ///< Of the last change that was waited for.
   };
   /// Fences the claims, then waits until all that was queued for their tables is applied.
   io::Task<Passage> pass(std::uint64_t connection, std::vector<Claim> claims, io::Time deadline);
@@ -35,7 +35,7 @@ class Fences {
     io::Time renewed;
   };
 
-  static Words describe(const std::string& token, const std::vector<Claim>& claims);
+  static ScriptArguments describe(const std::string& token, const std::vector<Claim>& claims);
   bool holds(const std::string& token);
   io::Task<> release(std::string token);
 

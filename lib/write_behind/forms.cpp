@@ -66,7 +66,7 @@ class FormReader {
   }
 
   /// From WHERE to the statement's end. Takes the key out of the conditions, and leaves the guards.
-  std::optional<Key> where(std::vector<Clause>& guards) {
+  std::optional<RowKey> where(std::vector<Clause>& guards) {
     if (!in_.accept("WHERE")) return std::nullopt;
     // Where AND is the only operator, brackets change nothing.
     do {
@@ -137,7 +137,7 @@ Term term_setting(const Field& field, const Stored& value) {
   return {Term::Kind::set, field.name, field.show(value)};
 }
 
-bool add_guard(const Clause& clause, Repertoire client, Write& write) {
+bool add_guard(const Clause& clause, Repertoire client, WritePlan& write) {
   if (const auto operand = clause.field->operand(clause.value)) {
     write.guards.push_back({clause.field->name, std::string(clause.sign), Number{*operand}.text()});
     return true;
@@ -148,7 +148,7 @@ bool add_guard(const Clause& clause, Repertoire client, Write& write) {
   return true;
 }
 
-bool add_assignment(const Clause& clause, Repertoire client, Write& write) {
+bool add_assignment(const Clause& clause, Repertoire client, WritePlan& write) {
   const Field& field = *clause.field;
   if (clause.sign == "=") {
     const auto value = field.fit(clause.value, client);
@@ -167,8 +167,8 @@ bool add_assignment(const Clause& clause, Repertoire client, Write& write) {
   return true;
 }
 
-std::string_view plan_update(const Source& source, FormReader& reader, Write& write) {
-  const Definition& table = source.table;
+std::string_view plan_update(const Source& source, FormReader& reader, WritePlan& write) {
+  const ListedTable& table = source.table;
   if (!table.update_obstacle.empty()) return table.update_obstacle;
   if (!reader.table() || !reader.in().accept("SET")) return other_form;
   std::vector<Clause> assignments, guards;
@@ -192,8 +192,8 @@ std::string_view plan_update(const Source& source, FormReader& reader, Write& wr
   return {};
 }
 
-std::string_view plan_insert(const Source& source, FormReader& reader, Write& write) {
-  const Definition& table = source.table;
+std::string_view plan_insert(const Source& source, FormReader& reader, WritePlan& write) {
+  const ListedTable& table = source.table;
   const auto& tokens = source.scan.tokens;
   const auto updates = [](const sql::Token& token) { return sql::same_word(token.text, "UPDATE"); };
   if (std::none_of(tokens.begin(), tokens.end(), updates)) write.scope = new_rows;
@@ -230,8 +230,8 @@ std::string_view plan_insert(const Source& source, FormReader& reader, Write& wr
 
 }  // namespace
 
-Write plan_write(const Source& source) {
-  Write write;
+WritePlan plan_write(const Source& source) {
+  WritePlan write;
   write.change.table = source.table.name;
   FormReader reader(source);
   if (reader.in().accept("UPDATE"))
@@ -246,7 +246,7 @@ Write plan_write(const Source& source) {
   return write;
 }
 
-std::optional<Key> plan_read(const Source& source) {
+std::optional<RowKey> plan_read(const Source& source) {
   FormReader reader(source);
   Cursor& in = reader.in();
   if (!in.accept("SELECT")) return std::nullopt;

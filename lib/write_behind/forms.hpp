@@ -2,13 +2,13 @@
 #pragma once
 
 #include "sql/lexer.hpp"
-#include "write_behind/definition.hpp"
+#include "write_behind/listed_table.hpp"
 
 namespace rowstash::write_behind {
 
 /// A statement that names just this table.
 struct Source {
-  const Definition& table;
+  const ListedTable& table;
   const sql::Scan& scan;
   std::span<const wire::Parameter> parameters;
   Repertoire client = Repertoire::none;  ///< What its connection can send.
@@ -23,26 +23,26 @@ struct Guard {
   Stored operand;
 };
 
-struct Assignment {
+struct HashAssignment {
   std::string column;
   Stored value;
   bool adds = false;
   wire::Integer min = 0, max = 0;  ///< Of the sum.
 };
 
-struct Write {
+struct WritePlan {
   std::string scope{any_row};  ///< If it goes to the server.
   std::string_view obstacle;   ///< Why it must. If there is none, the rest is complete.
-  Key key;                     ///< Empty for an insert whose key is to be issued.
+  RowKey key;                  ///< Empty for an insert whose key is to be issued.
   std::vector<Guard> guards;
-  std::vector<Assignment> assignments;  ///< For an insert, all that is known of the row.
-  Change change;
+  std::vector<HashAssignment> assignments;  ///< For an insert, all that is known of the row.
+  QueuedWrite change;
 };
 
 /// Syntax is not checked beyond what tells the forms apart: the server has seen each shape before one is
 /// queued.
-Write plan_write(const Source& source);
+WritePlan plan_write(const Source& source);
 /// The key of a SELECT of plain columns from one row.
-std::optional<Key> plan_read(const Source& source);
+std::optional<RowKey> plan_read(const Source& source);
 
 }  // namespace rowstash::write_behind

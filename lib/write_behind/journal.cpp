@@ -35,7 +35,7 @@ bool will_pass(const mysql::Error& error) {
          std::find(codes.begin(), codes.end(), error.code) != codes.end();
 }
 
-bool inserts_alike(const Change& a, const Change& b) {
+bool inserts_alike(const QueuedWrite& a, const QueuedWrite& b) {
   const auto same_column = [](const Term& x, const Term& y) { return x.column == y.column; };
   return a.inserts && b.inserts && a.table == b.table &&
          std::equal(a.terms.begin(), a.terms.end(), b.terms.begin(), b.terms.end(), same_column);
@@ -44,15 +44,15 @@ bool inserts_alike(const Change& a, const Change& b) {
 }  // namespace
 
 bool Journal::make_tables() {
-  link_.open();
+  server_.open();
   bool made = false;
   for (const auto& table : own_tables) {
     try {
-      link_.query(fmt::format("SELECT 1 FROM {} LIMIT 0", table.first));
+      server_.query(fmt::format("SELECT 1 FROM {} LIMIT 0", table.first));
     } catch (const mysql::Error& error) {
       if (error.code != no_such_table) throw;
       made = true;
-      link_.query(
+      server_.query(
           fmt::format("CREATE TABLE IF NOT EXISTS {} ({}) ENGINE = InnoDB", table.first, table.second));
     }
   }
@@ -60,11 +60,11 @@ bool Journal::make_tables() {
 }
 
 std::string Journal::queue_name() {
-  link_.open();
+  server_.open();
   const std::string_view select = "SELECT version, name FROM rowstash_queue WHERE id = 1";
-  if (link_.query(select).rows.empty())
-    link_.run("INSERT IGNORE INTO rowstash_queue VALUES (1, ?, ?, 0)", {format_version, random_name()});
-  const mysql::Row row = link_.query(select).rows.at(0);
+  if (server_.query(select).rows.empty())
+    server_.run("INSERT IGNORE INTO rowstash_queue VALUES (1, ?, ?, 0)", {format_version, random_name()});
+  const mysql::Row row = server_.query(select).rows.at(0);
   if (integer_in(row[0]) != format_version)
     throw std::runtime_error(fmt::format(
         "{}.rowstash_queue is in version {} of the format, and this Rowstash knows only version {}", schema_,
@@ -73,16 +73,16 @@ std::string Journal::queue_name() {
 }
 
 void Journal::check_grants(const sql::TableName& table, const std::string& column) {
-  link_.open();
+  server_.open();
   const std::string name = mysql::quote_name(table), field = mysql::quote_name(column);
-  link_.query(fmt::format("EXPLAIN UPDATE {0} SET {1} = {1} WHERE FALSE", name, field));
-  link_.query(
+  server_.query(fmt::format("EXPLAIN UPDATE {0} SET {1} = {1} WHERE FALSE", name, field));
+  server_.query(
       fmt::format("EXPLAIN INSERT IGNORE INTO {0} ({1}) SELECT {1} FROM {0} WHERE FALSE", name, field));
 }
 
 bool Journal::is_durable() {
-  link_.open();
-  return integer_in(link_.query("SELECT @@innodb_flush_log_at_trx_commit").rows.at(0).at(0)) % 2 == 1;
+  server_.open();
+  return integer_in(server_.query("SELECT @@innodb_flush_log_at_trx_commit").rows.at(0).at(0)) % 2 == 1;
 }
 
 sql::Writes Journal::own_writes() const {
@@ -90,51 +90,51 @@ sql::Writes Journal::own_writes() const {
       .tables = {{schema_, std::string(own_tables[1].first)}, {schema_, std::string(own_tables[0].first)}}};
 }
 
-Position Journal::begin() {
-  link_.open();
-  link_.query("BEGIN");
-  const auto result = link_.query("SELECT position FROM rowstash_queue WHERE id = 1 FOR UPDATE");
+QueuePosition Journal::begin() {
+  server_.open();
+  server_.query("BEGIN");
+  const auto result = server_.query("SELECT position FROM rowstash_queue WHERE id = 1 FOR UPDATE");
   if (result.rows.empty()) throw std::runtime_error("the row of rowstash_queue has been deleted");
   return integer_in(result.rows[0][0]);
 }
 
-void Journal::commit(Position position) {
-  link_.run("UPDATE rowstash_queue SET position = ? WHERE id = 1", {position});
-  link_.query("COMMIT");
+void Journal::commit(QueuePosition position) {
+  server_.run("UPDATE rowstash_queue SET position = ? WHERE id = 1", {position});
+  server_.query("COMMIT");
 }
 
-std::set<Position> Journal::apply(std::span<const Entry> entries) {
-  std::vector<Change> changes;
-  for (const Entry& entry : entries)
-    if (auto change = Change::from_fields(entry.position, entry.fields))
+std::set<QueuePosition> Journal::apply(std::span<const StreamEntry> entries) {
+  std::vector<QueuedWrite> changes;
+  for (const StreamEntry& entry : entries)
+    if (auto change = QueuedWrite::from_fields(entry.position, entry.fields))
       changes.push_back(std::move(*change));
-  std::set<Position> dead = dead_inserts(changes), refused;
+  std::set<QueuePosition> dead = dead_inserts(changes), refused;
   if (changes.size() == entries.size() && dead.empty() && !attempt(merge(changes))) return {};
 
-  for (const Entry& entry : entries) {
+  for (const StreamEntry& entry : entries) {
     const auto error = attempt(entry, dead);
     if (!error) continue;
-    link_.run("INSERT INTO rowstash_dead_letters VALUES (?, UTC_TIMESTAMP(), ?, ?)",
-              {entry.position, mysql::Blob{*error}, mysql::Blob{pack_fields(entry.fields)}});
+    server_.run("INSERT INTO rowstash_dead_letters VALUES (?, UTC_TIMESTAMP(), ?, ?)",
+                {entry.position, mysql::Blob{*error}, mysql::Blob{pack_fields(entry.fields)}});
     dead.insert(entry.position);
     refused.insert(entry.position);
   }
   return refused;
 }
 
-std::set<Position> Journal::dead_inserts(std::span<const Change> changes) {
-  std::set<Position> births, dead;
-  for (const Change& change : changes)
+std::set<QueuePosition> Journal::dead_inserts(std::span<const QueuedWrite> changes) {
+  std::set<QueuePosition> births, dead;
+  for (const QueuedWrite& change : changes)
     if (change.born != 0 && change.born < changes.front().position) births.insert(change.born);
   if (births.empty()) return dead;
-  const auto result = link_.run("SELECT position FROM rowstash_dead_letters WHERE position BETWEEN ? AND ?",
-                                {*births.begin(), *births.rbegin()});
+  const auto result = server_.run("SELECT position FROM rowstash_dead_letters WHERE position BETWEEN ? AND ?",
+                                  {*births.begin(), *births.rbegin()});
   for (const mysql::Row& row : result.rows) dead.insert(integer_in(row[0]));
   return dead;
 }
 
-std::optional<std::string> Journal::attempt(const Entry& entry, const std::set<Position>& dead) {
-  auto change = Change::from_fields(entry.position, entry.fields);
+std::optional<std::string> Journal::attempt(const StreamEntry& entry, const std::set<QueuePosition>& dead) {
+  auto change = QueuedWrite::from_fields(entry.position, entry.fields);
   if (!change) return "the entry is not in the queue's format";
   // If a row with that key exists, it is somebody else's.
   if (dead.contains(change->born))
@@ -142,14 +142,14 @@ std::optional<std::string> Journal::attempt(const Entry& entry, const std::set<P
   return attempt(std::vector{std::move(*change)});
 }
 
-std::optional<std::string> Journal::attempt(std::vector<Change> changes) {
+std::optional<std::string> Journal::attempt(std::vector<QueuedWrite> changes) {
   // No constraint ties a queued change to another row, and a row's insert is before its updates.
-  std::stable_sort(changes.begin(), changes.end(), [](const Change& a, const Change& b) {
+  std::stable_sort(changes.begin(), changes.end(), [](const QueuedWrite& a, const QueuedWrite& b) {
     return a.inserts && (!b.inserts || a.table < b.table);
   });
-  link_.query("SAVEPOINT attempt");
+  server_.query("SAVEPOINT attempt");
   try {
-    for (std::span<const Change> rest = changes; !rest.empty();) {
+    for (std::span<const QueuedWrite> rest = changes; !rest.empty();) {
       std::size_t count = 1;
       while (count < std::min<std::size_t>(rest.size(), 32) && inserts_alike(rest[0], rest[count])) ++count;
       count = std::bit_floor(count);  // Few sizes make few statements to prepare.
@@ -163,25 +163,25 @@ std::optional<std::string> Journal::attempt(std::vector<Change> changes) {
   } catch (const mysql::Error& error) {
     if (will_pass(error)) throw;
     // This throws if the error has undone the whole transaction.
-    link_.query("ROLLBACK TO attempt");
+    server_.query("ROLLBACK TO attempt");
     return fmt::format("{}: {}", error.code, error.what());
   }
 }
 
-void Journal::insert(std::span<const Change> changes) {
+void Journal::insert(std::span<const QueuedWrite> changes) {
   std::vector<std::string> columns;
   for (const Term& term : changes[0].terms) columns.push_back(mysql::quote_name(term.column));
   const std::vector<char> marks(columns.size(), '?');
   const std::vector<std::string> rows(changes.size(), fmt::format("({})", fmt::join(marks, ", ")));
   std::vector<mysql::Value> values;
-  for (const Change& change : changes)
+  for (const QueuedWrite& change : changes)
     for (const Term& term : change.terms) values.push_back(bound_value(term));
-  link_.run(fmt::format("INSERT INTO {} ({}) VALUES {}", mysql::quote_name(changes[0].table),
-                        fmt::join(columns, ", "), fmt::join(rows, ", ")),
-            values);
+  server_.run(fmt::format("INSERT INTO {} ({}) VALUES {}", mysql::quote_name(changes[0].table),
+                          fmt::join(columns, ", "), fmt::join(rows, ", ")),
+              values);
 }
 
-void Journal::update(const Change& change) {
+void Journal::update(const QueuedWrite& change) {
   std::vector<std::string> assignments;
   std::vector<mysql::Value> values, key;
   for (const Term& term : change.terms) {
@@ -194,23 +194,23 @@ void Journal::update(const Change& change) {
   }
   const std::string table = mysql::quote_name(change.table), where = key_condition(change.terms, key);
   values.insert(values.end(), key.begin(), key.end());
-  const auto result =
-      link_.run(fmt::format("UPDATE {} SET {} WHERE {}", table, fmt::join(assignments, ", "), where), values);
+  const auto result = server_.run(
+      fmt::format("UPDATE {} SET {} WHERE {}", table, fmt::join(assignments, ", "), where), values);
   if (result.affected_rows == 0 &&
-      link_.run(fmt::format("SELECT 1 FROM {} WHERE {} FOR UPDATE", table, where), key).rows.empty())
+      server_.run(fmt::format("SELECT 1 FROM {} WHERE {} FOR UPDATE", table, where), key).rows.empty())
     throw mysql::Error(no_such_row, "HY000", "the row no longer exists");
 }
 
 std::int64_t Journal::count_dead() {
-  return integer_in(link_.query("SELECT COUNT(*) FROM rowstash_dead_letters").rows.at(0).at(0));
+  return integer_in(server_.query("SELECT COUNT(*) FROM rowstash_dead_letters").rows.at(0).at(0));
 }
 
-std::vector<DeadLetter> Journal::read_dead(std::optional<Position> position, std::string_view lock) {
+std::vector<DeadLetter> Journal::read_dead(std::optional<QueuePosition> position, std::string_view lock) {
   const auto result =
-      link_.run(fmt::format("SELECT position, entry, refused_at, error FROM rowstash_dead_letters "
-                            "WHERE position BETWEEN ? AND ? ORDER BY position LIMIT {} {}",
-                            max_letters, lock),
-                {position.value_or(0), position.value_or(INT64_MAX)});
+      server_.run(fmt::format("SELECT position, entry, refused_at, error FROM rowstash_dead_letters "
+                              "WHERE position BETWEEN ? AND ? ORDER BY position LIMIT {} {}",
+                              max_letters, lock),
+                  {position.value_or(0), position.value_or(INT64_MAX)});
   std::vector<DeadLetter> letters;
   letters.reserve(result.rows.size());
   for (const mysql::Row& row : result.rows)
@@ -219,27 +219,28 @@ std::vector<DeadLetter> Journal::read_dead(std::optional<Position> position, std
   return letters;
 }
 
-std::vector<DeadLetter> Journal::dead_letters(std::optional<Position> position) {
-  link_.open();
+std::vector<DeadLetter> Journal::dead_letters(std::optional<QueuePosition> position) {
+  server_.open();
   return read_dead(position, "");
 }
 
-Journal::Tally Journal::retry(std::optional<Position> position) {
-  const Position committed = begin();
+Journal::Tally Journal::retry(std::optional<QueuePosition> position) {
+  const QueuePosition committed = begin();
   const std::vector<DeadLetter> letters = read_dead(position, "FOR UPDATE");
-  std::set<Position> dead;
+  std::set<QueuePosition> dead;
   if (!letters.empty())
-    if (const auto first = Change::from_fields(letters[0].entry.position, letters[0].entry.fields))
+    if (const auto first = QueuedWrite::from_fields(letters[0].entry.position, letters[0].entry.fields))
       dead = dead_inserts(std::span(&*first, 1));
   Tally tally;
   for (const DeadLetter& letter : letters) {
     if (const auto error = attempt(letter.entry, dead)) {
-      link_.run("UPDATE rowstash_dead_letters SET refused_at = UTC_TIMESTAMP(), error = ? WHERE position = ?",
-                {mysql::Blob{*error}, letter.entry.position});
+      server_.run(
+          "UPDATE rowstash_dead_letters SET refused_at = UTC_TIMESTAMP(), error = ? WHERE position = ?",
+          {mysql::Blob{*error}, letter.entry.position});
       dead.insert(letter.entry.position);
       ++tally.refused;
     } else {
-      link_.run("DELETE FROM rowstash_dead_letters WHERE position = ?", {letter.entry.position});
+      server_.run("DELETE FROM rowstash_dead_letters WHERE position = ?", {letter.entry.position});
       ++tally.removed;
     }
   }
@@ -247,9 +248,9 @@ Journal::Tally Journal::retry(std::optional<Position> position) {
   return tally;
 }
 
-Journal::Tally Journal::drop(std::optional<Position> position) {
-  link_.open();
-  const auto result = link_.run(
+Journal::Tally Journal::drop(std::optional<QueuePosition> position) {
+  server_.open();
+  const auto result = server_.run(
       fmt::format(
           "DELETE FROM rowstash_dead_letters WHERE position BETWEEN ? AND ? ORDER BY position LIMIT {}",
           max_letters),

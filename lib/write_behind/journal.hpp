@@ -4,18 +4,18 @@
 #include <set>
 
 #include "sql/analysis.hpp"
-#include "write_behind/link.hpp"
+#include "write_behind/lazy_connection.hpp"
 
 namespace rowstash::write_behind {
 
 /// An entry of the stream.
-struct Entry {
-  Position position = 0;
+struct StreamEntry {
+  QueuePosition position = 0;
   std::vector<std::string> fields;
 };
 
 struct DeadLetter {
-  Entry entry;
+  StreamEntry entry;
   std::string refused_at, error;
 };
 
@@ -23,7 +23,7 @@ struct DeadLetter {
 /// close() after one.
 class Journal {
  public:
-  Journal(const policy::MysqlUrl& url, const policy::Tls& tls) : link_(url, tls), schema_(url.schema) {}
+  Journal(const policy::MysqlUrl& url, const policy::Tls& tls) : server_(url, tls), schema_(url.schema) {}
 
   /// Gives whether either of its two was missing.
   bool make_tables();
@@ -37,34 +37,34 @@ class Journal {
   sql::Writes own_writes() const;
 
   /// Starts a transaction that no other worker's can overlap, and gives the committed position.
-  Position begin();
+  QueuePosition begin();
   /// Gives the positions of those that became dead letters instead.
-  std::set<Position> apply(std::span<const Entry> entries);
-  void commit(Position position);
-  void roll_back() { link_.query("ROLLBACK"); }
-  void close() { link_.close(); }
+  std::set<QueuePosition> apply(std::span<const StreamEntry> entries);
+  void commit(QueuePosition position);
+  void roll_back() { server_.query("ROLLBACK"); }
+  void close() { server_.close(); }
   /// In the transaction, or after the calls below.
   std::int64_t count_dead();
 
   // Each of these is a transaction of its own. They take the oldest max_letters, if no position is given.
   static constexpr std::size_t max_letters = 1000;
-  std::vector<DeadLetter> dead_letters(std::optional<Position> position = {});
+  std::vector<DeadLetter> dead_letters(std::optional<QueuePosition> position = {});
   struct Tally {
     std::size_t removed = 0, refused = 0;
   };
-  Tally retry(std::optional<Position> position);
-  Tally drop(std::optional<Position> position);
+  Tally retry(std::optional<QueuePosition> position);
+  Tally drop(std::optional<QueuePosition> position);
 
  private:
-  std::vector<DeadLetter> read_dead(std::optional<Position> position, std::string_view lock);
-  std::set<Position> dead_inserts(std::span<const Change> changes);
+  std::vector<DeadLetter> read_dead(std::optional<QueuePosition> position, std::string_view lock);
+  std::set<QueuePosition> dead_inserts(std::span<const QueuedWrite> changes);
   /// Gives the server's refusal, with nothing changed; or else nothing.
-  std::optional<std::string> attempt(std::vector<Change> changes);
-  std::optional<std::string> attempt(const Entry& entry, const std::set<Position>& dead);
-  void insert(std::span<const Change> changes);
-  void update(const Change& change);
+  std::optional<std::string> attempt(std::vector<QueuedWrite> changes);
+  std::optional<std::string> attempt(const StreamEntry& entry, const std::set<QueuePosition>& dead);
+  void insert(std::span<const QueuedWrite> changes);
+  void update(const QueuedWrite& change);
 
-  Link link_;
+  LazyConnection server_;
   std::string schema_;
 };
 

@@ -35,7 +35,7 @@ std::string binary_cell(const Field& field, wire::Type type, std::string text) {
 
 }  // namespace
 
-std::optional<Overlay> overlay(const Definition& table, const RowHash& hash,
+std::optional<Overlay> overlay(const ListedTable& table, const RowHash& hash,
                                const wire::ResultSet& from_server, Repertoire results) {
   const std::vector<wire::Column> columns = from_server.columns();
   if (columns.empty() || results == Repertoire::none) return std::nullopt;

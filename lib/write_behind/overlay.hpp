@@ -2,7 +2,7 @@
 #pragma once
 
 #include "wire/result_set.hpp"
-#include "write_behind/definition.hpp"
+#include "write_behind/listed_table.hpp"
 
 namespace rowstash::write_behind {
 
@@ -17,7 +17,7 @@ struct Overlay {
 /// `from_server` is the server's own answer to the read, which lacks the queued changes. It gives the column
 /// definitions, and the values that the hash does not hold. `results` is what the connection can be sent.
 /// Nothing unless every column is the table's own and its value is known.
-std::optional<Overlay> overlay(const Definition& table, const RowHash& hash,
+std::optional<Overlay> overlay(const ListedTable& table, const RowHash& hash,
                                const wire::ResultSet& from_server, Repertoire results);
 
 }  // namespace rowstash::write_behind

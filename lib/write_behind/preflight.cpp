@@ -9,8 +9,8 @@ namespace rowstash::write_behind {
 namespace {
 
 io::Task<> check_redis(Queue& queue, io::Time deadline, std::vector<std::string>& warnings) {
-  Status status = co_await inspect(queue);
-  while (status.failure && status.failure->verdict != Verdict::foreign && io::Clock::now() < deadline) {
+  QueueStatus status = co_await inspect(queue);
+  while (status.failure && status.failure->outcome != ScriptOutcome::foreign && io::Clock::now() < deadline) {
     co_await io::sleep(std::chrono::milliseconds(100));
     status = co_await inspect(queue);
   }
@@ -28,14 +28,14 @@ io::Task<> check_redis(Queue& queue, io::Time deadline, std::vector<std::string>
 
 }  // namespace
 
-io::Task<Status> inspect(Queue& queue) {
-  const Words none;
-  const Step step = co_await queue.run(scripts::inspect, none);
-  if (step.verdict != Verdict::done) co_return Status{step};
-  Status status{.depth = step.number(0),
-                .dead = step.number(2),
-                .age = static_cast<double>(step.number(1)) / 1e6,
-                .worker = step.text(3)};
+io::Task<QueueStatus> inspect(Queue& queue) {
+  const ScriptArguments none;
+  const ScriptReply step = co_await queue.run(scripts::inspect, none);
+  if (step.outcome != ScriptOutcome::done) co_return QueueStatus{step};
+  QueueStatus status{.depth = step.number(0),
+                     .dead = step.number(2),
+                     .age = static_cast<double>(step.number(1)) / 1e6,
+                     .worker = step.text(3)};
   const std::string& policy = step.text(5);
   if (step.text(4) != "1")
     status.fault = "Redis keeps no append-only file, so a restart would lose the queue: set appendonly yes";
@@ -55,11 +55,11 @@ std::vector<std::string> preflight(const policy::Config& config, Queue& queue, i
         "innodb_flush_log_at_trx_commit is not 1, so a crash of the server can lose changes that have left "
         "the "
         "queue");
-  Link service(config.mysql, config.tls);
+  LazyConnection service(config.mysql, config.tls);
   for (const sql::TableName& listed : queue.settings().tables) {
     const std::string name = mysql::quote_name(listed);
     service.open();
-    const DefinitionPtr table = load_definition(service, listed);
+    const ListedTablePtr table = load_definition(service, listed);
     if (!table) {
       warnings.push_back(fmt::format("the table {} does not exist", name));
       continue;

@@ -5,15 +5,15 @@
 
 namespace rowstash::write_behind {
 
-struct Status {
-  std::optional<Step> failure;  ///< If set, the rest is not known.
+struct QueueStatus {
+  std::optional<ScriptReply> failure;  ///< If set, the rest is not known.
   std::int64_t depth = 0, dead = 0;
   double age = 0;  ///< Of the oldest change, in seconds.
   std::string worker;
   std::string fault;  ///< How this Redis could lose the queue, and what to change. Empty if it is fit.
 };
 
-io::Task<Status> inspect(Queue& queue);
+io::Task<QueueStatus> inspect(Queue& queue);
 
 /// Blocks. Throws if they are not fit, and otherwise gives warnings. It waits for Redis until the deadline.
 std::vector<std::string> preflight(const policy::Config& config, Queue& queue, io::Time deadline);

@@ -11,8 +11,8 @@
 namespace rowstash::write_behind {
 namespace {
 
-/// In the order of Verdict.
-constexpr std::array<std::string_view, 11> verdict_names = {
+/// In the order of ScriptOutcome.
+constexpr std::array<std::string_view, 11> outcome_names = {
     "done", "wait", "load", "seed", "again", "fenced", "direct", "full", "unready", "late", "foreign"};
 
 constexpr std::chrono::milliseconds max_pause{100}, script_window{2000};
@@ -23,16 +23,16 @@ std::int64_t in_microseconds(io::Time time) {
 
 }  // namespace
 
-Step Step::of(std::vector<redis::Reply> answer, std::size_t first) {
-  const auto* name = std::find(verdict_names.begin(), verdict_names.end(), answer.at(0).text);
+ScriptReply ScriptReply::of(std::vector<redis::Reply> answer, std::size_t first) {
+  const auto* name = std::find(outcome_names.begin(), outcome_names.end(), answer.at(0).text);
   answer.erase(answer.begin(), answer.begin() + static_cast<std::ptrdiff_t>(first));
-  return {static_cast<Verdict>(name - verdict_names.begin()), std::move(answer)};
+  return {static_cast<ScriptOutcome>(name - outcome_names.begin()), std::move(answer)};
 }
 
-wire::Error Step::error() const {
-  if (verdict == Verdict::full)
+wire::Error ScriptReply::error() const {
+  if (outcome == ScriptOutcome::full)
     return {.message = "Rowstash: the write-behind queue is full, so the statement was not run"};
-  if (verdict == Verdict::unready)
+  if (outcome == ScriptOutcome::unready)
     return {.message = "Rowstash: no worker has set the write-behind queue up, so the statement was not run"};
   return {.message = fmt::format("Rowstash: write-behind cannot use Redis ({}), so the statement was not run",
                                  cause)};
@@ -55,18 +55,18 @@ std::string Queue::new_token() {
   return fmt::format("{}-{}", token_prefix_, ++tokens_);
 }
 
-Words Queue::about(const Definition& table) {
-  Words words;
+ScriptArguments Queue::about(const ListedTable& table) {
+  ScriptArguments words;
   words.add(table.id).add(table.fingerprint).add(settings_.idle).add(new_token());
   return words;
 }
 
-io::Task<Step> Queue::run(const redis::Script& script, const Words& words) {
+io::Task<ScriptReply> Queue::run(const redis::Script& script, const ScriptArguments& words) {
   // Each attempt has a deadline on Redis's clock. The answer to one that is merely wrong sets our offset.
   const auto window = std::min<policy::Duration>(script_window, redis_.timeout());
   const io::Time give_up = deadline();
-  Step step{.verdict = Verdict::late};
-  for (int attempt = 0; step.verdict == Verdict::late && (attempt < 2 || io::Clock::now() < give_up);
+  ScriptReply step{.outcome = ScriptOutcome::late};
+  for (int attempt = 0; step.outcome == ScriptOutcome::late && (attempt < 2 || io::Clock::now() < give_up);
        ++attempt) {
     const io::Time too_late = io::Clock::now() + window;
     redis::Command command(script, state_key_);
@@ -79,26 +79,26 @@ io::Task<Step> Queue::run(const redis::Script& script, const Words& words) {
   co_return step;
 }
 
-Step Queue::read(redis::Reply reply) {
+ScriptReply Queue::read(redis::Reply reply) {
   // A script that fails half way keeps what it has done.
   if (reply.kind == redis::Reply::Kind::unknown || reply.text.find("user_script") != std::string::npos)
-    return {.verdict = Verdict::unknown, .cause = reply.text};
-  if (reply.elements.size() < 3) return {.verdict = Verdict::failed, .cause = reply.text};
+    return {.outcome = ScriptOutcome::unknown, .cause = reply.text};
+  if (reply.elements.size() < 3) return {.outcome = ScriptOutcome::failed, .cause = reply.text};
   clock_offset_ = reply.elements[1].integer - in_microseconds(io::Clock::now());
-  const Position applied = reply.elements[2].integer;
-  Step step = Step::of(std::move(reply.elements), 3);
-  if (step.verdict != Verdict::foreign) applied_.raise(applied);
-  if (step.verdict == Verdict::late) step.cause = "it is too slow";
-  if (step.verdict == Verdict::foreign)
+  const QueuePosition applied = reply.elements[2].integer;
+  ScriptReply step = ScriptReply::of(std::move(reply.elements), 3);
+  if (step.outcome != ScriptOutcome::foreign) applied_.raise(applied);
+  if (step.outcome == ScriptOutcome::late) step.cause = "it is too slow";
+  if (step.outcome == ScriptOutcome::foreign)
     step.cause =
         fmt::format("its queue is in version {} of the format, and this Rowstash knows only version {}",
                     step.text(0), format_version);
   return step;
 }
 
-io::Task<std::optional<wire::Error>> Queue::await(Position position, io::Time deadline) {
+io::Task<std::optional<wire::Error>> Queue::await(QueuePosition position, io::Time deadline) {
   awaited_.raise(position);
-  Words words;
+  ScriptArguments words;
   words.count(position);
   // Only this proxy's own worker and statements raise the gate.
   for (std::chrono::milliseconds pause{4}; applied() < position; pause = std::min(pause * 3 / 2, max_pause)) {
@@ -110,13 +110,13 @@ io::Task<std::optional<wire::Error>> Queue::await(Position position, io::Time de
               "max_wait, so the statement was not run"};
     const bool reached = co_await applied_.reach(position, io::Clock::now() + pause);
     if (reached) break;
-    const Step step = co_await run(scripts::progress, words);
-    if (step.verdict != Verdict::done && step.verdict != Verdict::unready) co_return step.error();
+    const ScriptReply step = co_await run(scripts::progress, words);
+    if (step.outcome != ScriptOutcome::done && step.outcome != ScriptOutcome::unready) co_return step.error();
   }
   co_return std::nullopt;
 }
 
-io::Task<redis::Reply> Queue::range(Position after, Position last, std::size_t most) {
+io::Task<redis::Reply> Queue::range(QueuePosition after, QueuePosition last, std::size_t most) {
   redis::Command command("XRANGE", key_prefix_ + "changes");
   command.add(after + 1).add(last).add("COUNT").add(static_cast<std::int64_t>(most));
   return redis_.call(std::move(command));

@@ -6,11 +6,11 @@
 #include "io/event.hpp"
 #include "redis/client.hpp"
 #include "wire/packets.hpp"
-#include "write_behind/definition.hpp"
+#include "write_behind/listed_table.hpp"
 
 namespace rowstash::write_behind {
 
-enum class Verdict : std::uint8_t {
+enum class ScriptOutcome : std::uint8_t {
   done,
   wait,     ///< For a position to be applied.
   load,     ///< The row, under a ticket.
@@ -27,14 +27,14 @@ enum class Verdict : std::uint8_t {
 };
 
 /// A script's answer.
-struct Step {
-  Verdict verdict = Verdict::failed;
+struct ScriptReply {
+  ScriptOutcome outcome = ScriptOutcome::failed;
   std::vector<redis::Reply> values;
   std::string cause;  ///< From `late` on.
   io::Time too_late;  ///< A script that has not run by then never will.
 
   /// From a verdict's name, and then values from index `first` on.
-  static Step of(std::vector<redis::Reply> answer, std::size_t first);
+  static ScriptReply of(std::vector<redis::Reply> answer, std::size_t first);
   std::int64_t number(std::size_t index) const { return values.at(index).integer; }
   const std::string& text(std::size_t index) const { return values.at(index).text; }
   /// For a client whose statement has had no effect, because of this.
@@ -42,23 +42,23 @@ struct Step {
 };
 
 /// A script's arguments.
-class Words {
+class ScriptArguments {
  public:
-  Words() { words_.reserve(32); }
+  ScriptArguments() { words_.reserve(32); }
 
-  Words& add(std::string_view word) {
+  ScriptArguments& add(std::string_view word) {
     words_.emplace_back(word);
     return *this;
   }
-  Words& add(Words more) {
+  ScriptArguments& add(ScriptArguments more) {
     std::move(more.words_.begin(), more.words_.end(), std::back_inserter(words_));
     return *this;
   }
-  Words& count(wire::Integer number) {
+  ScriptArguments& count(wire::Integer number) {
     words_.push_back(Number{number}.text());
     return *this;
   }
-  Words& add(io::Clock::duration time) { return count(time / std::chrono::microseconds(1)); }
+  ScriptArguments& add(io::Clock::duration time) { return count(time / std::chrono::microseconds(1)); }
   const std::vector<std::string>& all() const { return words_; }
 
  private:
@@ -76,23 +76,23 @@ class Queue {
   /// One that no proxy has made before.
   std::string new_token();
   /// The arguments that a script about a table starts with.
-  Words about(const Definition& table);
+  ScriptArguments about(const ListedTable& table);
 
-  io::Task<Step> run(const redis::Script& script, const Words& words);
+  io::Task<ScriptReply> run(const redis::Script& script, const ScriptArguments& words);
   /// Hurries the worker. Gives an error unless all changes up to `position` are applied by the deadline.
-  io::Task<std::optional<wire::Error>> await(Position position, io::Time deadline);
+  io::Task<std::optional<wire::Error>> await(QueuePosition position, io::Time deadline);
   /// As last heard of.
-  Position applied() const { return static_cast<Position>(applied_.value()); }
+  QueuePosition applied() const { return static_cast<QueuePosition>(applied_.value()); }
   /// The highest position that a statement in this proxy has waited for.
   io::Gate& awaited() { return awaited_; }
 
   /// Up to `most` entries of the stream that are after one position and not after another.
-  io::Task<redis::Reply> range(Position after, Position last, std::size_t most);
+  io::Task<redis::Reply> range(QueuePosition after, QueuePosition last, std::size_t most);
   /// Redis's appendfsync setting, or nothing if it will not say.
   io::Task<std::optional<std::string>> fsync_setting();
 
  private:
-  Step read(redis::Reply reply);
+  ScriptReply read(redis::Reply reply);
 
   const policy::WriteBehind settings_;
   const std::string key_prefix_, state_key_, token_prefix_;

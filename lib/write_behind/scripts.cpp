@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "write_behind/change.hpp"
 #include "write_behind/field.hpp"
+#include "write_behind/queued_write.hpp"
 #include "write_behind/write_script.hpp"
 
 // Times are in microseconds. Beside the stream `changes`, the keys are these hashes:
@@ -117,7 +117,7 @@ for i = 1, number() do
   tickets[i] = ''
   if not fenced(key) then
     local verdict, ticket = prepare(row_of(key))
-    if verdict == 'load' then tickets[i] = ticket end
+    if outcome == 'load' then tickets[i] = ticket end
   end
 end
 return answer('done', tickets)

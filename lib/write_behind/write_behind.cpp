@@ -6,8 +6,8 @@
 
 #include "shortcut/recent.hpp"
 #include "sql/text.hpp"
-#include "write_behind/machinery.hpp"
-#include "write_behind/rows.hpp"
+#include "write_behind/background.hpp"
+#include "write_behind/row_hashes.hpp"
 
 namespace rowstash::write_behind {
 namespace {
@@ -69,7 +69,7 @@ std::string_view connection_obstacle(const Statement& statement) {
              : "the connection is read-only, or has set sql_log_bin or auto_increment_increment";
 }
 
-Source source_of(const Statement& statement, const Definition& table) {
+Source source_of(const Statement& statement, const ListedTable& table) {
   Source source{table, statement.request.scan, statement.request.parameters};
   if (const session::Settings* settings = statement.settings) {
     const std::string_view collation = settings->collation_connection;
@@ -79,11 +79,11 @@ Source source_of(const Statement& statement, const Definition& table) {
   return source;
 }
 
-class WriteBehind final : public shortcut::Shortcut {
+class WriteBehindShortcut final : public shortcut::Shortcut {
  public:
-  WriteBehind(const policy::Config& config, const cache::Ledger& ledger, mysql::CatalogKeeper& catalog,
-              changes::ChangeLog& log)
-      : ledger_(ledger), log_(log), parts_(config, catalog, log) {}
+  WriteBehindShortcut(const policy::Config& config, const cache::Ledger& ledger,
+                      mysql::CatalogKeeper& catalog, changes::ChangeLog& log)
+      : ledger_(ledger), log_(log), background_(config, catalog, log) {}
 
   bool concerns(const sql::Analysis& analysis, const policy::Policy& /*policy*/) const override {
     return may_start_transaction(analysis) ||
@@ -94,10 +94,10 @@ class WriteBehind final : public shortcut::Shortcut {
   }
 
   io::Task<Answer> answer(const Statement& statement, Channel& channel) override {
-    const io::Time deadline = parts_.queue.deadline();
-    DefinitionPtr table;
+    const io::Time deadline = background_.queue.deadline();
+    ListedTablePtr table;
     if (names_one_table(statement) && connection_obstacle(statement).empty()) {
-      const DefinitionsPtr definitions = co_await parts_.loader.current_definitions();
+      const ListedTablesPtr definitions = co_await background_.loader.current_definitions();
       if (definitions) table = definitions->find(statement.analysis.named.front());
     }
     if (table && statement.analysis.kind == sql::Kind::change)
@@ -109,16 +109,16 @@ class WriteBehind final : public shortcut::Shortcut {
     co_return co_await pass(statement, channel, claims_of(statement), deadline);
   }
 
-  io::Task<> after_passed(std::uint64_t connection, bool settled) override {
-    if (settled) co_await parts_.fences.lift(connection);
+  io::Task<> after_passed(std::uint64_t connection, bool holds_nothing) override {
+    if (holds_nothing) co_await background_.fences.lift(connection);
   }
 
-  io::Task<> leave() override { return parts_.leave(); }
+  io::Task<> leave() override { return background_.leave(); }
 
   void explain(const Statement& statement, shortcut::Report& report) const override {
-    const DefinitionPtr table = names_one_table(statement)
-                                    ? parts_.loader.definitions()->find(statement.analysis.named.front())
-                                    : nullptr;
+    const ListedTablePtr table =
+        names_one_table(statement) ? background_.loader.definitions()->find(statement.analysis.named.front())
+                                   : nullptr;
     const bool writes = statement.analysis.kind == sql::Kind::change;
     std::string_view obstacle = connection_obstacle(statement);
     if (!table)
@@ -134,8 +134,8 @@ class WriteBehind final : public shortcut::Shortcut {
   }
 
   std::vector<shortcut::Metric> metrics() const override {
-    const Status status = parts_.status();
-    const Worker::Counts& worker = parts_.worker.counts();
+    const QueueStatus status = background_.status();
+    const QueueWorker::Counts& worker = background_.worker.counts();
     const auto real = [](auto count) { return static_cast<double>(count); };
     return {
         {"queue_depth", "Write-behind changes that the server has yet to get.", real(status.depth)},
@@ -153,19 +153,19 @@ class WriteBehind final : public shortcut::Shortcut {
     };
   }
 
-  io::Task<std::optional<Admin::Reply>> administer(std::span<const std::string> words) override {
+  io::Task<std::optional<QueueAdmin::Reply>> administer(std::span<const std::string> words) override {
     if (words.empty() || words.front() != "QUEUE") co_return std::nullopt;
-    co_return co_await parts_.admin.run(words.subspan(1));
+    co_return co_await background_.admin.run(words.subspan(1));
   }
 
  private:
-  const std::vector<sql::TableName>& tables() const { return parts_.queue.settings().tables; }
+  const std::vector<sql::TableName>& tables() const { return background_.queue.settings().tables; }
 
   /// Whether it checks a foreign key against the table, which locks the row that it finds.
   bool checks_against(const sql::Analysis& analysis, const sql::TableName& parent) const {
     if (analysis.writes.tables.empty()) return false;
-    const DefinitionsPtr definitions = parts_.loader.definitions();
-    for (const DefinitionPtr& table : definitions->tables)
+    const ListedTablesPtr definitions = background_.loader.definitions();
+    for (const ListedTablePtr& table : definitions->tables)
       for (const sql::TableName& child : table->children)
         if (has_table(analysis.writes.tables, child) && table->id == table_id(parent)) return true;
     return false;
@@ -199,10 +199,10 @@ class WriteBehind final : public shortcut::Shortcut {
     return error;
   }
 
-  io::Task<Answer> write(const Statement& statement, Channel& channel, DefinitionPtr table,
+  io::Task<Answer> write(const Statement& statement, Channel& channel, ListedTablePtr table,
                          io::Time deadline) {
-    const Write plan = plan_write(source_of(statement, *table));
-    const bool is_queueable = plan.obstacle.empty() && parts_.is_fit();
+    const WritePlan plan = plan_write(source_of(statement, *table));
+    const bool is_queueable = plan.obstacle.empty() && background_.is_fit();
     const std::uint64_t epoch = ledger_.privilege_epoch();
     const std::string shape = is_queueable ? statement.context + statement.request.scan.shape : "";
     const Permission permission = permissions_.get(shape);
@@ -234,12 +234,13 @@ class WriteBehind final : public shortcut::Shortcut {
   }
 
   /// Nothing if the read must wait for all of its table's changes.
-  io::Task<std::optional<Answer>> read(const Statement& statement, Channel& channel, DefinitionPtr table,
+  io::Task<std::optional<Answer>> read(const Statement& statement, Channel& channel, ListedTablePtr table,
                                        io::Time deadline) {
     const auto key = plan_read(source_of(statement, *table));
     if (!key) co_return std::nullopt;
-    Rows::Peeked peeked = co_await rows_.peek(*table, *key);
-    if (!peeked.error && !peeked.hash) peeked.error = co_await parts_.queue.await(peeked.unapplied, deadline);
+    RowHashes::Peeked peeked = co_await rows_.peek(*table, *key);
+    if (!peeked.error && !peeked.hash)
+      peeked.error = co_await background_.queue.await(peeked.unapplied, deadline);
     if (peeked.error) co_return refuse(std::move(*peeked.error));
     if (!peeked.hash) co_return co_await after_waiting(statement, channel, peeked.visible);
 
@@ -252,7 +253,7 @@ class WriteBehind final : public shortcut::Shortcut {
                         repertoire_of(statement.settings->character_set_results));
     if (!made) co_return std::nullopt;
     if (made->mixed) {
-      const Rows::Peeked again = co_await rows_.peek(*table, *key);
+      const RowHashes::Peeked again = co_await rows_.peek(*table, *key);
       if (again.ticket != peeked.ticket) co_return std::nullopt;
     }
     co_return shortcut::Rows{std::make_shared<const wire::ResultSet>(std::move(made->result))};
@@ -264,7 +265,8 @@ class WriteBehind final : public shortcut::Shortcut {
     const bool is_precaution = claims.empty();
     if (is_precaution && may_start_transaction(statement.analysis))
       for (const sql::TableName& table : tables()) claims.push_back({table_id(table)});
-    Fences::Passage passage = co_await parts_.fences.pass(statement.connection, std::move(claims), deadline);
+    Fences::Passage passage =
+        co_await background_.fences.pass(statement.connection, std::move(claims), deadline);
     if (is_precaution) co_return shortcut::Pass{};
     if (passage.error) co_return refuse(std::move(*passage.error));
     ++passed_;
@@ -272,12 +274,12 @@ class WriteBehind final : public shortcut::Shortcut {
   }
 
   /// The worker may be another proxy's, so the cache here may not yet know of the commit of `position`.
-  io::Task<Answer> after_waiting(const Statement& statement, Channel& channel, Position position) {
+  io::Task<Answer> after_waiting(const Statement& statement, Channel& channel, QueuePosition position) {
     const sql::Analysis& analysis = statement.analysis;
     if (analysis.kind != sql::Kind::select || analysis.has(sql::locks_rows) ||
-        position <= static_cast<Position>(known_to_cache_.value()))
+        position <= static_cast<QueuePosition>(known_to_cache_.value()))
       co_return shortcut::Pass{};
-    const Position applied = parts_.queue.applied();
+    const QueuePosition applied = background_.queue.applied();
     const bool synced = co_await log_.sync();
     if (synced) {
       known_to_cache_.raise(applied);
@@ -289,8 +291,8 @@ class WriteBehind final : public shortcut::Shortcut {
 
   const cache::Ledger& ledger_;
   changes::ChangeLog& log_;
-  Machinery parts_;
-  Rows rows_{parts_.queue, parts_.loader};
+  Background background_;
+  RowHashes rows_{background_.queue, background_.loader};
   shortcut::Recent<Permission> permissions_{max_permissions};
   io::Gate known_to_cache_;
   std::atomic<std::uint64_t> accepted_ = 0, passed_ = 0, errors_ = 0;
@@ -302,7 +304,7 @@ std::unique_ptr<shortcut::Shortcut> open(const policy::Config& config, const cac
                                          mysql::CatalogKeeper& catalog, changes::ChangeLog& log) {
   if (!config.write_behind) return nullptr;
   try {
-    return std::make_unique<WriteBehind>(config, ledger, catalog, log);
+    return std::make_unique<WriteBehindShortcut>(config, ledger, catalog, log);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("write-behind cannot start: {}", error.what()));
   }

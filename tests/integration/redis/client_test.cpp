@@ -130,7 +130,7 @@ BOOST_AUTO_TEST_CASE(blocking_and_patient_calls_hold_up_no_other) {
   const RedisServer& server = empty_redis();
   Rig rig(server.url(), 300ms);
   BOOST_TEST_REQUIRE(rig.recovers());
-  auto channel = std::make_unique<redis::Channel>(rig.client);
+  auto channel = std::make_unique<redis::BlockingConnection>(rig.client);
   redis::Command read("XREAD");
   read.add("BLOCK").add(0).add("STREAMS").add_key("log").add("0");
   auto blocked = rig.start(channel->call(read, patience));

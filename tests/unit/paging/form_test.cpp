@@ -2,7 +2,7 @@
 
 #include <boost/test/unit_test.hpp>
 
-#include "paging/history.hpp"
+#include "paging/list_notes.hpp"
 
 using namespace rowstash;
 using namespace std::chrono_literals;
@@ -71,21 +71,21 @@ BOOST_AUTO_TEST_CASE(a_window_takes_only_integer_arguments_that_are_not_negative
 
 BOOST_AUTO_TEST_CASE(a_list_that_fails_is_cut_shorter_for_a_while) {
   const cache::Time now = cache::Clock::now();
-  paging::History history;
+  paging::ListNotes notes;
   for (const std::uint64_t expected : {10'000U, 2500U, 625U, 156U, 0U, 0U}) {
-    BOOST_TEST(history.row_limit(10'000, now) == expected);
-    history.on_failure(now);
+    BOOST_TEST(notes.row_limit(10'000, now) == expected);
+    notes.on_failure(now);
   }
-  BOOST_TEST(history.row_limit(10'000, now + 11min) == 10'000U);
+  BOOST_TEST(notes.row_limit(10'000, now + 11min) == 10'000U);
 }
 
 BOOST_AUTO_TEST_CASE(a_list_that_is_never_used_is_read_once_a_second) {
   const cache::Time now = cache::Clock::now();
-  paging::History history;
+  paging::ListNotes notes;
   int reads = 0;
-  for (; history.worth_reading(now); ++reads) history.on_read(now);
+  for (; notes.worth_reading(now); ++reads) notes.on_read(now);
   BOOST_TEST(reads == 8);
-  BOOST_TEST(history.worth_reading(now + 1s));
-  history.on_hit();
-  BOOST_TEST(history.worth_reading(now));
+  BOOST_TEST(notes.worth_reading(now + 1s));
+  notes.on_hit();
+  BOOST_TEST(notes.worth_reading(now));
 }

@@ -1,4 +1,4 @@
-#include "client/link.hpp"
+#include "client/load_connection.hpp"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -71,7 +71,7 @@ Descriptor::~Descriptor() {
 }
 
 // The column count, a definition for each column and an EOF come before the rows, and an EOF after them.
-std::string_view Reply::rows() const {
+std::string_view RawReply::rows() const {
   constexpr std::size_t eof_size = wire::header_size + 5;
   if (row_count == 0) return {};
   std::string_view rest = bytes;
@@ -80,7 +80,7 @@ std::string_view Reply::rows() const {
   return rest.substr(0, rest.size() - eof_size);
 }
 
-std::vector<std::vector<std::string>> Reply::table() const {
+std::vector<std::vector<std::string>> RawReply::table() const {
   std::vector<std::vector<std::string>> found;
   wire::for_each_payload(rows(), [&](std::string_view payload) {
     auto& cells = found.emplace_back();
@@ -90,11 +90,11 @@ std::vector<std::vector<std::string>> Reply::table() const {
   return found;
 }
 
-std::int64_t Reply::number() const {
+std::int64_t RawReply::number() const {
   return std::stoll(table().at(0).at(0));
 }
 
-Link::Link(const Endpoint& endpoint, Path path)
+LoadConnection::LoadConnection(const Endpoint& endpoint, Path path)
     : endpoint_(endpoint),
       socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"),
       tracker_({}, link_capabilities),
@@ -112,7 +112,7 @@ Link::Link(const Endpoint& endpoint, Path path)
     throw_errno(fmt::format("connecting to {}:{}", endpoint.host, endpoint.port));
 }
 
-void Link::write(std::uint8_t sequence, std::string_view payload) {
+void LoadConnection::write(std::uint8_t sequence, std::string_view payload) {
   output_.clear();
   wire::put_frame(output_, sequence, payload);
   if (state_ == State::ready && wire::command_of(payload) == wire::Command::execute)
@@ -121,14 +121,14 @@ void Link::write(std::uint8_t sequence, std::string_view payload) {
     throw_errno("sending a command");
 }
 
-void Link::send(std::string_view payload) {
+void LoadConnection::send(std::string_view payload) {
   write(0, payload);
   tracker_ = {payload, link_capabilities};
   filled_ = tracked_ = 0;
   state_ = tracker_.done() ? State::ready : State::replying;
 }
 
-bool Link::receive() {
+bool LoadConnection::receive() {
   if (filled_ == buffer_.size()) buffer_.resize(filled_ * 2);
   const auto count = recv(descriptor(), &buffer_[filled_], buffer_.size() - filled_, 0);
   if (count < 0) throw_errno("waiting for a reply");
@@ -152,7 +152,7 @@ bool Link::receive() {
   return true;
 }
 
-void Link::on_login_packet(const wire::Frame& frame) {
+void LoadConnection::on_login_packet(const wire::Frame& frame) {
   filled_ = 0;
   if (frame.payload.starts_with(wire::marker::error))
     throw std::runtime_error("a login failed: " + wire::parse_error(frame.payload).message);
@@ -173,18 +173,18 @@ void Link::on_login_packet(const wire::Frame& frame) {
   }
 }
 
-Reply Link::wait() {
+RawReply LoadConnection::wait() {
   while (state_ != State::ready) receive();
   return reply();
 }
 
-Reply Link::command(std::string_view payload) {
+RawReply LoadConnection::command(std::string_view payload) {
   wait();
   send(payload);
   return wait();
 }
 
-Reply Link::query(std::string_view sql) {
+RawReply LoadConnection::query(std::string_view sql) {
   return command(query_command(sql));
 }
 

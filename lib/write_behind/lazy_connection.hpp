@@ -6,14 +6,14 @@
 #include "io/loop.hpp"
 #include "mysql/connection.hpp"
 #include "sql/dialect.hpp"
-#include "write_behind/change.hpp"
+#include "write_behind/queued_write.hpp"
 
 namespace rowstash::write_behind {
 
 /// It blocks, one thread at a time uses it, and every failure throws mysql::Error.
-class Link {
+class LazyConnection {
  public:
-  Link(policy::MysqlUrl url, policy::Tls tls) : url_(std::move(url)), tls_(std::move(tls)) {}
+  LazyConnection(policy::MysqlUrl url, policy::Tls tls) : url_(std::move(url)), tls_(std::move(tls)) {}
 
   /// Starts a piece of work, on a new connection if need be. Nothing else reconnects, so no transaction is
   /// ever continued on another.

@@ -1,4 +1,4 @@
-#include "redis/link.hpp"
+#include "redis/node_connection.hpp"
 
 #include <fmt/core.h>
 
@@ -15,16 +15,16 @@ constexpr int turns_of_grace = 4;
 
 }  // namespace
 
-std::shared_ptr<Link> Link::open(const std::shared_ptr<Deployment>& deployment,
-                                 const policy::Address& address, Peer peer) {
-  auto link = std::make_shared<Link>();
-  link->name_ = fmt::format("{}:{}", address.host, address.port);
-  io::Loop::current().spawn(watch_deadlines(link));
-  io::Loop::current().spawn(read_replies(link, deployment, address, peer));
-  return link;
+std::shared_ptr<NodeConnection> NodeConnection::open(const std::shared_ptr<Deployment>& deployment,
+                                                     const policy::Address& address, Peer peer) {
+  auto connection = std::make_shared<NodeConnection>();
+  connection->name_ = fmt::format("{}:{}", address.host, address.port);
+  io::Loop::current().spawn(watch_deadlines(connection));
+  io::Loop::current().spawn(read_replies(connection, deployment, address, peer));
+  return connection;
 }
 
-io::Task<Reply> Link::call(const Command& command, io::Time deadline, bool asking) {
+io::Task<Reply> NodeConnection::call(const Command& command, io::Time deadline, bool asking) {
   if (is_closed()) co_return Reply{.text = cause_};
   if (calls_.size() >= max_calls || output_.size() >= max_output)
     co_return Reply{.text = name_ + ": too many commands are waiting"};
@@ -44,11 +44,11 @@ io::Task<Reply> Link::call(const Command& command, io::Time deadline, bool askin
   co_return std::move(call.reply);
 }
 
-void Link::close(std::string_view cause) {
+void NodeConnection::close(std::string_view cause) {
   end(State::closed, cause);
 }
 
-void Link::end(State state, std::string_view cause) {
+void NodeConnection::end(State state, std::string_view cause) {
   if (is_closed()) return;
   state_ = state;
   cause_ = fmt::format("{}: {}", name_, cause);
@@ -62,7 +62,7 @@ void Link::end(State state, std::string_view cause) {
   has_earlier_deadline_.set();
 }
 
-std::optional<Reply> Link::next_reply() {
+std::optional<Reply> NodeConnection::next_reply() {
   std::string_view input = stream_.input();
   auto reply = reader_.next(input);
   stream_.consume(stream_.input().size() - input.size());
@@ -72,7 +72,7 @@ std::optional<Reply> Link::next_reply() {
 }
 
 /// For logging in, while nothing else uses the stream.
-io::Task<Reply> Link::exchange(const Command& command) {
+io::Task<Reply> NodeConnection::exchange(const Command& command) {
   std::string bytes;
   command.format(bytes);
   co_await stream_.write(bytes);
@@ -83,7 +83,8 @@ io::Task<Reply> Link::exchange(const Command& command) {
   }
 }
 
-io::Task<bool> Link::connect(const Deployment& deployment, const policy::Address& address, Peer peer) {
+io::Task<bool> NodeConnection::connect(const Deployment& deployment, const policy::Address& address,
+                                       Peer peer) {
   const policy::RedisUrl& url = deployment.url;
   co_await stream_.connect(address.host, address.port);
   if (stream_.is_open() && deployment.tls) co_await stream_.start_tls(*deployment.tls, address.host);
@@ -106,7 +107,7 @@ io::Task<bool> Link::connect(const Deployment& deployment, const policy::Address
   co_return !is_closed();
 }
 
-void Link::deliver(Reply reply) {
+void NodeConnection::deliver(Reply reply) {
   if (calls_.size() == calls_in_output_) return close(reply.failed() ? reply.text : "it spoke unasked");
   Call& call = *calls_.front();
   if (call.asking && call.received++ % 2 == 0) return;
@@ -122,53 +123,54 @@ void Link::deliver(Reply reply) {
   call.done.set();
 }
 
-io::Task<> Link::read_replies(std::shared_ptr<Link> link, std::shared_ptr<Deployment> deployment,
-                              policy::Address address, Peer peer) {
-  const bool connected = co_await link->connect(*deployment, address, peer);
+io::Task<> NodeConnection::read_replies(std::shared_ptr<NodeConnection> connection,
+                                        std::shared_ptr<Deployment> deployment, policy::Address address,
+                                        Peer peer) {
+  const bool connected = co_await connection->connect(*deployment, address, peer);
   if (!connected) co_return;
-  link->state_ = State::open;
-  io::Loop::current().spawn(write_commands(link));
-  while (!link->is_closed()) {
-    if (auto reply = link->next_reply()) {
-      link->deliver(std::move(*reply));
+  connection->state_ = State::open;
+  io::Loop::current().spawn(write_commands(connection));
+  while (!connection->is_closed()) {
+    if (auto reply = connection->next_reply()) {
+      connection->deliver(std::move(*reply));
       continue;
     }
-    const bool more = co_await link->stream_.fill();
-    if (!more) link->close(link->stream_.error());
+    const bool more = co_await connection->stream_.fill();
+    if (!more) connection->close(connection->stream_.error());
   }
 }
 
 // It wakes behind all the work that was ready when the first command came, so one write carries a whole
 // turn's.
-io::Task<> Link::write_commands(std::shared_ptr<Link> link) {
+io::Task<> NodeConnection::write_commands(std::shared_ptr<NodeConnection> connection) {
   std::string writing;
   for (;;) {
-    co_await link->has_output_.wait();
-    if (link->is_closed()) co_return;
-    link->has_output_.reset();
-    link->calls_in_output_ = 0;
-    writing.swap(link->output_);
-    const bool written = co_await link->stream_.write(writing);
-    if (!written) link->close(link->stream_.error());
+    co_await connection->has_output_.wait();
+    if (connection->is_closed()) co_return;
+    connection->has_output_.reset();
+    connection->calls_in_output_ = 0;
+    writing.swap(connection->output_);
+    const bool written = co_await connection->stream_.write(writing);
+    if (!written) connection->close(connection->stream_.error());
     writing.clear();
     if (writing.capacity() > kept_output_capacity) writing.shrink_to_fit();
   }
 }
 
 // Under load it wakes about once a timeout, whatever the number of commands.
-io::Task<> Link::watch_deadlines(std::shared_ptr<Link> link) {
-  while (!link->is_closed()) {
-    link->next_check_ = link->earliest_deadline();
-    link->has_earlier_deadline_.reset();
-    co_await link->has_earlier_deadline_.wait(link->next_check_);
+io::Task<> NodeConnection::watch_deadlines(std::shared_ptr<NodeConnection> connection) {
+  while (!connection->is_closed()) {
+    connection->next_check_ = connection->earliest_deadline();
+    connection->has_earlier_deadline_.reset();
+    co_await connection->has_earlier_deadline_.wait(connection->next_check_);
     // If it is this process that was held up, the replies are there to be read.
-    for (int turn = 0; turn < turns_of_grace && link->earliest_deadline() <= io::Clock::now(); ++turn)
+    for (int turn = 0; turn < turns_of_grace && connection->earliest_deadline() <= io::Clock::now(); ++turn)
       co_await io::yield();
-    if (link->earliest_deadline() <= io::Clock::now()) link->end(State::peer_down, "timed out");
+    if (connection->earliest_deadline() <= io::Clock::now()) connection->end(State::peer_down, "timed out");
   }
 }
 
-io::Time Link::earliest_deadline() const {
+io::Time NodeConnection::earliest_deadline() const {
   io::Time earliest = io::never;
   for (const Call* call : calls_) earliest = std::min(earliest, call->deadline);
   return earliest;

@@ -1,4 +1,4 @@
-#include "write_behind/change.hpp"
+#include "write_behind/queued_write.hpp"
 
 #include <boost/test/unit_test.hpp>
 #include <map>
@@ -14,7 +14,7 @@ namespace {
 /// By row and column. A missing value is NULL.
 using Model = std::map<std::pair<std::string, std::string>, long>;
 
-void apply_to(Model& model, const Change& change) {
+void apply_to(Model& model, const QueuedWrite& change) {
   for (const Term& term : change.terms) {
     const std::pair cell(change.row, term.column);
     const auto units = static_cast<long>(Number::parse(term.value).value_or(Number{}).units);
@@ -33,7 +33,7 @@ BOOST_AUTO_TEST_CASE(version_1_of_an_entry) {
                       "textkey:a:b", "x",      "add:gold", "-0.50", "set:name", "",      "null:note", ""};
   Fields all = own;
   all.insert(all.end(), {"born", "41", "row", "game.teams:-7,1'x"});
-  const Change change = Change::from_fields(42, all).value_or(Change{});
+  const QueuedWrite change = QueuedWrite::from_fields(42, all).value_or(QueuedWrite{});
   BOOST_TEST(change.fields() == own, boost::test_tools::per_element());
   BOOST_TEST(change.describe() ==
              "update game.Teams (id = -7, a:b = x): gold += -0.50, name = , note = NULL");
@@ -52,7 +52,7 @@ BOOST_AUTO_TEST_CASE(an_entry_that_is_not_understood_is_not_half_applied) {
                              {"key:id", "1", "set:a"}}) {
     Fields fields = {"op", "update", "schema", "s", "table", "t", "row", "r"};
     fields.insert(fields.end(), rest.begin(), rest.end());
-    BOOST_TEST(!Change::from_fields(1, fields), pack_fields(rest));
+    BOOST_TEST(!QueuedWrite::from_fields(1, fields), pack_fields(rest));
   }
   for (const char* packed : {"2:op", "9:op,", "op", ":"}) BOOST_TEST(unpack_fields(packed).empty());
 }
@@ -60,9 +60,9 @@ BOOST_AUTO_TEST_CASE(an_entry_that_is_not_understood_is_not_half_applied) {
 BOOST_AUTO_TEST_CASE(merged_changes_leave_the_same_rows) {
   std::mt19937 random(1);
   for (int round = 0; round < 200; ++round) {
-    std::vector<Change> changes;
+    std::vector<QueuedWrite> changes;
     for (int i = 0; i < 30; ++i) {
-      Change change{.row = std::to_string(random() % 3)};
+      QueuedWrite change{.row = std::to_string(random() % 3)};
       change.terms.push_back({Term::Kind::key, "id", change.row});
       for (const char* column : {"a", "b"}) {
         const auto choice = random() % 10;
@@ -73,9 +73,9 @@ BOOST_AUTO_TEST_CASE(merged_changes_leave_the_same_rows) {
       changes.push_back(change);
     }
     Model expected = {{{"0", "a"}, 5}, {{"1", "b"}, 7}}, got = expected;
-    const std::vector<Change> merged = merge(changes);
-    for (const Change& change : changes) apply_to(expected, change);
-    for (const Change& change : merged) apply_to(got, change);
+    const std::vector<QueuedWrite> merged = merge(changes);
+    for (const QueuedWrite& change : changes) apply_to(expected, change);
+    for (const QueuedWrite& change : merged) apply_to(got, change);
     BOOST_TEST((got == expected));
     BOOST_TEST(merged.size() <= 3U);
   }

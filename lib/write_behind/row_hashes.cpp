@@ -1,4 +1,4 @@
-#include "write_behind/rows.hpp"
+#include "write_behind/row_hashes.hpp"
 
 #include <fmt/format.h>
 
@@ -12,7 +12,7 @@ namespace {
 constexpr std::chrono::seconds fence_patience{1};
 constexpr int max_preparations = 8;
 
-shortcut::Accepted accepted(const Write& write, const Step& step, bool counts_matched) {
+shortcut::Accepted accepted(const WritePlan& write, const ScriptReply& step, bool counts_matched) {
   if (write.change.inserts) {
     const auto id = static_cast<std::uint64_t>(step.number(0));
     return {{.affected_rows = 1, .insert_id = id},
@@ -23,15 +23,15 @@ shortcut::Accepted accepted(const Write& write, const Step& step, bool counts_ma
        .info = fmt::format("Rows matched: {}  Changed: {}  Warnings: 0", step.number(0), step.number(1))}};
 }
 
-wire::Error outcome_unknown(const Step& step) {
+wire::Error outcome_unknown(const ScriptReply& step) {
   return {
       .code = 1180,  // ER_ERROR_DURING_COMMIT
       .message = fmt::format(
           "Rowstash: Redis did not answer ({}), so the change may or may not have been queued", step.cause)};
 }
 
-Words words_for(const Definition& table, const Write& write, const std::string& proof) {
-  Words words;
+ScriptArguments words_for(const ListedTable& table, const WritePlan& write, const std::string& proof) {
+  ScriptArguments words;
   const std::vector<std::string> fields = write.change.fields();
   words.count(fields.size());
   for (const std::string& field : fields) words.add(field);
@@ -46,7 +46,7 @@ Words words_for(const Definition& table, const Write& write, const std::string& 
     for (const Guard& guard : write.guards) words.add(guard.column).add(guard.test).add(guard.operand);
   }
   words.count(write.assignments.size());
-  for (const Assignment& step : write.assignments) {
+  for (const HashAssignment& step : write.assignments) {
     words.add(step.column).add(step.value);
     if (step.adds)
       words.count(step.min).count(step.max);
@@ -58,47 +58,47 @@ Words words_for(const Definition& table, const Write& write, const std::string& 
 
 }  // namespace
 
-io::Task<shortcut::Answer> Rows::write(DefinitionPtr table, const Write& write, bool counts_matched,
-                                       io::Time deadline) {
+io::Task<shortcut::Answer> RowHashes::write(ListedTablePtr table, const WritePlan& write, bool counts_matched,
+                                            io::Time deadline) {
   const bool inserts = write.change.inserts;
   const io::Time patience =
       io::Clock::now() + std::min<io::Clock::duration>(fence_patience, queue_.settings().max_wait / 2);
   std::chrono::milliseconds pause{1};
   std::string proof;  // That the server lacks the key to insert.
   for (int preparations = 0; preparations < max_preparations;) {
-    Words words = words_for(*table, write, proof);
-    const Step step = co_await convoys_.send(table, std::move(words));
-    switch (step.verdict) {
-      case Verdict::done:
+    ScriptArguments words = words_for(*table, write, proof);
+    const ScriptReply step = co_await batcher_.send(table, std::move(words));
+    switch (step.outcome) {
+      case ScriptOutcome::done:
         co_return accepted(write, step, counts_matched);
-      case Verdict::direct:
+      case ScriptOutcome::direct:
         co_return shortcut::Pass{};
-      case Verdict::fenced:
-      case Verdict::unready:
+      case ScriptOutcome::fenced:
+      case ScriptOutcome::unready:
         if (io::Clock::now() >= patience) co_return shortcut::Pass{};
         co_await io::sleep(pause);
         pause = std::min(pause * 2, std::chrono::milliseconds(32));
         continue;
-      case Verdict::wait: {
+      case ScriptOutcome::wait: {
         auto error = co_await queue_.await(step.number(0), deadline);
         if (error) co_return std::move(*error);
         break;
       }
-      case Verdict::load: {
-        std::vector<Loader::Wanted> wanted(1, {write.key, step.text(0)});
+      case ScriptOutcome::load: {
+        std::vector<RowLoader::RowToLoad> wanted(1, {write.key, step.text(0)});
         const auto found = co_await loader_.load(table, std::move(wanted));
         if (found != (inserts ? 0U : 1U)) co_return shortcut::Pass{};
         if (inserts) proof = step.text(1);
         break;
       }
-      case Verdict::seed: {
+      case ScriptOutcome::seed: {
         const bool seeded = co_await loader_.seed(table, step.text(0));
         if (!seeded) co_return shortcut::Pass{};
         break;
       }
-      case Verdict::again:
+      case ScriptOutcome::again:
         break;
-      case Verdict::unknown:
+      case ScriptOutcome::unknown:
         // It may still be on its way, and must not come after the client's next write.
         co_await io::sleep(step.too_late - io::Clock::now());
         co_return outcome_unknown(step);
@@ -110,14 +110,15 @@ io::Task<shortcut::Answer> Rows::write(DefinitionPtr table, const Write& write, 
   co_return shortcut::Pass{};
 }
 
-io::Task<Rows::Peeked> Rows::peek(const Definition& table, const Key& key) {
-  Words words = queue_.about(table);
+io::Task<RowHashes::Peeked> RowHashes::peek(const ListedTable& table, const RowKey& key) {
+  ScriptArguments words = queue_.about(table);
   words.add(key.id).count(table.has_aliases ? 1 : 0);
-  Step step = co_await queue_.run(scripts::peek, words);
+  ScriptReply step = co_await queue_.run(scripts::peek, words);
   // A Redis without the queue's keys holds no change.
-  if (step.verdict == Verdict::unready) co_return Peeked{};
-  if (step.verdict == Verdict::wait) co_return Peeked{.unapplied = step.number(0), .visible = step.number(1)};
-  if (step.verdict != Verdict::done) co_return Peeked{step.error()};
+  if (step.outcome == ScriptOutcome::unready) co_return Peeked{};
+  if (step.outcome == ScriptOutcome::wait)
+    co_return Peeked{.unapplied = step.number(0), .visible = step.number(1)};
+  if (step.outcome != ScriptOutcome::done) co_return Peeked{step.error()};
   RowHash hash;
   std::vector<redis::Reply>& fields = step.values.at(1).elements;
   for (std::size_t i = 0; i + 1 < fields.size(); i += 2)

@@ -1,4 +1,4 @@
-#include "write_behind/loader.hpp"
+#include "write_behind/row_loader.hpp"
 
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
@@ -16,7 +16,7 @@ std::string_view sharing_lock(sql::Flavor flavor) {
 }
 
 /// One item for each field, with those that are not `wanted` as NULL.
-std::string select_list(const Definition& table, const std::function<bool(std::size_t)>& wanted) {
+std::string select_list(const ListedTable& table, const std::function<bool(std::size_t)>& wanted) {
   std::vector<std::string> items(table.fields.size(), "NULL");
   for (std::size_t i = 0; i < items.size(); ++i)
     if (wanted(i))
@@ -25,7 +25,7 @@ std::string select_list(const Definition& table, const std::function<bool(std::s
   return fmt::format("SELECT {} FROM {}", fmt::join(items, ", "), mysql::quote_name(table.name));
 }
 
-std::optional<Key> key_in(const Definition& table, const mysql::Row& row) {
+std::optional<RowKey> key_in(const ListedTable& table, const mysql::Row& row) {
   std::vector<Literal> values;
   for (const std::size_t index : table.key) {
     const bool is_text = table.fields[index].kind == Field::Kind::text;
@@ -34,7 +34,7 @@ std::optional<Key> key_in(const Definition& table, const mysql::Row& row) {
   return table.make_key(values, Repertoire::unicode);
 }
 
-void add_row(Words& words, const Definition& table, const mysql::Row& row) {
+void add_row(ScriptArguments& words, const ListedTable& table, const mysql::Row& row) {
   std::vector<std::pair<std::string_view, Stored>> known;
   for (std::size_t i = 0; i < table.fields.size(); ++i) {
     const Field& field = table.fields[i];
@@ -46,54 +46,54 @@ void add_row(Words& words, const Definition& table, const mysql::Row& row) {
   for (const auto& field : known) words.add(field.first).add(field.second);
 }
 
-bool is_current(const DefinitionsPtr& definitions, std::uint64_t catalog_version) {
+bool is_current(const ListedTablesPtr& definitions, std::uint64_t catalog_version) {
   return definitions && definitions->catalog_version == catalog_version &&
          io::Clock::now() - definitions->loaded < std::chrono::minutes(1);
 }
 
 }  // namespace
 
-DefinitionPtr Definitions::find(const sql::TableName& table) const {
+ListedTablePtr ListedTables::find(const sql::TableName& table) const {
   const auto found = std::find_if(tables.begin(), tables.end(),
-                                  [&](const DefinitionPtr& known) { return known->name == table; });
+                                  [&](const ListedTablePtr& known) { return known->name == table; });
   return found != tables.end() ? *found : nullptr;
 }
 
-Loader::Loader(const policy::Config& config, mysql::CatalogKeeper& catalog, Queue& queue)
-    : catalog_(catalog), queue_(queue), link_(config.mysql, config.tls) {
-  link_.open();
+RowLoader::RowLoader(const policy::Config& config, mysql::CatalogKeeper& catalog, Queue& queue)
+    : catalog_(catalog), queue_(queue), server_(config.mysql, config.tls) {
+  server_.open();
   refresh();
 }
 
-DefinitionsPtr Loader::definitions() const {
+ListedTablesPtr RowLoader::definitions() const {
   const std::lock_guard lock(mutex_);
   return definitions_;
 }
 
-DefinitionsPtr Loader::refresh() {
-  Definitions made{catalog_.version(), io::Clock::now()};
+ListedTablesPtr RowLoader::refresh() {
+  ListedTables made{catalog_.version(), io::Clock::now()};
   if (auto known = definitions(); is_current(known, made.catalog_version)) return known;
   for (const sql::TableName& name : queue_.settings().tables)
-    if (auto table = load_definition(link_, name)) made.tables.push_back(std::move(table));
+    if (auto table = load_definition(server_, name)) made.tables.push_back(std::move(table));
   const std::lock_guard lock(mutex_);
-  return definitions_ = std::make_shared<const Definitions>(std::move(made));
+  return definitions_ = std::make_shared<const ListedTables>(std::move(made));
 }
 
-io::Task<std::optional<mysql::Result>> Loader::ask(std::function<mysql::Result()> work) {
+io::Task<std::optional<mysql::Result>> RowLoader::ask(std::function<mysql::Result()> work) {
   const std::function<std::optional<mysql::Result>()> guarded = [this, work = std::move(work)] {
     try {
-      link_.open();
+      server_.open();
       return std::optional(work());
     } catch (const mysql::Error& error) {
       spdlog::debug("write-behind could not read from the server: {}", error.what());
-      if (error.lost()) link_.close();
+      if (error.lost()) server_.close();
       return std::optional<mysql::Result>();
     }
   };
   co_return co_await io::ask_loop(thread_, guarded);
 }
 
-io::Task<DefinitionsPtr> Loader::current_definitions() {
+io::Task<ListedTablesPtr> RowLoader::current_definitions() {
   if (auto known = definitions(); is_current(known, catalog_.version())) co_return known;
   const std::function<mysql::Result()> work = [this] {
     refresh();
@@ -103,19 +103,19 @@ io::Task<DefinitionsPtr> Loader::current_definitions() {
   co_return refreshed ? definitions() : nullptr;
 }
 
-io::Task<std::optional<std::size_t>> Loader::load(DefinitionPtr table, std::vector<Wanted> rows) {
+io::Task<std::optional<std::size_t>> RowLoader::load(ListedTablePtr table, std::vector<RowToLoad> rows) {
   std::map<std::string, std::string> tickets;
   std::vector<std::string> conditions;
   std::vector<mysql::Value> values;
-  for (Wanted& row : rows) {
+  for (RowToLoad& row : rows) {
     conditions.push_back(key_condition(row.key.terms, values));
     tickets.emplace(std::move(row.key.id), std::move(row.ticket));
   }
   const std::function<mysql::Result()> work = [this, table, conditions, values] {
     const auto is_held = [&](std::size_t i) { return table->fields[i].kind != Field::Kind::other; };
-    return link_.run(fmt::format("{} WHERE {} {}", select_list(*table, is_held),
-                                 fmt::join(conditions, " OR "), sharing_lock(link_.flavor())),
-                     values);
+    return server_.run(fmt::format("{} WHERE {} {}", select_list(*table, is_held),
+                                   fmt::join(conditions, " OR "), sharing_lock(server_.flavor())),
+                       values);
   };
   const auto result = co_await ask(work);
   if (!result) co_return std::nullopt;
@@ -126,55 +126,55 @@ io::Task<std::optional<std::size_t>> Loader::load(DefinitionPtr table, std::vect
     if (const auto key = key_in(*table, row); key && tickets.contains(key->id))
       found.emplace_back(key->id, &row);
   if (found.empty()) co_return 0;
-  Words words = queue_.about(*table);
+  ScriptArguments words = queue_.about(*table);
   words.count(found.size());
   for (const auto& row : found) add_row(words.add(row.first).add(tickets[row.first]), *table, *row.second);
-  const Step step = co_await queue_.run(scripts::install, words);
-  if (step.verdict != Verdict::done) co_return std::nullopt;
+  const ScriptReply step = co_await queue_.run(scripts::install, words);
+  if (step.outcome != ScriptOutcome::done) co_return std::nullopt;
   co_return found.size();
 }
 
-io::Task<bool> Loader::seed(DefinitionPtr table, std::string round) {
+io::Task<bool> RowLoader::seed(ListedTablePtr table, std::string round) {
   const std::function<mysql::Result()> work = [this, table] {
-    return link_.run(fmt::format("SELECT GREATEST(COALESCE(MAX(AUTO_INCREMENT), 1) - 1, "
-                                 "(SELECT GREATEST(COALESCE(MAX({}), 0), 0) FROM {})) "
-                                 "FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
-                                 mysql::quote_name(table->fields[table->key.front()].name),
-                                 mysql::quote_name(table->name)),
-                     {table->name.schema, table->name.name});
+    return server_.run(fmt::format("SELECT GREATEST(COALESCE(MAX(AUTO_INCREMENT), 1) - 1, "
+                                   "(SELECT GREATEST(COALESCE(MAX({}), 0), 0) FROM {})) "
+                                   "FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
+                                   mysql::quote_name(table->fields[table->key.front()].name),
+                                   mysql::quote_name(table->name)),
+                       {table->name.schema, table->name.name});
   };
   const auto result = co_await ask(work);
   if (!result) co_return false;
-  Words words = queue_.about(*table);
+  ScriptArguments words = queue_.about(*table);
   words.add(round).count(wire::Integer{integer_in(result->rows.at(0).at(0))} + 1);
-  const Step step = co_await queue_.run(scripts::seed, words);
-  co_return step.verdict == Verdict::done;
+  const ScriptReply step = co_await queue_.run(scripts::seed, words);
+  co_return step.outcome == ScriptOutcome::done;
 }
 
-io::Task<std::size_t> Loader::preload(DefinitionPtr table) {
+io::Task<std::size_t> RowLoader::preload(ListedTablePtr table) {
   constexpr std::size_t chunk = 250;
   if (!table->update_obstacle.empty()) co_return 0;
   const std::function<mysql::Result()> work = [this, table] {
     const auto is_key = [&](std::size_t i) {
       return std::count(table->key.begin(), table->key.end(), i) != 0;
     };
-    return link_.query(fmt::format("{} LIMIT {}", select_list(*table, is_key), max_preload));
+    return server_.query(fmt::format("{} LIMIT {}", select_list(*table, is_key), max_preload));
   };
   const auto result = co_await ask(work);
   if (!result) co_return 0;
-  std::vector<Key> keys;
+  std::vector<RowKey> keys;
   for (const mysql::Row& row : result->rows)
     if (auto key = key_in(*table, row)) keys.push_back(std::move(*key));
 
   std::size_t loaded = 0;
   for (std::size_t start = 0; start < keys.size(); start += chunk) {
     const auto some = std::span(keys).subspan(start, std::min(chunk, keys.size() - start));
-    Words words = queue_.about(*table);
+    ScriptArguments words = queue_.about(*table);
     words.count(some.size());
-    for (const Key& key : some) words.add(key.id);
-    const Step step = co_await queue_.run(scripts::reserve, words);
-    if (step.verdict != Verdict::done) break;
-    std::vector<Wanted> rows;
+    for (const RowKey& key : some) words.add(key.id);
+    const ScriptReply step = co_await queue_.run(scripts::reserve, words);
+    if (step.outcome != ScriptOutcome::done) break;
+    std::vector<RowToLoad> rows;
     for (std::size_t i = 0; i < some.size(); ++i)
       if (const std::string& ticket = step.values.at(0).elements.at(i).text; !ticket.empty())
         rows.push_back({std::move(some[i]), ticket});

@@ -29,8 +29,8 @@ class Descriptor {
   int descriptor_;
 };
 
-/// Borrows its link's buffer, until the next command.
-struct Reply {
+/// Borrows its connection's buffer, until the next command.
+struct RawReply {
   std::string_view bytes;
   std::uint64_t row_count = 0;
 
@@ -44,13 +44,13 @@ struct Reply {
 
 /// Its socket blocks, so an event loop calls receive() only when there is input. Any error, of the
 /// connection or from the server, throws: a benchmark that meets one has measured nothing.
-class Link {
+class LoadConnection {
  public:
   /// `narrow` has the small segments and window of a distant client, so the kernel buffers little for it.
   enum class Path : std::uint8_t { loopback, narrow };
 
   /// Connects. The login goes on in receive(). The endpoint must outlive it.
-  explicit Link(const Endpoint& endpoint, Path path = Path::loopback);
+  explicit LoadConnection(const Endpoint& endpoint, Path path = Path::loopback);
 
   int descriptor() const { return socket_.get(); }
   std::string_view greeting() const { return greeting_; }
@@ -59,13 +59,13 @@ class Link {
   void send(std::string_view payload);
   /// Reads once. Gives whether the login, or the reply, is now complete.
   bool receive();
-  Reply reply() const { return {{buffer_.data(), filled_}, tracker_.outcome().rows}; }
+  RawReply reply() const { return {{buffer_.data(), filled_}, tracker_.outcome().rows}; }
   /// Receives until the login or the reply is complete.
-  Reply wait();
+  RawReply wait();
 
   /// These wait, first for the login if need be. An execute goes to the statement last prepared.
-  Reply command(std::string_view payload);
-  Reply query(std::string_view sql);
+  RawReply command(std::string_view payload);
+  RawReply query(std::string_view sql);
 
  private:
   enum class State : std::uint8_t { greeting, login, ready, replying };

@@ -1,4 +1,4 @@
-#include "write_behind/worker.hpp"
+#include "write_behind/queue_worker.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -14,11 +14,11 @@ constexpr std::chrono::milliseconds working_poll{10}, standby_poll{200};
 }  // namespace
 
 /// What a batch has touched.
-struct Worker::Footprint {
-  Footprint(std::span<const Entry> entries, const std::set<Position>& refused) {
+struct QueueWorker::Touched {
+  Touched(std::span<const StreamEntry> entries, const std::set<QueuePosition>& refused) {
     std::set<sql::TableName> tables;
-    for (const Entry& entry : entries) {
-      const auto change = Change::from_fields(entry.position, entry.fields);
+    for (const StreamEntry& entry : entries) {
+      const auto change = QueuedWrite::from_fields(entry.position, entry.fields);
       if (!change) continue;
       tables.insert(change->table);
       rows.insert(change->row);
@@ -32,13 +32,13 @@ struct Worker::Footprint {
   std::set<std::pair<std::string, std::string>> spoilt;  ///< A table and a row whose hash is wrong.
 };
 
-Worker::Worker(const policy::Config& config, Queue& queue, changes::ChangeLog& log)
+QueueWorker::QueueWorker(const policy::Config& config, Queue& queue, changes::ChangeLog& log)
     : queue_(queue), log_(log), name_(queue.new_token()), journal_(queue.settings().mysql, config.tls) {
   thread_.spawn(run());
 }
 
-io::Task<> Worker::run() {
-  Words me, claim;
+io::Task<> QueueWorker::run() {
+  ScriptArguments me, claim;
   me.add(name_);
   claim.add(name_).add(worker_lease).add(queue_.settings().interval).count(queue_.settings().batch);
   // After any failure, Redis and the server may disagree although the queue is empty.
@@ -46,13 +46,13 @@ io::Task<> Worker::run() {
   std::string last_failure;
   while (!resigned_) {
     const std::uint64_t awaited = queue_.awaited().value();
-    const Step step = co_await queue_.run(scripts::claim, claim);
-    if (step.verdict != Verdict::done && step.verdict != Verdict::wait) {
+    const ScriptReply step = co_await queue_.run(scripts::claim, claim);
+    if (step.outcome != ScriptOutcome::done && step.outcome != ScriptOutcome::wait) {
       in_doubt = true;
       co_await io::sleep(standby_poll);
       continue;
     }
-    if (step.verdict == Verdict::wait && !in_doubt) {
+    if (step.outcome == ScriptOutcome::wait && !in_doubt) {
       co_await queue_.awaited().reach(awaited + 1, io::Clock::now() + working_poll);
       continue;
     }
@@ -76,28 +76,28 @@ io::Task<> Worker::run() {
   stopped_.raise(1);
 }
 
-io::Task<> Worker::resign() {
+io::Task<> QueueWorker::resign() {
   resigned_ = true;
   co_await stopped_.reach(1, queue_.deadline());
 }
 
-io::Task<Step> Worker::require(const redis::Script& script, const Words& words) {
-  Step step = co_await queue_.run(script, words);
-  if (step.verdict != Verdict::done)
+io::Task<ScriptReply> QueueWorker::require(const redis::Script& script, const ScriptArguments& words) {
+  ScriptReply step = co_await queue_.run(script, words);
+  if (step.outcome != ScriptOutcome::done)
     throw std::runtime_error("Redis: " + (step.cause.empty() ? "the queue's keys are gone" : step.cause));
   co_return step;
 }
 
-io::Task<std::vector<Entry>> Worker::take(Position after, Position last, std::size_t most,
-                                          std::size_t most_bytes) {
-  std::vector<Entry> entries;
+io::Task<std::vector<StreamEntry>> QueueWorker::take(QueuePosition after, QueuePosition last,
+                                                     std::size_t most, std::size_t most_bytes) {
+  std::vector<StreamEntry> entries;
   for (std::size_t bytes = 0; entries.size() < most && bytes < most_bytes; after = entries.back().position) {
     const std::size_t count = std::min(page_size, most - entries.size());
     redis::Reply page = co_await queue_.range(after, last, count);
     if (page.failed()) throw std::runtime_error("Redis: " + page.text);
     for (redis::Reply& item : page.elements) {
       const std::string& id = item.elements.at(0).text;
-      Entry& entry = entries.emplace_back(Entry{integer_in(id.substr(0, id.find('-')))});
+      StreamEntry& entry = entries.emplace_back(StreamEntry{integer_in(id.substr(0, id.find('-')))});
       entry.fields.reserve(item.elements.at(1).elements.size());
       for (redis::Reply& field : item.elements.at(1).elements)
         bytes += entry.fields.emplace_back(std::move(field.text)).size();
@@ -107,7 +107,7 @@ io::Task<std::vector<Entry>> Worker::take(Position after, Position last, std::si
   co_return entries;
 }
 
-void Worker::report_loss(std::string_view standing) {
+void QueueWorker::report_loss(std::string_view standing) {
   if (standing == "level" || standing == "unfinished") return;
   ++counts_.losses;
   if (standing == "ahead")
@@ -117,17 +117,17 @@ void Worker::report_loss(std::string_view standing) {
                   standing == "emptied" ? "all" : "some");
 }
 
-io::Task<> Worker::round() {
-  const Position committed = journal_.begin();
-  Words request;
+io::Task<> QueueWorker::round() {
+  const QueuePosition committed = journal_.begin();
+  ScriptArguments request;
   request.count(committed);
-  const Step compared = co_await require(scripts::compare, request);
+  const ScriptReply compared = co_await require(scripts::compare, request);
   report_loss(compared.text(0));
   // Unless they are level, this round only brings Redis and the server to one position. Its entries are then
   // those that a worker committed, and may not have told the cache of.
   const bool is_level = compared.text(0) == "level";
-  Position position = std::max(committed, compared.number(1));
-  std::vector<Entry> entries;
+  QueuePosition position = std::max(committed, compared.number(1));
+  std::vector<StreamEntry> entries;
   if (is_level) {
     entries = co_await take(position, INT64_MAX, queue_.settings().batch, max_batch_bytes);
     if (!entries.empty()) position = entries.back().position;
@@ -135,24 +135,24 @@ io::Task<> Worker::round() {
     entries = co_await take(0, position, SIZE_MAX, SIZE_MAX);
   }
 
-  std::set<Position> refused;
+  std::set<QueuePosition> refused;
   if (is_level && !entries.empty()) refused = journal_.apply(entries);
-  Words dead;
+  ScriptArguments dead;
   if (!is_level || entries.empty() || !refused.empty()) dead.count(journal_.count_dead());
-  Footprint footprint(entries, refused);
-  footprint.writes.add(journal_.own_writes());
+  Touched touched(entries, refused);
+  touched.writes.add(journal_.own_writes());
 
   if (entries.empty() && position == committed) {
     journal_.roll_back();
   } else {
-    const auto ticket = co_await log_.expect(footprint.writes);
+    const auto ticket = co_await log_.expect(touched.writes);
     std::exception_ptr failure;
     try {
       journal_.commit(position);
     } catch (const mysql::Error&) {
       failure = std::current_exception();
     }
-    co_await log_.commit(ticket, footprint.writes, false);
+    co_await log_.commit(ticket, touched.writes, false);
     if (failure) std::rethrow_exception(failure);
     ++counts_.commits;
     if (is_level) counts_.applied += entries.size() - refused.size();
@@ -161,12 +161,12 @@ io::Task<> Worker::round() {
     spdlog::error("the server refused {} write-behind changes: see ROWSTASH QUEUE DEAD", refused.size());
 
   if (!dead.all().empty()) co_await require(scripts::count_dead, dead);
-  Words finish;
+  ScriptArguments finish;
   finish.count(position).add(queue_.settings().idle).count(is_level ? 0 : 1);
-  finish.count(footprint.spoilt.size());
-  for (const auto& row : footprint.spoilt) finish.add(row.first).add(row.second);
-  finish.count(footprint.rows.size());
-  for (const std::string& row : footprint.rows) finish.add(row);
+  finish.count(touched.spoilt.size());
+  for (const auto& row : touched.spoilt) finish.add(row.first).add(row.second);
+  finish.count(touched.rows.size());
+  for (const std::string& row : touched.rows) finish.add(row);
   co_await require(scripts::finish, finish);
 }
 

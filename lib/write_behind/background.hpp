@@ -2,20 +2,20 @@
 #pragma once
 
 #include "write_behind/admin.hpp"
-#include "write_behind/loader.hpp"
 #include "write_behind/preflight.hpp"
-#include "write_behind/worker.hpp"
+#include "write_behind/queue_worker.hpp"
+#include "write_behind/row_loader.hpp"
 
 namespace rowstash::write_behind {
 
 /// Thread-safe.
-class Machinery {
+class Background {
  public:
   /// Throws if the server or Redis is not fit for it.
-  Machinery(const policy::Config& config, mysql::CatalogKeeper& catalog, changes::ChangeLog& log);
+  Background(const policy::Config& config, mysql::CatalogKeeper& catalog, changes::ChangeLog& log);
 
   /// As of the last look at Redis that worked, which is a fraction of a second ago while all is well.
-  Status status() const;
+  QueueStatus status() const;
   /// False while Redis is set up so that it could lose the queue.
   bool is_fit() const { return is_fit_; }
   /// Waits for the queue, and hands the worker's lease on.
@@ -23,9 +23,9 @@ class Machinery {
 
   Queue queue;
   Fences fences{queue};
-  Loader loader;
-  Worker worker;
-  Admin admin;
+  RowLoader loader;
+  QueueWorker worker;
+  QueueAdmin admin;
 
  private:
   io::Task<std::optional<wire::Error>> drain();
@@ -34,7 +34,7 @@ class Machinery {
   io::Task<> follow_definitions();
 
   mutable std::mutex mutex_;
-  Status status_;
+  QueueStatus status_;
   std::atomic<bool> is_fit_ = true;
   io::LoopThread watcher_{"queue-watcher"};
 };

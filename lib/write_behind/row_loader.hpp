@@ -6,51 +6,51 @@
 
 namespace rowstash::write_behind {
 
-struct Definitions {
+struct ListedTables {
   std::uint64_t catalog_version = 0;  ///< They are at least as new.
   io::Time loaded;
-  std::vector<DefinitionPtr> tables;  ///< Those that exist.
+  std::vector<ListedTablePtr> tables;  ///< Those that exist.
 
-  DefinitionPtr find(const sql::TableName& table) const;
+  ListedTablePtr find(const sql::TableName& table) const;
 };
 
-using DefinitionsPtr = std::shared_ptr<const Definitions>;
+using ListedTablesPtr = std::shared_ptr<const ListedTables>;
 
 /// Any loop may call it. What blocks runs on a thread of its own, with one job waiting for each caller.
-class Loader {
+class RowLoader {
  public:
   /// Loads the first definitions, or throws.
-  Loader(const policy::Config& config, mysql::CatalogKeeper& catalog, Queue& queue);
+  RowLoader(const policy::Config& config, mysql::CatalogKeeper& catalog, Queue& queue);
 
-  DefinitionsPtr definitions() const;
+  ListedTablesPtr definitions() const;
   /// Loads them again if they are older than the catalog, or than a minute. Null if that fails.
-  io::Task<DefinitionsPtr> current_definitions();
+  io::Task<ListedTablesPtr> current_definitions();
 
-  struct Wanted {
-    Key key;
+  struct RowToLoad {
+    RowKey key;
     std::string ticket;
   };
   /// Fills the rows' hashes, and gives how many of them the server has. Nothing if one is locked, or on any
   /// other failure.
-  io::Task<std::optional<std::size_t>> load(DefinitionPtr table, std::vector<Wanted> rows);
+  io::Task<std::optional<std::size_t>> load(ListedTablePtr table, std::vector<RowToLoad> rows);
   /// Sets the key counter from the table, unless `round` has ended. False on a failure.
-  io::Task<bool> seed(DefinitionPtr table, std::string round);
+  io::Task<bool> seed(ListedTablePtr table, std::string round);
   /// Loads up to max_preload rows, and gives how many.
-  io::Task<std::size_t> preload(DefinitionPtr table);
+  io::Task<std::size_t> preload(ListedTablePtr table);
   static constexpr std::size_t max_preload = 100'000;
 
   io::Loop& loop() { return thread_; }
 
  private:
-  DefinitionsPtr refresh();
+  ListedTablesPtr refresh();
   /// Nothing if `work` throws.
   io::Task<std::optional<mysql::Result>> ask(std::function<mysql::Result()> work);
 
   mysql::CatalogKeeper& catalog_;
   Queue& queue_;
-  Link link_;
+  LazyConnection server_;
   mutable std::mutex mutex_;
-  DefinitionsPtr definitions_;
+  ListedTablesPtr definitions_;
   io::LoopThread thread_{"queue-loader"};
 };
 

@@ -1,4 +1,4 @@
-#include "write_behind/change.hpp"
+#include "write_behind/queued_write.hpp"
 
 #include <fmt/format.h>
 
@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::array<std::string_view, 5> term_names = {"key", "textkey", "set", "null", "add"};
 
-bool read_term(std::string_view name, const std::string& value, Change& change) {
+bool read_term(std::string_view name, const std::string& value, QueuedWrite& change) {
   const std::size_t colon = name.find(':');
   const auto* found = std::find(term_names.begin(), term_names.end(), name.substr(0, colon));
   if (colon == std::string_view::npos || found == term_names.end()) return false;
@@ -26,14 +26,14 @@ bool read_term(std::string_view name, const std::string& value, Change& change) 
   return kind != Term::Kind::key || Number::parse(value);
 }
 
-Term* term_for(Change& change, const std::string& column) {
+Term* term_for(QueuedWrite& change, const std::string& column) {
   const auto found = std::find_if(change.terms.begin(), change.terms.end(),
                                   [&](const Term& term) { return term.column == column; });
   return found != change.terms.end() ? &*found : nullptr;
 }
 
 /// Gives false, with nothing changed, if the two cannot be one.
-bool absorb(Change& into, const Change& later) {
+bool absorb(QueuedWrite& into, const QueuedWrite& later) {
   std::vector<std::pair<Term*, Number>> sums;
   for (const Term& term : later.terms) {
     Term* earlier = term.kind == Term::Kind::add ? term_for(into, term.column) : nullptr;
@@ -55,7 +55,7 @@ bool absorb(Change& into, const Change& later) {
 
 }  // namespace
 
-std::vector<std::string> Change::fields() const {
+std::vector<std::string> QueuedWrite::fields() const {
   std::vector<std::string> all;
   all.reserve(6 + 2 * terms.size());
   all.insert(all.end(), {"op", inserts ? "insert" : "update", "schema", table.schema, "table", table.name});
@@ -66,11 +66,12 @@ std::vector<std::string> Change::fields() const {
   return all;
 }
 
-std::optional<Change> Change::from_fields(Position position, std::span<const std::string> fields) {
+std::optional<QueuedWrite> QueuedWrite::from_fields(QueuePosition position,
+                                                    std::span<const std::string> fields) {
   if (fields.size() < 6 || fields.size() % 2 != 0 || fields[0] != "op" || fields[2] != "schema" ||
       fields[4] != "table" || (fields[1] != "insert" && fields[1] != "update"))
     return std::nullopt;
-  Change change{.inserts = fields[1] == "insert", .table = {fields[3], fields[5]}, .position = position};
+  QueuedWrite change{.inserts = fields[1] == "insert", .table = {fields[3], fields[5]}, .position = position};
   change.terms.reserve(fields.size() / 2 - 3);
   for (std::size_t i = 6; i < fields.size(); i += 2) {
     const std::string& value = fields[i + 1];
@@ -87,7 +88,7 @@ std::optional<Change> Change::from_fields(Position position, std::span<const std
   return change;
 }
 
-std::string Change::describe() const {
+std::string QueuedWrite::describe() const {
   std::vector<std::string> keys, values;
   for (const Term& term : terms) {
     const bool is_null = term.kind == Term::Kind::null;
@@ -118,13 +119,13 @@ std::vector<std::string> unpack_fields(std::string_view packed) {
   return fields;
 }
 
-std::vector<Change> merge(std::span<const Change> changes) {
-  std::vector<Change> merged;
+std::vector<QueuedWrite> merge(std::span<const QueuedWrite> changes) {
+  std::vector<QueuedWrite> merged;
   std::map<std::string_view, std::size_t> open_updates;
-  for (const Change& change : changes) {
+  for (const QueuedWrite& change : changes) {
     const auto open = open_updates.find(change.row);
     if (open != open_updates.end()) {
-      Change& earlier = merged[open->second];
+      QueuedWrite& earlier = merged[open->second];
       if (!change.inserts && earlier.table == change.table && absorb(earlier, change)) continue;
       open_updates.erase(open);
     }

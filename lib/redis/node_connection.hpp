@@ -11,16 +11,16 @@
 
 namespace rowstash::redis {
 
-/// Belongs to the loop that opened it. It connects once: a closed link is replaced, never reopened.
-class Link {
+/// Belongs to the loop that opened it. It connects once: a closed connection is replaced, never reopened.
+class NodeConnection {
  public:
   enum class Peer : std::uint8_t { server, sentinel };
 
   /// Calls may be made at once. They are held back until the login has succeeded.
-  static std::shared_ptr<Link> open(const std::shared_ptr<Deployment>& deployment,
-                                    const policy::Address& address, Peer peer);
+  static std::shared_ptr<NodeConnection> open(const std::shared_ptr<Deployment>& deployment,
+                                              const policy::Address& address, Peer peer);
 
-  /// A call that misses its deadline closes the link, since those behind it could do no better.
+  /// A call that misses its deadline closes the connection, since those behind it could do no better.
   io::Task<Reply> call(const Command& command, io::Time deadline, bool asking = false);
   /// Makes the next call of each script carry its source.
   void forget_scripts() { scripts_.clear(); }
@@ -45,10 +45,10 @@ class Link {
     io::Event done;
   };
 
-  static io::Task<> read_replies(std::shared_ptr<Link> link, std::shared_ptr<Deployment> deployment,
-                                 policy::Address address, Peer peer);
-  static io::Task<> write_commands(std::shared_ptr<Link> link);
-  static io::Task<> watch_deadlines(std::shared_ptr<Link> link);
+  static io::Task<> read_replies(std::shared_ptr<NodeConnection> connection,
+                                 std::shared_ptr<Deployment> deployment, policy::Address address, Peer peer);
+  static io::Task<> write_commands(std::shared_ptr<NodeConnection> connection);
+  static io::Task<> watch_deadlines(std::shared_ptr<NodeConnection> connection);
 
   io::Task<bool> connect(const Deployment& deployment, const policy::Address& address, Peer peer);
   io::Task<Reply> exchange(const Command& command);

@@ -10,10 +10,10 @@ namespace rowstash::write_behind {
 /// The lease only saves work. What makes each change count once is that a round locks the position on the
 /// server before it reads the queue, and commits the changes with the new position. So a worker remembers
 /// nothing between rounds, and one that was thought dead does no harm when it wakes.
-class Worker {
+class QueueWorker {
  public:
   /// Starts its thread.
-  Worker(const policy::Config& config, Queue& queue, changes::ChangeLog& log);
+  QueueWorker(const policy::Config& config, Queue& queue, changes::ChangeLog& log);
 
   /// Names it in the lease.
   const std::string& name() const { return name_; }
@@ -26,13 +26,14 @@ class Worker {
   const Counts& counts() const { return counts_; }
 
  private:
-  struct Footprint;
+  struct Touched;
 
   io::Task<> run();
   io::Task<> round();
   /// Runs a script, and throws unless it is done.
-  io::Task<Step> require(const redis::Script& script, const Words& words);
-  io::Task<std::vector<Entry>> take(Position after, Position last, std::size_t most, std::size_t most_bytes);
+  io::Task<ScriptReply> require(const redis::Script& script, const ScriptArguments& words);
+  io::Task<std::vector<StreamEntry>> take(QueuePosition after, QueuePosition last, std::size_t most,
+                                          std::size_t most_bytes);
   void report_loss(std::string_view standing);
 
   Queue& queue_;

@@ -1,4 +1,4 @@
-#include "write_behind/link.hpp"
+#include "write_behind/lazy_connection.hpp"
 
 #include <fmt/format.h>
 
@@ -12,7 +12,7 @@ constexpr std::chrono::seconds server_patience{20};
 
 }  // namespace
 
-void Link::open() {
+void LazyConnection::open() {
   if (io::Clock::now() - std::exchange(last_opened_, io::Clock::now()) > server_patience / 2) close();
   if (connection_) return;
   auto connection = std::make_unique<mysql::Connection>(url_, tls_, mysql::Timeouts{.read = server_patience});
@@ -24,12 +24,12 @@ void Link::open() {
   connection_ = std::move(connection);
 }
 
-void Link::close() {
+void LazyConnection::close() {
   statements_.clear();
   connection_.reset();
 }
 
-mysql::Result Link::run(const std::string& sql, const std::vector<mysql::Value>& values) {
+mysql::Result LazyConnection::run(const std::string& sql, const std::vector<mysql::Value>& values) {
   auto found = statements_.find(sql);
   if (found == statements_.end()) {
     if (statements_.size() >= max_statements) statements_.clear();

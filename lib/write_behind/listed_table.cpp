@@ -1,4 +1,4 @@
-#include "write_behind/definition.hpp"
+#include "write_behind/listed_table.hpp"
 
 #include <fmt/format.h>
 
@@ -101,7 +101,7 @@ void set_default(Field& field, const ColumnFacts& column, sql::Flavor flavor) {
     field.default_value = field.fit({Literal::Kind::string, std::string(text)}, Repertoire::basic_plane);
 }
 
-void read_columns(Link& link, Definition& table) {
+void read_columns(LazyConnection& link, ListedTable& table) {
   bool has_usable_key = true;
   for (const auto& row :
        link.run(std::string(ColumnFacts::query), {table.name.schema, table.name.name}).rows) {
@@ -132,7 +132,7 @@ void read_columns(Link& link, Definition& table) {
 }
 
 /// Each line of SHOW CREATE TABLE is one column, key or constraint. A phrase in a comment only costs speed.
-void read_constraints(const std::string& create_table, Definition& table) {
+void read_constraints(const std::string& create_table, ListedTable& table) {
   std::istringstream lines(create_table);
   for (std::string line; std::getline(lines, line);) {
     if (!mentions(line, {" CHECK (", " FOREIGN KEY ", " UNIQUE KEY ", " GENERATED ALWAYS ", " PERIOD FOR ",
@@ -146,7 +146,7 @@ void read_constraints(const std::string& create_table, Definition& table) {
   if (mentions(create_table, {"PARTITION BY "})) table.insert_obstacle = "the table is partitioned";
 }
 
-void read_dependents(Link& link, Definition& table) {
+void read_dependents(LazyConnection& link, ListedTable& table) {
   const std::vector<mysql::Value> name = {table.name.schema, table.name.name};
   const auto triggers = link.run(
       "SELECT EVENT_MANIPULATION FROM information_schema.TRIGGERS "
@@ -170,15 +170,15 @@ void read_dependents(Link& link, Definition& table) {
 
 }  // namespace
 
-const Field* Definition::field(std::string_view column) const {
+const Field* ListedTable::field(std::string_view column) const {
   const auto found = std::find_if(fields.begin(), fields.end(),
                                   [&](const Field& field) { return sql::same_word(field.name, column); });
   return found != fields.end() ? &*found : nullptr;
 }
 
-std::optional<Key> Definition::make_key(std::span<const Literal> values, Repertoire client) const {
+std::optional<RowKey> ListedTable::make_key(std::span<const Literal> values, Repertoire client) const {
   if (key.empty()) return std::nullopt;
-  Key made;
+  RowKey made;
   for (std::size_t i = 0; i < key.size(); ++i) {
     const Field& column = fields[key[i]];
     const bool is_text = column.kind == Field::Kind::text;
@@ -193,7 +193,7 @@ std::optional<Key> Definition::make_key(std::span<const Literal> values, Reperto
   return made;
 }
 
-DefinitionPtr load_definition(Link& link, const sql::TableName& table) {
+ListedTablePtr load_definition(LazyConnection& link, const sql::TableName& table) {
   const auto found = link.run(
       "SELECT TABLE_SCHEMA, TABLE_NAME, ENGINE = 'InnoDB' AND TABLE_TYPE = 'BASE TABLE'"
       ", @@global.auto_increment_increment FROM information_schema.TABLES "
@@ -201,7 +201,7 @@ DefinitionPtr load_definition(Link& link, const sql::TableName& table) {
       {table.schema, table.name});
   if (found.rows.empty()) return nullptr;
   const mysql::Row& about = found.rows.front();
-  auto made = std::make_shared<Definition>();
+  auto made = std::make_shared<ListedTable>();
   made->name = {about[0].value_or(""), about[1].value_or("")};
   made->id = table_id(made->name);
   read_columns(link, *made);

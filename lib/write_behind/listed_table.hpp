@@ -4,17 +4,17 @@
 #include <memory>
 
 #include "write_behind/field.hpp"
-#include "write_behind/link.hpp"
+#include "write_behind/lazy_connection.hpp"
 
 namespace rowstash::write_behind {
 
 /// A row's primary key.
-struct Key {
+struct RowKey {
   std::string id;  ///< Stands for it in Redis's keys.
   std::vector<Term> terms;
 };
 
-struct Definition {
+struct ListedTable {
   sql::TableName name;      ///< As the server spells it.
   std::string id;           ///< Its table_id().
   std::string fingerprint;  ///< Alike in all proxies that would fill a hash alike.
@@ -28,12 +28,12 @@ struct Definition {
 
   const Field* field(std::string_view column) const;
   /// From a value for each of `key`. Nothing unless the server is sure to take them as they stand.
-  std::optional<Key> make_key(std::span<const Literal> values, Repertoire client) const;
+  std::optional<RowKey> make_key(std::span<const Literal> values, Repertoire client) const;
 };
 
-using DefinitionPtr = std::shared_ptr<const Definition>;
+using ListedTablePtr = std::shared_ptr<const ListedTable>;
 
 /// Null if there is no such table. The link's account must be able to see triggers.
-DefinitionPtr load_definition(Link& link, const sql::TableName& table);
+ListedTablePtr load_definition(LazyConnection& link, const sql::TableName& table);
 
 }  // namespace rowstash::write_behind

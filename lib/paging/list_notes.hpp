@@ -10,7 +10,7 @@
 namespace rowstash::paging {
 
 /// Of one statement's rows, in whichever order.
-class History {
+class ListNotes {
  public:
   /// How many rows to cache: `most`, or fewer for a while after a read failed. Zero for none.
   std::uint64_t row_limit(std::uint64_t most, cache::Time now) const {

@@ -1,4 +1,4 @@
-#include "write_behind/machinery.hpp"
+#include "write_behind/background.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -32,7 +32,7 @@ Queue& checked(const policy::Config& config, Queue& queue) {
 
 }  // namespace
 
-Machinery::Machinery(const policy::Config& config, mysql::CatalogKeeper& catalog, changes::ChangeLog& log)
+Background::Background(const policy::Config& config, mysql::CatalogKeeper& catalog, changes::ChangeLog& log)
     : queue(config, queue_name(config, catalog, log)),
       loader(config, catalog, checked(config, queue)),
       worker(config, queue, log),
@@ -42,38 +42,38 @@ Machinery::Machinery(const policy::Config& config, mysql::CatalogKeeper& catalog
   watcher_.spawn(follow_definitions());
 }
 
-io::Task<std::optional<wire::Error>> Machinery::drain() {
+io::Task<std::optional<wire::Error>> Background::drain() {
   std::vector<Claim> claims;
   for (const sql::TableName& table : queue.settings().tables) claims.push_back({table_id(table)});
   Fences::Passage passage = co_await fences.pass(UINT64_MAX, std::move(claims), queue.deadline());
   co_return std::move(passage.error);
 }
 
-io::Task<> Machinery::preload() {
+io::Task<> Background::preload() {
   co_await drain();
-  const DefinitionsPtr definitions = loader.definitions();
-  for (const DefinitionPtr& table : definitions->tables) {
+  const ListedTablesPtr definitions = loader.definitions();
+  for (const ListedTablePtr& table : definitions->tables) {
     const std::size_t count = co_await loader.preload(table);
     spdlog::info("write-behind: preloaded {} rows of {}", count, mysql::quote_name(table->name));
   }
 }
 
-io::Task<> Machinery::leave() {
+io::Task<> Background::leave() {
   const auto error = co_await drain();
   if (error) spdlog::warn("write-behind: changes may be left in the queue, for the next proxy to apply");
   co_await worker.resign();
 }
 
-Status Machinery::status() const {
+QueueStatus Background::status() const {
   const std::lock_guard lock(mutex_);
   return status_;
 }
 
-io::Task<> Machinery::watch() {
+io::Task<> Background::watch() {
   for (;;) {
     co_await io::sleep(watch_interval);
     co_await fences.renew();
-    Status status = co_await inspect(queue);
+    QueueStatus status = co_await inspect(queue);
     if (status.failure) continue;
     if (is_fit_.exchange(status.fault.empty()) && !status.fault.empty())
       spdlog::error("write-behind sends every write to the server for now: {}", status.fault);
@@ -82,7 +82,7 @@ io::Task<> Machinery::watch() {
   }
 }
 
-io::Task<> Machinery::follow_definitions() {
+io::Task<> Background::follow_definitions() {
   for (;;) {
     co_await io::sleep(watch_interval);
     co_await loader.current_definitions();
