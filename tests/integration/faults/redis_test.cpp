@@ -1,4 +1,5 @@
 // Whatever befalls Redis costs hits, and never a right answer or a connection.
+#include <boost/test/data/test_case.hpp>
 #include <boost/test/unit_test.hpp>
 
 #include "site.hpp"
@@ -11,9 +12,9 @@ namespace {
 /// One site with a binary log and one without share each deployment, and meet each fault together.
 class Sites {
  public:
-  explicit Sites(const std::string& redis_url)
-      : logged_(shared_database(Flavor::mariadb, true), redis_url),
-        unlogged_(shared_database(Flavor::mariadb, false), redis_url) {
+  Sites(const std::string& redis_url, Flavor logged, Flavor unlogged)
+      : logged_(shared_database(logged, true), redis_url),
+        unlogged_(shared_database(unlogged, false), redis_url) {
     BOOST_TEST_REQUIRE((logged_.hits_return() && unlogged_.hits_return()));
   }
 
@@ -40,15 +41,16 @@ class Sites {
 
  private:
   static void check(const std::string& what, Load& load) {
-    // A busy machine delays statements by itself.
-    const std::chrono::milliseconds slack(std::stoi(environment("ROWSTASH_SLACK_MS", "5000")));
     BOOST_TEST(load.advances());
     const Load::Report report = load.report();
     BOOST_TEST_MESSAGE(what << ": the slowest of " << report.statements << " statements took "
-                            << report.slowest.count() << " ms");
+                            << report.slowest.count() << " ms, and straight on the server "
+                            << report.slowest_direct.count() << " ms");
     BOOST_TEST(report.stale_reads == 0U, what << ": stale reads");
     BOOST_TEST(report.wrong_reads == 0U, what << ": wrong reads");
-    BOOST_TEST(report.slowest.count() <= (site_redis_timeout + slack).count());
+    // A statement may ask Redis both before and after the server, and a busy machine delays each step.
+    const auto bound = 2 * site_redis_timeout + std::chrono::milliseconds(250) + 4 * report.slowest_direct;
+    BOOST_TEST(report.slowest.count() <= bound.count());
     for (const auto& error : report.errors) BOOST_ERROR(what << ": a client got " << error.second);
   }
 
@@ -71,11 +73,11 @@ BOOST_AUTO_TEST_CASE(the_load_would_notice_a_stale_read) {
   }));
 }
 
-BOOST_AUTO_TEST_CASE(one_server) {
+BOOST_DATA_TEST_CASE(one_server, boost::unit_test::data::make(flavors()), flavor) {
   // With no more rights than the manual asks for.
   RedisServer redis({.config = "user rowstash on >word ~rowstash:* +@read +@write +@scripting +@connection "
                                "+time +info +cluster|slots +config|get"});
-  Sites sites("redis://rowstash:word@" + loopback(redis.port()));
+  Sites sites("redis://rowstash:word@" + loopback(redis.port()), flavor, flavor);
   const auto limit = [&](const char* bytes, const char* policy) {
     return [&redis, bytes, policy] {
       redis.command({"CONFIG", "SET", "maxmemory-policy", policy, "maxmemory", bytes});
@@ -95,14 +97,14 @@ BOOST_AUTO_TEST_CASE(one_server) {
 
 BOOST_AUTO_TEST_CASE(sentinel) {
   SentinelGroup group(3);
-  Sites sites(group.url());
+  Sites sites(group.url(), flavors().back(), flavors().front());
   sites.survive("the first sentinel killed", [&] { group.sentinel(0).kill(); });
   sites.survive("the master killed", [&] { group.master().kill(); });
 }
 
 BOOST_AUTO_TEST_CASE(cluster) {
   RedisCluster cluster(3, true);
-  Sites sites(cluster.url());
+  Sites sites(cluster.url(), flavors().front(), flavors().back());
 
   std::map<std::string, RedisServer*> moves;  // By hash tag, so that each slot moves once.
   const auto start_moves = [&] {

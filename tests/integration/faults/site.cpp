@@ -18,6 +18,7 @@ const Database& with_tables(const Database& database) {
     admin.query("CREATE TABLE " + name + " (id INT PRIMARY KEY, version INT NOT NULL)");
     admin.query("INSERT INTO " + name + " VALUES (1, 0), (2, 0), (3, 0)");
   }
+  admin.query("CREATE TABLE unread (n INT); INSERT INTO unread VALUES (0)");
   return database;
 }
 
@@ -83,6 +84,7 @@ void Site::check_nothing_is_stale() const {
 Load::Load(Site& site) : site_(site) {
   for (std::size_t index = 0; index < client_count; ++index)
     threads_.emplace_back([this, index] { run(index); });
+  threads_.emplace_back([this] { run_direct(); });
 }
 
 void Load::stop() {
@@ -109,6 +111,21 @@ void Load::run(std::size_t index) {
       client.reset();
       const std::lock_guard lock(mutex_);
       report_.errors[error.code] = error.what();
+    }
+  }
+}
+
+void Load::run_direct() {
+  for (std::optional<Client> client; !stopping_; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    try {
+      const auto sent = Clock::now();
+      if (!client) client.emplace(site_.server.admin("faults"));
+      client->query("UPDATE unread SET n = n + 1");
+      const auto took = std::chrono::ceil<std::chrono::milliseconds>(Clock::now() - sent);
+      const std::lock_guard lock(mutex_);
+      report_.slowest_direct = std::max(report_.slowest_direct, took);
+    } catch (const SqlError&) {
+      client.reset();  // Some tests kill the server.
     }
   }
 }

@@ -51,6 +51,7 @@ class Load {
     std::size_t statements = 0, stale_reads = 0, wrong_reads = 0;
     std::map<unsigned, std::string> errors;  ///< By code.
     std::chrono::milliseconds slowest{0};
+    std::chrono::milliseconds slowest_direct{0};  ///< Of writes that bypass the proxies, for comparison.
   };
 
   explicit Load(Site& site);
@@ -69,6 +70,7 @@ class Load {
   static constexpr std::size_t client_count = 5;
 
   void run(std::size_t index);
+  void run_direct();
   void write(Client& client, std::size_t table);
   void read(Client& client, std::size_t table, bool through_writer, bool prepared);
   void note_answer(Clock::time_point sent);

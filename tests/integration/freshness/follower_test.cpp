@@ -1,5 +1,6 @@
 // The follower of the binary log goes on through whatever happens to that log.
 #include <boost/test/unit_test.hpp>
+#include <thread>
 
 #include "stage.hpp"
 
@@ -13,25 +14,50 @@ void kill_dumps(Client& admin) {
   for (const auto& row : dumps.rows) admin.error_of("KILL " + row[0]);
 }
 
-/// Both rows are cached, something happens, and a write to row 1 must show.
+/// How a test looks for a write that went straight to the server.
+enum class Look : std::uint8_t {
+  at_once,     ///< After a later write through the proxy, whose OK vouches for all that came before it.
+  at_max_lag,  ///< With nothing to prompt the proxy.
+};
+
+/// Three rows are cached, something happens, and a write to row 1 must show.
 struct FollowedServer {
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::seconds max_lag{1};
+  static constexpr const char* value_of_three = "SELECT v FROM t WHERE id = 3";
+
   explicit FollowedServer(Flavor flavor) : database(shared_database(flavor)) {
+    connect_app(proxy).query("INSERT INTO t VALUES (3, 0)");
     BOOST_REQUIRE(is_cached_as(proxy, value_of_two, "0"));
-    check();
+    await_hits();
   }
 
   void write() {
     admin.query("UPDATE t SET v = " + std::to_string(++value) + " WHERE id = 1");
-    due = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    written = Clock::now();
   }
-  void check() const {
-    // What these reads fill while the follower recovers must not outlast it.
+
+  void check(Look look) {
+    BOOST_TEST_INFO_SCOPE(database.flavor() << (look == Look::at_once ? ", at once" : ", at max_lag"));
     Client app = connect_app(proxy);
+    if (look == Look::at_once) {
+      app.query("UPDATE t SET v = " + std::to_string(++own_value) + " WHERE id = 3");
+      BOOST_TEST(app.value(value_of_three) == std::to_string(own_value));
+    } else {
+      // What these reads fill while the follower recovers must not outlast it.
+      for (; Clock::now() < written + max_lag; std::this_thread::sleep_for(std::chrono::milliseconds(5)))
+        app.query(value_of_one);
+    }
+    BOOST_TEST(app.value(value_of_one) == std::to_string(value));
+    await_hits();
+  }
+
+  /// Every read on the way must be right.
+  void await_hits() const {
     BOOST_TEST(eventually([&] {
-      app.query(value_of_one);
-      return std::chrono::steady_clock::now() >= due;
+      return is_hit(proxy, value_of_one, std::to_string(value)) &&
+             is_hit(proxy, value_of_three, std::to_string(own_value));
     }));
-    BOOST_TEST(is_cached_as(proxy, value_of_one, std::to_string(value)), database.flavor());
   }
 
   void reset_log() {
@@ -48,10 +74,8 @@ struct FollowedServer {
   Client admin = make_two_rows(database);
   RedisServer redis;
   Proxy proxy{database, lasting_cache(&redis)};
-  int value = 0;
-  /// max_lag after the last write. Until then, with the log lost, a miss may show the write before a hit
-  /// does.
-  std::chrono::steady_clock::time_point due;
+  int value = 0, own_value = 0;
+  Clock::time_point written;
 };
 
 long peak_kilobytes(const Proxy& proxy) {
@@ -68,10 +92,12 @@ BOOST_AUTO_TEST_CASE(rotation_and_a_killed_connection_lose_nothing) {
     FollowedServer server(flavor);
     server.admin.query("FLUSH BINARY LOGS");
     server.write();
-    server.check();
-    kill_dumps(server.admin);
-    server.write();
-    server.check();
+    server.check(Look::at_once);
+    for (const Look look : {Look::at_once, Look::at_max_lag}) {
+      kill_dumps(server.admin);
+      server.write();
+      server.check(look);
+    }
     BOOST_TEST(is_hit(server.proxy, value_of_two, "0"));
   }
 }
@@ -100,22 +126,24 @@ BOOST_AUTO_TEST_CASE(a_transaction_that_begins_just_after_ddl_still_hits) {
 BOOST_AUTO_TEST_CASE(a_write_in_a_purged_file_is_not_missed) {
   for (const auto flavor : flavors()) {
     FollowedServer server(flavor);
-    server.proxy.process().freeze();
-    kill_dumps(server.admin);
-    server.write();
-    purge_logs(server.database);
-    server.proxy.process().thaw();
-    server.check();
+    for (const Look look : {Look::at_once, Look::at_max_lag}) {
+      server.proxy.process().freeze();
+      kill_dumps(server.admin);
+      server.write();
+      purge_logs(server.database);
+      server.proxy.process().thaw();
+      server.check(look);
+    }
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_reset_begins_a_life_even_if_the_log_grows_back_alike) {
   for (const auto flavor : flavors()) {
     FollowedServer server(flavor);
-    for (int i = 0; i < 2; ++i) {
+    for (const Look look : {Look::at_once, Look::at_max_lag, Look::at_once}) {
       server.reset_log();
       server.write();
-      server.check();
+      server.check(look);
     }
     server.proxy.kill();
     server.reset_log();
@@ -133,9 +161,9 @@ BOOST_AUTO_TEST_CASE(a_restart_begins_a_life) {
     server.database.kill();
     server.database.start();
     server.admin = server.database.admin("fresh");
-    server.check();
+    server.check(Look::at_max_lag);
     server.write();
-    server.check();
+    server.check(Look::at_once);
   }
 }
 

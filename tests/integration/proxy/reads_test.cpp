@@ -64,11 +64,14 @@ BOOST_AUTO_TEST_CASE(kill_frees_one_waiter_and_a_killed_leader_shares_no_error) 
     return answer.get();
   };
   site.admin.query("LOCK TABLES t WRITE");
+  ReadLog reads(site.database);
   auto led = start_reads(leader, "SELECT SUM(v) FROM t");
   BOOST_REQUIRE(site.runs("SUM(v)"));
   auto waited = start_reads(waiters, "SELECT SUM(v) FROM t");
   BOOST_TEST(kill("KILL QUERY ", waiters[0], waited[0]) == "error 1317");
   BOOST_TEST(kill("KILL ", waiters[1], waited[1]).starts_with("error"));
+  const auto seen = reads.take();
+  BOOST_TEST(std::count(seen.begin(), seen.end(), "SELECT SUM(v) FROM t") == 1, "the waiters did not wait");
   BOOST_TEST(kill("KILL QUERY ", leader[0], led[0]) == "error 1317");
   site.admin.query("UNLOCK TABLES");
   BOOST_TEST(waited[2].get() == "60");
@@ -116,10 +119,15 @@ BOOST_AUTO_TEST_CASE(nothing_is_served_past_its_ttl) {
   Site site(Flavor::mariadb, {}, false);
   Client client = site.connect();
   const std::string sql = "/* rowstash: ttl=400ms */ SELECT v FROM t WHERE id = 1";
-  for (int i = 0; i < 3; ++i) client.query(sql);
-  site.admin.query("UPDATE t SET v = 11");
+  // Without a binary log the proxy cannot know of these writes, so only a hit lacks the last.
+  int value = 10;
+  BOOST_REQUIRE(eventually([&] {
+    client.query(sql);
+    site.admin.query("UPDATE t SET v = " + std::to_string(++value));
+    return client.value(sql) != std::to_string(value);
+  }));
   std::this_thread::sleep_for(std::chrono::milliseconds(400));
-  BOOST_TEST(client.value(sql) == "11");
+  BOOST_TEST(client.value(sql) == std::to_string(value));
 }
 
 BOOST_AUTO_TEST_CASE(a_time_that_takes_the_current_day_is_not_kept_past_any_midnight) {
