@@ -19,7 +19,8 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # A library may use only those before it.
-foreach(library wire sql policy cache session io redis mysql store changes shortcut paging ranking write_behind)
+foreach(library wire sql policy cache session engine io redis mysql store changes backend shortcut paging ranking
+    write_behind)
   add_subdirectory(lib/${library})
 endforeach()
 add_subdirectory(proxy)

@@ -27,7 +27,7 @@ std::size_t thread_count(const policy::Config& config) {
   sched_getaffinity(0, sizeof cores, &cores);
   const std::size_t wanted =
       config.threads != 0 ? config.threads : static_cast<std::size_t>(CPU_COUNT(&cores));
-  return std::min(wanted, cache::MemoryTier::max_fronts);
+  return std::min(wanted, cache::MemoryTier::max_indexes);
 }
 
 /// Each client takes two descriptors. Some are kept for Redis, the catalog and the change log.

@@ -8,6 +8,7 @@
 namespace rowstash::proxy {
 namespace {
 
+using backend::Disconnect;
 using Next = wire::Login::Next;
 using Step = wire::Login::Step;
 
@@ -31,9 +32,9 @@ io::Task<std::optional<wire::Frame>> take_login_frame(io::Stream& stream) {
 }
 
 /// Whether the account has no REQUIRE clause. A comment or a password that looks like one counts as one.
-io::Task<bool> account_may_be_plain(Link& link) {
+io::Task<bool> account_may_be_plain(backend::ServerConnection& server) {
   const std::string sql = fmt::format("{}SHOW CREATE USER CURRENT_USER()", session::probe_mark);
-  const Link::Answer answer = co_await link.ask(wire::encode_query(sql, link.capabilities));
+  const backend::OwnReply answer = co_await server.ask(wire::encode_query(sql, server.capabilities));
   if (!answer.result) co_return false;
   const std::string_view text = answer.result->rows;
   constexpr std::string_view clause = " REQUIRE ";
@@ -45,60 +46,63 @@ io::Task<bool> account_may_be_plain(Link& link) {
   co_return text.find("CREATE USER") != std::string_view::npos;
 }
 
-Step server_lost(const Link& link, wire::Login& login, const Setup& setup) {
-  const std::string why = link.server.is_open() ? "it does not speak MySQL's protocol" : link.server.error();
+Step server_lost(const backend::ServerConnection& server, wire::Login& login, const Setup& setup) {
+  const std::string why =
+      server.stream.is_open() ? "it does not speak MySQL's protocol" : server.stream.error();
   return login.refuse(unknown_error, fmt::format("cannot reach the server at {}: {}",
                                                  setup.config.mysql.address.text(), why));
 }
 
-[[noreturn]] void client_lost(const Link& link) {
-  const bool stalled = link.client.error() == "timed out";
+[[noreturn]] void client_lost(const ClientConnection& client) {
+  const bool stalled = client.stream.error() == "timed out";
   throw Disconnect(stalled ? Disconnect::Cause::fault : Disconnect::Cause::ordinary,
-                   "the client did not finish its login: " + link.client.error());
+                   "the client did not finish its login: " + client.stream.error());
 }
 
-io::Task<Step> take_step(Link& link, wire::Login& login, Next next, const Setup& setup) {
+io::Task<Step> take_step(ClientConnection& client, backend::ServerConnection& server, wire::Login& login,
+                         Next next, const Setup& setup) {
   if (next == Next::read_client) {
-    const auto frame = co_await take_login_frame(link.client);
+    const auto frame = co_await take_login_frame(client.stream);
     if (frame) co_return login.on_client(*frame);
-    if (!link.client.is_open()) client_lost(link);
+    if (!client.stream.is_open()) client_lost(client);
     co_return login.refuse(packet_too_large, "a packet of the login is too large");
   }
   if (next == Next::read_server) {
-    const auto frame = co_await take_login_frame(link.server);
-    co_return frame ? login.on_server(*frame) : server_lost(link, login, setup);
+    const auto frame = co_await take_login_frame(server.stream);
+    co_return frame ? login.on_server(*frame) : server_lost(server, login, setup);
   }
   if (next == Next::client_tls) {
-    const bool secured = co_await link.client.start_tls(setup.client_tls);
+    const bool secured = co_await client.stream.start_tls(setup.client_tls);
     if (secured) co_return login.on_secured();
-    throw Disconnect(Disconnect::Cause::fault, "TLS with the client failed: " + link.client.error());
+    throw Disconnect(Disconnect::Cause::fault, "TLS with the client failed: " + client.stream.error());
   }
   if (next == Next::server_tls) {
-    const bool secured = co_await link.server.start_tls(setup.server_tls, setup.config.mysql.address.host);
-    co_return secured ? login.on_secured() : server_lost(link, login, setup);
+    const bool secured = co_await server.stream.start_tls(setup.server_tls, setup.config.mysql.address.host);
+    co_return secured ? login.on_secured() : server_lost(server, login, setup);
   }
-  const bool may_be_plain = co_await account_may_be_plain(link);
+  const bool may_be_plain = co_await account_may_be_plain(server);
   co_return login.on_checked(may_be_plain);
 }
 
 // The client's leg lasts a little longer than the server's, to hear that the server did not answer.
-void limit_login(Link& link, const Setup& setup) {
+void limit_login(ClientConnection& client, backend::ServerConnection& server, const Setup& setup) {
   const auto deadline = io::Clock::now() + setup.config.login_timeout;
-  link.server.close_at(deadline);
-  link.client.close_at(deadline + std::chrono::milliseconds(200));
+  server.stream.close_at(deadline);
+  client.stream.close_at(deadline + std::chrono::milliseconds(200));
 }
 
-io::Task<bool> follow_steps(Link& link, wire::Login& login, Step step, const Setup& setup) {
+io::Task<bool> follow_steps(ClientConnection& client, backend::ServerConnection& server, wire::Login& login,
+                            Step step, const Setup& setup) {
   for (;;) {
-    link.capabilities = login.hello().capabilities;
-    co_await link.server.write(step.to_server);
-    co_await link.client.write(step.to_client);
+    client.capabilities = server.capabilities = login.hello().capabilities;
+    co_await server.stream.write(step.to_server);
+    co_await client.stream.write(step.to_client);
     if (step.next == Next::refused) throw Disconnect(Disconnect::Cause::fault, step.reason);
     if (step.next == Next::accepted || step.next == Next::denied) break;
-    step = co_await take_step(link, login, step.next, setup);
+    step = co_await take_step(client, server, login, step.next, setup);
   }
-  link.server.close_at(io::never);
-  link.client.close_at(io::never);
+  server.stream.close_at(io::never);
+  client.stream.close_at(io::never);
   co_return step.next == Next::accepted;
 }
 
@@ -114,20 +118,22 @@ wire::Login::Options login_options(const policy::Tls& tls) {
   return options;
 }
 
-io::Task<bool> log_in(Link& link, wire::Login& login, SetupPtr setup) {
-  limit_login(link, *setup);
+io::Task<bool> log_in(ClientConnection& client, backend::ServerConnection& server, wire::Login& login,
+                      SetupPtr setup) {
+  limit_login(client, server, *setup);
   const policy::Address& address = setup->config.mysql.address;
-  const bool connected = co_await link.server.connect(address.host, address.port);
-  Step first = connected ? Step{Next::read_server} : server_lost(link, login, *setup);
-  co_return co_await follow_steps(link, login, std::move(first), *setup);
+  const bool connected = co_await server.stream.connect(address.host, address.port);
+  Step first = connected ? Step{Next::read_server} : server_lost(server, login, *setup);
+  co_return co_await follow_steps(client, server, login, std::move(first), *setup);
 }
 
-io::Task<bool> change_user(Link& link, wire::Login& login, SetupPtr setup) {
-  limit_login(link, *setup);
-  const auto frame = co_await take_login_frame(link.client);
+io::Task<bool> change_user(ClientConnection& client, backend::ServerConnection& server, wire::Login& login,
+                           SetupPtr setup) {
+  limit_login(client, server, *setup);
+  const auto frame = co_await take_login_frame(client.stream);
   Step first =
       frame ? login.change_user(*frame) : login.refuse(packet_too_large, "the change of user is too large");
-  co_return co_await follow_steps(link, login, std::move(first), *setup);
+  co_return co_await follow_steps(client, server, login, std::move(first), *setup);
 }
 
 }  // namespace rowstash::proxy

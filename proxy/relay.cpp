@@ -2,186 +2,138 @@
 
 #include <charconv>
 
-#include "proxy/stamps.hpp"
-
 namespace rowstash::proxy {
-namespace {
 
-/// Counts a statement in Services::ddl_under_way.
-class DdlMark {
- public:
-  explicit DdlMark(Services& services) : count_(services.ddl_under_way) { ++count_; }
-  DdlMark(const DdlMark&) = delete;
-  ~DdlMark() { --count_; }
+using backend::Disconnect;
 
- private:
-  std::atomic<int>& count_;
-};
+Relay::Relay(const Ends& ends)
+    : services_(ends.services),
+      session_(ends.session),
+      client_(ends.client),
+      server_(ends.server),
+      passed_(ends.passed),
+      forwarding_(session_, services_.engine),
+      reply_{wire::ReplyTracker(session_.request().payload, server_.capabilities)},
+      claim_(services_.engine.replies) {}
 
-class Relay {
- public:
-  Relay(Conversation& conversation, const Keep* keep)
-      : c_(conversation),
-        link_(conversation.link),
-        session_(conversation.session),
-        log_(*conversation.services.log),
-        shape_(session_.request().shape),
-        keep_(keep),
-        exchange_{wire::ReplyTracker(session_.request().payload, link_.capabilities)} {}
-
-  io::Task<wire::Outcome> run() {
-    const auto owed = session_.catch_up();
-    if (!owed.empty() || !c_.owed_sql.empty()) co_await catch_up(owed);
-
-    if (session_.may_open_snapshot()) co_await await_stamp_for_snapshot(c_.services);
-
-    c_.server_used = cache::Clock::now();
-    if (session_.request().runs() && shape_->analysis.writes.definitions) ddl_.emplace(c_.services);
-    if (session_.before_send({c_.services.ledger.stamp(), c_.server_used}, distrusts_catalog()))
-      ticket_ = co_await log_.expect(session_.written());
-
-    std::exception_ptr lost;
-    try {
-      co_await exchange();
-    } catch (const Disconnect&) {
-      lost = std::current_exception();
-    }
-    if (lost) co_await abandon(lost);
-
-    const wire::Outcome outcome = exchange_.tracker.outcome();
-    if (shape_->analysis.kind == sql::Kind::kill && session_.request().runs() && outcome.error == 0) kill();
-    const bool settled = session_.after_reply(outcome, cache::Clock::now(), distrusts_catalog());
-    if (ticket_ || settled) co_await publish();
-    if (settled) session_.forget_written();
-    ddl_.reset();
-    if (c_.passed_on_by != 0) co_await tell_shortcuts(c_, session_.settled());
-    co_await link_.client.write(link_.held(exchange_));
-    link_.drop(exchange_);
-    co_return outcome;
-  }
-
- private:
-  // DDL's mark stays until it has retired the catalog, so these two are read in this order.
-  bool distrusts_catalog() const {
-    if (shape_->analysis.writes.empty()) return false;
-    return c_.services.ddl_under_way.load() != 0 || c_.services.catalog.version() != shape_->catalog_version;
-  }
-
-  io::Task<> catch_up(const std::vector<std::string>& commands) {
-    const wire::Command command = session_.request().command;
-    if (!c_.owed_sql.empty() && (command == wire::Command::query || command == wire::Command::execute)) {
-      const std::string sql = std::string(session::probe_mark) + std::exchange(c_.owed_sql, {});
-      co_await c_.run_own(wire::encode_query(sql, link_.capabilities), 0);
-    }
-    for (const std::string& skipped : commands) co_await c_.run_own(skipped, 0);
-  }
-
-  /// Ends with the last part of the reply held.
-  io::Task<> exchange() {
-    const bool is_long = session_.request().payload.size() == wire::full_frame;
-    const std::string_view payload = session_.outgoing();
-    const bool only_closes = payload.empty() && !session_.request().payload.empty();
-    for (const std::uint32_t id : session_.take_closed()) link_.queue(wire::encode_close(id));
-    if (!only_closes) link_.queue(payload);
-    co_await link_.flush();
-    if (is_long) co_await pass_from_client(wire::full_frame);
-
-    co_await link_.receive(exchange_, keep_ != nullptr ? keep_->limit : 0);
-    if (keep_ != nullptr) offer_result();
-    while (!exchange_.tracker.done()) {
-      co_await pass_part();
-      co_await link_.receive(exchange_, 0);
-    }
-  }
-
-  void offer_result() {
-    if (!exchange_.tracker.done() || exchange_.held > keep_->limit) return keep_->take(std::nullopt, true);
-    keep_->take(wire::parse_result(link_.held(exchange_), link_.capabilities, session_.request().binary()),
-                false);
-  }
-
-  io::Task<> pass_part() {
-    // The end of each of several results acknowledges what came before it.
-    if (ticket_ && exchange_.tracker.outcome().results > results_published_) {
-      results_published_ = exchange_.tracker.outcome().results;
-      const auto next = co_await log_.expect(session_.written());
-      co_await publish();
-      ticket_ = next;
-    }
-    co_await link_.client.write(link_.held(exchange_));
-    link_.drop(exchange_);
-    if (!link_.client.is_open()) {
-      if (!ticket_) throw Disconnect(Disconnect::Cause::ordinary, "lost the client: " + link_.client.error());
-      // The server may still commit, and only the end of its reply says when that is over.
-      link_.server.end_output();
-    }
-    if (exchange_.tracker.wants_file()) {
-      co_await pass_from_client(1);
-      exchange_.tracker.file_sent();
-    }
-  }
-
-  io::Task<> pass_from_client(std::size_t last_is_under) {
-    if (!std::exchange(c_.consumed, true))
-      link_.client.consume(wire::header_size + session_.request().payload.size());
-    session_.release_payload();
-    return link_.pass_frames_until(last_is_under);
-  }
-
-  io::Task<> publish() {
-    if (!ticket_) ticket_ = co_await log_.expect(session_.written());
-    sql::Writes widened;
-    const bool widens = distrusts_catalog() && !session_.written().empty();
-    if (widens) {
-      widened = session_.written();
-      widened.everything = true;
-    }
-    const sql::Writes& writes = widens ? widened : session_.written();
-    co_await log_.commit(*std::exchange(ticket_, std::nullopt), writes, session_.unlogged());
-  }
-
-  /// A statement whose end is not known counts as committed.
-  io::Task<> abandon(std::exception_ptr cause) {
-    link_.server.close();
-    if (ticket_) co_await publish();
-    if (c_.passed_on_by != 0) co_await tell_shortcuts(c_, true);
-    // As it leaves, the server may have sent rows or an error.
-    co_await link_.client.write(link_.server.input());
-    std::rethrow_exception(cause);
-  }
-
-  void kill() {
-    const std::string id = sql::operand(session_.request().scan, sql::Kind::kill).name;
-    std::uint32_t number = 0;
-    if (std::from_chars(id.data(), id.data() + id.size(), number).ec == std::errc())
-      c_.services.flights.kill(number);
-  }
-
-  Conversation& c_;
-  Link& link_;
-  session::Session& session_;
-  changes::ChangeLog& log_;
-  const session::ShapePtr shape_;
-  const Keep* keep_;
-  Exchange exchange_;
-  std::optional<changes::ChangeLog::Ticket> ticket_;
-  std::uint32_t results_published_ = 0;
-  std::optional<DdlMark> ddl_;
-};
-
-}  // namespace
-
-io::Task<wire::Outcome> relay(Conversation& conversation, const Keep* keep) {
-  Relay one(conversation, keep);
-  co_return co_await one.run();
+io::Task<Relay::Held> Relay::hold(std::size_t limit) {
+  co_await advance(limit);
+  if (reply_.held > limit) co_return Held{.let_go = &session::reason::too_large};
+  if (stage_ != Stage::ended) co_return Held{.let_go = &session::reason::crowded};
+  co_return Held{wire::parse_result(server_.held(reply_), server_.capabilities, session_.request().binary())};
 }
 
-io::Task<> tell_shortcuts(Conversation& conversation, bool settled) {
-  const auto& shortcuts = conversation.services.shortcuts;
-  for (std::size_t i = 0; i < shortcuts.size(); ++i)
-    if ((conversation.passed_on_by >> i & 1) != 0)
-      co_await shortcuts[i]->after_passed(conversation.id, settled);
-  if (settled) conversation.passed_on_by = 0;
+void Relay::set_aside() {
+  set_aside_ = server_.held(reply_);
+  server_.drop(reply_);
+}
+
+io::Task<wire::Outcome> Relay::finish() {
+  if (stage_ != Stage::ended) co_await advance(std::nullopt);
+  if (passed_.any()) co_await passed_.tell(session_.holds_nothing());
+  const std::string_view rest = set_aside_.empty() ? server_.held(reply_) : set_aside_;
+  co_await client_.stream.write(rest);
+  server_.drop(reply_);
+  co_return reply_.tracker.outcome();
+}
+
+io::Task<> Relay::obey(Next next) {
+  changes::ChangeLog& log = *services_.log;
+  while (next != Next::proceed) {
+    if (next == Next::run_owed) {
+      const backend::OwnReply reply = co_await server_.ask(forwarding_.owed(), 0);
+      next = forwarding_.on_owed(reply.outcome, cache::Clock::now());
+    } else if (next == Next::pause) {
+      log.want_newer_stamp();
+      co_await io::sleep(engine::stamp_pause);
+      next = forwarding_.on_paused(cache::Clock::now());
+    } else if (next == Next::expect) {
+      const engine::Forwarding::Ticket ticket = co_await log.expect(forwarding_.writes());
+      next = forwarding_.on_expected(ticket);
+    } else {
+      co_await log.commit(forwarding_.ticket(), forwarding_.writes(), forwarding_.unlogged());
+      next = forwarding_.on_committed();
+    }
+  }
+}
+
+// Goes on until the reply has ended, with its last part held, or until more than `limit` is held.
+io::Task<> Relay::advance(std::optional<std::size_t> limit) {
+  Next next = stage_ == Stage::unsent ? forwarding_.start(cache::Clock::now()) : Next::proceed;
+  if (next != Next::proceed) co_await obey(next);
+  std::exception_ptr lost;
+  try {
+    co_await exchange(limit);
+  } catch (const Disconnect&) {
+    lost = std::current_exception();
+  }
+  if (lost) co_await abandon(lost);
+  if (!reply_.tracker.done()) co_return;
+
+  stage_ = Stage::ended;
+  if (reply_.tracker.outcome().error == 0) pass_on_kill();
+  next = forwarding_.on_reply(reply_.tracker.outcome(), cache::Clock::now());
+  if (next != Next::proceed) co_await obey(next);
+}
+
+io::Task<> Relay::exchange(std::optional<std::size_t> limit) {
+  wire::ReplyTracker& tracker = reply_.tracker;
+  if (std::exchange(stage_, Stage::under_way) == Stage::unsent) {
+    const bool is_long = session_.request().payload.size() == wire::full_frame;
+    server_.queue(session_.outgoing());
+    co_await server_.flush();
+    if (is_long) co_await pass_from_client(wire::full_frame);
+    co_await server_.receive(reply_, 0);
+  }
+  while (limit && !tracker.done()) {
+    if (tracker.wants_file() || reply_.held > *limit || !claim_.cover(reply_.held)) co_return;
+    co_await server_.receive(reply_, reply_.held);
+  }
+  while (!tracker.done()) {
+    co_await pass_part();
+    co_await server_.receive(reply_, 0);
+  }
+}
+
+io::Task<> Relay::pass_part() {
+  const Next next = forwarding_.on_part(reply_.tracker.outcome().results);
+  if (next != Next::proceed) co_await obey(next);
+  co_await client_.stream.write(server_.held(reply_));
+  server_.drop(reply_);
+  if (!client_.stream.is_open()) {
+    if (!forwarding_.may_commit())
+      throw Disconnect(Disconnect::Cause::ordinary, "lost the client: " + client_.stream.error());
+    // The server may still commit, and only the end of its reply says when that is over.
+    server_.stream.end_output();
+  }
+  if (reply_.tracker.wants_file()) {
+    co_await pass_from_client(1);
+    reply_.tracker.file_sent();
+  }
+}
+
+io::Task<> Relay::pass_from_client(std::size_t last_is_under) {
+  session_.release_payload();
+  return client_.pass_frames_until(last_is_under, server_.stream);
+}
+
+io::Task<> Relay::abandon(std::exception_ptr cause) {
+  server_.stream.close();
+  co_await obey(forwarding_.on_lost());
+  co_await passed_.tell(true);
+  // As it leaves, the server may have sent rows or an error.
+  co_await client_.stream.write(server_.stream.input());
+  std::rethrow_exception(cause);
+}
+
+// The server has allowed it.
+void Relay::pass_on_kill() {
+  const session::Request& request = session_.request();
+  if (request.shape->analysis.kind != sql::Kind::kill || !request.runs()) return;
+  const std::string id = sql::operand(request.scan, sql::Kind::kill).name;
+  std::uint32_t number = 0;
+  if (std::from_chars(id.data(), id.data() + id.size(), number).ec == std::errc())
+    services_.kill_switches.kill(number);
 }
 
 }  // namespace rowstash::proxy

@@ -1,22 +1,59 @@
-// Sends a client's command to the server and the reply back, and publishes a commit before its OK.
+// Sends a client's command to the server and the reply back, as an engine::Forwarding directs.
 #pragma once
 
-#include "proxy/conversation.hpp"
+#include "backend/server_connection.hpp"
+#include "engine/forwarding.hpp"
+#include "proxy/client_connection.hpp"
+#include "proxy/passed_statements.hpp"
 
 namespace rowstash::proxy {
 
-/// Asks for a read's reply to be held until it is whole.
-struct Keep {
-  std::size_t limit = 0;
-  /// Called once, before the client gets any of the reply. There is no result if the reply is an error or
-  /// `too_large`.
-  std::function<void(std::optional<wire::ResultSet> result, bool too_large)> take;
+/// For the command in hand, once it is understood.
+class Relay {
+ public:
+  /// What a command passes between.
+  struct Ends {
+    Services& services;
+    session::Session& session;
+    ClientConnection& client;
+    backend::ServerConnection& server;
+    PassedStatements& passed;
+  };
+  explicit Relay(const Ends& ends);
+
+  struct Held {
+    std::optional<wire::ResultSet> result;    ///< If the reply is one result, and whole.
+    const session::Reason* let_go = nullptr;  ///< Why it could not be held whole.
+  };
+  /// Sends the command, and holds up to `limit` bytes of its reply back from the client.
+  io::Task<Held> hold(std::size_t limit);
+  /// Frees the server connection for other commands, once the whole reply is held.
+  void set_aside();
+  /// Does all that is left to do.
+  io::Task<wire::Outcome> finish();
+
+ private:
+  using Next = engine::Forwarding::Next;
+  enum class Stage : std::uint8_t { unsent, under_way, ended };
+
+  io::Task<> obey(Next next);
+  io::Task<> advance(std::optional<std::size_t> limit);
+  io::Task<> exchange(std::optional<std::size_t> limit);
+  io::Task<> pass_part();
+  io::Task<> pass_from_client(std::size_t last_is_under);
+  io::Task<> abandon(std::exception_ptr cause);
+  void pass_on_kill();
+
+  Services& services_;
+  session::Session& session_;
+  ClientConnection& client_;
+  backend::ServerConnection& server_;
+  PassedStatements& passed_;
+  engine::Forwarding forwarding_;
+  backend::IncomingReply reply_;
+  engine::ReplyBudget::Claim claim_;
+  Stage stage_ = Stage::unsent;
+  std::string set_aside_;
 };
-
-/// For the command in hand, once it is understood. `keep` may be null.
-io::Task<wire::Outcome> relay(Conversation& conversation, const Keep* keep);
-
-/// Tells the shortcuts that passed on a statement of this transaction how far it has come.
-io::Task<> tell_shortcuts(Conversation& conversation, bool settled);
 
 }  // namespace rowstash::proxy

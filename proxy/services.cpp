@@ -30,7 +30,10 @@ Services::Services(std::function<policy::Config()> load)
       setup_(make_setup(load_())),
       ledger(setup_->config.cache.max_lag),
       memory(setup_->config.cache.memory),
-      catalog(setup_->config.mysql, setup_->config.tls) {
+      catalog(setup_->config.mysql, setup_->config.tls),
+      engine{ledger, memory, [this] { return catalog.version(); }, setup_->config.redis.has_value(),
+             engine::ReplyBudget(
+                 std::max(setup_->config.cache.memory / 2, setup_->config.cache.max_result * 4))} {
   const policy::Config& config = setup_->config;
   if (config.redis) {
     redis = std::make_unique<redis::Client>(*config.redis, config.tls, config.redis_timeout);

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "changes/change_log.hpp"
+#include "engine/state.hpp"
 #include "io/tls.hpp"
-#include "proxy/flights.hpp"
+#include "proxy/kill_switches.hpp"
 #include "shortcut/shortcut.hpp"
 #include "store/store.hpp"
 
@@ -50,18 +51,16 @@ class Services {
   const cache::Time started = cache::Clock::now();
   cache::Ledger ledger;
   cache::MemoryTier memory;
-  Flights flights;
+  KillSwitches kill_switches;
   mysql::CatalogKeeper catalog;
+  engine::SharedState engine;
   std::unique_ptr<redis::Client> redis;  ///< Null without Redis, as is the next.
   std::unique_ptr<store::Store> store;
   std::unique_ptr<changes::ChangeLog> log;
   std::vector<std::unique_ptr<shortcut::Shortcut>> shortcuts;
   std::vector<Worker*> workers;  ///< Set before the first connection.
 
-  /// Statements through this proxy that may have changed the catalog, and are not yet published.
-  alignas(64) std::atomic<int> ddl_under_way = 0;
   std::atomic<bool> draining = false;
-  std::atomic<cache::Time> snapshots_wait_from{};  ///< See await_stamp_for_snapshot().
   alignas(64) std::atomic<std::size_t> connections = 0;
   std::atomic<std::uint64_t> connections_opened = 0, connections_refused = 0;
 };

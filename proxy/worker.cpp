@@ -1,12 +1,11 @@
 #include "proxy/worker.hpp"
 
-#include "proxy/connection.hpp"
 #include "proxy/conversation.hpp"
 
 namespace rowstash::proxy {
 
 Worker::Worker(Services& shared, std::size_t index)
-    : services(shared), front(shared.memory, shared.ledger, index), loop("rowstash-io") {
+    : services(shared), state(shared.engine, index, std::random_device()()), loop("rowstash-io") {
   renew();
   loop.spawn(keep_house());
 }
@@ -18,7 +17,7 @@ void Worker::adopt(int descriptor) {
 
 void Worker::wake_idle() {
   loop.post([this] {
-    for (Conversation* conversation : conversations) conversation->link.wake_if_idle();
+    for (Conversation* conversation : conversations) conversation->wake_if_idle();
   });
 }
 
@@ -26,8 +25,7 @@ void Worker::renew() {
   setup_version_ = services.setup_version();
   setup = services.setup();
   auto snapshot = services.catalog.current();
-  shapes.set_catalog(std::move(snapshot.catalog), snapshot.version);
-  front.clear();
+  state.renew({setup, &setup->config}, std::move(snapshot.catalog), snapshot.version);
 }
 
 io::Task<> Worker::keep_house() {
@@ -38,9 +36,8 @@ io::Task<> Worker::keep_house() {
     refresh();
     const auto now = cache::Clock::now();
     services.memory.sweep(now, entries_swept);
-    front.forget_dropped();
-    for (Conversation* conversation : conversations)
-      if (conversation->arrived + interval < now) conversation->link.pass_on_hang_up();
+    state.hits.forget_dropped();
+    for (Conversation* conversation : conversations) conversation->pass_on_hang_up(now - interval);
   }
 }
 

@@ -1,20 +1,13 @@
 // One I/O thread, and what its connections share without a lock.
 #pragma once
 
-#include <random>
+#include <unordered_set>
 
-#include "proxy/counters.hpp"
 #include "proxy/services.hpp"
 
 namespace rowstash::proxy {
 
-struct Conversation;
-
-/// What a hit in memory needs to know of its statement, so that it need not read it.
-struct HitNote {
-  std::weak_ptr<session::Shape> shape;
-  policy::Policy policy;
-};
+class Conversation;
 
 /// Only its own thread may use it, but for `loop` and what says otherwise.
 class Worker {
@@ -28,22 +21,17 @@ class Worker {
 
   /// Takes up a new catalog or setup, if there is one.
   void refresh() {
-    if (services.catalog.version() != shapes.catalog_version() || services.setup_version() != setup_version_)
+    if (services.catalog.version() != state.shapes.catalog_version() ||
+        services.setup_version() != setup_version_)
       renew();
   }
   /// Valid until the coroutine next suspends.
   const policy::Config& config() const { return setup->config; }
-  std::uint64_t setup_version() const { return setup_version_; }
-  /// From 0 up to 1.
-  double chance() { return std::uniform_real_distribution<>()(random_); }
 
   Services& services;
   SetupPtr setup;
-  session::Shapes shapes;
-  cache::Front<HitNote> front;
-  cache::Sightings sightings;
-  Counters counters;
-  std::string key, reply;  ///< Scratch space, good until the coroutine next suspends.
+  engine::ThreadState state;
+  std::string reply;  ///< Scratch space, good until the coroutine next suspends.
   std::unordered_set<Conversation*> conversations;
 
  private:
@@ -51,7 +39,6 @@ class Worker {
   io::Task<> keep_house();
 
   std::uint64_t setup_version_ = 0;
-  std::minstd_rand random_{std::random_device()()};
 
  public:
   io::LoopThread loop;  ///< Last, so that its tasks end first.

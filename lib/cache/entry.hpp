@@ -10,6 +10,12 @@
 
 namespace rowstash::cache {
 
+/// What a read leaves on its connection for later statements to ask about.
+struct Diagnostics {
+  std::uint64_t rows_not_sent = 0;                  ///< What FOUND_ROWS() counts beyond the result's rows.
+  std::shared_ptr<const wire::ResultSet> warnings;  ///< The reply to SHOW WARNINGS. Null if there are none.
+};
+
 /// Immutable once it is shared.
 struct Entry {
   std::string key;  ///< All that the result depends on, other than data.
@@ -20,6 +26,7 @@ struct Entry {
   Time expires;
   Time arrived;                       ///< When this proxy got it, from the server or from Redis.
   std::chrono::microseconds cost{0};  ///< How long the server took.
+  Diagnostics diagnostics;
 };
 
 using EntryPtr = std::shared_ptr<const Entry>;

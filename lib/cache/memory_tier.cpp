@@ -8,12 +8,13 @@
 namespace rowstash::cache {
 namespace {
 
-/// What an entry costs beyond its bytes: its own record, the queue's, the index's and a front's.
+/// What an entry costs beyond its bytes: its own record, the queue's, the map's and a thread's index.
 constexpr std::size_t entry_overhead = 640;
 
 std::size_t charge_for(const Entry& entry) {
-  return entry_overhead + entry.key.capacity() + entry.result.head.capacity() + entry.result.rows.capacity() +
-         entry.tags.capacity() * sizeof(Tag);
+  const auto& warnings = entry.diagnostics.warnings;
+  return entry_overhead + (warnings ? warnings->size() : 0) + entry.key.capacity() +
+         entry.result.head.capacity() + entry.result.rows.capacity() + entry.tags.capacity() * sizeof(Tag);
 }
 
 }  // namespace
@@ -72,19 +73,19 @@ MemoryTier::Usage MemoryTier::usage() const {
   return {residents_.size(), small_.bytes + main_.bytes, evictions_};
 }
 
-MemoryTier::ResidentPtr MemoryTier::subscribe(std::size_t front, KeyHash hash, const Entry& entry) {
+MemoryTier::ResidentPtr MemoryTier::subscribe(std::size_t index, KeyHash hash, const Entry& entry) {
   if (!enabled()) return nullptr;
   const std::lock_guard lock(mutex_);
   const auto found = residents_.find(hash);
   if (found == residents_.end() || found->second->entry.get() != &entry) return nullptr;
-  found->second->fronts_ |= std::uint64_t{1} << front;
+  found->second->indexes_ |= std::uint64_t{1} << index;
   return found->second;
 }
 
-std::vector<KeyHash> MemoryTier::take_dropped(std::size_t front) {
+std::vector<KeyHash> MemoryTier::take_dropped(std::size_t index) {
   const std::lock_guard lock(mutex_);
-  mailboxes_[front].waiting = false;
-  return std::exchange(mailboxes_[front].dropped, {});
+  mailboxes_[index].waiting = false;
+  return std::exchange(mailboxes_[index].dropped, {});
 }
 
 void MemoryTier::evict_one() {
@@ -107,8 +108,8 @@ void MemoryTier::evict_one() {
 
 void MemoryTier::remove(Resident& resident) {
   const KeyHash hash = resident.hash_;
-  for (auto fronts = resident.fronts_; fronts != 0; fronts &= fronts - 1) {
-    Mailbox& mailbox = mailboxes_[static_cast<std::size_t>(std::countr_zero(fronts))];
+  for (auto indexes = resident.indexes_; indexes != 0; indexes &= indexes - 1) {
+    Mailbox& mailbox = mailboxes_[static_cast<std::size_t>(std::countr_zero(indexes))];
     mailbox.dropped.push_back(hash);
     mailbox.waiting = true;
   }

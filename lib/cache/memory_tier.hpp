@@ -15,13 +15,13 @@ namespace rowstash::cache {
 using KeyHash = std::uint64_t;
 KeyHash hash_key(std::string_view key);
 
-/// Thread-safe, under one lock, which hits avoid by going through a Front.
+/// Thread-safe, under one lock, which hits avoid by going through a HitIndex.
 ///
 /// Eviction is S3-FIFO: new entries wait in a small queue, and only those that are hit there, or that
 /// come back soon after being dropped from it, join the main one. So a scan cannot push out hot entries.
 class MemoryTier {
  public:
-  static constexpr std::size_t max_fronts = 64;
+  static constexpr std::size_t max_indexes = 64;
 
   class Resident {
    public:
@@ -39,7 +39,7 @@ class MemoryTier {
     bool in_main_ = false;
     KeyHash hash_ = 0;
     std::size_t charge_ = 0;
-    std::uint64_t fronts_ = 0;  ///< A bit for each front that may list it.
+    std::uint64_t indexes_ = 0;  ///< A bit for each index that may list it.
     std::list<Resident*>::iterator place_;
   };
   using ResidentPtr = std::shared_ptr<Resident>;
@@ -62,9 +62,9 @@ class MemoryTier {
 
  private:
   template <typename Note>
-  friend class Front;
+  friend class HitIndex;
 
-  /// What a front must forget: at most the entries that it lists.
+  /// What an index must forget: at most the entries that it lists.
   struct alignas(64) Mailbox {
     std::atomic<bool> waiting = false;
     std::vector<KeyHash> dropped;
@@ -74,14 +74,14 @@ class MemoryTier {
     std::size_t bytes = 0;
   };
 
-  ResidentPtr subscribe(std::size_t front, KeyHash hash, const Entry& entry);
-  std::vector<KeyHash> take_dropped(std::size_t front);
+  ResidentPtr subscribe(std::size_t index, KeyHash hash, const Entry& entry);
+  std::vector<KeyHash> take_dropped(std::size_t index);
   Queue& queue_of(const Resident& resident) { return resident.in_main_ ? main_ : small_; }
   void evict_one();
   void remove(Resident& resident);
 
   const std::size_t capacity_;
-  std::array<Mailbox, max_fronts> mailboxes_;
+  std::array<Mailbox, max_indexes> mailboxes_;
   mutable std::mutex mutex_;
   boost::unordered_flat_map<KeyHash, ResidentPtr> residents_;
   Queue small_, main_;
@@ -92,7 +92,7 @@ class MemoryTier {
 /// One thread's index of the entries that it has hit, with a note on each. Finding one takes no lock and
 /// writes nothing that another thread reads.
 template <typename Note>
-class Front {
+class HitIndex {
  public:
   struct Node {
     MemoryTier::ResidentPtr resident;
@@ -102,12 +102,12 @@ class Front {
     std::array<const void*, 4> ledger_slots{};  ///< Of its first tags, which are fetched with them.
   };
 
-  /// `index` is below max_fronts, and differs between the fronts of a tier.
-  Front(MemoryTier& tier, const Ledger& ledger, std::size_t index)
-      : tier_(tier), ledger_(ledger), index_(index) {}
+  /// `number` is below max_indexes, and differs between the indexes of a tier.
+  HitIndex(MemoryTier& tier, const Ledger& ledger, std::size_t number)
+      : tier_(tier), ledger_(ledger), number_(number) {}
 
-  /// The node is valid until the next call.
-  const Node* find(KeyHash hash, std::string_view key) {
+  /// The node is valid until the next call. It is for the judge to compare its key.
+  const Node* find(KeyHash hash) {
     forget_dropped();
     const auto found = nodes_.find(hash);
     if (found == nodes_.end()) return nullptr;
@@ -115,12 +115,12 @@ class Front {
     for (const void* part : node.parts)
       for (const int offset : {0, 64, 128}) __builtin_prefetch(static_cast<const char*>(part) + offset);
     for (const void* slot : node.ledger_slots) __builtin_prefetch(slot);
-    return node.resident->entry->key == key ? &node : nullptr;
+    return &node;
   }
 
   /// Does nothing if the tier no longer holds the entry.
   void add(KeyHash hash, const Entry& entry, Note note) {
-    auto resident = tier_.subscribe(index_, hash, entry);
+    auto resident = tier_.subscribe(number_, hash, entry);
     if (!resident) return;
     Node node{
         std::move(resident),
@@ -133,8 +133,8 @@ class Front {
 
   /// Lets go of what the tier has dropped. An idle thread calls this now and then.
   void forget_dropped() {
-    if (!tier_.mailboxes_[index_].waiting.load(std::memory_order_relaxed)) return;
-    for (const KeyHash hash : tier_.take_dropped(index_)) nodes_.erase(hash);
+    if (!tier_.mailboxes_[number_].waiting.load(std::memory_order_relaxed)) return;
+    for (const KeyHash hash : tier_.take_dropped(number_)) nodes_.erase(hash);
   }
 
   void clear() { nodes_.clear(); }
@@ -142,7 +142,7 @@ class Front {
  private:
   MemoryTier& tier_;
   const Ledger& ledger_;
-  std::size_t index_;
+  std::size_t number_;
   boost::unordered_flat_map<KeyHash, Node> nodes_;
 };
 

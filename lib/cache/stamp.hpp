@@ -23,4 +23,10 @@ struct Stamp {
   bool operator==(const Stamp&) const = default;
 };
 
+/// A stamp and when it was taken.
+struct Moment {
+  Stamp stamp;
+  Time time;
+};
+
 }  // namespace rowstash::cache

@@ -64,6 +64,24 @@ class Gate {
   std::vector<Waiter> waiters_;
 };
 
+/// Tells one piece of work that it was asked to stop, which any thread does by raising the gate.
+class Interrupt {
+ public:
+  Interrupt() = default;
+  /// Earlier raises do not count. The gate outlives it.
+  explicit Interrupt(Gate& gate) : gate_(&gate), before_(gate.value()) {}
+
+  bool fired() const { return gate_ != nullptr && gate_->value() > before_; }
+  /// Sets an event of the calling loop when it fires.
+  void wake(const std::shared_ptr<Event>& event) const {
+    if (gate_ != nullptr) gate_->set_at(before_ + 1, event);
+  }
+
+ private:
+  Gate* gate_ = nullptr;
+  std::uint64_t before_ = 0;
+};
+
 /// Runs `work` on another loop's thread, and gives its result.
 template <typename T>
 Task<T> ask_loop(Loop& loop, std::function<T()> work) {

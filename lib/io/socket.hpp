@@ -35,11 +35,11 @@ class Socket : public AsioSocket {
     setsockopt(native_handle(), IPPROTO_TCP, TCP_INQ, &on, sizeof on);
   }
 
-  /// As async_read_some, one at a time. `owner` must keep this socket alive. For `hasty`, see Stream.
-  void start_read(boost::asio::mutable_buffer buffer, std::shared_ptr<Owner> owner, bool hasty) {
+  /// As async_read_some, one at a time. `owner` must keep this socket alive. For `quick`, see Stream.
+  void start_read(boost::asio::mutable_buffer buffer, std::shared_ptr<Owner> owner, bool quick) {
     // Without its first try the reactor asks the kernel again, which finds a close that was overlooked.
-    const bool try_first = hasty || !read_.hasty;
-    read_.hasty = hasty;
+    const bool try_first = quick || !read_.quick;
+    read_.quick = quick;
     read_.descriptor = native_handle();
     read_.buffer = {buffer.data(), buffer.size()};
     read_.owner = std::move(owner);
@@ -56,7 +56,7 @@ class Socket : public AsioSocket {
 
     static status receive(reactor_op* base) {
       Read& read = *static_cast<Read*>(base);
-      if (read.hasty) {
+      if (read.quick) {
         const ssize_t count = recv(read.descriptor, read.buffer.iov_base, read.buffer.iov_len, MSG_DONTWAIT);
         return read.conclude(count, count < static_cast<ssize_t>(read.buffer.iov_len));
       }
@@ -93,7 +93,7 @@ class Socket : public AsioSocket {
     }
 
     int descriptor = -1;
-    bool hasty = false;
+    bool quick = false;
     iovec buffer{};
     std::shared_ptr<Owner> owner;
   };

@@ -95,10 +95,10 @@ struct Stream::State : std::enable_shared_from_this<State> {
     closer.reset();
   }
 
-  void read(bool hasty) {
+  void read(bool quick) {
     reading = true;
-    may_miss_close = hasty;
-    if (!tls) return socket.start_read(input.prepare(), shared_from_this(), hasty);
+    may_miss_close = quick;
+    if (!tls) return socket.start_read(input.prepare(), shared_from_this(), quick);
     tls->async_read_some(input.prepare(),
                          [self = shared_from_this()](const error_code& failure, std::size_t count) {
                            self->on_read(failure, count);
@@ -194,9 +194,9 @@ void Stream::consume(std::size_t count) {
 }
 
 // A failed write leaves the socket open, since the other end may have sent its reason before it left.
-bool Stream::start_fill(bool hasty) {
+bool Stream::start_fill(bool quick) {
   if (state_->unreported || !state_->socket.is_open()) return false;
-  if (!state_->reading) state_->read(hasty);
+  if (!state_->reading) state_->read(quick);
   return true;
 }
 

@@ -29,17 +29,17 @@ class Stream {
 
   struct [[nodiscard]] Fill {
     Stream& stream;
-    bool hasty;
+    bool quick;
 
-    bool await_ready() const { return !stream.start_fill(hasty); }
+    bool await_ready() const { return !stream.start_fill(quick); }
     void await_suspend(std::coroutine_handle<> reader) { stream.set_reader(reader); }
     bool await_resume() const { return stream.end_fill(); }
   };
   /// Waits for more input. The buffer grows as needed, so the caller bounds what it leaves unconsumed.
   ///
-  /// A `hasty` fill costs less, but may overlook a close that came right behind its input. That is then found
-  /// by the next fill that is not hasty, or by notice_close().
-  Fill fill(bool hasty = false) { return {*this, hasty}; }
+  /// A `quick` fill costs less, but may overlook a close that came right behind its input. That is then found
+  /// by the next fill that is not quick, or by notice_close().
+  Fill fill(bool quick = false) { return {*this, quick}; }
   /// Wakes a fill that is waiting although the other end has closed. It asks the kernel once for each fill.
   void notice_close();
   /// Reads without waiting, so that on_unawaited() hears of input or of the end. The next fill() gets either.
@@ -76,7 +76,7 @@ class Stream {
 
  private:
   struct State;
-  bool start_fill(bool hasty);
+  bool start_fill(bool quick);
   void set_reader(std::coroutine_handle<> reader);
   bool end_fill();
   void write_later(std::string_view bytes, std::coroutine_handle<> writer);

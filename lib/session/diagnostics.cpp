@@ -2,103 +2,236 @@
 
 #include <fmt/format.h>
 
-#include "session/settings.hpp"
-#include "wire/commands.hpp"
+#include <charconv>
+
+#include "sql/quote.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::session {
 namespace {
 
-constexpr std::uint64_t most_rows_restored = 10'000'000;
+using Tokens = std::span<const sql::Token>;
 
-/// A read of no table that leaves FOUND_ROWS() at `count`, whatever has been written since the hit.
-std::string found_rows_sql(std::uint64_t count) {
-  if (count == 0) return fmt::format("{}SELECT 1 FROM DUAL WHERE 0", probe_mark);
+/// Up to this many, counting rows on the server is about as quick as any statement.
+constexpr std::uint64_t few_rows = 10'000;
+
+bool word_is(Tokens tokens, std::size_t at, std::string_view word) {
+  return at < tokens.size() && tokens[at].kind != sql::Token::Kind::string &&
+         sql::same_word(tokens[at].text, word);
+}
+
+Tokens less_semicolons(Tokens tokens) {
+  while (!tokens.empty() && tokens.back().text == ";") tokens = tokens.first(tokens.size() - 1);
+  return tokens;
+}
+
+bool calls_found_rows(Tokens tokens, std::size_t at) {
+  return word_is(tokens, at, "found_rows") && word_is(tokens, at + 1, "(") && word_is(tokens, at + 2, ")");
+}
+
+/// A FROM clause that gives at least so many rows.
+std::string made_up_rows(std::uint64_t count) {
   std::string ten = "(SELECT 1";
   for (int i = 1; i < 10; ++i) ten += " UNION ALL SELECT 1";
   std::string product = ten + ") t1";
   for (std::uint64_t rows = 10; rows < count; rows *= 10) product += fmt::format(", {}) t{}", ten, rows);
-  return fmt::format("{}SELECT SQL_CALC_FOUND_ROWS 1 FROM (SELECT 1 FROM {} LIMIT {}) t LIMIT 1", probe_mark,
-                     product, count);
+  return product;
+}
+
+/// A read that leaves these counts, and ROW_COUNT() at -1. FOUND_ROWS() counts the rows that an offset skips,
+/// and each sum of a letter is a warning.
+std::string read_that_leaves(std::uint64_t found_rows, std::uint16_t warnings) {
+  const std::string zero = warnings == 0
+                               ? "0"
+                               : fmt::format("(SELECT SUM(s + 0) FROM (SELECT 'x' s FROM {} LIMIT {}) w)",
+                                             made_up_rows(warnings), warnings);
+  if (found_rows == 0) return fmt::format("SELECT 1 FROM (SELECT 1) t WHERE {} = 1 LIMIT 1", zero);
+  return fmt::format("SELECT 1 FROM {} WHERE {} = 0 LIMIT {}, 1", made_up_rows(found_rows), zero,
+                     found_rows - 1);
+}
+
+/// Raises the list's one warning again, for GET DIAGNOSTICS. Empty if that cannot be done.
+std::string signal_of(const wire::ResultSet& list) {
+  const auto row = wire::first_frame(list.rows);
+  std::vector<wire::Cell> cells;
+  if (list.row_count != 1 || !row || !wire::decode_row(row->payload, list.columns(), false, cells) ||
+      cells.size() != 3 || !cells[1] || !cells[2] || !std::ranges::all_of(*cells[1], sql::is_digit))
+    return {};
+  std::string message;
+  for (const char c : *cells[2]) message += fmt::format("{:02x}", static_cast<unsigned char>(c));
+  return fmt::format("SIGNAL SQLSTATE '01000' SET MYSQL_ERRNO = {}, MESSAGE_TEXT = _utf8mb4 X'{}'", *cells[1],
+                     message);
+}
+
+std::optional<std::uint64_t> count_in(std::string_view digits) {
+  std::uint64_t number = 0;
+  const auto parsed = std::from_chars(digits.begin(), digits.end(), number);
+  return parsed.ec == std::errc() && parsed.ptr == digits.end() ? std::optional(number) : std::nullopt;
+}
+
+/// The offset and the count in nothing, LIMIT n, LIMIT m, n or LIMIT n OFFSET m.
+std::optional<std::pair<std::uint64_t, std::uint64_t>> limit_in(Tokens clause) {
+  if (clause.empty()) return std::pair{0, UINT64_MAX};
+  if (!word_is(clause, 0, "limit") || (clause.size() != 2 && clause.size() != 4)) return std::nullopt;
+  const auto first = count_in(clause[1].text), last = count_in(clause.back().text);
+  if (!first || !last) return std::nullopt;
+  if (clause.size() == 2) return std::pair{0, *first};
+  return word_is(clause, 2, ",") ? std::pair{*first, *last} : std::pair{*last, *first};
+}
+
+/// A row of SHOW WARNINGS, whose second column is a number, as a prepared statement gets it.
+std::string binary_warning(std::string_view row, std::span<const wire::Column> columns) {
+  std::vector<wire::Cell> cells;
+  wire::decode_row(row, columns, false, cells);
+  std::string code;
+  wire::put_fixed(code, count_in(cells.at(1).value_or("")).value_or(0), 4);
+  cells[1] = code;
+  return wire::encode_row(cells, columns, true);
 }
 
 }  // namespace
 
-void Diagnostics::on_hit(std::string_view command, const Shape& shape, const wire::ResultSet& result) {
-  if (shape.analysis.kind == sql::Kind::found_rows) {
-    if (owed_ != Owed::everything) read_.clear();
-    follow_up_ = command;
-    hit_had_warnings_ = hit_had_warnings_ || result.warnings != 0;
-  } else {
-    read_ = command;
-    follow_up_.clear();
-    hit_had_warnings_ = result.warnings != 0;
+void OwedDiagnostics::on_hit(const sql::Analysis& read, const wire::ResultSet& result,
+                             const cache::Diagnostics& diagnostics) {
+  found_rows_ = result.row_count + diagnostics.rows_not_sent;
+  row_count_ = -1;
+  if (flavor_ == sql::Flavor::mariadb && result.warnings == 0 && read.named.empty()) return;
+  warning_count_ = result.warnings;
+  warnings_ = diagnostics.warnings;
+}
+
+void OwedDiagnostics::on_accepted(std::uint64_t affected_rows) {
+  row_count_ = static_cast<std::int64_t>(affected_rows);
+  warning_count_ = 0;
+  warnings_.reset();
+}
+
+void OwedDiagnostics::on_probe(std::uint64_t found_rows) {
+  if (!found_rows_) found_rows_ = found_rows;
+}
+
+std::optional<wire::ResultSet> OwedDiagnostics::show_warnings(const Request& request) {
+  const Tokens tokens = less_semicolons(request.scan.tokens);
+  if (!warnings_ || !request.is_statement() || !word_is(tokens, 0, "show") || !word_is(tokens, 1, "warnings"))
+    return std::nullopt;
+  const auto limit = limit_in(tokens.subspan(2));
+  const std::vector<wire::Column> columns = warnings_->columns();
+  if (!limit || columns.size() != 3) return std::nullopt;
+  wire::ResultSet reply = warnings_->without_rows();
+  reply.binary = request.binary();
+  std::uint64_t seen = 0;
+  wire::for_each_payload(warnings_->rows, [&](std::string_view row) {
+    if (seen++ < limit->first || reply.row_count == limit->second) return;
+    reply.add_row(reply.binary ? binary_warning(row, columns) : std::string(row));
+  });
+  row_count_ = -1;
+  return reply;
+}
+
+// MySQL keeps its warnings only for statements about them, and MariaDB until a statement uses a table.
+bool OwedDiagnostics::keeps_warnings(const Request& request) const {
+  const bool has_sql = request.is_statement() || request.command == wire::Command::prepare;
+  if (!has_sql) return true;
+  const Tokens tokens = request.scan.tokens;
+  const sql::Analysis& analysis = request.shape->analysis;
+  if (word_is(tokens, 0, "show") || word_is(tokens, 0, "get")) return analysis.has(sql::asks_diagnostics);
+  if (flavor_ != sql::Flavor::mariadb || !analysis.named.empty() || !analysis.writes.empty()) return false;
+  for (std::size_t at = 0; at < tokens.size(); ++at)
+    if (word_is(tokens, at, "from") && !word_is(tokens, at + 1, "dual")) return false;
+  return true;
+}
+
+// The read that puts FOUND_ROWS() back would replace the server's ROW_COUNT(), or take long.
+bool OwedDiagnostics::writes_found_rows_in(const Request& request) const {
+  const sql::Analysis& analysis = request.shape->analysis;
+  if (!found_rows_ || request.command != wire::Command::query || !analysis.has(sql::asks_found_rows))
+    return false;
+  if (*found_rows_ <= few_rows && (row_count_ == -1 || !analysis.has(sql::asks_diagnostics))) return false;
+  const Tokens tokens = less_semicolons(request.scan.tokens);
+  bool calls = false;
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (word_is(tokens, at, ";")) return false;
+    calls = calls || calls_found_rows(tokens, at);
   }
-  owed_ = Owed::everything;
+  return calls && !analysis.writes.everything;
+}
+
+std::string OwedDiagnostics::settle(const Request& request, bool server_has_warnings) {
+  const sql::Analysis& analysis = request.shape->analysis;
+  const bool asks = analysis.has(sql::asks_diagnostics);
+  const bool warnings_differ = warning_count_ && (*warning_count_ != 0 || server_has_warnings);
+  if (asks && warnings_ && word_is(request.scan.tokens, 0, "get")) {
+    if (std::string signal = signal_of(*warnings_); !signal.empty()) return signal;
+  }
+  if (asks && row_count_ > -1) return *row_count_ == 0 ? "DO 0" : "SELECT 1 INTO @rowstash";
+
+  const bool writes_in = writes_found_rows_in(request);
+  // Unseen SQL is as likely to ask for ROW_COUNT(), which the read would replace.
+  const bool for_found_rows = found_rows_ && analysis.has(sql::asks_found_rows) && !writes_in &&
+                              (row_count_ || !analysis.has(sql::opaque));
+  const bool for_the_rest = asks && (warnings_differ || row_count_);
+  // MariaDB may keep the server's own warnings through this statement, where the client's are gone.
+  const bool for_old_warnings = warning_count_ && server_has_warnings && flavor_ == sql::Flavor::mariadb &&
+                                analysis.named.empty() && !keeps_warnings(request);
+  if (!for_found_rows && !for_the_rest && !for_old_warnings) return {};
+
+  const bool counts = found_rows_ && !writes_in && (for_found_rows || *found_rows_ <= few_rows);
+  std::string sql = read_that_leaves(counts ? *found_rows_ : 0, asks ? warning_count_.value_or(0) : 0);
+  if (counts) found_rows_.reset();
   row_count_.reset();
-  counts_rows_ = shape.counts_rows;
-  found_rows_ =
-      shape.analysis.found_rows_differs ? std::nullopt : std::optional<std::uint64_t>(result.row_count);
+  return sql;
 }
 
-void Diagnostics::on_accepted(std::uint64_t affected_rows) {
-  row_count_ = affected_rows;
-  if (owed_ == Owed::everything) owed_ = Owed::found_rows;
+std::optional<std::string> OwedDiagnostics::with_found_rows(const Request& request) const {
+  if (!writes_found_rows_in(request)) return std::nullopt;
+  const Tokens tokens = less_semicolons(request.scan.tokens);
+  const auto end_of = [&](std::size_t at) { return tokens[at].text.data() + tokens[at].text.size(); };
+  std::string text;
+  const char* copied = request.scan.text.data();
+  const auto copy_to = [&](const char* end) { text.append(std::exchange(copied, end), end); };
+
+  // The server names a column after its text, so a changed one is given the name that it would have had.
+  bool among_columns = word_is(tokens, 0, "select"), column_changed = false;
+  std::size_t column = 1, depth = 0;
+  for (std::size_t at = 1; at <= tokens.size(); ++at) {
+    const bool ends_columns =
+        at == tokens.size() || word_is(tokens, at, "from") || word_is(tokens, at, "into");
+    if (among_columns && depth == 0 && (ends_columns || word_is(tokens, at, ","))) {
+      const sql::Token::Kind last = tokens[at - 1].kind;
+      if (column_changed && (last == sql::Token::Kind::symbol || last == sql::Token::Kind::number)) {
+        copy_to(end_of(at - 1));
+        text += " AS " + sql::quote_name(std::string_view(tokens[column].text.data(), end_of(at - 1)));
+      }
+      among_columns = !ends_columns;
+      column = at + 1;
+      column_changed = false;
+    }
+    depth += word_is(tokens, at, "(") ? 1 : 0;
+    depth -= word_is(tokens, at, ")") ? 1 : 0;
+    if (!calls_found_rows(tokens, at)) continue;
+    copy_to(tokens[at].text.data());
+    // The call stays, for the column's type and MySQL's warning about it.
+    text += fmt::format("IF(0, FOUND_ROWS(), {})", *found_rows_);
+    copied = end_of(at + 2);
+    column_changed = true;
+  }
+  copy_to(request.scan.text.data() + request.scan.text.size());
+  return text;
 }
 
-void Diagnostics::on_probe(std::uint64_t found_rows) {
-  if (owed_ != Owed::nothing) return;
-  owed_ = Owed::found_rows;
-  found_rows_ = found_rows;
-  read_.clear();
-  follow_up_.clear();
-}
+void OwedDiagnostics::after(const Request& request, const Shape& shape, const wire::Outcome& outcome,
+                            bool& server_has_warnings) {
+  if (request.runs()) row_count_.reset();
+  const bool lists_warnings = shape.analysis.has(sql::asks_diagnostics) && !shape.sets_found_rows;
+  if (outcome.error == 0 && (shape.sets_found_rows || (outcome.rows != 0 && !lists_warnings)))
+    found_rows_.reset();
 
-Diagnostics::CatchUp Diagnostics::before(const sql::Analysis& statement, bool forced) {
-  if (const auto rows = std::exchange(row_count_, std::nullopt); rows && statement.has(sql::asks_diagnostics))
-    return {.sql = fmt::format("{}{}", probe_mark, *rows == 0 ? "DO 0" : "SELECT 1 INTO @rowstash")};
-  if (owed_ == Owed::nothing) return {};
-  if (forced || (owed_ == Owed::everything && must_replay_before(statement))) return replay();
-  owed_ = Owed::found_rows;
-  // Restoring FOUND_ROWS() replaces ROW_COUNT(), which unseen SQL is as likely to ask for.
-  if (!statement.has(sql::asks_found_rows) || statement.has(sql::opaque)) return {};
-  if (!found_rows_) return replay();
-  owed_ = Owed::nothing;
-  return {.sql = *found_rows_ <= most_rows_restored ? found_rows_sql(*found_rows_) : ""};
-}
-
-bool Diagnostics::must_replay_before(const sql::Analysis& statement) const {
-  if (statement.has(sql::asks_diagnostics) || statement.writes.everything) return true;
-  // The count must be taken before the connection changes the rows.
-  if (counts_rows_ && !statement.writes.empty()) return true;
-  // MariaDB keeps its warnings until a statement uses a table.
-  return flavor_ == sql::Flavor::mariadb && statement.tables.empty() &&
-         (hit_had_warnings_ || server_has_warnings_);
-}
-
-Diagnostics::CatchUp Diagnostics::replay() {
-  CatchUp catch_up;
-  for (std::string* command : {&read_, &follow_up_})
-    if (!command->empty()) catch_up.commands.push_back(std::move(*command));
-  read_.clear();
-  follow_up_.clear();
-  owed_ = Owed::nothing;
-  server_has_warnings_ = hit_had_warnings_;
-  return catch_up;
-}
-
-void Diagnostics::after(const Shape& shape, const wire::Outcome& outcome) {
-  if (outcome.error != 0 || outcome.warnings != 0)
-    server_has_warnings_ = true;
-  else if (!shape.analysis.tables.empty())
-    server_has_warnings_ = false;
-  if (outcome.error == 0 && (shape.sets_found_rows || outcome.rows != 0)) owed_ = Owed::nothing;
-}
-
-bool Diagnostics::needs_statement(std::uint32_t id) const {
-  const auto executes = [id](std::string_view command) {
-    return wire::command_of(command) == wire::Command::execute && wire::statement_id_of(command) == id;
-  };
-  return owed_ != Owed::nothing && (executes(read_) || executes(follow_up_));
+  const bool raises = outcome.error != 0 || (outcome.warnings != 0 && !lists_warnings);
+  if (!raises && (warnings_ || server_has_warnings) && keeps_warnings(request)) return;
+  warning_count_.reset();
+  warnings_.reset();
+  if (raises || !shape.analysis.named.empty() || flavor_ != sql::Flavor::mariadb)
+    server_has_warnings = raises;
 }
 
 }  // namespace rowstash::session

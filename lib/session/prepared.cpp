@@ -32,7 +32,7 @@ void PreparedStatements::add(Prepared statement) {
 
 Prepared* PreparedStatements::find(std::uint32_t id) {
   const auto found = statements_.find(id == last_id ? last_ : id);
-  return found == statements_.end() || found->second.closed ? nullptr : &found->second;
+  return found == statements_.end() ? nullptr : &found->second;
 }
 
 bool PreparedStatements::bind(Prepared& statement, const wire::Execute& execute,
@@ -63,11 +63,6 @@ std::optional<std::string> PreparedStatements::for_server(std::string_view execu
   const bool lacks_types = std::exchange(statement.types_unsent, false) && parts->types.empty();
   if (!lacks_types && id != last_id) return std::nullopt;
   return wire::encode_execute(*parts, statement.id, lacks_types ? statement.types : parts->types);
-}
-
-void PreparedStatements::close(Prepared& statement) {
-  statement.closed = true;
-  closed_.push_back(statement.id);
 }
 
 }  // namespace rowstash::session

@@ -9,7 +9,7 @@
 namespace rowstash::session {
 
 /// A statement's text, and what the server took it to mean when it was prepared.
-struct Source {
+struct PreparedText {
   std::string text;
   std::string schema;
   sql::Dialect dialect;
@@ -18,8 +18,8 @@ struct Source {
 struct Prepared {
   std::uint32_t id = 0;
   std::size_t parameter_count = 0;
-  std::optional<Source> source;  ///< Nothing if it could not be understood.
-  std::string settings;          ///< Their digest when it was prepared, if they were known.
+  std::optional<PreparedText> source;  ///< Nothing if it could not be understood.
+  std::string settings;                ///< Their digest when it was prepared, if they were known.
 
   std::string types;          ///< As the client last sent them.
   bool types_unsent = false;  ///< A hit swallowed the execute that carried them.
@@ -27,7 +27,6 @@ struct Prepared {
   std::string type_history;
   bool has_long_data = false;
   bool has_cursor = false;  ///< Only an execute on the server closes it.
-  bool closed = false;      ///< By the client, but not yet on the server.
 
   /// If so, MySQL may go on comparing a parameter as its old type, so its value says nothing of the rows.
   bool types_changed() const { return type_history.size() > parameter_count; }
@@ -50,24 +49,10 @@ class PreparedStatements {
   /// The execute as the server must get it, if that differs from what the client sent.
   std::optional<std::string> for_server(std::string_view execute, wire::Capabilities capabilities);
 
-  /// Hides the statement from the client at once, and leaves it to take_closed().
-  void close(Prepared& statement);
-  /// Forgets the closed statements that are not `needed`, and gives their ids.
-  template <typename Needed>
-  std::vector<std::uint32_t> take_closed(Needed&& needed) {
-    std::vector<std::uint32_t> ids;
-    std::erase_if(closed_, [&](std::uint32_t id) {
-      if (needed(id)) return false;
-      statements_.erase(id);
-      ids.push_back(id);
-      return true;
-    });
-    return ids;
-  }
+  void close(const Prepared& statement) { statements_.erase(statement.id); }
 
  private:
   std::unordered_map<std::uint32_t, Prepared> statements_;
-  std::vector<std::uint32_t> closed_;
   std::uint32_t last_ = 0;
 };
 

@@ -12,13 +12,16 @@ struct Reason {
 
 namespace reason {
 inline constexpr Reason no_settings{"no_settings", "the connection's settings could not be read"};
-inline constexpr Reason tracking{"tracking", "session_track_transaction_info is on; turn it off"};
+inline constexpr Reason tracking{
+    "tracking", "session_track_transaction_info is on, or session_track_gtids is ALL_GTIDS; turn that off"};
 inline constexpr Reason auto_is_null{
     "auto_is_null", "with sql_auto_is_null on, IS NULL depends on the last insert; turn it off"};
 inline constexpr Reason temporary{"temporary_table",
                                   "a temporary table may hide one of its tables; drop or rename that"};
 inline constexpr Reason locked{
     "holds_lock", "the connection may hold LOCK TABLES or GET_LOCK; release them, or reset the connection"};
+inline constexpr Reason cluster{"cluster",
+                                "the connection waits for its cluster before each read, and that failed"};
 inline constexpr Reason isolation{"isolation",
                                   "only READ COMMITTED and REPEATABLE READ are cached, and only when set for "
                                   "the session before the transaction starts"};
@@ -39,16 +42,18 @@ inline constexpr Reason changed{
     "changed",
     "its data had changed; pin it with = or IN on an indexed column so that fewer writes touch it"};
 inline constexpr Reason too_large{"too_large", "its result is over max_result; raise that, or read less"};
+inline constexpr Reason crowded{
+    "crowded", "too many large replies were on their way to slow clients to hold one more; raise memory"};
 inline constexpr Reason not_reused{
     "not_reused",
     "results of this shape are not read again while fresh, so one is kept only once it repeats"};
 inline constexpr Reason refreshed{"refreshed", "it was near its TTL, so this reader refreshed it"};
 inline constexpr Reason verified{"verified", "it was a hit that verify chose to check"};
 
-inline constexpr const Reason* all[] = {&no_settings, &tracking,    &temporary, &locked,     &isolation,
-                                        &transaction, &no_snapshot, &prepared,  &no_ttl,     &lagging,
-                                        &absent,      &changed,     &too_large, &not_reused, &refreshed,
-                                        &verified,    &auto_is_null};
+inline constexpr const Reason* all[] = {&no_settings, &tracking,     &temporary, &locked,     &isolation,
+                                        &transaction, &no_snapshot,  &prepared,  &no_ttl,     &lagging,
+                                        &absent,      &changed,      &too_large, &not_reused, &refreshed,
+                                        &verified,    &auto_is_null, &cluster,   &crowded};
 }  // namespace reason
 
 }  // namespace rowstash::session

@@ -1,86 +1,79 @@
-// All that the proxy knows of one connection. It decides what each command needs and observes the reply;
-// the connection only carries that out.
+// Follows one client's commands: what each is, what it needs first, and what its reply has changed.
 #pragma once
 
-#include <map>
-
 #include "policy/config.hpp"
-#include "session/diagnostics.hpp"
-#include "session/locks.hpp"
-#include "session/prepared.hpp"
-#include "session/privileges.hpp"
-#include "session/temporary_tables.hpp"
-#include "session/transaction.hpp"
+#include "session/state.hpp"
 
 namespace rowstash::session {
 
-/// The command in hand. It borrows the command's bytes.
-struct Request {
-  wire::Command command = wire::Command::sleep;
-  std::string_view payload;
-  std::string_view text;  ///< Of a query, a prepare, or the statement that is executed.
-  Prepared* prepared = nullptr;
-  std::vector<wire::Parameter> parameters;
-  bool has_key = false;  ///< Whether the text and the parameters are all that its result depends on.
-
-  // After understand():
-  sql::Scan scan;
-  std::string_view schema;  ///< That its names resolve in.
-  ShapePtr shape;
-  bool blind = false;  ///< The settings that it was analysed under may be wrong, and cannot be probed.
-
-  bool binary() const { return command == wire::Command::execute; }
-  /// Whether it runs `shape`, rather than just prepares it.
-  bool runs() const { return command != wire::Command::prepare; }
-};
-
 /// For each command: open(); then on_hit(), or understand(), any question() and on_answer(), and then
-/// on_hit() or catch_up(), before_send() and after_reply().
+/// on_hit() or take_owed(), before_send() and after_reply().
 class Session {
  public:
   struct Start {
     wire::Capabilities capabilities = 0;
     sql::ServerVersion server;
-    std::string_view server_identity;   ///< Outlives the session.
+    sql::ServerFactsPtr facts;
     std::optional<std::string> schema;  ///< Nothing if it is not known.
     std::uint16_t status = 0;
   };
-  Session(Start start, Privileges privileges);
+  Session(Start start, Privileges privileges, cache::Time now);
 
   /// A payload of a full frame is the start of a longer command, which is not understood.
-  void open(std::string_view payload);
+  void open(std::string_view payload, Arrival arrival);
   void understand(Shapes& shapes);
   const Request& request() const { return request_; }
+  const ClientState& client() const { return client_; }
+  const ServerState& server() const { return server_; }
+  wire::Capabilities capabilities() const { return start_.capabilities; }
 
-  /// SQL to run on the connection before the request can be judged. Understand it again after the answer.
+  /// A command to run on the connection before the request can be judged. Understand it again after the
+  /// answer.
   std::optional<std::string> question() const;
   /// `answer` is null if the server gave an error.
-  void on_answer(const wire::ResultSet* answer);
+  void on_answer(const wire::ResultSet* answer, const wire::Outcome& outcome, cache::Time now);
   /// Null unless they are known. A probe is due when a request needs them.
-  const Settings* settings() const { return settings_known_ ? &settings_ : nullptr; }
+  const Settings* settings() const { return client_.settings_known ? &client_.settings : nullptr; }
   /// Counts a probe or a check as due, for a statement of the proxy's own that needs its answer.
   void want_settings() { wants_settings_ = true; }
+  /// A query of the proxy's own, marked as a probe.
+  std::string own_query(std::string_view sql) const;
 
   /// The key of a result, for this connection and the request's protocol. False if there is none.
   bool key(std::string_view text, std::span<const wire::Parameter> parameters, std::string& out) const;
-  Terms terms(const Shape& shape, const policy::Policy& policy) const;
+  CacheAccess access(const Shape& shape, const policy::Policy& policy) const;
   /// Whether the request is a transaction of its own, outside any lock, on the real tables.
   bool stands_alone(const Shape& shape) const;
   /// Gives the status flags for the reply.
-  std::uint16_t on_hit(const Shape& shape, const wire::ResultSet& result);
-  /// The proxy has answered a write that the server never got.
-  void on_accepted(std::uint64_t affected_rows) { diagnostics_.on_accepted(affected_rows); }
+  std::uint16_t on_hit(const Shape& shape, const wire::ResultSet& result,
+                       const cache::Diagnostics& diagnostics);
+  /// Queries of the proxy's own have replaced what the request's read had left on the server.
+  void owe_diagnostics(const Shape& shape, const wire::ResultSet& result,
+                       const cache::Diagnostics& diagnostics) {
+    client_.diagnostics.on_hit(shape.analysis, result, diagnostics);
+  }
+  /// The proxy has answered a write that the server never got. `owed_sql`, unless it is empty, replaces any
+  /// that is still owed.
+  void on_accepted(std::uint64_t affected_rows, std::string owed_sql);
+  /// The reply to the request, if that is SHOW WARNINGS after a hit that had some.
+  std::optional<wire::ResultSet> show_warnings() { return client_.diagnostics.show_warnings(request_); }
   /// Whether the server is sure to hold no transaction and no table locks for the connection.
-  bool settled() const { return transaction_.is_over() && !locks_.tables(); }
+  bool holds_nothing() const { return server_.transaction.is_over() && !server_.locks.tables(); }
   bool in_transaction() const { return (status() & wire::status::in_transaction) != 0; }
-  std::uint16_t status() const { return transaction_.status(); }
+  /// For a reply that the proxy makes.
+  std::uint16_t status() const {
+    return server_.transaction.status() | (client_.owes_begin ? wire::status::in_transaction : 0);
+  }
+  /// The server must not close as idle a connection that is busy with hits.
+  bool ping_is_due() const {
+    return client_.settings_known &&
+           (request_.arrival.time - server_.used) * 16 > client_.settings.idle_timeout;
+  }
 
-  /// Commands that the server must run first. Tell after_own_read() of each reply.
-  std::vector<std::string> catch_up();
-  void after_own_read(const wire::Outcome& outcome, Moment sent);
-  /// Closes of prepared statements that were put off. They have no reply.
-  std::vector<std::uint32_t> take_closed();
-  /// The request's payload as the server must get it. It is empty if the server gets nothing now.
+  /// Commands that the server must run first. Tell after_own_command() of each reply.
+  std::vector<std::string> take_owed();
+  void after_own_command(const wire::Outcome& outcome, cache::Moment sent);
+  /// The request's payload as the server must get it.
   std::string_view outgoing();
 
   /// Call it before the command's bytes move, which they do if the client sends more of it, or a file.
@@ -89,13 +82,11 @@ class Session {
   /// Whether the request may start a transaction that reads.
   bool may_open_snapshot() const;
   /// Gives whether the request may commit written(). `distrust_catalog`: DDL may be under way.
-  bool before_send(Moment now, bool distrust_catalog);
-  /// Gives whether written() is settled. If so, publish it and call forget_written().
+  bool before_send(cache::Moment now, bool distrust_catalog);
+  /// Gives whether written() is now committed or undone. If so, publish it and call forget_written().
   bool after_reply(const wire::Outcome& outcome, cache::Time now, bool distrust_catalog);
-  const sql::Writes& written() { return transaction_.written(); }
+  const sql::Writes& written() { return server_.transaction.written(); }
   void forget_written();
-  /// Whether sql_log_bin may have been off for what is written.
-  bool unlogged() const { return unlogged_; }
 
   /// After a reset, or a change of user that failed.
   void reset(std::optional<std::string> schema, std::uint16_t status, cache::Time now);
@@ -105,15 +96,24 @@ class Session {
  private:
   static constexpr std::size_t max_named_statements = 64;
   static constexpr std::size_t max_named_size = 64 << 10;
+  static constexpr std::size_t max_unknown_variables = 32;
   static constexpr unsigned commands_between_failed_probes = 100;
+
+  enum class Question : std::uint8_t { none, settings, temporary_table, cluster };
 
   void open_execute();
   void analyze(Shapes& shapes, std::string_view text, const sql::Dialect& dialect, std::string_view schema);
-  void analyze(Shapes& shapes, const std::optional<Source>& source);
+  void analyze(Shapes& shapes, const std::optional<PreparedText>& source);
+  Question open_question() const;
   bool needs_settings() const;
   bool can_probe() const;
+  bool can_name(const sql::TableName& table) const;
+  bool has_waited_for_cluster() const;
+  Probe probe() const { return {*start_.facts, start_.server, client_.unknown_variables}; }
+  void note_variables(const sql::Analysis& statement);
+  void on_settings(const wire::ResultSet* answer);
   const Shape& acting() const;
-  std::optional<Source> source_of(std::string_view text) const;
+  std::optional<PreparedText> source_of(std::string_view text) const;
   void after_prepare(const wire::Outcome& outcome);
   void after_statement(const Shape& shape, const wire::Outcome& outcome, cache::Time now);
   void after_named_prepare(bool succeeded);
@@ -121,22 +121,11 @@ class Session {
   Start start_;
   Request request_;
   std::string rewritten_;
-
-  Settings settings_;  ///< The last that were known. The schema and dialect are also kept up between probes.
-  bool settings_known_ = false;
-  bool schema_known_;
   bool wants_settings_ = false;
-  bool log_bin_in_doubt_ = false;
-  bool unlogged_ = false;
+  bool asked_cluster_ = false;
   unsigned probe_pause_ = 0;
-
-  Privileges privileges_;
-  Transaction transaction_;
-  Diagnostics diagnostics_;
-  TemporaryTables temporary_;
-  Locks locks_;
-  PreparedStatements prepared_;
-  std::map<std::string, std::optional<Source>> named_;  ///< Those of SQL's PREPARE.
+  ClientState client_;
+  ServerState server_;
 };
 
 }  // namespace rowstash::session

@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "session/session.hpp"
+#include "sql/quote.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::session {
 namespace {
@@ -31,23 +33,27 @@ ShapePtr shape_not_understood() {
   return shape;
 }
 
-bool is_ascii_name(const sql::TableName& table) {
-  const auto ascii = [](char c) { return (c & 0x80) == 0; };
-  return std::all_of(table.schema.begin(), table.schema.end(), ascii) &&
-         std::all_of(table.name.begin(), table.name.end(), ascii);
-}
-
 }  // namespace
 
-void Session::open(std::string_view payload) {
+// Only a statement that is its own key can hit without being read, so mere white space stays in.
+std::string_view Request::key_text() const {
+  constexpr std::string_view space = " \t\r\n";
+  const std::size_t first = scan.text.find_first_not_of(space);
+  const bool lost_comments =
+      first != std::string_view::npos && scan.text.find_last_not_of(space) - first >= scan.trimmed.size();
+  return lost_comments ? scan.trimmed : scan.text;
+}
+
+void Session::open(std::string_view payload, Arrival arrival) {
   Request& request = request_;
+  request.arrival = arrival;
   request.command = wire::command_of(payload);
   request.payload = payload;
   request.text = {};
   request.prepared = nullptr;
   request.parameters.clear();
   request.has_key = false;
-  wants_settings_ = false;
+  wants_settings_ = asked_cluster_ = false;
   if (probe_pause_ != 0) --probe_pause_;
 
   switch (request.command) {
@@ -65,7 +71,7 @@ void Session::open(std::string_view payload) {
     case Command::long_data:
     case Command::close:
     case Command::reset_statement:
-      request.prepared = prepared_.find(wire::statement_id_of(payload));
+      request.prepared = client_.prepared.find(wire::statement_id_of(payload));
       if (request.prepared != nullptr && request.command == Command::execute) open_execute();
       break;
     default:
@@ -95,16 +101,16 @@ void Session::understand(Shapes& shapes) {
   }
   if (request.payload.size() >= wire::full_frame) return analyze(shapes, std::nullopt);
 
-  analyze(shapes, request.text, settings_.dialect, settings_.schema);
-  if (!settings_known_ && !can_probe()) {
+  analyze(shapes, request.text, client_.settings.dialect, client_.settings.schema);
+  if (!client_.settings_known && !can_probe()) {
     if (request.scan.dialect_matters) return analyze(shapes, std::nullopt);
-    request.blind = !schema_known_;
+    request.blind = !client_.schema_known;
   }
-  const bool text_is_sure = settings_known_ || !request.scan.dialect_matters;
+  const bool text_is_sure = client_.settings_known || !request.scan.dialect_matters;
   if (request.runs() && request.shape->analysis.kind == sql::Kind::execute && text_is_sure) {
-    const auto named = named_.find(sql::operand(request.scan, sql::Kind::execute).name);
+    const auto named = server_.named.find(sql::operand(request.scan, sql::Kind::execute).name);
     request.has_key = false;
-    if (named == named_.end() || !request.shape->analysis.writes.empty())
+    if (named == server_.named.end() || !request.shape->analysis.writes.empty())
       analyze(shapes, std::nullopt);
     else
       analyze(shapes, named->second);
@@ -118,13 +124,13 @@ void Session::analyze(Shapes& shapes, std::string_view text, const sql::Dialect&
   request_.shape = shapes.find(request_.scan, schema);
 }
 
-void Session::analyze(Shapes& shapes, const std::optional<Source>& source) {
+void Session::analyze(Shapes& shapes, const std::optional<PreparedText>& source) {
   if (source) analyze(shapes, source->text, source->dialect, source->schema);
   // After DDL the server prepares it again, and then under the settings of the day.
   const bool may_read_otherwise =
-      source && request_.scan.dialect_matters && source->dialect != settings_.dialect;
+      source && request_.scan.dialect_matters && source->dialect != client_.settings.dialect;
   if (source && !may_read_otherwise && request_.shape->analysis.kind != sql::Kind::execute) return;
-  sql::scan({}, settings_.dialect, request_.scan);
+  sql::scan({}, client_.settings.dialect, request_.scan);
   request_.shape = shape_not_understood();
   request_.has_key = false;
 }
@@ -134,11 +140,11 @@ bool Session::needs_settings() const {
   const sql::Analysis& analysis = request.shape->analysis;
   if (wants_settings_ || analysis.kind == sql::Kind::admin) return true;
   if (request.has_key && !analysis.refusal) return true;
-  if (log_bin_in_doubt_ && !analysis.writes.empty()) return true;
+  if (server_.log_bin_in_doubt && !analysis.writes.empty()) return true;
   if (request.command != Command::query && request.command != Command::prepare) return false;
   if (request.scan.dialect_matters || analysis.kind == sql::Kind::prepare) return true;
   if (!request.runs() && analysis.kind == sql::Kind::select) return true;
-  return !schema_known_ && analysis.kind != sql::Kind::begin && analysis.kind != sql::Kind::finish;
+  return !client_.schema_known && analysis.kind != sql::Kind::begin && analysis.kind != sql::Kind::finish;
 }
 
 // The probe would replace what such a statement asks for. FOUND_ROWS() alone can be put back.
@@ -146,52 +152,82 @@ bool Session::can_probe() const {
   return probe_pause_ == 0 && !request_.shape->analysis.has(sql::asks_diagnostics);
 }
 
-std::optional<std::string> Session::question() const {
-  if (!settings_known_) {
-    if (needs_settings() && can_probe()) return probe_sql(start_.server);
-    return std::nullopt;
-  }
-  const sql::Analysis& analysis = request_.shape->analysis;
-  const bool may_be_answered = !analysis.refusal || (wants_settings_ && analysis.kind == sql::Kind::change);
-  if (!request_.has_key || !may_be_answered || locks_.any() ||
-      analysis.named.size() > TemporaryTables::max_names / 2)
-    return std::nullopt;
-  const sql::TableName* table = temporary_.in_doubt(analysis);
-  const bool can_name =
-      table != nullptr && (is_ascii_name(*table) || settings_.character_set_client.starts_with("utf8"));
-  return can_name ? std::optional(TemporaryTables::question(*table)) : std::nullopt;
+bool Session::can_name(const sql::TableName& table) const {
+  return (sql::is_ascii(table.schema) && sql::is_ascii(table.name)) ||
+         client_.settings.character_set_client.starts_with("utf8");
 }
 
-void Session::on_answer(const wire::ResultSet* answer) {
-  if (answer == nullptr) diagnostics_.after(*request_.shape, {.error = wire::Error{}.code});
-  if (settings_known_) {
-    // The answer may be in any character set, so the lack of TEMPORARY counts only beside a legible CREATE.
-    const bool is_real = answer != nullptr && answer->rows.find("CREATE ") != std::string::npos &&
-                         answer->rows.find("CREATE TEMPORARY") == std::string::npos;
-    return temporary_.on_answer(*temporary_.in_doubt(request_.shape->analysis), is_real);
+bool Session::has_waited_for_cluster() const {
+  return client_.barrier >= request_.arrival.time;
+}
+
+Session::Question Session::open_question() const {
+  if (!client_.settings_known) return needs_settings() && can_probe() ? Question::settings : Question::none;
+  const sql::Analysis& analysis = request_.shape->analysis;
+  const bool may_be_answered = !analysis.refusal || (wants_settings_ && analysis.kind == sql::Kind::change);
+  if (!request_.has_key || !may_be_answered || server_.locks.any() || analysis.named.empty() ||
+      analysis.named.size() > TemporaryTables::max_names / 2)
+    return Question::none;
+  if (const sql::TableName* table = server_.temporary.in_doubt(analysis))
+    return can_name(*table) ? Question::temporary_table : Question::none;
+  const bool waits = client_.settings.waits_for_cluster && !asked_cluster_ && !analysis.refusal;
+  return waits && can_name(analysis.named.front()) ? Question::cluster : Question::none;
+}
+
+std::optional<std::string> Session::question() const {
+  const sql::Analysis& analysis = request_.shape->analysis;
+  switch (open_question()) {
+    case Question::settings:
+      return own_query(probe().sql());
+    case Question::temporary_table:
+      return own_query(TemporaryTables::question(*server_.temporary.in_doubt(analysis)));
+    case Question::cluster:
+      // The node holds any read of a table until it has applied what the cluster has committed.
+      return own_query("SELECT 1 FROM " + sql::quote_name(analysis.named.front()) + " LIMIT 0");
+    default:
+      return std::nullopt;
   }
-  auto settings = answer != nullptr
-                      ? parse_probe(*answer, start_.server, start_.server_identity, start_.capabilities)
-                      : std::nullopt;
+}
+
+void Session::on_answer(const wire::ResultSet* answer, const wire::Outcome& outcome, cache::Time now) {
+  if (outcome.error != 0 || outcome.warnings != 0) server_.has_warnings = true;
+  const Question question = open_question();
+  if (question == Question::settings) return on_settings(answer);
+  if (question == Question::cluster) {
+    asked_cluster_ = true;
+    if (answer != nullptr) client_.barrier = now;
+    // The stamp is of no life, so a snapshot that this may have opened is never matched.
+    return after_own_command(outcome, {{}, now});
+  }
+  // The answer may be in any character set, so the lack of TEMPORARY counts only beside a legible CREATE.
+  const bool is_real = answer != nullptr && answer->rows.find("CREATE ") != std::string::npos &&
+                       answer->rows.find("CREATE TEMPORARY") == std::string::npos;
+  server_.temporary.on_answer(*server_.temporary.in_doubt(request_.shape->analysis), is_real);
+}
+
+void Session::on_settings(const wire::ResultSet* answer) {
+  auto settings = answer != nullptr ? probe().parse(*answer, start_.capabilities) : std::nullopt;
   if (!settings) {
     probe_pause_ = commands_between_failed_probes;
     return;
   }
-  settings_ = std::move(*settings);
-  settings_known_ = schema_known_ = true;
-  log_bin_in_doubt_ = false;
-  diagnostics_.on_probe(settings_.found_rows);
+  client_.settings = std::move(*settings);
+  client_.settings_known = client_.schema_known = true;
+  server_.log_bin_in_doubt = false;
+  if (!std::exchange(server_.was_probed, true) && client_.settings.has_init_connect)
+    server_.temporary.doubt_all();
+  client_.diagnostics.on_probe(client_.settings.found_rows);
 }
 
 bool Session::key(std::string_view text, std::span<const wire::Parameter> parameters,
                   std::string& out) const {
   const Prepared* statement = request_.prepared;
-  if (!settings_known_ || !request_.has_key ||
-      (statement != nullptr && statement->settings != settings_.digest))
+  if (!client_.settings_known || !request_.has_key ||
+      (statement != nullptr && statement->settings != client_.settings.digest))
     return false;
-  out.assign(settings_.digest);
-  privileges_.put_circle(out);
-  wire::put_lenenc_string(out, settings_.schema);
+  out.assign(client_.settings.digest);
+  client_.privileges.put_circle(out);
+  wire::put_lenenc_string(out, client_.settings.schema);
   out.push_back(statement != nullptr ? 'p' : 't');
   wire::put_lenenc_string(out, text);
   if (statement == nullptr) return true;
@@ -205,29 +241,36 @@ bool Session::key(std::string_view text, std::span<const wire::Parameter> parame
   return true;
 }
 
-Terms Session::terms(const Shape& shape, const policy::Policy& policy) const {
-  if (!settings_known_) return {&reason::no_settings};
-  if (settings_.reports_transaction) return {&reason::tracking};
-  if (settings_.auto_is_null && shape.analysis.tests_for_null) return {&reason::auto_is_null};
-  if (locks_.any()) return {&reason::locked};
-  if (temporary_.may_hide(shape.analysis)) return {&reason::temporary};
-  return transaction_.terms(shape.analysis, settings_.isolation, policy.relaxed);
+CacheAccess Session::access(const Shape& shape, const policy::Policy& policy) const {
+  const Settings& settings = client_.settings;
+  if (!client_.settings_known || client_.has_hidden_settings) return {&reason::no_settings};
+  if (settings.reports_transaction) return {&reason::tracking};
+  if (shape.analysis.kind == sql::Kind::found_rows) return {.may_fill = true};
+  if (settings.auto_is_null && shape.analysis.tests_for_null) return {&reason::auto_is_null};
+  if (server_.locks.any()) return {&reason::locked};
+  if (server_.temporary.may_hide(shape.analysis)) return {&reason::temporary};
+  if (settings.waits_for_cluster && !has_waited_for_cluster()) return {&reason::cluster};
+  CacheAccess access =
+      server_.transaction.access(shape.analysis, settings.isolation, policy.relaxed, in_transaction());
+  access.barrier = client_.barrier;
+  return access;
 }
 
 bool Session::stands_alone(const Shape& shape) const {
-  return transaction_.autocommits() && terms(shape, {}).no_hit == nullptr;
+  return server_.transaction.autocommits() && access(shape, {}).no_hit == nullptr;
 }
 
-std::uint16_t Session::on_hit(const Shape& shape, const wire::ResultSet& result) {
-  std::string_view command = request_.payload;
-  if (request_.prepared != nullptr && wire::statement_id_of(command) == PreparedStatements::last_id) {
-    const auto execute =
-        wire::parse_execute(command, request_.prepared->parameter_count, start_.capabilities);
-    command = rewritten_ = wire::encode_execute(*execute, request_.prepared->id, execute->types);
-  }
-  diagnostics_.on_hit(command, shape, result);
-  transaction_.on_hit();
-  return transaction_.status();
+std::uint16_t Session::on_hit(const Shape& shape, const wire::ResultSet& result,
+                              const cache::Diagnostics& diagnostics) {
+  owe_diagnostics(shape, result, diagnostics);
+  if (!shape.analysis.named.empty())
+    client_.owes_begin = !server_.transaction.is_open() && !server_.transaction.autocommits();
+  return status();
+}
+
+void Session::on_accepted(std::uint64_t affected_rows, std::string owed_sql) {
+  client_.diagnostics.on_accepted(affected_rows);
+  if (!owed_sql.empty()) client_.owed_sql = std::move(owed_sql);
 }
 
 }  // namespace rowstash::session

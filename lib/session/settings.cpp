@@ -3,68 +3,52 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 #include "cache/entry.hpp"
+#include "session/variables.hpp"
+#include "sql/quote.hpp"
 
 namespace rowstash::session {
 namespace {
 
-/// The probe's first columns. Those from `account` on, and all after these, go into the digest.
-enum ProbeColumn : std::size_t {
-  found_rows_column,
-  idle_timeout_column,
-  schema_column,
-  isolation_column,
-  log_bin_column,
-  query_cache_column,
-  tracking_column,
-  ordinary_writes_column,
-  account_column,
-  sql_mode_column,
-  client_set_column,
-  results_set_column,
-  collation_column,
-  select_limit_column,
-  zone_column,
-  auto_is_null_column,
-  named_columns,
+/// The probe's first items. Those from `account` on, and all after these, go into the digest.
+enum ProbeItem : std::size_t {
+  found_rows_item,
+  schema_item,
+  isolation_item,
+  log_bin_item,
+  log_format_item,
+  query_cache_item,
+  transaction_tracking_item,
+  gtid_tracking_item,
+  ordinary_writes_item,
+  init_connect_item,
+  galera_item,
+  group_item,
+  wait_timeout_item,
+  idle_transaction_item,
+  idle_reader_item,
+  lock_timeout_item,
+  statement_timeout_item,
+  account_item,
+  roles_item,
+  zone_item,
+  sql_mode_item,
+  client_set_item,
+  results_set_item,
+  collation_item,
+  select_limit_item,
+  auto_is_null_item,
+  named_items,
 };
 
-constexpr std::array shaping_everywhere = {"time_zone",
-                                           "lc_time_names",
-                                           "div_precision_increment",
-                                           "group_concat_max_len",
-                                           "max_sort_length",
-                                           "default_week_format",
-                                           "sql_buffer_result",
-                                           "optimizer_switch",
-                                           "max_join_size",
-                                           "sql_big_selects",
-                                           "max_allowed_packet",
-                                           "max_error_count",
-                                           "sql_notes",
-                                           "sort_buffer_size",
-                                           "join_buffer_size",
-                                           "optimizer_search_depth",
-                                           "optimizer_prune_level"};
-constexpr std::array shaping_mariadb = {"old_mode",
-                                        "default_regex_flags",
-                                        "system_versioning_asof",
-                                        "max_recursive_iterations",
-                                        "standard_compliant_cte",
-                                        "join_cache_level",
-                                        "optimizer_use_condition_selectivity",
-                                        "use_stat_tables",
-                                        "in_predicate_conversion_threshold"};
-constexpr std::array shaping_mariadb_11_2 = {"block_encryption_mode", "character_set_collations"};
-constexpr std::array shaping_mysql = {"block_encryption_mode", "default_collation_for_utf8mb4",
-                                      "windowing_use_high_precision", "cte_max_recursion_depth"};
+/// It is part of every key, so entries that are stored in another format are never read.
+constexpr char entry_format = 2;
 
-/// Numbers are text in the connection's character set, which may put zero bytes among the digits.
-std::uint64_t probed_number(wire::Cell cell) {
-  std::string digits(cell.value_or(""));
+/// Numbers may be text in a character set that puts zero bytes among the digits.
+std::uint64_t probed_number(std::string_view text) {
+  std::string digits(text);
   std::erase(digits, '\0');
   std::uint64_t number = 0;
   std::from_chars(digits.data(), digits.data() + digits.size(), number);
@@ -76,73 +60,116 @@ Isolation isolation_named(std::string_view name) {
   return name == "READ-COMMITTED" ? Isolation::read_committed : Isolation::other;
 }
 
-}  // namespace
-
-std::string probe_sql(sql::ServerVersion server) {
-  const bool mariadb = server.flavor == sql::Flavor::mariadb;
-  const auto raw = [](std::string_view value) { return fmt::format("CAST({} AS BINARY)", value); };
-  const std::string_view transaction = mariadb && server.number < 110100 ? "tx" : "transaction";
-  std::vector<std::string> columns = {
-      "FOUND_ROWS()",
-      mariadb ? "LEAST(@@wait_timeout, IF(@@idle_transaction_timeout, @@idle_transaction_timeout, "
-                "@@wait_timeout))"
-              : "@@wait_timeout",
-      raw("DATABASE()"), raw(fmt::format("@@{}_isolation", transaction)), "@@sql_log_bin",
-      mariadb ? raw("@@query_cache_type") : raw("@@have_query_cache"),
-      raw("@@session_track_transaction_info"),
-      fmt::format("@@{}_read_only = 0 AND @@auto_increment_increment = 1 AND @@insert_id = 0", transaction),
-      raw("CURRENT_USER()"), raw("@@sql_mode"), raw("@@character_set_client"), raw("@@character_set_results"),
-      raw("@@collation_connection"), "@@sql_select_limit",
-      raw("IF(CAST(@@time_zone AS BINARY) = _binary'SYSTEM', @@system_time_zone, @@time_zone)"),
-      "@@sql_auto_is_null", raw("CURRENT_ROLE()"),
-      // The clock counts only where it was set.
-      "IF(ABS(@@timestamp - UNIX_TIMESTAMP(SYSDATE(6))) < 2, 0, @@timestamp)"};
-  const auto add = [&](const auto& names) {
-    for (const char* name : names) columns.push_back(fmt::format("@@{}", name));
-  };
-  add(shaping_everywhere);
-  if (mariadb) add(shaping_mariadb);
-  if (mariadb && server.number >= 101106) add(std::array{"note_verbosity"});
-  if (mariadb && server.number >= 110200) add(shaping_mariadb_11_2);
-  if (!mariadb) add(shaping_mysql);
-  // Without a LIMIT, sql_select_limit = 0 would leave no row.
-  return fmt::format("{}SELECT {} c LIMIT 1", probe_mark, fmt::join(columns, " c,"));
+/// Of limits for which zero means none.
+std::uint64_t least_limit(std::uint64_t one, std::uint64_t other) {
+  return one == 0 || other == 0 ? one + other : std::min(one, other);
 }
 
-std::optional<Settings> parse_probe(const wire::ResultSet& answer, sql::ServerVersion server,
-                                    std::string_view server_identity, wire::Capabilities capabilities) {
+}  // namespace
+
+Probe::Probe(const sql::ServerFacts& facts, sql::ServerVersion server, const std::set<std::string>& unknown)
+    : server_(server) {
+  const auto variable = [&](std::string_view name) {
+    return facts.has_variable(name) ? fmt::format("@@{}", name) : "0";
+  };
+  const std::string_view transaction = facts.has_variable("transaction_isolation") ? "transaction" : "tx";
+  items_ = {
+      "FOUND_ROWS()", "IFNULL(DATABASE(), 0x00)", fmt::format("@@{}_isolation", transaction),
+      "@@sql_log_bin + 0", "@@binlog_format", variable("query_cache_type"),
+      variable("session_track_transaction_info"), variable("session_track_gtids"),
+      fmt::format("@@{}_read_only = 0 AND @@auto_increment_increment = 1 AND @@insert_id = 0", transaction),
+      "IFNULL(LENGTH(@@init_connect), 0)",
+      fmt::format("{} AND {} & 1", variable("wsrep_on"), variable("wsrep_sync_wait")),
+      variable("group_replication_consistency"), "@@wait_timeout", variable("idle_transaction_timeout"),
+      variable("idle_readonly_transaction_timeout"), "@@lock_wait_timeout",
+      fmt::format("CEIL({} * 1000 + {})", variable("max_statement_time"), variable("max_execution_time")),
+      "CURRENT_USER()", facts.has_roles ? "IFNULL(CURRENT_ROLE(), _binary'NONE')" : "_binary'NONE'",
+      "IF(CAST(@@time_zone AS BINARY) = _binary'SYSTEM', @@system_time_zone, @@time_zone)", "@@sql_mode",
+      "@@character_set_client", "IFNULL(@@character_set_results, 0x00)", "@@collation_connection",
+      "@@sql_select_limit", "@@sql_auto_is_null + 0",
+      // The clock counts only where it was set.
+      "IF(ABS(@@timestamp - UNIX_TIMESTAMP(SYSDATE(6))) < 2, 0, @@timestamp)"};
+  for (const std::string_view name : shaping_variables()) {
+    std::string item = fmt::format("@@{}", name);
+    if (facts.has_variable(name) && name != "character_set_results" &&
+        std::ranges::find(items_, item) == items_.end())
+      items_.push_back(std::move(item));
+  }
+  // The name goes in too, so that the values of two variables are not taken for each other.
+  for (const std::string& name : unknown)
+    items_.push_back(
+        fmt::format("0x{:02x}, @@{}", fmt::join(name.begin(), name.end(), ""), sql::quote_name(name)));
+}
+
+// One binary value costs the server far less than a column for each, and is in no character set. Without a
+// LIMIT, sql_select_limit = 0 would leave no row.
+std::string Probe::sql() const {
+  return fmt::format("SELECT CONCAT_WS(CAST(0x01 AS BINARY), {}) a, CAST({} AS BINARY) b LIMIT 1",
+                     fmt::join(items_, ", "), sql::identity_sql(server_.flavor));
+}
+
+std::optional<Settings> Probe::parse(const wire::ResultSet& answer, wire::Capabilities capabilities) const {
   const auto row = wire::first_frame(answer.rows);
   const std::vector<wire::Column> columns(answer.column_count);
   std::vector<wire::Cell> cells;
-  if (!row || !wire::decode_row(row->payload, columns, false, cells) || cells.size() < named_columns)
+  if (!row || !wire::decode_row(row->payload, columns, false, cells) || cells.size() != 2 || !cells[0] ||
+      !cells[1])
     return std::nullopt;
-  const auto text = [&](ProbeColumn column) { return std::string(cells[column].value_or("")); };
+  std::vector<std::string_view> values;
+  std::string_view rest = *cells[0], shaping;
+  for (; values.size() < named_items; rest.remove_prefix(values.back().size() + 1)) {
+    if (values.size() == account_item) shaping = rest;
+    const std::size_t end = rest.find('\1');
+    if (end == std::string_view::npos) return std::nullopt;
+    values.push_back(rest.substr(0, end));
+  }
+  // A zero byte stands for NULL.
+  const auto text = [&](ProbeItem item) {
+    return std::string(values[item].substr(0, values[item].find('\0')));
+  };
+  const auto number = [&](ProbeItem item) { return probed_number(values[item]); };
+  const auto is_on = [&](ProbeItem item) { return values[item] != "OFF" && values[item] != "0"; };
+  // A separator in the schema's name would have moved every later value.
+  if (!values[isolation_item].starts_with("RE") && values[isolation_item] != "SERIALIZABLE")
+    return std::nullopt;
 
-  Settings settings{.account = text(account_column),
-                    .schema = text(schema_column),
-                    .sql_mode = text(sql_mode_column),
-                    .character_set_client = text(client_set_column),
-                    .character_set_results = text(results_set_column),
-                    .collation_connection = text(collation_column),
-                    .time_zone = text(zone_column),
-                    .dialect = sql::Dialect::of(server, text(sql_mode_column), text(client_set_column)),
-                    .isolation = isolation_named(text(isolation_column)),
-                    .logs_writes = probed_number(cells[log_bin_column]) != 0,
-                    .ordinary_writes = probed_number(cells[ordinary_writes_column]) != 0,
-                    .limits_selects = probed_number(cells[select_limit_column]) != UINT64_MAX,
-                    .auto_is_null = probed_number(cells[auto_is_null_column]) != 0,
-                    .server_may_cache = text(query_cache_column) != "OFF" && text(query_cache_column) != "NO",
-                    .reports_transaction = (capabilities & wire::capability::session_track) != 0 &&
-                                           text(tracking_column) != "OFF",
-                    .idle_timeout = std::chrono::seconds(probed_number(cells[idle_timeout_column])),
-                    .found_rows = probed_number(cells[found_rows_column])};
+  std::string keyed(1, entry_format);
+  wire::put_lenenc_string(keyed, *cells[1]);
+  wire::put_fixed(keyed, capabilities & wire::capability::shaping, 8);
+  return Settings{
+      .server = std::string(*cells[1]),
+      .account = text(account_item),
+      .roles = text(roles_item),
+      .schema = text(schema_item),
+      .sql_mode = text(sql_mode_item),
+      .character_set_client = text(client_set_item),
+      .character_set_results = text(results_set_item),
+      .collation_connection = text(collation_item),
+      .time_zone = text(zone_item),
+      .binlog_format = text(log_format_item),
+      .dialect = sql::Dialect::of(server_, text(sql_mode_item), text(client_set_item)),
+      .isolation = isolation_named(values[isolation_item]),
+      .logs_writes = number(log_bin_item) != 0,
+      .ordinary_writes = number(ordinary_writes_item) != 0,
+      .limits_selects = number(select_limit_item) != UINT64_MAX,
+      .auto_is_null = number(auto_is_null_item) != 0,
+      .server_may_cache = is_on(query_cache_item),
+      .reports_transaction = (capabilities & wire::capability::session_track) != 0 &&
+                             (is_on(transaction_tracking_item) || values[gtid_tracking_item] == "ALL_GTIDS"),
+      .waits_for_cluster = number(galera_item) != 0 || values[group_item] == "BEFORE" ||
+                           values[group_item] == "BEFORE_AND_AFTER",
+      .has_init_connect = number(init_connect_item) != 0,
+      .idle_timeout = std::chrono::seconds(least_limit(
+          number(wait_timeout_item), least_limit(number(idle_transaction_item), number(idle_reader_item)))),
+      .read_timeout = std::chrono::milliseconds(least_limit(
+          std::max<std::uint64_t>(number(lock_timeout_item) * 1000, 1), number(statement_timeout_item))),
+      .found_rows = number(found_rows_item),
+      .digest = cache::digest(keyed.append(shaping), policy::Hash::sha256)};
+}
 
-  std::string identity;
-  wire::put_lenenc_string(identity, server_identity);
-  wire::put_fixed(identity, capabilities & wire::capability::shaping, 8);
-  identity += wire::encode_row(std::span(cells).subspan(account_column), {}, false);
-  settings.digest = cache::digest(identity, policy::Hash::sha256);
-  return settings;
+std::uint64_t only_number(const wire::ResultSet& answer) {
+  const auto row = wire::first_frame(answer.rows);
+  return row ? probed_number(wire::Reader(row->payload).lenenc_string()) : 0;
 }
 
 }  // namespace rowstash::session

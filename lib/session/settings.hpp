@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "sql/dialect.hpp"
+#include "sql/server_facts.hpp"
 #include "wire/protocol.hpp"
 #include "wire/result_set.hpp"
 
@@ -15,11 +15,14 @@ inline constexpr std::string_view probe_mark = "/* rowstash probe */ ";
 enum class Isolation : std::uint8_t { read_committed, repeatable_read, other };
 
 struct Settings {
+  std::string server;   ///< The value of sql::identity_sql().
   std::string account;  ///< user@host, as CURRENT_USER() gives it.
+  std::string roles;    ///< As CURRENT_ROLE() gives them.
   std::string schema;
   std::string sql_mode;
   std::string character_set_client, character_set_results, collation_connection;
   std::string time_zone;  ///< With the system's name for it in place of SYSTEM.
+  std::string binlog_format;
   sql::Dialect dialect;
   Isolation isolation = Isolation::other;
   bool logs_writes = true;           ///< sql_log_bin
@@ -27,8 +30,12 @@ struct Settings {
   bool limits_selects = false;       ///< sql_select_limit is set.
   bool auto_is_null = false;         ///< IS NULL finds the row that the connection last inserted.
   bool server_may_cache = false;     ///< The server's own query cache may answer, and so pin no snapshot.
-  bool reports_transaction = false;  ///< Replies carry the transaction's state, which a hit cannot.
+  bool reports_transaction = false;  ///< Replies carry the transaction's state or GTIDs, which a hit cannot.
+  bool waits_for_cluster = false;    ///< Each read waits until this node has what the others have committed.
+  bool has_init_connect = false;     ///< The server runs SQL of its own at each login.
   std::chrono::seconds idle_timeout{0};
+  /// The least time after which the server would end a read that waits for a lock.
+  std::chrono::microseconds read_timeout = std::chrono::microseconds::max();
   std::uint64_t found_rows = 0;  ///< What FOUND_ROWS() was before the probe overwrote it.
   /// Of the server's identity, the account, its roles, the capabilities and every setting but the schema.
   std::string digest;
@@ -36,8 +43,23 @@ struct Settings {
   std::string_view user() const { return std::string_view(account).substr(0, account.rfind('@')); }
 };
 
-std::string probe_sql(sql::ServerVersion server);
-std::optional<Settings> parse_probe(const wire::ResultSet& answer, sql::ServerVersion server,
-                                    std::string_view server_identity, wire::Capabilities capabilities);
+/// The query that reads a connection's settings.
+class Probe {
+ public:
+  /// `unknown` are variables that the connection has set, and that may shape its results.
+  Probe(const sql::ServerFacts& facts, sql::ServerVersion server, const std::set<std::string>& unknown);
+
+  std::string sql() const;
+  /// The expressions whose values come in its first column, with the byte 1 between each two.
+  const std::vector<std::string>& items() const { return items_; }
+  std::optional<Settings> parse(const wire::ResultSet& answer, wire::Capabilities capabilities) const;
+
+ private:
+  sql::ServerVersion server_;
+  std::vector<std::string> items_;
+};
+
+/// The number in a result of one value.
+std::uint64_t only_number(const wire::ResultSet& answer);
 
 }  // namespace rowstash::session

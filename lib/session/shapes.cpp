@@ -49,7 +49,6 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
   shape->text = scan.shape.substr(0, max_shape_size);
   shape->catalog_version = catalog_version_;
   if (analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::found_rows) {
-    shape->counts_rows = analysis.found_rows_differs && has_word(scan, {"sql_calc_found_rows"});
     shape->sets_found_rows = true;
     return shape;
   }

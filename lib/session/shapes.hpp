@@ -23,7 +23,6 @@ struct Shape {
   sql::Analysis analysis;
 
   // These follow from words in the statement, so each may be set where it does not hold.
-  bool counts_rows = false;      ///< SQL_CALC_FOUND_ROWS
   bool sets_found_rows = false;  ///< Something in it leaves a new FOUND_ROWS().
   bool changes_schema = false;   ///< The default one.
   bool rereads_privileges = false;

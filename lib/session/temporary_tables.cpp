@@ -1,12 +1,9 @@
 #include "session/temporary_tables.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/replace.hpp>
 
-#include "session/settings.hpp"
+#include "sql/quote.hpp"
 
 namespace rowstash::session {
 namespace {
@@ -35,9 +32,7 @@ const sql::TableName* TemporaryTables::in_doubt(const sql::Analysis& statement) 
 }
 
 std::string TemporaryTables::question(const sql::TableName& table) {
-  return fmt::format("{}SHOW CREATE TABLE `{}`.`{}`", probe_mark,
-                     boost::replace_all_copy(table.schema, "`", "``"),
-                     boost::replace_all_copy(table.name, "`", "``"));
+  return "SHOW CREATE TABLE " + sql::quote_name(table);
 }
 
 void TemporaryTables::on_answer(const sql::TableName& table, bool is_real) {

@@ -25,10 +25,9 @@ class TemporaryTables {
   static std::string question(const sql::TableName& table);
   void on_answer(const sql::TableName& table, bool is_real);
   void after(const sql::Analysis& statement, bool succeeded);
-
- private:
   void doubt_all();
 
+ private:
   bool unsure_ = false;
   std::set<sql::TableName> hidden_;  ///< In lower case, as the server may fold names.
   std::set<sql::TableName> real_;

@@ -1,1 +1,1 @@
-rowstash_library(shortcut rowstash_session rowstash_io)
+rowstash_library(shortcut rowstash_engine rowstash_io)

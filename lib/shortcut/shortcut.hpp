@@ -4,8 +4,8 @@
 #include <functional>
 #include <variant>
 
-#include "cache/entry.hpp"
-#include "io/task.hpp"
+#include "engine/read.hpp"
+#include "io/event.hpp"
 #include "session/session.hpp"
 
 namespace rowstash::shortcut {
@@ -24,24 +24,17 @@ struct Statement {
   /// whoever remembers a permission by it forgets that when the ledger's privilege_epoch() moves.
   std::string context;
   policy::Policy policy;
-  session::Terms terms;
+  session::CacheAccess terms;
   /// Autocommit outside a transaction and any lock, on tables that no temporary table hides.
   bool stands_alone = false;
   std::uint64_t connection = 0;  ///< As after_passed() gets it.
   wire::Capabilities capabilities = 0;
+  /// Fires at a KILL QUERY. A long wait must end then, and the client is told whatever the answer is, unless
+  /// that is Done or Accepted.
+  io::Interrupt kill_switch;
 };
 
-/// A read that the cache may hold, in the protocol of the client's statement.
-struct Read {
-  std::string text;
-  std::vector<wire::Parameter> parameters;  ///< Borrowed, and only for the binary protocol.
-  std::string key;
-  std::vector<cache::Tag> tags;
-  session::ShapePtr shape;
-  policy::Policy policy;  ///< The client's statement's.
-  /// If set, fetch() calls it on the server's result before that becomes an entry.
-  std::function<void(wire::ResultSet&)> arrange;
-};
+using engine::Read;
 
 /// What a shortcut may do on the client's connection, and so with the client's privileges.
 class Channel {
@@ -74,9 +67,10 @@ class Channel {
 struct Pass {};
 /// The client has had its reply, through Channel::relay().
 struct Done {};
-/// Counts as a hit: if the client then asks for its warnings, the statement is run on the server.
+/// Counts as a hit.
 struct Rows {
   std::shared_ptr<const wire::ResultSet> result;
+  cache::Diagnostics diagnostics;
 };
 /// The server never gets the statement. The status flags are filled in.
 struct Accepted {
@@ -114,9 +108,9 @@ class Shortcut {
   virtual io::Task<Answer> answer(const Statement& statement, Channel& channel) = 0;
   /// After a statement that concerned it and was passed on has had its reply, or lost its connection, and
   /// before the client hears. It is also called for every later statement of the same transaction.
-  /// `settled`: the connection is outside any transaction and LOCK TABLES, or is gone. `connection` is unique
-  /// in this process.
-  virtual io::Task<> after_passed(std::uint64_t /*connection*/, bool /*settled*/) { co_return; }
+  /// `finished`: the connection is outside any transaction and LOCK TABLES, or is gone. `connection` is
+  /// unique in this process.
+  virtual io::Task<> after_passed(std::uint64_t /*connection*/, bool /*finished*/) { co_return; }
   /// Before a clean exit, once no statement is under way.
   virtual io::Task<> leave() { co_return; }
 

@@ -10,6 +10,31 @@ std::uint64_t whole_milliseconds(Duration duration) {
   return static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::milliseconds>(duration).count());
 }
 
+void put_diagnostics(std::string& out, const cache::Diagnostics& diagnostics) {
+  wire::put_lenenc(out, diagnostics.rows_not_sent);
+  const wire::ResultSet* list = diagnostics.warnings.get();
+  wire::put_lenenc(out, list != nullptr ? list->column_count : 0);
+  if (list == nullptr) return;
+  for (const std::uint32_t number :
+       {list->row_count, std::uint32_t{list->head_warnings}, std::uint32_t{list->warnings}})
+    wire::put_lenenc(out, number);
+  wire::put_lenenc_string(out, list->head);
+  wire::put_lenenc_string(out, list->rows);
+}
+
+cache::Diagnostics read_diagnostics(wire::Reader& in) {
+  cache::Diagnostics diagnostics{in.lenenc()};
+  wire::ResultSet list{.column_count = static_cast<std::uint32_t>(in.lenenc())};
+  if (list.column_count == 0) return diagnostics;
+  list.row_count = static_cast<std::uint32_t>(in.lenenc());
+  for (std::uint16_t* number : {&list.head_warnings, &list.warnings})
+    *number = static_cast<std::uint16_t>(in.lenenc());
+  list.head = in.lenenc_string();
+  list.rows = in.lenenc_string();
+  diagnostics.warnings = std::make_shared<const wire::ResultSet>(std::move(list));
+  return diagnostics;
+}
+
 }  // namespace
 
 std::uint64_t put_meta(std::string& out, const cache::Entry& entry, policy::Layout layout) {
@@ -28,6 +53,7 @@ std::uint64_t put_meta(std::string& out, const cache::Entry& entry, policy::Layo
   wire::put_fixed(fields, result.column_count, 4);
   for (const std::uint16_t number : {result.head_warnings, result.warnings, result.status})
     wire::put_fixed(fields, number, 2);
+  put_diagnostics(fields, entry.diagnostics);
   fields.append(result.head);
 
   const std::uint64_t seed = checksum(fields, 0, 0);
@@ -60,6 +86,7 @@ std::optional<Meta> parse_meta(std::string_view bytes, std::string_view key, pol
   entry.result.column_count = in.u32();
   for (std::uint16_t* number : {&entry.result.head_warnings, &entry.result.warnings, &entry.result.status})
     *number = in.u16();
+  entry.diagnostics = read_diagnostics(in);
   entry.result.head = in.rest();
   if (!in.ok()) return std::nullopt;
   return meta;

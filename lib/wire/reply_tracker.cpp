@@ -86,6 +86,7 @@ void ReplyTracker::on_packet(std::string_view payload) {
     on_prepared(payload);
   } else if (state_ == State::definitions_end) {
     const auto eof = parse_ok(payload, capabilities_);
+    out_parameters_ = eof && (eof->status & status::out_parameters) != 0;
     if (!eof || (cursor_ && (eof->status & status::cursor_exists) != 0))
       on_end(payload);
     else
@@ -119,7 +120,9 @@ void ReplyTracker::on_end(std::string_view payload) {
   outcome_.status = ok->status;
   outcome_.warnings = ok->warnings;
   ++outcome_.results;
-  state_ = (ok->status & status::more_results) != 0 ? State::first : State::done;
+  // MySQL's EOF after OUT parameters does not say that the CALL's own OK is still to come.
+  const bool more = std::exchange(out_parameters_, false) || (ok->status & status::more_results) != 0;
+  state_ = more ? State::first : State::done;
 }
 
 // 0x00, the statement's id, its columns, its parameters, 0x00, warnings; then the parameters'

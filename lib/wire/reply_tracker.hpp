@@ -58,7 +58,8 @@ class ReplyTracker {
   State state_ = State::first;
   bool prepare_ = false;
   bool cursor_ = false;
-  bool continued_ = false;  ///< The frame before was full.
+  bool out_parameters_ = false;  ///< The result under way is that of a CALL's OUT parameters.
+  bool continued_ = false;       ///< The frame before was full.
   std::size_t skip_ = 0;
   std::uint64_t definitions_left_ = 0;
   std::uint16_t prepared_columns_ = 0;

@@ -48,6 +48,17 @@ std::vector<Column> ResultSet::columns() const {
   return found;
 }
 
+bool same_rows(const ResultSet& one, const ResultSet& other) {
+  const auto sorted = [](const ResultSet& result) {
+    std::vector<std::string_view> rows;
+    for_each_payload(result.rows, [&](std::string_view row) { rows.push_back(row); });
+    std::sort(rows.begin(), rows.end());
+    return rows;
+  };
+  return one.column_count == other.column_count && one.row_count == other.row_count &&
+         sorted(one) == sorted(other);
+}
+
 bool decode_row(std::string_view payload, std::span<const Column> columns, bool binary,
                 std::vector<Cell>& cells) {
   cells.assign(columns.size(), std::nullopt);

@@ -45,6 +45,9 @@ struct ResultSet {
   bool operator==(const ResultSet&) const = default;
 };
 
+/// Whether two results have the same rows, in any order.
+bool same_rows(const ResultSet& one, const ResultSet& other);
+
 /// Splits a row's payload into one cell a column. False if it is malformed.
 bool decode_row(std::string_view payload, std::span<const Column> columns, bool binary,
                 std::vector<Cell>& cells);

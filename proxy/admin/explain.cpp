@@ -4,35 +4,22 @@
 
 #include "cache/tags.hpp"
 #include "policy/values.hpp"
-#include "proxy/channel.hpp"
-#include "proxy/lookup.hpp"
+#include "proxy/shortcut_offers.hpp"
 
 namespace rowstash::proxy::admin {
 namespace {
-
-constexpr std::uint16_t view_hides_its_tables = 1345;  // ER_VIEW_NO_EXPLAIN
-
-io::Task<std::optional<wire::Error>> try_preparing(Conversation& c, std::string text) {
-  const session::Moment sent{c.services.ledger.stamp(), cache::Clock::now()};
-  std::string payload = static_cast<char>(wire::Command::prepare) + text;
-  const Link::Answer answer = co_await c.link.ask(std::move(payload));
-  // Any other error may have ended a transaction, and the client hears of it.
-  if (answer.outcome.error != view_hides_its_tables) c.session.after_own_read(answer.outcome, sent);
-  if (answer.outcome.error != 0) co_return answer.error.value_or(wire::Error{.code = answer.outcome.error});
-  c.link.queue(wire::encode_close(answer.outcome.statement_id));
-  co_await c.link.flush();
-  co_return std::nullopt;
-}
 
 /// Describes the understood statement in hand.
 class Explanation {
  public:
   /// `sees_all`: the account may know what is inside the views that the statement reads.
-  Explanation(Conversation& conversation, bool sees_all)
-      : c_(conversation),
-        request_(c_.session.request()),
+  Explanation(Worker& worker, const session::Session& session, bool sees_all)
+      : services_(worker.services),
+        thread_(worker.state),
+        session_(session),
+        request_(session.request()),
         shape_(request_.shape),
-        policy_(c_.choose_policy()),
+        policy_(engine::choose_policy(session, worker.config())),
         sees_all_(sees_all) {}
 
   io::Task<shortcut::Report> make() {
@@ -41,9 +28,9 @@ class Explanation {
     add("cached", obstacle.empty() ? "yes" : "no");
     if (!obstacle.empty()) add("reason", obstacle);
     if (!analysis.refusal) add_policy();
-    for (const auto& shortcut : c_.services.shortcuts)
+    for (const auto& shortcut : services_.shortcuts)
       if (sees_all_ && shortcut->concerns(analysis, policy_))
-        shortcut->explain(describe_statement(c_, policy_), report_);
+        shortcut->explain(describe_statement(session_, thread_.shapes, policy_), report_);
     if (!analysis.refusal) co_await add_entry(obstacle.empty());
     co_return std::move(report_);
   }
@@ -65,10 +52,10 @@ class Explanation {
              "and SELECT on the view's tables";
     }
     if (policy_.ttl.count() == 0) return describe({session::reason::no_ttl.code, why_no_ttl()});
-    if (const session::Reason* reason = c_.session.terms(*shape_, policy_).no_hit) return describe(*reason);
+    if (const session::Reason* reason = session_.access(*shape_, policy_).no_hit) return describe(*reason);
     if (!request_.has_key) return describe(session::reason::prepared);
-    if (!c_.services.ledger.current(cache::Clock::now())) return describe(session::reason::lagging);
-    if (!c_.services.memory.enabled() && !c_.services.store)
+    if (!services_.ledger.current(cache::Clock::now())) return describe(session::reason::lagging);
+    if (!services_.memory.enabled() && !services_.store)
       return R"(nowhere: memory is "0" and there is no Redis; set either)";
     return "";
   }
@@ -100,8 +87,8 @@ class Explanation {
       add("note", "its key and tags depend on the values of its parameters; write values in to see the tags");
       co_return;
     }
-    const auto read = plan_read(c_, c_.key_text(), request_.scan, {}, shape_, policy_);
-    if (read && c_.services.store) add("redis key", c_.services.store->redis_key(read->key, policy_.layout));
+    const auto read = engine::plan_read(session_, request_.key_text(), request_.scan, {}, shape_, policy_);
+    if (read && services_.store) add("redis key", services_.store->redis_key(read->key, policy_.layout));
     if (sees_all_)
       for (const std::string& tag : cache::describe_tags(shape_->analysis, request_.scan, {}))
         add("tag", tag);
@@ -109,38 +96,42 @@ class Explanation {
       add("tag", "withheld: it reads a view whose inside this account may not see");
     if (!read || !is_cached) co_return;
 
+    const engine::Lookup lookup(session_, thread_, *read);
     std::string where = "in memory";
-    cache::EntryPtr entry = c_.services.memory.find(cache::hash_key(read->key), read->key);
-    if (!is_servable(entry, *read) && c_.services.store) {
-      cache::EntryPtr stored = co_await c_.services.store->read(read->key, policy_.layout);
+    cache::EntryPtr entry = services_.memory.find(cache::hash_key(read->key), read->key);
+    if (!cache::is_fresh(verdict_on(entry, lookup)) && services_.store) {
+      const auto stored = co_await services_.store->read(read->key, policy_.layout);
       if (stored) {
-        entry = std::move(stored);
+        lookup.adopt(*stored, cache::Clock::now());
+        entry = stored;
         where = "in Redis";
       }
     }
-    add("now", describe_entry(entry, *read, where));
+    if (verdict_on(entry, lookup) == cache::Verdict::unsynced) co_await services_.log->sync();
+    add("now", describe_entry(entry, verdict_on(entry, lookup), where));
     // These two are learnt only by running it.
     for (const session::Reason* reason : {&session::reason::too_large, &session::reason::not_reused})
       if (shape_->counts.reason == reason->code) add("last miss", describe(*reason));
   }
 
-  bool has_expired(const cache::Entry& entry) const {
-    return cache::Clock::now() >= std::min(entry.expires, entry.created + policy_.ttl);
+  static cache::Verdict verdict_on(const cache::EntryPtr& entry, const engine::Lookup& lookup) {
+    return entry ? lookup.verdict_on(*entry, cache::Clock::now()) : cache::Verdict::other_key;
   }
 
-  bool is_servable(const cache::EntryPtr& entry, const shortcut::Read& read) const {
-    return entry && !has_expired(*entry) && c_.services.ledger.fresh(entry->stamp, read.tags);
-  }
-
-  std::string describe_entry(const cache::EntryPtr& entry, const shortcut::Read& read,
-                             std::string_view where) const {
-    if (!entry || has_expired(*entry)) return "not in the cache";
-    if (!is_servable(entry, read)) return "stale: its data has changed since it was read";
+  static std::string describe_entry(const cache::EntryPtr& entry, cache::Verdict verdict,
+                                    std::string_view where) {
+    using enum cache::Verdict;
+    if (verdict == other_key || verdict == expired) return "not in the cache";
+    if (verdict == changed) return "stale: its data has changed since it was read";
+    if (verdict == other_snapshot) return "not for this transaction: its data has changed since the snapshot";
+    if (verdict != serve) return describe(session::reason::lagging);
     const std::chrono::duration<double> age = cache::Clock::now() - entry->created;
     return fmt::format("{}, {:.1f} s old, {} bytes", where, age.count(), entry->result.size());
   }
 
-  Conversation& c_;
+  Services& services_;
+  engine::ThreadState& thread_;
+  const session::Session& session_;
   const session::Request& request_;
   const session::ShapePtr shape_;
   const policy::Policy policy_;
@@ -148,32 +139,34 @@ class Explanation {
   shortcut::Report report_{.columns = {"item", "value"}};
 };
 
-io::Task<Reply> explain_in_hand(Conversation& c, const std::string& statement) {
-  const sql::Kind kind = c.session.request().shape->analysis.kind;
+io::Task<Reply> explain_in_hand(Worker& worker, const session::Session& session, OwnQueries& own,
+                                const std::string& statement) {
+  const sql::Kind kind = session.request().shape->analysis.kind;
   const bool is_read = kind == sql::Kind::select;
   if (is_read || kind == sql::Kind::change) {
-    const std::optional<wire::Error> error = co_await try_preparing(c, statement);
+    const std::optional<wire::Error> error = co_await own.try_preparing(statement);
     if (error) co_return *error;
   }
   // The server's own EXPLAIN needs SHOW VIEW, and SELECT on all that is under a view. So does ours.
   std::optional<wire::Error> denied;
   if (is_read) {
     std::string own_explain = "EXPLAIN " + statement;
-    denied = co_await try_preparing(c, std::move(own_explain));
+    denied = co_await own.try_preparing(std::move(own_explain));
   }
-  Explanation explanation(c, !denied);
+  Explanation explanation(worker, session, !denied);
   co_return co_await explanation.make();
 }
 
 }  // namespace
 
-io::Task<Reply> explain(Conversation& c, std::string statement) {
-  const std::string payload = wire::encode_query(statement, c.link.capabilities);
-  c.session.open(payload);
-  c.session.want_settings();
-  co_await c.understand();
-  Reply reply = co_await explain_in_hand(c, statement);
-  c.session.open({});
+io::Task<Reply> explain(Worker& worker, session::Session& session, OwnQueries& own, std::string statement) {
+  const std::string payload = wire::encode_query(statement, session.capabilities());
+  const session::Arrival arrival = session.request().arrival;
+  session.open(payload, arrival);
+  session.want_settings();
+  co_await own.understand();
+  Reply reply = co_await explain_in_hand(worker, session, own, statement);
+  session.open({}, arrival);
   co_return reply;
 }
 

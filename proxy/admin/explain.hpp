@@ -1,7 +1,7 @@
 // ROWSTASH EXPLAIN: whether a statement would be cached on this connection, and if not, why.
 #pragma once
 
-#include "proxy/conversation.hpp"
+#include "proxy/own_queries.hpp"
 
 namespace rowstash::proxy::admin {
 
@@ -9,6 +9,6 @@ using Reply = std::variant<shortcut::Report, wire::Error>;
 
 /// The server prepares the statement, which checks the account's privileges, and never runs it. The session
 /// is left with no command in hand.
-io::Task<Reply> explain(Conversation& conversation, std::string statement);
+io::Task<Reply> explain(Worker& worker, session::Session& session, OwnQueries& own, std::string statement);
 
 }  // namespace rowstash::proxy::admin

@@ -126,7 +126,7 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
 io::Task<Counters> gather_counters(Services& services) {
   Counters sum;
   for (Worker* worker : services.workers) {
-    const std::function<Counters()> copy = [worker] { return worker->counters; };
+    const std::function<Counters()> copy = [worker] { return worker->state.counters; };
     const Counters counters = co_await io::ask_loop(worker->loop, copy);
     sum.add(counters);
   }

@@ -1,10 +1,13 @@
 // Every number that the proxy reports, for Prometheus and for ROWSTASH STATS.
 #pragma once
 
-#include "proxy/counters.hpp"
+#include "engine/counters.hpp"
 #include "proxy/services.hpp"
 
 namespace rowstash::proxy::admin {
+
+using engine::Counters;
+using engine::Latency;
 
 /// The sum of all workers' counters.
 io::Task<Counters> gather_counters(Services& services);

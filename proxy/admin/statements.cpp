@@ -100,8 +100,8 @@ bool names_one_table(const sql::Scan& scan) {
   return tokens.size() == 1 || (tokens.size() == 3 && tokens[1].text == ".");
 }
 
-io::Task<Reply> purge(Conversation& c, Words words) {
-  const session::Request& request = c.session.request();
+io::Task<Reply> purge(Services& services, const session::Session& session, Words words) {
+  const session::Request& request = session.request();
   std::vector<std::optional<sql::TableName>> targets;
   if (!words.empty()) {
     if (words[0] != "TABLE" || !names_one_table(request.scan)) co_return usage();
@@ -109,7 +109,7 @@ io::Task<Reply> purge(Conversation& c, Words words) {
     const std::string name = text_after(request.scan, 2), read = "SELECT * FROM " + name;
     sql::Scan scan;
     sql::scan(read, request.scan.dialect, scan);
-    const sql::CatalogPtr catalog = co_await await_catalog(c.services);
+    const sql::CatalogPtr catalog = co_await await_catalog(services);
     if (!catalog) co_return own_error("the catalog is being loaded; try again, or purge everything");
     const sql::Analysis analysis = sql::analyze(scan, request.schema, catalog.get());
     targets.assign(analysis.tables.begin(), analysis.tables.end());
@@ -123,12 +123,12 @@ io::Task<Reply> purge(Conversation& c, Words words) {
   std::vector<std::string> names;
   bool all_were_told = true;
   for (const std::optional<sql::TableName>& target : targets) {
-    const bool told = co_await c.services.log->purge(target);
+    const bool told = co_await services.log->purge(target);
     all_were_told = all_were_told && told;
     names.push_back(target ? target->schema + '.' + target->name : "everything");
   }
   const std::string purged = fmt::to_string(fmt::join(names, ", "));
-  spdlog::info("{}", fmt::format("{:?} purged {:?}", c.session.settings()->account, purged));
+  spdlog::info("{}", fmt::format("{:?} purged {:?}", session.settings()->account, purged));
   if (all_were_told) co_return done("purged " + purged);
   co_return own_error(fmt::format(
       "purged {} here, but other proxies could not be told; try again once Redis is back", purged));
@@ -143,57 +143,58 @@ io::Task<Reply> reload(Services& services) {
   co_return done(reloaded.message);
 }
 
-io::Task<Reply> administer(Conversation& c, Words words) {
+io::Task<Reply> administer(Services& services, const session::Session& session, Words words) {
   const std::string& verb = words[0];
   const Words rest = words.subspan(1);
-  if (verb == "TOP") co_return co_await show_top(c.services, rest);
-  if (verb == "PURGE") co_return co_await purge(c, rest);
-  if (verb == "RELOAD" && rest.empty()) co_return co_await reload(c.services);
+  if (verb == "TOP") co_return co_await show_top(services, rest);
+  if (verb == "PURGE") co_return co_await purge(services, session, rest);
+  if (verb == "RELOAD" && rest.empty()) co_return co_await reload(services);
   if (verb == "STATS" && rest.empty()) {
-    const Counters counters = co_await gather_counters(c.services);
-    co_return stats_report(c.services, counters);
+    const Counters counters = co_await gather_counters(services);
+    co_return stats_report(services, counters);
   }
-  for (const auto& shortcut : c.services.shortcuts) {
+  for (const auto& shortcut : services.shortcuts) {
     std::optional<Reply> reply = co_await shortcut->administer(words);
     if (reply) co_return std::move(*reply);
   }
   co_return usage();
 }
 
-io::Task<Reply> reply_to_statement(Conversation& c) {
-  const sql::Scan& scan = c.session.request().scan;
+io::Task<Reply> reply_to_statement(Worker& worker, session::Session& session, OwnQueries& own) {
+  Services& services = worker.services;
+  const sql::Scan& scan = session.request().scan;
   if (scan.tokens.size() > 2 && policy::equal_in_any_case(scan.tokens[1].text, "EXPLAIN") &&
       scan.tokens[2].text != ";") {
     std::string statement = text_after(scan, 1);
-    co_await await_catalog(c.services);
-    co_return co_await explain(c, std::move(statement));
+    co_await await_catalog(services);
+    co_return co_await explain(worker, session, own, std::move(statement));
   }
   const std::vector<std::string> words = words_of(scan);
   if (words.empty() || words[0] == "EXPLAIN" || words[0] == "HELP") co_return usage();
 
-  const session::Settings* settings = c.session.settings();
+  const session::Settings* settings = session.settings();
   if (settings == nullptr) co_return own_error("the server did not say which account this connection has");
-  if (!policy::is_admin(c.worker.config(), settings->account))
+  if (!policy::is_admin(worker.config(), settings->account))
     co_return wire::Error{
         1227, "42000",
         fmt::format("Rowstash: access denied; all but ROWSTASH EXPLAIN are for the accounts in the "
                     "setting admins, which lacks {:?}",
                     settings->account)};
-  co_return co_await administer(c, words);
+  co_return co_await administer(services, session, words);
 }
 
 }  // namespace
 
-io::Task<> answer_statement(Conversation& c) {
-  c.counted.entry.reset();
-  Reply reply = co_await reply_to_statement(c);
-  if (const auto* error = std::get_if<wire::Error>(&reply)) co_return co_await c.link.send_error(*error);
+io::Task<> answer_statement(Worker& worker, session::Session& session, OwnQueries& own,
+                            ClientConnection& client) {
+  Reply reply = co_await reply_to_statement(worker, session, own);
+  if (const auto* error = std::get_if<wire::Error>(&reply)) co_return co_await client.send_error(*error);
 
   shortcut::Report& report = std::get<shortcut::Report>(reply);
   for (auto& row : report.rows)
     for (std::string& cell : row) cell = valid_utf8(cell);
-  const wire::ResultSet result = wire::text_result(report.columns, report.rows, c.link.capabilities);
-  co_await c.link.send_result(result, c.session.status());
+  const wire::ResultSet result = wire::text_result(report.columns, report.rows, client.capabilities);
+  co_await client.send_result(result, session.status());
 }
 
 }  // namespace rowstash::proxy::admin

@@ -12,7 +12,7 @@ constexpr std::size_t longest_statement = 2000;
 
 std::vector<TopShape> copy_shapes(const Worker& worker) {
   std::vector<TopShape> shapes;
-  worker.shapes.for_each([&shapes](const session::Shape& shape) {
+  worker.state.shapes.for_each([&shapes](const session::Shape& shape) {
     if (shape.counts.hits + shape.counts.misses == 0) return;
     std::string text = shape.text.substr(0, longest_statement);
     if (text.size() < shape.text.size()) text += "...";

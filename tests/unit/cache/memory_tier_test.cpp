@@ -28,15 +28,15 @@ BOOST_AUTO_TEST_SUITE(memory_tier)
 BOOST_AUTO_TEST_CASE(keeps_to_its_size_and_frees_what_it_drops) {
   MemoryTier tier(tier_size);
   const Ledger ledger(std::chrono::seconds(1), 16);
-  Front<int> front(tier, ledger, 0);
+  HitIndex<int> index(tier, ledger, 0);
   std::mt19937 random(1);
   std::vector<std::weak_ptr<const Entry>> made;
   for (int step = 0; step < 20'000; ++step) {
     const std::string key = std::to_string(random() % 2000);
     if (random() % 2 == 0 && get(tier, key)) continue;
     const EntryPtr entry = put(tier, key, random() % (step % 100 == 0 ? tier_size : 3000));
-    front.forget_dropped();
-    front.add(hash_key(key), *entry, step);
+    index.forget_dropped();
+    index.add(hash_key(key), *entry, step);
     made.push_back(entry);
     BOOST_REQUIRE(tier.usage().bytes <= tier_size);
   }
@@ -96,20 +96,20 @@ BOOST_AUTO_TEST_CASE(keys_are_compared_and_limits_hold) {
   BOOST_CHECK(get(tier, "a") && !get(tier, "expired"));
 }
 
-BOOST_AUTO_TEST_CASE(a_front_forgets_what_the_tier_replaces) {
+BOOST_AUTO_TEST_CASE(an_index_forgets_what_the_tier_replaces) {
   MemoryTier tier(tier_size);
   const Ledger ledger(std::chrono::seconds(1), 16);
-  Front<int> one(tier, ledger, 0), other(tier, ledger, MemoryTier::max_fronts - 1);
+  HitIndex<int> one(tier, ledger, 0), other(tier, ledger, MemoryTier::max_indexes - 1);
   const KeyHash hash = hash_key("a");
   const EntryPtr old = put(tier, "a");
   one.add(hash, *old, 1);
   other.add(hash, *old, 2);
-  BOOST_CHECK(one.find(hash, "a")->note == 1 && other.find(hash, "a")->note == 2 && !one.find(hash, "b"));
+  BOOST_CHECK(one.find(hash)->note == 1 && other.find(hash)->note == 2);
   const EntryPtr replacement = put(tier, "a");
   one.add(hash, *old, 3);
-  BOOST_CHECK(!one.find(hash, "a") && !other.find(hash, "a"));
+  BOOST_CHECK(!one.find(hash) && !other.find(hash));
   one.add(hash, *replacement, 4);
-  BOOST_CHECK(one.find(hash, "a")->resident->entry == replacement);
+  BOOST_CHECK(one.find(hash)->resident->entry == replacement);
 }
 
 BOOST_AUTO_TEST_CASE(a_shape_pays_while_it_is_hit_or_slow) {

@@ -118,7 +118,7 @@ BOOST_AUTO_TEST_CASE(a_hit_with_autocommit_off_starts_a_transaction) {
   BOOST_TEST(session.in_transaction());
   hold(*this, {{"ROLLBACK", "sent"}});
   BOOST_TEST(!session.in_transaction());
-  hold(*this, {{read_item, "hit"}, {"SAVEPOINT s", "replay sent"}});
+  hold(*this, {{read_item, "hit"}, {"SAVEPOINT s", "begin sent"}});
   BOOST_TEST(session.in_transaction());
 }
 
@@ -172,28 +172,56 @@ BOOST_AUTO_TEST_CASE(after_unseen_sql_the_server_is_asked_about_each_table) {
   hold(*this, {{read_item, "ask temporary_table"}, {read_item, "temporary_table"}, {read_order, "hit"}});
 }
 
-BOOST_AUTO_TEST_CASE(a_question_about_a_hit_makes_the_server_catch_up) {
-  hold(*this, {{read_item, "probe hit"}, {read_order, "hit"}, {"SHOW WARNINGS", "replay sent"}});
-  BOOST_TEST(sent.at(0).substr(1) == read_order);
+BOOST_AUTO_TEST_CASE(diagnostics_are_put_back_without_reading_a_table) {
+  hold(*this, {{read_item, "probe hit"}, {read_order, "hit"}, {"SELECT ROW_COUNT()", "restore sent"}});
+  BOOST_TEST(sent.at(0).find("orders") == std::string::npos);
   hold(*this, {{"SHOW WARNINGS", "sent"},
                {read_item, "hit"},
                {write_item, "sent commits:items"},
-               {"SELECT FOUND_ROWS()", "restore sent"},
+               {"SELECT FOUND_ROWS() + 1", "restore sent"},
                {"SELECT SQL_CALC_FOUND_ROWS n FROM items LIMIT 1", "hit"},
-               {write_item, "replay sent commits:items"},
-               {"SELECT FOUND_ROWS()", "sent"}});
+               {write_item, "sent commits:items"},
+               {"SELECT ROW_COUNT(), 1 + FOUND_ROWS( ), FOUND_ROWS() n", "sent"}});
+  BOOST_TEST(
+      sent.at(0).substr(1) ==
+      "SELECT ROW_COUNT(), 1 + IF(0, FOUND_ROWS(), 1) AS `1 + FOUND_ROWS( )`, IF(0, FOUND_ROWS(), 1) n");
+}
+
+BOOST_AUTO_TEST_CASE(each_hit_under_wsrep_sync_wait_follows_a_wait_of_the_node) {
+  variables["wsrep_sync_wait"] = "1";
+  hold(*this, {{read_item, "probe ask hit"}, {read_item, "ask hit"}});
+  BOOST_TEST((session.client().barrier >= session.request().arrival.time));
+}
+
+BOOST_AUTO_TEST_CASE(replies_that_carry_gtids_are_left_to_the_server) {
+  variables["session_track_gtids"] = "ALL_GTIDS";
+  hold(*this, {{read_item, "probe tracking"}});
+}
+
+BOOST_AUTO_TEST_CASE(init_connect_may_have_made_temporary_tables) {
+  variables["init_connect"] = "9";
+  tables_are_temporary = true;
+  hold(*this, {{read_item, "probe ask temporary_table"}});
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_for_others_is_a_barrier) {
+  hold(*this, {{read_item, "probe hit"}});
+  BOOST_TEST(!session.access(*session.request().shape, policy).barrier);
+  const cache::Time before = cache::Clock::now();
+  hold(*this, {{"SELECT MASTER_GTID_WAIT('0-1-9')", "sent"}, {read_item, "hit"}});
+  BOOST_TEST((session.access(*session.request().shape, policy).barrier >= before));
 }
 
 BOOST_AUTO_TEST_CASE(writes_that_the_binary_log_may_lack_are_marked) {
   say("BEGIN");
   say(write_item);
-  BOOST_TEST(!session.unlogged());
+  BOOST_TEST(!session.server().unlogged);
   variables["sql_log_bin"] = "0";
   hold(*this, {{"COMMIT", "sent commits:items"},
                {"SET sql_log_bin = 0", "sent"},
                {"BEGIN", "sent"},
                {write_item, "probe sent"}});
-  BOOST_TEST(session.unlogged());
+  BOOST_TEST(session.server().unlogged);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -45,6 +45,19 @@ BOOST_AUTO_TEST_CASE(a_key_holds_the_settings_and_not_their_history) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_variable_that_is_not_known_counts_once_it_is_set) {
+  Talk talk;
+  const std::string usual = talk.key_of(all_items);
+  talk.say("SET net_read_timeout = 9");
+  BOOST_TEST(talk.key_of(all_items) == usual);
+  talk.say("SET @@SESSION.of_a_plugin = 0");
+  const std::string once_set = talk.key_of(all_items);
+  talk.variables["of_a_plugin"] = "1";
+  talk.say("SET of_a_plugin = 1");
+  BOOST_TEST(once_set != usual);
+  BOOST_TEST(talk.key_of(all_items) != once_set);
+}
+
 BOOST_AUTO_TEST_CASE(a_connection_older_than_a_privilege_change_shares_less) {
   cache::Ledger ledger(1s, 16);
   const cache::Time now = cache::Clock::now();
@@ -79,13 +92,11 @@ BOOST_FIXTURE_TEST_CASE(types_that_a_hit_swallowed_reach_the_server_later, Talk)
   BOOST_TEST(sent.back() == execute_with("", 4));
 }
 
-BOOST_FIXTURE_TEST_CASE(a_close_waits_while_the_hit_may_be_replayed, Talk) {
+BOOST_FIXTURE_TEST_CASE(a_close_after_a_hit_is_not_put_off, Talk) {
   send(prepare_item);
   BOOST_TEST(send(execute_with(tiny_type, 1, 0, "\xFF\xFF\xFF\xFF")) == "hit");
   send(wire::encode_close(1));
-  BOOST_TEST(sent.empty());
-  BOOST_TEST(say("SHOW WARNINGS") == "replay sent");
-  BOOST_TEST(sent == (std::vector{execute_with(tiny_type, 1), wire::encode_close(1), "\3SHOW WARNINGS"s}));
+  BOOST_TEST(sent == std::vector{wire::encode_close(1)});
   BOOST_TEST(send(execute_with(tiny_type, 1)) == "sent");
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "session/variables.hpp"
 #include "wire/reply_codec.hpp"
 
 namespace rowstash::session {
@@ -23,15 +24,22 @@ wire::ResultSet one_row(const std::vector<std::string>& row) {
   return wire::text_result(names, {&row, 1}, talk_capabilities);
 }
 
-wire::ResultSet probe_answer(std::string_view probe, const std::map<std::string, std::string>& variables) {
-  std::vector<std::string> row;
-  for (std::size_t end = 0; end != std::string_view::npos; probe.remove_prefix(end + 1)) {
-    end = probe.find(" c,");
-    row.emplace_back("0");
+sql::ServerFactsPtr facts_of_server() {
+  sql::ServerFacts facts{.variables = {"query_cache_type", "session_track_transaction_info",
+                                       "session_track_gtids", "wsrep_on", "wsrep_sync_wait", "of_a_plugin"}};
+  for (const std::string_view name : shaping_variables()) facts.variables.emplace(name);
+  return std::make_shared<const sql::ServerFacts>(std::move(facts));
+}
+
+wire::ResultSet probe_answer(const Probe& probe, const std::map<std::string, std::string>& variables) {
+  std::string values;
+  for (const std::string& item : probe.items()) {
+    std::string found = "0";
     for (const auto& [name, value] : variables)
-      if (says(probe.substr(0, end), name)) row.back() = value;
+      if (says(item, name)) found = value;
+    values += found + '\1';
   }
-  return one_row(row);
+  return one_row({values, "server"});
 }
 
 }  // namespace
@@ -42,11 +50,12 @@ Talk::Talk(sql::Flavor flavor)
                 {"_isolation", "REPEATABLE-READ"},
                 {"sql_log_bin", "1"},
                 {"query_cache", "OFF"},
-                {"session_track", "OFF"},
+                {"session_track_tr", "OFF"},
                 {"sql_mode", ""},
                 {"character_set_client", "utf8mb4"}},
-      session({talk_capabilities, version_of(flavor), "server", "shop", wire::status::autocommit},
-              Privileges(ledger, 0, cache::Clock::now())) {
+      session({talk_capabilities, version_of(flavor), facts_of_server(), "shop", wire::status::autocommit},
+              Privileges(ledger, 0, cache::Clock::now()), cache::Clock::now()),
+      flavor_(flavor) {
   sql::Definitions definitions{.server = version_of(flavor)};
   for (const std::string name : {"items", "orders", "notes"}) {
     definitions.tables.push_back({.name = {"shop", name},
@@ -73,9 +82,10 @@ std::string Talk::answer_questions() {
     const bool is_probe = session.settings() == nullptr;
     story += is_probe ? "probe " : "ask ";
     const wire::ResultSet answer =
-        is_probe ? probe_answer(*question, variables)
+        is_probe ? probe_answer({*facts_of_server(), version_of(flavor_), session.client().unknown_variables},
+                                variables)
                  : one_row({"t", tables_are_temporary ? "CREATE TEMPORARY TABLE" : "CREATE TABLE"});
-    session.on_answer(is_probe && probe_fails ? nullptr : &answer);
+    session.on_answer(is_probe && probe_fails ? nullptr : &answer, {}, cache::Clock::now());
     session.understand(shapes_);
   }
   return story;
@@ -101,34 +111,31 @@ wire::Outcome Talk::run_on_server(const sql::Analysis& analysis, std::string_vie
 std::string Talk::send(const std::string& payload) {
   sent.clear();
   key.clear();
-  session.open(payload);
+  session.open(payload, {cache::Clock::now()});
   std::string story = answer_questions();
   const Request& request = session.request();
   const ShapePtr shape = request.shape;
   std::string_view fate = "sent";
   if (request.runs() && !shape->analysis.refusal) {
-    const Reason* reason = session.terms(*shape, policy).no_hit;
+    const Reason* reason = session.access(*shape, policy).no_hit;
     if (!session.key(request.text, request.parameters, key) && reason == nullptr) reason = &reason::prepared;
     if (reason == nullptr) {
-      session.on_hit(*shape, one_row({"1"}));
+      session.on_hit(*shape, one_row({"1"}), {});
       return story + "hit";
     }
     fate = reason->code;
   }
 
-  const Moment now{ledger.stamp(), cache::Clock::now()};
-  for (const std::string& command : session.catch_up()) {
-    const bool restores = says(command, probe_mark);
-    story += restores ? "restore " : "replay ";
+  const cache::Moment now{ledger.stamp(), cache::Clock::now()};
+  for (const std::string& command : session.take_owed()) {
+    const bool restores = !says(command, "START TRANSACTION");
+    story += restores ? "restore " : "begin ";
     sent.push_back(command);
-    if (!restores && (status_ & wire::status::autocommit) == 0) status_ |= wire::status::in_transaction;
-    session.after_own_read({.status = status_, .results = 1, .rows = 1}, now);
+    if (!restores) status_ |= wire::status::in_transaction;
+    session.after_own_command({.status = status_, .results = 1, .rows = 1}, now);
   }
-  for (const std::uint32_t id : session.take_closed()) sent.push_back(wire::encode_close(id));
   story += fate;
-  const std::string_view outgoing = session.outgoing();
-  if (outgoing.empty()) return story;
-  sent.emplace_back(outgoing);
+  sent.emplace_back(session.outgoing());
 
   session.before_send(now, false);
   if (!session.after_reply(run_on_server(shape->analysis, request.text), now.time, false)) return story;

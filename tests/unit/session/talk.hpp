@@ -14,7 +14,7 @@ class Talk {
   ///
   ///   probe, ask      the proxy read the settings, or asked whether a table is temporary
   ///   hit             it was answered from the cache, which is taken to hold everything
-  ///   replay, restore the server first ran a skipped read, or had FOUND_ROWS() put back
+  ///   begin, restore  the server first had the transaction begun, or the diagnostics put back
   ///   a reason's code it went to the server for that reason, or `sent` if it is not a cacheable read
   ///   commits:TABLES  writes to those tables, or to `all`, were published
   ///
@@ -41,6 +41,7 @@ class Talk {
   std::string answer_questions();
   wire::Outcome run_on_server(const sql::Analysis& analysis, std::string_view text);
 
+  sql::Flavor flavor_;
   Shapes shapes_;
   std::uint16_t status_ = wire::status::autocommit;
   std::uint32_t statements_ = 0;

@@ -8,7 +8,7 @@
 #include <map>
 #include <string_view>
 
-namespace rowstash::proxy {
+namespace rowstash::engine {
 
 /// From a command's arrival until its reply is sent. Bucket N ends at 4^N microseconds; the last has no end.
 struct Latency {
@@ -48,4 +48,4 @@ struct Counters {
   void add(const Counters& more);
 };
 
-}  // namespace rowstash::proxy
+}  // namespace rowstash::engine

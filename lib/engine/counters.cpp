@@ -1,6 +1,6 @@
-#include "proxy/counters.hpp"
+#include "engine/counters.hpp"
 
-namespace rowstash::proxy {
+namespace rowstash::engine {
 
 void Latency::add(const Latency& more) {
   for (std::size_t i = 0; i < bucket_count; ++i) buckets[i] += more.buckets[i];
@@ -19,4 +19,4 @@ void Counters::add(const Counters& more) {
   server_latency.add(more.server_latency);
 }
 
-}  // namespace rowstash::proxy
+}  // namespace rowstash::engine

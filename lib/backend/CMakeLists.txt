@@ -1,0 +1,1 @@
+rowstash_library(backend rowstash_io rowstash_session)

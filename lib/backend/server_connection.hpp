@@ -1,0 +1,53 @@
+// A connection to the server that runs clients' commands.
+#pragma once
+
+#include "backend/disconnect.hpp"
+#include "io/stream.hpp"
+#include "wire/reply_codec.hpp"
+#include "wire/reply_tracker.hpp"
+
+namespace rowstash::backend {
+
+/// A reply as it comes.
+struct IncomingReply {
+  wire::ReplyTracker tracker;
+  std::size_t held = 0;  ///< Bytes of it at the start of the connection's input, not yet passed on.
+};
+
+/// The reply to a command of the proxy's own.
+struct OwnReply {
+  wire::Outcome outcome;
+  std::optional<wire::ResultSet> result;  ///< If the reply was one result, within the limit.
+  std::optional<wire::Error> error;       ///< If that is all the reply was.
+};
+
+/// Its coroutines throw Disconnect when they cannot go on.
+class ServerConnection {
+ public:
+  static constexpr std::size_t own_reply_limit = 1 << 20;
+
+  io::Stream stream;
+  wire::Capabilities capabilities = 0;
+
+  /// Adds a command, or the first frame of a long one, to what the next flush() sends.
+  void queue(std::string_view payload) { wire::put_frame(queued_, 0, payload); }
+  /// A failure shows in receive(), after anything that the server said before it left.
+  io::Task<> flush();
+
+  /// Reads until the reply ends or asks for a file, or until more than `hold` bytes are held.
+  io::Task<> receive(IncomingReply& reply, std::size_t hold);
+  std::string_view held(const IncomingReply& reply) const { return stream.input().substr(0, reply.held); }
+  void drop(IncomingReply& reply) { stream.consume(std::exchange(reply.held, 0)); }
+  /// Runs a command of which the client sees nothing.
+  io::Task<OwnReply> ask(std::string payload, std::size_t limit = own_reply_limit);
+
+  /// Whether the server has closed or spoken unasked, which ends the connection.
+  bool has_left() const { return !stream.is_open() || !stream.input().empty(); }
+  bool is_receiving() const { return receiving_; }
+
+ private:
+  std::string queued_;
+  bool receiving_ = false;
+};
+
+}  // namespace rowstash::backend

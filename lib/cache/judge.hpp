@@ -1,0 +1,53 @@
+// The one place that says whether an entry may answer a read now.
+#pragma once
+
+#include "cache/entry.hpp"
+#include "cache/ledger.hpp"
+
+namespace rowstash::cache {
+
+/// What a read's key and tags were derived under. Another connection may since have filled under newer ones.
+struct Basis {
+  std::uint64_t privilege_epoch = 0;
+  std::uint64_t catalog_version = 0;
+  bool operator==(const Basis&) const = default;
+};
+
+/// What one read of one connection asks of an entry.
+struct Demand {
+  std::string_view key;
+  std::span<const Tag> tags;
+  Clock::duration ttl{};
+  Basis basis;
+  /// The answer must show every change that was committed anywhere by this time.
+  std::optional<Time> barrier;
+  /// It must also equal a snapshot, which the server took after this stamp and by the barrier.
+  std::optional<Stamp> snapshot;
+};
+
+enum class Verdict : std::uint8_t {
+  serve,
+  unsynced,        ///< It is fresh as far as the log has been read, which is not far enough for this demand.
+  other_snapshot,  ///< It is fresh, but may differ from the demand's snapshot.
+  other_key,
+  expired,
+  lagging,  ///< The log is too far behind to vouch for any entry.
+  changed,
+};
+
+/// Whether a connection that is in no snapshot and behind no barrier could be served the entry.
+constexpr bool is_fresh(Verdict verdict) {
+  return verdict <= Verdict::other_snapshot;
+}
+
+/// `catalog_version` was read after the entry was found, and `now` after the read arrived.
+Verdict judge(const Entry& entry, const Demand& demand, const Ledger& ledger, std::uint64_t catalog_version,
+              Time now);
+
+/// Whether the entry is in the last tenth of its life, when one reader refreshes it.
+inline bool near_expiry(const Entry& entry, Clock::duration ttl, Time now) {
+  const Time end = std::min(entry.expires, entry.created + ttl);
+  return now >= end - (end - entry.created) / 10;
+}
+
+}  // namespace rowstash::cache

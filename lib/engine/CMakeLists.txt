@@ -1,0 +1,1 @@
+rowstash_library(engine rowstash_session)

@@ -1,0 +1,97 @@
+#include "engine/forwarding.hpp"
+
+namespace rowstash::engine {
+
+Forwarding::Forwarding(session::Session& session, SharedState& shared)
+    : session_(session), shared_(shared), shape_(session.request().shape) {}
+
+Forwarding::Next Forwarding::start(cache::Time now) {
+  owed_ = session_.take_owed();
+  return pay(now);
+}
+
+Forwarding::Next Forwarding::pay(cache::Time now) {
+  if (paid_ == owed_.size()) return await_stamp(now);
+  owed_sent_ = {shared_.ledger.stamp(), now};
+  return Next::run_owed;
+}
+
+Forwarding::Next Forwarding::on_owed(const wire::Outcome& outcome, cache::Time now) {
+  session_.after_own_command(outcome, owed_sent_);
+  ++paid_;
+  return pay(now);
+}
+
+// Just after DDL a stamp is stale for everything, and would leave a whole transaction without hits.
+Forwarding::Next Forwarding::await_stamp(cache::Time now) {
+  // The binary log gives rows of a table that the catalog does not yet know 50 ms to become visible.
+  constexpr std::chrono::milliseconds patience(150), rest(5000);
+  if (!stamp_deadline_) {
+    if (!session_.may_open_snapshot() || now < shared_.snapshots_wait_from.load()) return send(now);
+    stamp_deadline_ = now + patience;
+  }
+  const StampTry taken = try_stamp(shared_.ledger, {}, now, *stamp_deadline_);
+  if (taken.pauses) return Next::pause;
+  if (taken.is_stale) shared_.snapshots_wait_from = now + rest;
+  return send(now);
+}
+
+Forwarding::Next Forwarding::send(cache::Time now) {
+  runs_ddl_ = session_.request().runs() && shape_->analysis.writes.definitions;
+  if (runs_ddl_) ++shared_.ddl_under_way;
+  return session_.before_send({shared_.ledger.stamp(), now}, distrusts_catalog()) ? Next::expect
+                                                                                  : Next::proceed;
+}
+
+// The end of each of several results acknowledges what came before it.
+Forwarding::Next Forwarding::on_part(std::uint32_t results) {
+  if (!ticket_ || results <= results_committed_) return Next::proceed;
+  results_committed_ = results;
+  phase_ = Phase::between_results;
+  return Next::expect;
+}
+
+Forwarding::Next Forwarding::on_reply(const wire::Outcome& outcome, cache::Time now) {
+  phase_ = Phase::ending;
+  decided_ = session_.after_reply(outcome, now, distrusts_catalog());
+  if (ticket_) return Next::commit;
+  return decided_ ? Next::expect : on_committed();
+}
+
+Forwarding::Next Forwarding::on_lost() {
+  phase_ = Phase::ending;
+  return ticket_ ? Next::commit : on_committed();
+}
+
+Forwarding::Next Forwarding::on_expected(Ticket ticket) {
+  (phase_ == Phase::between_results ? next_ticket_ : ticket_) = ticket;
+  return phase_ == Phase::sending ? Next::proceed : Next::commit;
+}
+
+Forwarding::Next Forwarding::on_committed() {
+  ticket_ = std::exchange(next_ticket_, std::nullopt);
+  if (phase_ != Phase::ending) return Next::proceed;
+  if (decided_) session_.forget_written();
+  end_ddl();
+  return Next::proceed;
+}
+
+const sql::Writes& Forwarding::writes() {
+  if (phase_ == Phase::sending || session_.written().empty() || !distrusts_catalog())
+    return session_.written();
+  widened_ = session_.written();
+  widened_.everything = true;
+  return widened_;
+}
+
+// DDL is counted until it has retired the catalog, so these two are read in this order.
+bool Forwarding::distrusts_catalog() const {
+  if (shape_->analysis.writes.empty()) return false;
+  return shared_.ddl_under_way.load() != 0 || shared_.catalog_version() != shape_->catalog_version;
+}
+
+void Forwarding::end_ddl() {
+  if (std::exchange(runs_ddl_, false)) --shared_.ddl_under_way;
+}
+
+}  // namespace rowstash::engine

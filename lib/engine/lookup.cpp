@@ -1,0 +1,142 @@
+#include "engine/lookup.hpp"
+
+namespace rowstash::engine {
+
+namespace reason = session::reason;
+using cache::Verdict;
+
+Lookup::Lookup(const session::Session& session, ThreadState& thread, const Read& read)
+    : session_(session),
+      thread_(thread),
+      shared_(thread.shared),
+      read_(read),
+      access_(session.access(*read.shape, read.policy)),
+      demand_(demand_of(session.request(), access_, *read.shape, read.policy, read.key, read.tags)),
+      hash_(cache::hash_key(read.key)),
+      renewals_(thread.renewals) {}
+
+Verdict Lookup::verdict_on(const cache::Entry& entry, cache::Time now) const {
+  return cache::judge(entry, demand_, shared_.ledger, shared_.catalog_version(), now);
+}
+
+Lookup::Next Lookup::miss(const session::Reason& why, Next next) {
+  reason_ = &why;
+  entry_.reset();
+  return next;
+}
+
+bool Lookup::take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now) {
+  if (!entry) return false;
+  const Verdict verdict = verdict_on(*entry, now);
+  if (verdict == Verdict::changed) reason_ = &reason::changed;
+  if (verdict == Verdict::lagging) reason_ = &reason::lagging;
+  if (!cache::is_fresh(verdict)) return false;
+  entry_ = std::move(entry);
+  tier_ = tier;
+  return true;
+}
+
+Lookup::Next Lookup::start(cache::Time now) {
+  if (read_.policy.ttl.count() == 0) return miss(reason::no_ttl, Next::read);
+  if (!access_.may_fill) return miss(*access_.no_hit, Next::read);
+  if (!shared_.ledger.current(now)) return miss(reason::lagging, Next::read);
+
+  const bool found = take_if_fresh(shared_.memory.find(hash_, read_.key), Tier::memory, now);
+  const bool due = !found || cache::near_expiry(*entry_, read_.policy.ttl, now);
+  if (!found && !is_worth_filling(now))
+    return miss(access_.no_hit != nullptr ? *access_.no_hit : reason::not_reused, Next::read);
+  if (access_.no_hit != nullptr) return miss(*access_.no_hit, due ? Next::read_and_fill : Next::read);
+  if (!due || (found && !access_.may_wait)) return conclude(now);
+  if (!access_.may_wait) {
+    const bool shared = take_if_fresh(shared_.shared_reads.peek(hash_), Tier::shared, now);
+    return shared || !shared_.has_redis ? conclude(now) : Next::read_redis;
+  }
+
+  SharedReads::Joined joined = shared_.shared_reads.join(hash_);
+  if (joined.leads) {
+    led_ = std::move(joined.read);
+    if (found) led_->share(entry_);
+    return shared_.has_redis ? Next::read_redis : conclude(now);
+  }
+  if (found) return conclude(now);
+  awaited_ = std::move(joined.read);
+  return awaited_->entry() ? on_woken(Wake::done_waiting, now) : Next::await_shared_read;
+}
+
+Lookup::Next Lookup::consider(cache::EntryPtr entry, cache::Time now) {
+  if (access_.no_hit != nullptr) return miss(*access_.no_hit, Next::read);
+  entry_ = std::move(entry);
+  return sentence(now, true);
+}
+
+// The server would end a read that waits too long, so most of that time is left for it to do so.
+cache::Clock::duration Lookup::patience() const {
+  return std::min<std::chrono::microseconds>(thread_.config->cache.max_wait,
+                                             session_.settings()->read_timeout / 10);
+}
+
+Lookup::Next Lookup::on_woken(Wake wake, cache::Time now) {
+  const SharedReadPtr awaited = std::exchange(awaited_, nullptr);
+  if (wake != Wake::done_waiting)
+    return miss(reason::absent, wake == Wake::killed ? Next::interrupt : Next::read);
+  take_if_fresh(awaited->entry(), Tier::shared, now);
+  return conclude(now);
+}
+
+Lookup::Next Lookup::on_redis(std::shared_ptr<cache::Entry> entry, cache::Time now) {
+  if (entry) adopt(*entry, now);
+  if (take_if_fresh(std::move(entry), Tier::redis, now)) {
+    read_.shape->last_row_count = entry_->result.row_count;
+    shared_.memory.insert(hash_, entry_);
+    if (led_) led_->share(entry_);
+  }
+  return conclude(now);
+}
+
+Lookup::Next Lookup::conclude(cache::Time now) {
+  if (!entry_) return Next::read_and_fill;
+  if (led_ && cache::near_expiry(*entry_, read_.policy.ttl, now))
+    return miss(reason::refreshed, Next::read_and_fill);
+  led_.reset();
+  return sentence(now, true);
+}
+
+Lookup::Next Lookup::sentence(cache::Time now, bool may_sync) {
+  switch (verdict_on(*entry_, now)) {
+    case Verdict::serve:
+      return Next::serve;
+    case Verdict::unsynced:
+      return may_sync ? Next::sync_log : miss(reason::lagging, Next::read);
+    case Verdict::lagging:
+      return miss(reason::lagging, Next::read);
+    case Verdict::changed:
+    case Verdict::other_snapshot:
+      return miss(reason::changed, Next::read);
+    default:
+      return miss(reason::absent, Next::read);
+  }
+}
+
+Lookup::Next Lookup::on_synced(bool synced, cache::Time now) {
+  return synced ? sentence(now, false) : miss(reason::lagging, Next::read);
+}
+
+void Lookup::remember_hit() {
+  const bool is_small = entry_->result.size() <= ReplyBudget::free_size;
+  if (is_small && renewals_ == thread_.renewals)
+    thread_.hits.add(hash_, *entry_, {read_.shape, read_.policy});
+}
+
+// A shape that is not paying is tried again on just those reads that would have hit.
+bool Lookup::is_worth_filling(cache::Time now) {
+  cache::Credit& credit = read_.shape->credit;
+  if (credit.paying()) return true;
+  const cache::Stamp stamp = shared_.ledger.stamp();
+  const auto before = thread_.sightings.exchange({hash_, stamp.position, now});
+  const bool would_hit = before && now < before->when + read_.policy.ttl &&
+                         shared_.ledger.fresh({stamp.life, before->position}, read_.tags);
+  if (would_hit) credit.on_hit();
+  return would_hit;
+}
+
+}  // namespace rowstash::engine

@@ -1,0 +1,91 @@
+// One cacheable read's way through the tiers, and its fill.
+#pragma once
+
+#include "engine/read.hpp"
+#include "engine/stamp_wait.hpp"
+#include "engine/state.hpp"
+
+namespace rowstash::engine {
+
+/// Each step gives what to do next. `now` is always read just before the call.
+class Lookup {
+ public:
+  enum class Next : std::uint8_t {
+    await_shared_read,  ///< Wait for shared_read(), at most for patience(). Then call on_woken().
+    read_redis,         ///< Then call on_redis().
+    sync_log,           ///< Then call on_synced().
+    serve,              ///< entry() is the answer.
+    read_and_fill,      ///< Call take_stamp() until it does not pause, read, and call fill() or give_up().
+    read,               ///< The server answers, and nothing is kept.
+    interrupt,          ///< The client gets the error of a statement that was killed.
+  };
+  enum class Wake : std::uint8_t { done_waiting, killed, server_left };
+
+  /// All three outlive it.
+  Lookup(const session::Session& session, ThreadState& thread, const Read& read);
+
+  Next start(cache::Time now);
+  /// In place of start(), for an entry that was found in another way. It ends in serve or read.
+  Next consider(cache::EntryPtr entry, cache::Time now);
+  Next on_woken(Wake wake, cache::Time now);
+  Next on_redis(std::shared_ptr<cache::Entry> entry, cache::Time now);
+  Next on_synced(bool synced, cache::Time now);
+
+  const Read& read() const { return read_; }
+  cache::Verdict verdict_on(const cache::Entry& entry, cache::Time now) const;
+  /// Gives an entry from Redis what is not stored there.
+  void adopt(cache::Entry& entry, cache::Time now) const {
+    entry.tags = read_.tags;
+    entry.arrived = now;
+  }
+  SharedRead& shared_read() const { return *awaited_; }
+  cache::Clock::duration patience() const;
+  const cache::EntryPtr& entry() const { return entry_; }
+  /// After a hit.
+  Tier tier() const { return tier_; }
+  /// After a miss.
+  const session::Reason& reason() const { return *reason_; }
+  /// After a hit, lets this thread's later ones be quick.
+  void remember_hit();
+
+  StampTry take_stamp(cache::Time now);
+  /// The queries whose answers fill() needs. Each replaces what the later ones do not ask for.
+  std::vector<std::string_view> diagnostic_queries(const wire::ResultSet& result) const;
+
+  struct Filled {
+    cache::EntryPtr entry;  ///< Null if an answer was missing.
+    bool kept = false;      ///< Then Redis is to get it too, and `sharing` to be held until it has.
+    SharedReadPtr sharing;
+  };
+  /// `received` is when the server had answered the read.
+  Filled fill(wire::ResultSet result, std::span<std::optional<wire::ResultSet>> answers, cache::Time received,
+              std::chrono::system_clock::time_point wall_clock);
+  /// `why` is null for an error of the server's.
+  void give_up(const session::Reason* why);
+
+ private:
+  Next miss(const session::Reason& reason, Next next);
+  bool take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now);
+  bool is_worth_filling(cache::Time now);
+  Next conclude(cache::Time now);
+  Next sentence(cache::Time now, bool may_sync);
+  bool handles_time() const;
+
+  const session::Session& session_;
+  ThreadState& thread_;
+  SharedState& shared_;
+  const Read& read_;
+  const session::CacheAccess access_;
+  const cache::Demand demand_;
+  const cache::KeyHash hash_;
+  const std::uint64_t renewals_;
+  cache::EntryPtr entry_;  ///< The fresh one that is in hand.
+  SharedReadPtr led_, awaited_;
+  const session::Reason* reason_ = &session::reason::absent;
+  Tier tier_ = Tier::memory;
+  std::optional<cache::Time> stamp_deadline_;
+  cache::Moment moment_;
+  cache::Time sent_;
+};
+
+}  // namespace rowstash::engine

@@ -1,0 +1,77 @@
+// The half of Lookup that follows a miss.
+#include "engine/lookup.hpp"
+
+namespace rowstash::engine {
+
+// A slow read is worth holding back a little for a good stamp, as is one of unknown cost.
+StampTry Lookup::take_stamp(cache::Time now) {
+  constexpr std::chrono::microseconds longest_wait(25'000);
+  if (!stamp_deadline_)
+    stamp_deadline_ = now + std::min(read_.shape->last_cost.value_or(longest_wait) / 4, longest_wait);
+  const StampTry taken = access_.snapshot ? StampTry{*access_.snapshot}
+                                          : try_stamp(shared_.ledger, read_.tags, now, *stamp_deadline_);
+  moment_ = taken.moment;
+  sent_ = now;
+  // The stamp would vouch for a key or tags that are no longer what such a read gets.
+  if (demand_.basis != cache::Basis{shared_.ledger.privilege_epoch(), shared_.catalog_version()})
+    moment_.stamp = {};
+  return taken;
+}
+
+std::vector<std::string_view> Lookup::diagnostic_queries(const wire::ResultSet& result) const {
+  std::vector<std::string_view> queries;
+  if (result.warnings != 0) queries.emplace_back("SHOW WARNINGS");
+  if (read_.shape->analysis.found_rows_differs) queries.emplace_back("SELECT FOUND_ROWS() LIMIT 1");
+  return queries;
+}
+
+bool Lookup::handles_time() const {
+  const auto& parameters = session_.request().parameters;
+  return read_.shape->analysis.handles_time ||
+         std::ranges::find(parameters, wire::Type::time, &wire::Parameter::type) != parameters.end();
+}
+
+Lookup::Filled Lookup::fill(wire::ResultSet result, std::span<std::optional<wire::ResultSet>> answers,
+                            cache::Time received, std::chrono::system_clock::time_point wall_clock) {
+  using std::chrono::duration_cast;
+  constexpr double most_jitter = 0.1;
+  const SharedReadPtr sharing = std::exchange(led_, nullptr);
+  if (!std::ranges::all_of(answers, [](const auto& answer) { return answer.has_value(); })) return {};
+  cache::Diagnostics diagnostics;
+  if (read_.shape->analysis.found_rows_differs)
+    diagnostics.rows_not_sent = session::only_number(*answers.back()) - result.row_count;
+  if (result.warnings != 0)
+    diagnostics.warnings = std::make_shared<const wire::ResultSet>(std::move(*answers.front()));
+  if (read_.arrange) read_.arrange(result);
+
+  auto life = duration_cast<cache::Clock::duration>(read_.policy.ttl * (1 - most_jitter * thread_.chance()));
+  if (handles_time())
+    life = std::min(life, cache::until_a_day_may_begin(wall_clock - (received - moment_.time)));
+  auto entry = std::make_shared<const cache::Entry>(
+      cache::Entry{.key = read_.key,
+                   .result = std::move(result),
+                   .stamp = moment_.stamp,
+                   .tags = read_.tags,
+                   .created = moment_.time,
+                   .expires = moment_.time + life,
+                   .arrived = received,
+                   .cost = duration_cast<std::chrono::microseconds>(received - sent_),
+                   .diagnostics = std::move(diagnostics)});
+  session::Shape& shape = *read_.shape;
+  shape.last_row_count = entry->result.row_count;
+  shape.last_cost = entry->cost;
+  if (received >= entry->expires || !shared_.ledger.fresh(entry->stamp, entry->tags)) return {entry};
+
+  shape.credit.on_fill(entry->cost, entry->result.row_count);
+  ++thread_.counters.fills;
+  shared_.memory.insert(hash_, entry);
+  if (sharing) sharing->share(entry);
+  return {entry, true, sharing};
+}
+
+void Lookup::give_up(const session::Reason* why) {
+  if (why != nullptr) reason_ = why;
+  led_.reset();
+}
+
+}  // namespace rowstash::engine

@@ -1,0 +1,41 @@
+// A cacheable read: its key, what it depends on, and how it is cached.
+#pragma once
+
+#include <functional>
+
+#include "cache/judge.hpp"
+#include "session/session.hpp"
+
+namespace rowstash::engine {
+
+/// A read that the cache may hold, in the protocol of the client's statement.
+struct Read {
+  std::string text;                         ///< Only for a read of a shortcut's own, as is the next.
+  std::vector<wire::Parameter> parameters;  ///< Borrowed, and only for the binary protocol.
+  std::string key;
+  std::vector<cache::Tag> tags;
+  session::ShapePtr shape;
+  policy::Policy policy;  ///< The client's statement's.
+  /// If set, it is called on the server's result before that becomes an entry.
+  std::function<void(wire::ResultSet&)> arrange;
+};
+
+/// How the understood statement is cached. The defaults if it is not cacheable.
+policy::Policy choose_policy(const session::Session& session, const policy::Config& config);
+
+/// Nothing if the connection has no key for it.
+std::optional<Read> plan_read(const session::Session& session, std::string_view text, const sql::Scan& scan,
+                              std::span<const wire::Parameter> parameters, session::ShapePtr shape,
+                              const policy::Policy& policy);
+
+/// What the judge is to ask of an entry for a read of the request's connection. It borrows the key and tags.
+inline cache::Demand demand_of(const session::Request& request, const session::CacheAccess& access,
+                               const session::Shape& shape, const policy::Policy& policy,
+                               std::string_view key, std::span<const cache::Tag> tags) {
+  cache::Demand demand{key, tags, policy.ttl, {request.arrival.privilege_epoch, shape.catalog_version}};
+  demand.barrier = std::max(access.barrier, access.pinned);
+  if (access.pinned) demand.snapshot = access.snapshot->stamp;
+  return demand;
+}
+
+}  // namespace rowstash::engine

@@ -1,0 +1,58 @@
+#include "engine/route.hpp"
+
+namespace rowstash::engine {
+namespace {
+
+Route route_found_rows(const session::Session& session, policy::Policy policy) {
+  const session::Request& request = session.request();
+  const std::optional<std::uint64_t> count = session.client().diagnostics.found_rows();
+  // Its form depends on no data, so it is kept even where nothing else is.
+  policy.ttl = std::chrono::hours(1);
+  if (count && session.access(*request.shape, policy).no_hit == nullptr) {
+    if (auto form =
+            plan_read(session, request.key_text(), request.scan, request.parameters, request.shape, policy))
+      return ToFoundRows{std::move(*form), *count};
+  }
+  return ToServer{request.shape->analysis.refusal.code};
+}
+
+}  // namespace
+
+Route route(session::Session& session, const policy::Policy& policy) {
+  const session::Request& request = session.request();
+  const sql::Analysis& analysis = request.shape->analysis;
+  if (!request.runs()) return ToServer{};
+  if (!analysis.refusal) {
+    const std::string_view text = request.key_text();
+    if (auto read = plan_read(session, text, request.scan, request.parameters, request.shape, policy))
+      return ToCache{std::move(*read), text.size() == request.text.size()};
+    return ToServer{
+        (session.settings() != nullptr ? session::reason::prepared : session::reason::no_settings).code};
+  }
+  if (analysis.kind == sql::Kind::found_rows) return route_found_rows(session, policy);
+  if (analysis.has(sql::asks_diagnostics)) {
+    if (auto reply = session.show_warnings()) return ToClient{std::move(*reply)};
+  }
+  return ToServer{analysis.kind == sql::Kind::select ? analysis.refusal.code : ""};
+}
+
+wire::ResultSet with_count(const wire::ResultSet& form, std::uint64_t count) {
+  const auto row = wire::first_frame(form.rows);
+  const std::vector<wire::Column> columns = form.columns();
+  std::vector<wire::Cell> cells;
+  if (!row || !wire::decode_row(row->payload, columns, form.binary, cells) || cells.size() != 1) return form;
+  std::string cell;
+  if (form.binary) {
+    wire::put_fixed(cell, count, cells[0].value_or("").size());
+  } else {
+    // A wide character set puts zero bytes before each digit.
+    const std::size_t padding = cells[0].value_or("0").find_first_not_of('\0');
+    for (const char digit : std::to_string(count)) cell.append(padding, '\0').push_back(digit);
+  }
+  cells[0] = cell;
+  wire::ResultSet reply = form.without_rows();
+  reply.add_row(wire::encode_row(cells, columns, form.binary));
+  return reply;
+}
+
+}  // namespace rowstash::engine

@@ -1,0 +1,63 @@
+// What the engine's machines work on: one state for the process, and one for each thread.
+#pragma once
+
+#include <functional>
+#include <random>
+
+#include "engine/counters.hpp"
+#include "engine/reply_budget.hpp"
+#include "engine/shared_reads.hpp"
+#include "session/shapes.hpp"
+
+namespace rowstash::engine {
+
+/// Thread-safe.
+struct SharedState {
+  cache::Ledger& ledger;
+  cache::MemoryTier& memory;
+  const std::function<std::uint64_t()> catalog_version;
+  const bool has_redis;
+  ReplyBudget replies;
+  SharedReads shared_reads;
+  /// Statements through this proxy that may have changed the catalog, and are not yet published.
+  alignas(64) std::atomic<int> ddl_under_way = 0;
+  /// If DDL keeps coming, so that transactions wait in vain for a good stamp, none waits until this time.
+  std::atomic<cache::Time> snapshots_wait_from{};
+};
+
+/// What a hit in memory needs to know of its statement, so that it need not read it.
+struct HitNote {
+  std::weak_ptr<session::Shape> shape;
+  policy::Policy policy;
+};
+
+/// What one thread's connections share without a lock.
+struct ThreadState {
+  /// `number` differs between the threads of a process.
+  ThreadState(SharedState& all, std::size_t number, unsigned seed)
+      : shared(all), hits(all.memory, all.ledger, number), random_(seed) {}
+
+  /// Notes on hits were made under the old ones, so they go.
+  void renew(policy::ConfigPtr new_config, sql::CatalogPtr catalog, std::uint64_t catalog_version) {
+    config = std::move(new_config);
+    shapes.set_catalog(std::move(catalog), catalog_version);
+    hits.clear();
+    ++renewals;
+  }
+  /// From 0 up to 1.
+  double chance() { return std::uniform_real_distribution<>()(random_); }
+
+  SharedState& shared;
+  policy::ConfigPtr config;
+  std::uint64_t renewals = 0;
+  session::Shapes shapes;
+  cache::HitIndex<HitNote> hits;
+  cache::Sightings sightings;
+  Counters counters;
+  std::string key;  ///< Scratch space.
+
+ private:
+  std::minstd_rand random_;
+};
+
+}  // namespace rowstash::engine

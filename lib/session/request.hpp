@@ -1,0 +1,40 @@
+// A client's command, as far as the proxy has read it.
+#pragma once
+
+#include "session/prepared.hpp"
+
+namespace rowstash::session {
+
+/// How things stood when a command came, before any key was made for it.
+struct Arrival {
+  cache::Time time;
+  std::uint64_t privilege_epoch = 0;
+  bool verifying = false;  ///< A hit must go to the server too.
+};
+
+/// It borrows the command's bytes.
+struct Request {
+  Arrival arrival;
+  wire::Command command = wire::Command::sleep;
+  std::string_view payload;
+  std::string_view text;  ///< Of a query, a prepare, or the statement that is executed.
+  Prepared* prepared = nullptr;
+  std::vector<wire::Parameter> parameters;
+  bool has_key = false;  ///< Whether the text and the parameters are all that its result depends on.
+
+  // After Session::understand():
+  sql::Scan scan;
+  std::string_view schema;  ///< That its names resolve in.
+  ShapePtr shape;
+  bool blind = false;  ///< The settings that it was analysed under may be wrong, and cannot be probed.
+
+  bool binary() const { return command == wire::Command::execute; }
+  /// Whether it runs `shape`, rather than just prepares it.
+  bool runs() const { return command != wire::Command::prepare; }
+  bool is_statement() const { return command == wire::Command::query || binary(); }
+  bool has_reply() const { return command != wire::Command::close && command != wire::Command::long_data; }
+  /// The statement as its key holds it.
+  std::string_view key_text() const;
+};
+
+}  // namespace rowstash::session

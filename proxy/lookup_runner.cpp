@@ -1,0 +1,60 @@
+#include "proxy/lookup_runner.hpp"
+
+namespace rowstash::proxy {
+
+io::Task<LookupRunner::Next> LookupRunner::follow(engine::Lookup& lookup, Next next) {
+  for (const engine::Read& read = lookup.read();;) {
+    if (next == Next::await_shared_read) {
+      const engine::Lookup::Wake wake = co_await await_shared_read(lookup);
+      next = lookup.on_woken(wake, cache::Clock::now());
+    } else if (next == Next::read_redis) {
+      auto entry = co_await services_.store->read(read.key, read.policy.layout, read.shape->last_row_count);
+      next = lookup.on_redis(std::move(entry), cache::Clock::now());
+    } else if (next == Next::sync_log) {
+      const bool synced = co_await services_.log->sync();
+      next = lookup.on_synced(synced, cache::Clock::now());
+    } else {
+      co_return next;
+    }
+  }
+}
+
+io::Task<engine::Lookup::Wake> LookupRunner::await_shared_read(const engine::Lookup& lookup) {
+  using Wake = engine::Lookup::Wake;
+  const auto event = std::make_shared<io::Event>();
+  const auto shared = std::make_shared<io::Gate>();
+  shared->set_at(1, event);
+  lookup.shared_read().notify([shared] { shared->raise(1); });
+  kill_switch_.wake(event);
+  waiting_ = event;
+  server_.stream.watch();
+  co_await event->wait(cache::Clock::now() + lookup.patience());
+  if (kill_switch_.fired()) co_return Wake::killed;
+  co_return server_.has_left() ? Wake::server_left : Wake::done_waiting;
+}
+
+io::Task<> LookupRunner::take_stamp(engine::Lookup& lookup) {
+  for (;;) {
+    const engine::StampTry taken = lookup.take_stamp(cache::Clock::now());
+    if (taken.is_stale) services_.log->want_newer_stamp();
+    if (!taken.pauses) co_return;
+    co_await io::sleep(engine::stamp_pause);
+  }
+}
+
+io::Task<cache::EntryPtr> LookupRunner::fill(engine::Lookup& lookup, wire::ResultSet result) {
+  const cache::Time received = cache::Clock::now();
+  const auto wall_clock = std::chrono::system_clock::now();
+  const std::vector<std::string_view> queries = lookup.diagnostic_queries(result);
+  std::vector<std::optional<wire::ResultSet>> answers;
+  for (const std::string_view query : queries) {
+    backend::OwnReply reply = co_await own_.run(session_.own_query(query));
+    answers.push_back(std::move(reply.result));
+  }
+  engine::Lookup::Filled filled = lookup.fill(std::move(result), answers, received, wall_clock);
+  if (filled.kept && services_.store)
+    services_.store->fill(filled.entry, lookup.read().policy.layout, std::move(filled.sharing));
+  co_return std::move(filled.entry);
+}
+
+}  // namespace rowstash::proxy

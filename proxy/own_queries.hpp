@@ -1,0 +1,32 @@
+// What the proxy itself runs on a client's server connection.
+#pragma once
+
+#include "backend/server_connection.hpp"
+#include "proxy/worker.hpp"
+
+namespace rowstash::proxy {
+
+class OwnQueries {
+ public:
+  OwnQueries(Worker& worker, session::Session& session, backend::ServerConnection& server)
+      : worker_(worker), session_(session), server_(server) {}
+
+  /// Analyses the command in hand, and asks the server whatever the session needs to know for that.
+  io::Task<> understand();
+  /// Runs a command in the client's place, and tells the session.
+  io::Task<backend::OwnReply> run(std::string payload,
+                                  std::size_t limit = backend::ServerConnection::own_reply_limit);
+  /// Runs a shortcut's read, in the protocol of the client's statement.
+  io::Task<backend::OwnReply> read(const engine::Read& read);
+  /// The server's error, if it will not prepare the statement.
+  io::Task<std::optional<wire::Error>> try_preparing(std::string text);
+
+ private:
+  io::Task<> close_statement(std::uint32_t id);
+
+  Worker& worker_;
+  session::Session& session_;
+  backend::ServerConnection& server_;
+};
+
+}  // namespace rowstash::proxy

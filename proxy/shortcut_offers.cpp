@@ -1,0 +1,122 @@
+#include "proxy/shortcut_offers.hpp"
+
+namespace rowstash::proxy {
+
+shortcut::Statement describe_statement(const session::Session& session, const session::Shapes& shapes,
+                                       const policy::Policy& policy) {
+  const session::Request& request = session.request();
+  const session::Shape& shape = *request.shape;
+  const bool is_current = shape.catalog_version == shapes.catalog_version();
+  shortcut::Statement statement{.request = request,
+                                .analysis = shape.analysis,
+                                .catalog = is_current ? shapes.catalog() : nullptr,
+                                .catalog_version = shape.catalog_version,
+                                .settings = session.settings(),
+                                .policy = policy,
+                                .terms = session.access(shape, policy),
+                                .stands_alone = session.stands_alone(shape),
+                                .capabilities = session.capabilities()};
+  session.key({}, {}, statement.context);
+  return statement;
+}
+
+io::Task<bool> ShortcutOffer::make(io::Interrupt kill_switch) {
+  const session::ShapePtr shape = session_.request().shape;
+  PassedStatements& passed = ends_.passed;
+  shortcut::Statement statement = describe_statement(session_, thread_.shapes, policy_);
+  statement.connection = passed.connection();
+  statement.kill_switch = kill_switch;
+  const bool verifying = session_.request().arrival.verifying;
+  const auto& shortcuts = ends_.services.shortcuts;
+  for (std::size_t i = 0; i < shortcuts.size(); ++i) {
+    shortcut::Shortcut& one = *shortcuts[i];
+    if (!one.concerns(shape->analysis, policy_) || (verifying && one.only_speeds_reads())) continue;
+    const bool passed_before = passed.by(i);
+    // Set first, so that it also hears of a connection that is lost under it.
+    passed.set(i, true);
+    shortcut::Answer answer = co_await one.answer(statement, *this);
+    if (std::holds_alternative<shortcut::Done>(answer)) co_return true;
+    const bool killed = kill_switch.fired() && !std::holds_alternative<shortcut::Accepted>(answer);
+    const bool passes = std::holds_alternative<shortcut::Pass>(answer);
+    if (passes && !killed) continue;
+    passed.set(i, passed_before || passes);
+    if (passed.any()) co_await passed.tell(session_.holds_nothing());
+    if (killed)
+      co_await ends_.client.send_interrupted();
+    else
+      co_await send(std::move(answer));
+    co_return true;
+  }
+  co_return false;
+}
+
+io::Task<> ShortcutOffer::send(shortcut::Answer answer) {
+  if (auto* accepted = std::get_if<shortcut::Accepted>(&answer)) {
+    session_.on_accepted(accepted->ok.affected_rows, std::move(accepted->owed_sql));
+    accepted->ok.status = session_.status();
+    co_return co_await ends_.client.send_packet(wire::encode_ok(accepted->ok));
+  }
+  if (const auto* error = std::get_if<wire::Error>(&answer))
+    co_return co_await ends_.client.send_error(*error);
+  const auto& rows = std::get<shortcut::Rows>(answer);
+  if (!asked_server_)
+    co_return co_await reads_.send_hit(*rows.result, rows.diagnostics, saved_, engine::Tier::shortcut);
+  const std::uint16_t status = session_.on_hit(*session_.request().shape, *rows.result, rows.diagnostics);
+  co_await ends_.client.send_result(*rows.result, status);
+  reads_.count_relayed(session::reason::absent.code);
+}
+
+std::optional<engine::Read> ShortcutOffer::plan(std::string text, std::vector<wire::Parameter> parameters) {
+  const session::Settings* settings = session_.settings();
+  // The server would take the names of a new statement to be in today's schema.
+  if (settings == nullptr || session_.request().schema != settings->schema) return std::nullopt;
+  sql::Scan scan;
+  sql::scan(text, settings->dialect, scan);
+  const session::ShapePtr shape = thread_.shapes.find(scan, settings->schema);
+  if (shape->analysis.refusal || !session_.access(*shape, policy_).may_fill) return std::nullopt;
+  auto read = engine::plan_read(session_, text, scan, parameters, shape, policy_);
+  if (!read) return std::nullopt;
+  read->text = std::move(text);
+  read->parameters = std::move(parameters);
+  return read;
+}
+
+cache::EntryPtr ShortcutOffer::in_memory(const engine::Read& read) {
+  return thread_.shared.memory.find(cache::hash_key(read.key), read.key);
+}
+
+io::Task<bool> ShortcutOffer::may_serve(const engine::Read& read, const cache::Entry& entry) {
+  engine::Lookup lookup(session_, thread_, read);
+  const cache::EntryPtr borrowed(cache::EntryPtr(), &entry);
+  const LookupRunner::Next next =
+      co_await lookups_.follow(lookup, lookup.consider(borrowed, cache::Clock::now()));
+  co_return next == LookupRunner::Next::serve;
+}
+
+io::Task<cache::EntryPtr> ShortcutOffer::find(const engine::Read& read, bool may_ask) {
+  engine::Lookup lookup(session_, thread_, read);
+  const LookupRunner::Next next = co_await lookups_.follow(lookup, lookup.start(cache::Clock::now()));
+  if (next == LookupRunner::Next::serve) {
+    read.shape->credit.on_hit();
+    saved_ += lookup.entry()->cost;
+    co_return lookup.entry();
+  }
+  if (next == LookupRunner::Next::interrupt || !may_ask) co_return nullptr;
+  asked_server_ = true;
+  co_await lookups_.take_stamp(lookup);
+  backend::OwnReply reply = co_await own_.read(read);
+  too_much_ = !reply.result && reply.outcome.error == 0;
+  if (!reply.result) co_return nullptr;
+  co_return co_await lookups_.fill(lookup, std::move(*reply.result));
+}
+
+io::Task<shortcut::Channel::Relayed> ShortcutOffer::relay() {
+  Relay relay(ends_);
+  Relay::Held held = co_await relay.hold(thread_.config->cache.max_result);
+  const wire::Outcome outcome = co_await relay.finish();
+  const bool is_read = session_.request().shape->analysis.kind == sql::Kind::select;
+  reads_.count_relayed(is_read ? session::reason::absent.code : "");
+  co_return Relayed{outcome, std::move(held.result)};
+}
+
+}  // namespace rowstash::proxy
