@@ -65,7 +65,9 @@ Expression* Parser::expression(Range range) {
   std::vector<Expression*> pieces;
   for (Range in = range; !in.empty();) {
     const bool is_first = in.first == range.first;
-    if (t_.starts_query(in.first)) {
+    const bool opens_part =
+        t_.symbol(in.first, "(") && t_.is_set_operator(t_.next(in.first)) && t_.opens_query(in.first);
+    if (opens_part || t_.starts_query(in.first)) {
       pieces.push_back(subquery(in));
       break;
     }

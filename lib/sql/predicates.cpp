@@ -19,11 +19,19 @@ bool is_condition(ExpressionOp op) {
   return op >= ExpressionOp::all && op <= ExpressionOp::is_false;
 }
 
+/// A view's definition has '?' for a character that it cannot spell, and its escapes follow no one sql_mode.
+bool is_spelt_exactly(const Expression& node) {
+  if (node.text == nullptr || node.op != ExpressionOp::literal) return true;
+  const std::string_view text = node.text->tokens[node.tokens.first].text;
+  return is_ascii(text) && text.find_first_of("?\\") == std::string_view::npos;
+}
+
 /// Whether it has one value throughout the statement, which a SELECT of its text would give.
 bool is_constant(const Expression& expression) {
   using enum Expression::Op;
   if (expression.op == row || (expression.op == opaque && expression.name == "interval")) return false;
   return !expression.contains([](const Expression& node) {
+    if (!is_spelt_exactly(node)) return true;
     // COLLATE changes how the value is compared.
     if (node.op == opaque) return node.tokens.empty() || among(node.name, "collate over stored");
     if (node.op == call) return builtin(node.name) != Builtin::pure;

@@ -70,11 +70,11 @@ void QueryWalker::note_call(const Expression& call) {
     refuse("() reads the clock; pass the time from the app");
   if (!is_xpath_function(call.name) || call.operands.size() < 2) return;
   const Range path = call.operands[1]->tokens;
-  // The shape shows whether a string after one of these functions has an @ in it.
+  // The shape shows whether a string after one of these functions has a $ in it, as $@name does.
   if (!t_.is_bare(at) || path.size() != 1 || !t_.is(path.first, Token::Kind::string) ||
-      t_.text(path.first).find('@') != std::string_view::npos)
+      t_.text(path.first).find('$') != std::string_view::npos)
     findings_.refuse("variable", t_.text(at),
-                     "() may read a user variable, unless its path is a literal without @");
+                     "() may read a user variable, unless its path is a literal without $");
 }
 
 // These words mean the same wherever they stand, inside an opaque node too.

@@ -311,9 +311,10 @@ class Resolver {
     for (std::size_t i = 0; i < block.outputs.size() && name.tokens.size() < 3; ++i) {
       const SelectItem& output = block.outputs[i];
       const Expression& value = *output.value;
-      const bool by_text = (value.op == Op::call && value.name != "name_const") || value.op >= Op::subquery;
-      const bool has_string_alias = text_of(value).tokens[output.tokens.end - 1].kind == Token::Kind::string;
-      if (output.name.empty() && is_word && by_text && !has_string_alias) continue;
+      const Token::Kind last = text_of(value).tokens[output.tokens.end - 1].kind;
+      const bool by_text = (value.op == Op::call && value.name != "name_const") || value.op >= Op::subquery ||
+                           last == Token::Kind::number || last == Token::Kind::parameter;
+      if (output.name.empty() && is_word && by_text && last != Token::Kind::string) continue;
       if (const Likeness like = likeness(name, output.name); like != Likeness::different)
         (like == Likeness::same ? found.same : found.maybe).push_back({nullptr, &block, i});
     }

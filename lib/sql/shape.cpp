@@ -32,7 +32,7 @@ void write_shape(Scan& scan) {
     run = masked ? std::string_view() : token.text;
     if (token.kind == Token::Kind::number) shape.push_back('?');
     if (token.kind == Token::Kind::string)
-      shape.append(has_xpath && token.text.find('@') != std::string_view::npos ? "'@'" : "'?'");
+      shape.append(has_xpath && token.text.find('$') != std::string_view::npos ? "'$'" : "'?'");
   }
   shape.append(run);
   if (!scan.readable) shape.append(" /* unreadable */");
