@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "sql/footprint.hpp"
+
 namespace rowstash::session {
 namespace {
 
@@ -12,6 +14,12 @@ bool has_word(const sql::Scan& scan, std::initializer_list<std::string_view> wor
              return word.size() == token.text.size() && boost::iequals(word, token.text);
            });
   });
+}
+
+std::size_t bytes_of(const Shape& shape) {
+  const sql::Analysis& analysis = shape.analysis;
+  return 2 * shape.text.size() + (analysis.tree != nullptr ? analysis.tree->bytes() : 0) +
+         (analysis.footprint != nullptr ? analysis.footprint->bytes() : 0);
 }
 
 }  // namespace
@@ -31,15 +39,18 @@ ShapePtr Shapes::find(const sql::Scan& scan, std::string_view schema) {
       const ShapeCounts counts = shape->counts;
       shape = analyze(scan, schema);
       shape->counts = counts;
+      bytes_ -= std::exchange(slot->second.bytes, bytes_of(*shape));
+      bytes_ += slot->second.bytes;
     }
     shape->used = true;
     return shape;
   }
   if (slots_.size() >= max_shapes || bytes_ >= max_bytes) make_room();
-  bytes_ += key_.size();
   ShapePtr shape = analyze(scan, schema);
   shape->used = false;
-  return slots_.emplace(key_, Slot{scan.dialect, std::move(shape)})->second.shape;
+  const std::size_t bytes = bytes_of(*shape);
+  bytes_ += bytes;
+  return slots_.emplace(key_, Slot{scan.dialect, std::move(shape), bytes})->second.shape;
 }
 
 ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
@@ -71,7 +82,7 @@ void Shapes::make_room() {
     for (auto slot = slots_.begin(); slot != slots_.end();) {
       const bool crowded = slots_.size() > max_shapes / 2 || bytes_ > max_bytes / 2;
       if (crowded && !std::exchange(slot->second.shape->used, false)) {
-        bytes_ -= slot->first.size();
+        bytes_ -= slot->second.bytes;
         slot = slots_.erase(slot);
       } else {
         ++slot;

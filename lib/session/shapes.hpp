@@ -41,7 +41,7 @@ using ShapePtr = std::shared_ptr<Shape>;
 class Shapes {
  public:
   static constexpr std::size_t max_shapes = 4096;
-  static constexpr std::size_t max_bytes = 8 << 20;        ///< Of their text.
+  static constexpr std::size_t max_bytes = 32 << 20;       ///< Of their text and their trees.
   static constexpr std::size_t max_shape_size = 64 << 10;  ///< A longer one is analysed each time.
 
   void set_catalog(sql::CatalogPtr catalog, std::uint64_t version);
@@ -59,6 +59,7 @@ class Shapes {
   struct Slot {
     sql::Dialect dialect;
     ShapePtr shape;
+    std::size_t bytes = 0;
   };
 
   ShapePtr analyze(const sql::Scan& scan, std::string_view schema) const;

@@ -4,6 +4,7 @@
 
 #include "sql/columns_read.hpp"
 #include "sql/conditions.hpp"
+#include "sql/parser.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::sql {
@@ -246,7 +247,19 @@ class FootprintBuilder {
   std::vector<TableUse> uses_;  ///< One for each of `tables_`.
 };
 
+std::size_t bytes_of(const std::vector<Predicate>& predicates) {
+  std::size_t total = predicates.capacity() * sizeof(Predicate);
+  for (const Predicate& predicate : predicates) total += bytes_of(predicate.operands);
+  return total;
+}
+
 }  // namespace
+
+std::size_t Footprint::bytes() const {
+  std::size_t total = 0;
+  for (const TableUse& use : uses) total += sizeof use + bytes_of(use.conditions);
+  return total;
+}
 
 Footprint footprint_of(const std::shared_ptr<const Tree>& tree, const Catalog& catalog,
                        std::span<const TableName> tables, std::span<const TableName> read_whole) {
@@ -256,7 +269,7 @@ Footprint footprint_of(const std::shared_ptr<const Tree>& tree, const Catalog& c
   for (const TableName& name : tables) {
     const auto is_use = [&](const TableUse& use) { return use.table->name == name; };
     if (std::ranges::count(read_whole, name) == 0 && std::ranges::any_of(footprint.uses, is_use)) continue;
-    const auto table = std::make_shared<const Table>(*catalog.table(name.schema, name.name));
+    const auto table = shared_copy(*catalog.table(name.schema, name.name));
     const std::vector<bool> all(table->columns.size(), true);
     footprint.uses.push_back({.table = table, .read = all, .decisive = all});
   }

@@ -85,6 +85,9 @@ struct Footprint {
   std::size_t width = 0;
   const Expression* limit = nullptr;  ///< The literal that says how many rows make the result full.
   std::optional<MovingBound> moving_bound;
+
+  /// About how much memory it takes, besides the tree.
+  std::size_t bytes() const;
 };
 
 /// `tables` are all the catalog's base tables that the read depends on. Of those, `read_whole` are also read

@@ -131,9 +131,7 @@ class Resolver {
     const Table* table = is_own ? catalog_.table(name.schema, name.name) : nullptr;
     const View* view = is_own ? catalog_.view(name.schema, name.name) : nullptr;
     if (table != nullptr) {
-      std::shared_ptr<const Table>& shared = tables_[table];
-      if (shared == nullptr) shared = std::make_shared<const Table>(*table);
-      item.table = shared;
+      item.table = shared_copy(*table);
     } else if (view == nullptr || item.in_doubt || !expand(*view, item)) {
       item.in_doubt = true;
       if (view != nullptr) tree_.resolved = false;
@@ -379,7 +377,6 @@ class Resolver {
   std::string_view schema_;
   const Catalog& catalog_;
   const std::size_t most_nodes_;
-  std::map<const Table*, std::shared_ptr<const Table>> tables_;
   std::set<const QueryBlock*> done_, merging_;
   std::set<const View*> open_views_;
   std::set<Meaning> merged_away_;
@@ -388,6 +385,19 @@ class Resolver {
 };
 
 }  // namespace
+
+std::shared_ptr<const Table> shared_copy(const Table& table) {
+  thread_local std::map<TableName, std::weak_ptr<const Table>> copies;
+  thread_local std::size_t sweep_at = 0;
+  if (copies.size() >= sweep_at) {
+    std::erase_if(copies, [](const auto& copy) { return copy.second.expired(); });
+    sweep_at = 2 * copies.size() + 64;
+  }
+  std::weak_ptr<const Table>& known = copies[table.name];
+  std::shared_ptr<const Table> copy = known.lock();
+  if (copy == nullptr || *copy != table) known = copy = std::make_shared<const Table>(table);
+  return copy;
+}
 
 void resolve(Tree& tree, const Scan& scan, std::string_view schema, const Catalog& catalog) {
   Resolver(tree, scan, schema, catalog).run();

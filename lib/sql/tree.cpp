@@ -12,8 +12,9 @@ std::vector<const Expression*> conjuncts(const Expression* condition) {
 }
 
 std::size_t Tree::bytes() const {
-  std::size_t total =
-      expressions.size() * (sizeof(Expression) + 2 * sizeof(void*)) + from_items.size() * sizeof(FromItem);
+  constexpr std::size_t of_empty_arenas = 3 << 10;
+  std::size_t total = of_empty_arenas + expressions.size() * (sizeof(Expression) + 2 * sizeof(void*)) +
+                      from_items.size() * sizeof(FromItem);
   for (const QueryBlock& block : blocks)
     total += sizeof block + (block.items.size() + block.outputs.size()) * sizeof(SelectItem);
   for (const Scan& scan : view_scans) total += scan.text.size() + scan.tokens.size() * sizeof(Token);
