@@ -30,9 +30,14 @@ struct PageRequest {
   bool is_whole(std::uint64_t rows) const { return rows <= row_limit; }
   /// A page's warnings are not those of its list.
   bool can_cut(const wire::ResultSet& list, std::uint64_t rows) const {
-    return list.warnings == 0 && (is_whole(rows) || form.window.end() <= rows);
+    return list.warnings == 0 && (is_whole(rows) || form.page.end() <= rows);
   }
 };
+
+std::optional<Form> form_of(const Statement& statement) {
+  if (!statement.analysis.tree) return std::nullopt;
+  return match_form(*statement.analysis.tree, {statement.request.scan, statement.request.parameters});
+}
 
 std::string list_text(const Form& form, std::string_view order, std::uint64_t row_limit) {
   return fmt::format("{}{}LIMIT {}", form.rows, order, row_limit + 1);
@@ -64,7 +69,7 @@ Doubts doubts_about(const Statement& statement, const Form& form) {
   const bool reads_view = std::any_of(named.begin(), named.end(), [&](const sql::TableName& table) {
     return !statement.catalog || statement.catalog->table(table.schema, table.name) == nullptr;
   });
-  return {.timestamps = !is_steady_zone(statement.settings->time_zone),
+  return {.timestamps = !sql::TimeZone::named(statement.settings->time_zone).offset,
           .decimals = form.divides || reads_view};
 }
 
@@ -83,9 +88,8 @@ class Paging final : public shortcut::Shortcut {
   bool only_speeds_reads() const override { return true; }
 
   io::Task<Answer> answer(const Statement& statement, Channel& channel) override {
-    const session::Request& request = statement.request;
-    if (statement.context.empty() || request.scan.hints.skip) co_return shortcut::Pass{};
-    auto form = parse_form(request.scan, request.parameters);
+    if (statement.context.empty() || statement.request.scan.hints.skip) co_return shortcut::Pass{};
+    auto form = form_of(statement);
     if (!form) co_return shortcut::Pass{};
 
     const cache::Time now = cache::Clock::now();
@@ -104,8 +108,7 @@ class Paging final : public shortcut::Shortcut {
   }
 
   void explain(const Statement& statement, shortcut::Report& report) const override {
-    const auto& scan = statement.request.scan;
-    const auto form = parse_form(scan, statement.request.parameters);
+    const auto form = form_of(statement);
     if (!form) {
       report.rows.push_back({"paging", "no: it must end in ORDER BY and LIMIT, without SQL_CALC_FOUND_ROWS"});
       return;
@@ -116,7 +119,7 @@ class Paging final : public shortcut::Shortcut {
       report.rows.push_back({"paging", "no: the server refused its list, or that is over max_result"});
       return;
     }
-    report.rows.push_back({"paging", form->window.end() <= row_limit
+    report.rows.push_back({"paging", form->page.end() <= row_limit
                                          ? fmt::format("cut from a list of up to {} rows", row_limit)
                                          : fmt::format("only if the list has at most {} rows", row_limit)});
     report.rows.push_back({"paging_list", list_text(*form, form->order, row_limit)});
@@ -143,7 +146,7 @@ class Paging final : public shortcut::Shortcut {
       if (fit) co_return cut_page(wanted, list->result, true);
     }
     if (store_ != nullptr) {
-      const shortcut::Window window = wanted.form.window;
+      const shortcut::RowRange window = wanted.form.page;
       // No list is longer than this, so the bounds lose no row.
       const std::uint64_t most = wanted.row_limit + 1;
       const store::Page page = co_await store_->read_page(
@@ -192,7 +195,7 @@ class Paging final : public shortcut::Shortcut {
     const session::Terms& terms = wanted.statement.terms;
     const cache::Time now = cache::Clock::now();
     const bool snapshot_is_old = terms.snapshot && !ledger_.fresh(terms.snapshot->stamp, read.tags);
-    if (wanted.form.window.offset >= wanted.row_limit || snapshot_is_old || !wanted.notes.worth_reading(now))
+    if (wanted.form.page.offset >= wanted.row_limit || snapshot_is_old || !wanted.notes.worth_reading(now))
       co_return nullptr;
     read.arrange = [&wanted](wire::ResultSet& list) {
       if (auto same = sorted(list, wanted.form.items, doubts_about(wanted.statement, wanted.form)))
@@ -222,7 +225,7 @@ class Paging final : public shortcut::Shortcut {
 
   Answer cut_page(const PageRequest& wanted, const wire::ResultSet& list, bool was_cached) {
     if (!note_list(wanted, list, list.row_count, was_cached)) return shortcut::Pass{};
-    return rows_of(cut(list, wanted.form.window));
+    return rows_of(cut(list, wanted.form.page));
   }
 
   const std::uint64_t max_rows_;

@@ -1,9 +1,10 @@
 #include "paging/form.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::paging {
 namespace {
 
-/// Those of either server. Cursor::name() already refuses the words that are values.
+/// Those of either server.
 constexpr std::string_view reserved_words =
     "accessible add all alter analyze and array as asc asensitive before between bigint binary blob "
     "both by call cascade case change char character check collate column condition constraint continue "

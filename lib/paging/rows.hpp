@@ -12,15 +12,12 @@ struct Doubts {
   bool decimals = false;    ///< The server may have rounded them for display.
 };
 
-/// Whether a zone, as Settings::time_zone names it, never sets its clocks back.
-bool is_steady_zone(std::string_view time_zone);
-
 /// The list in this order; nothing unless each item is one column of an integer, decimal, date or time
 /// type. Tied rows come in an order that depends only on their values, so every copy of a list agrees.
 std::optional<wire::ResultSet> sorted(const wire::ResultSet& list, std::span<const OrderItem> order,
                                       Doubts doubts);
 
-/// The rows of the list that are in the window.
-wire::ResultSet cut(const wire::ResultSet& list, shortcut::Window window);
+/// The rows of the list that are in the range.
+wire::ResultSet cut(const wire::ResultSet& list, shortcut::RowRange range);
 
 }  // namespace rowstash::paging

@@ -6,17 +6,17 @@ namespace rowstash::ranking {
 namespace {
 
 /// Nothing if what the transaction did to the ranking cannot be told.
-std::optional<std::vector<Change>> changes_in(const changes::CommittedRows& transaction,
-                                              const policy::Ranking& ranking) {
+std::optional<std::vector<MemberChange>> changes_in(const changes::CommittedRows& transaction,
+                                                    const policy::Ranking& ranking) {
   if (!transaction.hidden.empty() || !transaction.catalog) return std::nullopt;
-  const Definition definition = Definition::of(ranking, *transaction.catalog);
-  std::vector<Change> changes;
+  const RankedTable ranked = RankedTable::of(ranking, *transaction.catalog);
+  std::vector<MemberChange> changes;
   for (const changes::RowChange& row : transaction.rows) {
-    if (row.table != definition.table) continue;
-    if (!definition.fault.empty()) return std::nullopt;
-    std::optional<Change> before, after;
-    if (!row.before.empty()) before = definition.change_for(row.before);
-    if (!row.after.empty()) after = definition.change_for(row.after);
+    if (row.table != ranked.table) continue;
+    if (!ranked.fault.empty()) return std::nullopt;
+    std::optional<MemberChange> before, after;
+    if (!row.before.empty()) before = ranked.change_for(row.before);
+    if (!row.after.empty()) after = ranked.change_for(row.after);
     if (before == after) continue;
     if (before && (!after || before->group != after->group || before->member != after->member))
       changes.push_back({std::move(before->group), std::move(before->member), std::nullopt});
@@ -48,7 +48,7 @@ void Backlog::on_transaction(std::shared_ptr<const changes::CommittedRows> trans
     status_.latest = std::max(status_.latest, position);
     ++status_.news;
     if (changes) {
-      for (Change& change : *changes) changes_.emplace_back(position, std::move(change));
+      for (MemberChange& change : *changes) changes_.emplace_back(position, std::move(change));
       while (changes_.size() > max_changes) drop_front_through(changes_.front().first);
     } else {
       status_.hidden = position;
@@ -63,10 +63,10 @@ Backlog::Status Backlog::status() const {
   return status_;
 }
 
-std::optional<std::vector<Change>> Backlog::between(cache::Stamp from, cache::Position to) const {
+std::optional<std::vector<MemberChange>> Backlog::between(cache::Stamp from, cache::Position to) const {
   const std::lock_guard lock(mutex_);
   if (from.life != status_.life || from.position < status_.from) return std::nullopt;
-  std::vector<Change> found;
+  std::vector<MemberChange> found;
   for (const auto& [position, change] : changes_) {
     if (position > to) break;
     if (position > from.position) found.push_back(change);

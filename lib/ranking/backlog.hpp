@@ -5,7 +5,7 @@
 #include <functional>
 #include <mutex>
 
-#include "ranking/definition.hpp"
+#include "ranking/ranked_table.hpp"
 
 namespace rowstash::ranking {
 
@@ -31,7 +31,7 @@ class Backlog final : public changes::RowSubscriber {
 
   Status status() const;
   /// Those after `from` and up to `to`, in order. Nothing unless it has them all.
-  std::optional<std::vector<Change>> between(cache::Stamp from, cache::Position to) const;
+  std::optional<std::vector<MemberChange>> between(cache::Stamp from, cache::Position to) const;
   void drop_through(cache::Stamp stamp);
 
  private:
@@ -41,7 +41,7 @@ class Backlog final : public changes::RowSubscriber {
   const std::function<void()> on_news_;
   mutable std::mutex mutex_;
   Status status_;
-  std::deque<std::pair<cache::Position, Change>> changes_;
+  std::deque<std::pair<cache::Position, MemberChange>> changes_;
 };
 
 }  // namespace rowstash::ranking

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ranking/table_scan.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::ranking {
 namespace {
@@ -38,12 +39,12 @@ std::vector<sql::TableName> spellings_of(const sql::TableName& table, const sql:
 }
 
 /// Gives the number of rows.
-std::uint64_t load_table(mysql::Connection& connection, const Definition& definition, Writer& writer) {
+std::uint64_t load_table(mysql::Connection& connection, const RankedTable& ranked, Writer& writer) {
   writer.clear();
   std::uint64_t count = 0;
-  std::vector<Change> rows;
+  std::vector<MemberChange> rows;
   try {
-    scan_table(connection, definition, [&](Change row) {
+    scan_table(connection, ranked, [&](MemberChange row) {
       rows.push_back(std::move(row));
       if (++count % Sets::max_changes == 0) writer.load(std::exchange(rows, {}));
     });
@@ -58,12 +59,12 @@ std::uint64_t load_table(mysql::Connection& connection, const Definition& defini
 
 }  // namespace
 
-Keeper::Keeper(policy::Ranking ranking, const Sources& sources)
+Keeper::Keeper(policy::Ranking ranking, const Inputs& inputs)
     : ranking_(std::move(ranking)),
-      sources_(sources),
-      feed_(*sources.log.rows()),
-      spellings_(spellings_of(ranking_.table, sources.catalog.current().catalog)),
-      sets_(*sources.redis, sources.log.server_identity(), ranking_),
+      inputs_(inputs),
+      feed_(*inputs.log.rows()),
+      spellings_(spellings_of(ranking_.table, inputs.catalog.current().catalog)),
+      sets_(*inputs.redis, inputs.log.server_identity(), ranking_),
       backlog_(ranking_, [this] { on_news(); }) {
   feed_.subscribe(backlog_, spellings_);
   thread_ = std::thread([this] { run(); });
@@ -138,11 +139,10 @@ void Keeper::run() {
 }
 
 std::string Keeper::keep(const Backlog::Status& wanted, bool must_check, Writer& writer, io::Loop& loop) {
-  const auto snapshot = sources_.catalog.current();
+  const auto snapshot = inputs_.catalog.current();
   if (!snapshot.catalog) return waiting_for("the catalog");
-  const Definition definition = Definition::of(ranking_, *snapshot.catalog);
-  if (!definition.fault.empty()) return definition.fault;
-  if (refusal_.first == snapshot.version && !refusal_.second.empty()) return refusal_.second;
+  const RankedTable ranked = RankedTable::of(ranking_, *snapshot.catalog);
+  if (!ranked.fault.empty()) return ranked.fault;
   if (must_check) writer.refresh();
   if (writer.is_anothers_turn()) return waiting_for("another proxy to build it");
   const auto visible = visible_stamp(wanted, loop);
@@ -150,12 +150,12 @@ std::string Keeper::keep(const Backlog::Status& wanted, bool must_check, Writer&
 
   const auto& state = writer.state();
   const bool is_of_this_log = state && state->life == wanted.life && state->position >= wanted.hidden;
-  const bool is_usable = is_of_this_log && state->signature == definition.signature();
+  const bool is_usable = is_of_this_log && state->signature == ranked.signature();
   // Another proxy has been quicker to see DDL.
   if (is_of_this_log && !is_usable && state->position > visible->position)
     return waiting_for("the binary log");
   if (!is_usable || !apply(*visible, writer)) {
-    if (std::string fault = build(definition, snapshot.version, *visible, writer, loop); !fault.empty())
+    if (std::string fault = build(ranked, snapshot.version, *visible, writer, loop); !fault.empty())
       return fault;
     const auto built = visible_stamp(backlog_.status(), loop);
     if (built) apply(*built, writer);
@@ -168,7 +168,7 @@ std::optional<cache::Stamp> Keeper::visible_stamp(const Backlog::Status& wanted,
   const io::Time deadline = io::Clock::now() + max_wait;
   for (io::Clock::duration pause = 100us;; pause += pause / 4) {
     const io::Time now = io::Clock::now();
-    const cache::Stamp stamp = sources_.ledger.stamp();
+    const cache::Stamp stamp = inputs_.ledger.stamp();
     if (stamp.life == 0 || stamp.life != wanted.life || now > deadline || stopping_) return std::nullopt;
     if (stamp.position >= wanted.latest) return stamp;
     feed_.hurry_stamp();
@@ -197,7 +197,7 @@ bool Keeper::apply(cache::Stamp to, Writer& writer) {
   return state && state->life == to.life;
 }
 
-std::optional<std::vector<Change>> Keeper::replay(cache::Stamp from, cache::Position to) {
+std::optional<std::vector<MemberChange>> Keeper::replay(cache::Stamp from, cache::Position to) {
   const std::uint64_t files = changes::file_of(to) - changes::file_of(from.position);
   if (files > 2 || (files == 0 ? to - from.position : changes::offset_of(to)) > max_replay_bytes)
     return std::nullopt;
@@ -207,20 +207,18 @@ std::optional<std::vector<Change>> Keeper::replay(cache::Stamp from, cache::Posi
   return feed_.replay(past, spellings_, from, to) ? past.between(from, to) : std::nullopt;
 }
 
-std::string Keeper::build(const Definition& definition, std::uint64_t catalog_version, cache::Stamp from,
+std::string Keeper::build(const RankedTable& ranked, std::uint64_t catalog_version, cache::Stamp from,
                           Writer& writer, io::Loop& loop) {
   const io::Time start = io::Clock::now();
-  if (!pace_.allows(start) || !sources_.ledger.current(start)) return waiting_for("its next build");
+  if (!pace_.allows(start) || !inputs_.ledger.current(start)) return waiting_for("its next build");
   // DDL retires the catalog before its change is visible, so the definition is that of `from`.
-  if (sources_.catalog.version() != catalog_version) return waiting_for("the catalog");
+  if (inputs_.catalog.version() != catalog_version) return waiting_for("the catalog");
   set_condition(waiting_for("its build"));
 
   std::uint64_t rows = 0;
   try {
     const auto connection = connect();
-    refusal_ = {catalog_version, find_fault(*connection, definition)};
-    if (!refusal_.second.empty()) return refusal_.second;
-    rows = load_table(*connection, definition, writer);
+    rows = load_table(*connection, ranked, writer);
   } catch (const std::exception&) {
     pace_.on_build(start, io::Clock::now(), true);
     throw;
@@ -228,8 +226,8 @@ std::string Keeper::build(const Definition& definition, std::uint64_t catalog_ve
   pace_.on_build(start, io::Clock::now(), false);
 
   // The read saw every change up to `from`, and none that the log has yet to tell of after a sync.
-  while (!loop.block_on(sources_.log.sync())) {
-    if (stopping_ || sources_.ledger.stamp().life != from.life) return waiting_for("the binary log");
+  while (!loop.block_on(inputs_.log.sync())) {
+    if (stopping_ || inputs_.ledger.stamp().life != from.life) return waiting_for("the binary log");
     loop.block_on(io::sleep(tick));
   }
   const Backlog::Status after = backlog_.status();
@@ -237,7 +235,7 @@ std::string Keeper::build(const Definition& definition, std::uint64_t catalog_ve
   writer.publish({.life = from.life,
                   .position = from.position,
                   .horizon = std::max(from.position, after.latest),
-                  .signature = definition.signature()});
+                  .signature = ranked.signature()});
   ++builds_;
   spdlog::info("ranking of {}.{} by {}: built from {} rows", ranking_.table.schema, ranking_.table.name,
                ranking_.score, rows);
@@ -245,7 +243,7 @@ std::string Keeper::build(const Definition& definition, std::uint64_t catalog_ve
 }
 
 std::shared_ptr<mysql::Connection> Keeper::connect() {
-  auto connection = std::make_shared<mysql::Connection>(sources_.mysql, sources_.tls);
+  auto connection = std::make_shared<mysql::Connection>(inputs_.mysql, inputs_.tls);
   const std::lock_guard lock(mutex_);
   connection_ = connection;
   if (stopping_) connection->interrupt();

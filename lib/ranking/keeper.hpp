@@ -1,16 +1,16 @@
 // Builds one ranking in Redis and keeps it current, on a thread of its own.
 //
 // Every proxy has a keeper for the ranking, and all follow the same binary log. Whichever comes first applies
-// a change, so none leads and any may die. Readers do not trust the keeper: they judge the State that comes
-// with each answer.
+// a change, so none leads and any may die. Readers do not trust the keeper: they judge the SetsState that
+// comes with each answer.
 #pragma once
 
 #include <thread>
 
 #include "io/event.hpp"
 #include "ranking/backlog.hpp"
+#include "ranking/inputs.hpp"
 #include "ranking/pace.hpp"
-#include "ranking/sources.hpp"
 #include "ranking/writer.hpp"
 
 namespace rowstash::mysql {
@@ -22,8 +22,8 @@ namespace rowstash::ranking {
 /// Thread-safe.
 class Keeper {
  public:
-  /// `sources` has a Redis and a binary log.
-  Keeper(policy::Ranking ranking, const Sources& sources);
+  /// `inputs` has a Redis and a binary log.
+  Keeper(policy::Ranking ranking, const Inputs& inputs);
   ~Keeper();
 
   Sets& sets() { return sets_; }
@@ -47,8 +47,8 @@ class Keeper {
   std::string keep(const Backlog::Status& wanted, bool must_check, Writer& writer, io::Loop& loop);
   std::optional<cache::Stamp> visible_stamp(const Backlog::Status& wanted, io::Loop& loop);
   bool apply(cache::Stamp to, Writer& writer);
-  std::optional<std::vector<Change>> replay(cache::Stamp from, cache::Position to);
-  std::string build(const Definition& definition, std::uint64_t catalog_version, cache::Stamp from,
+  std::optional<std::vector<MemberChange>> replay(cache::Stamp from, cache::Position to);
+  std::string build(const RankedTable& ranked, std::uint64_t catalog_version, cache::Stamp from,
                     Writer& writer, io::Loop& loop);
   std::shared_ptr<mysql::Connection> connect();
   void set_condition(std::string fault);
@@ -56,7 +56,7 @@ class Keeper {
   void wake();
 
   const policy::Ranking ranking_;
-  const Sources sources_;
+  const Inputs inputs_;
   changes::RowFeed& feed_;
   std::vector<sql::TableName> spellings_;  ///< Of the table, as the catalog has it or will.
   Sets sets_;
@@ -74,7 +74,6 @@ class Keeper {
 
   // The thread's own.
   Pace pace_;
-  std::pair<std::uint64_t, std::string> refusal_;  ///< What find_fault() said, under that catalog version.
   std::string logged_;
 
   std::thread thread_;

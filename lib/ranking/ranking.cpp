@@ -7,6 +7,7 @@
 #include "ranking/keeper.hpp"
 #include "ranking/rows.hpp"
 #include "shortcut/recent.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::ranking {
 namespace {
@@ -24,14 +25,10 @@ struct Permit {
 };
 
 /// A column's name is its text, literals included.
-std::string permit_key(const Statement& statement, const Query& query) {
+std::string permit_key(const Statement& statement, const Match& match) {
   std::string key = statement.context;
-  wire::put_lenenc_string(key, query.select_text);
+  wire::put_lenenc_string(key, match.select_text);
   return key + statement.request.scan.shape;
-}
-
-bool is_utc(std::string_view zone) {
-  return zone == "+00:00" || zone == "UTC" || zone == "Etc/UTC";
 }
 
 /// Why this connection cannot be answered from a ranking now; or empty.
@@ -48,18 +45,18 @@ std::string_view connection_fault(const Statement& statement) {
 
 class Rankings final : public shortcut::Shortcut {
  public:
-  Rankings(std::vector<policy::Ranking> rankings, Sources sources)
-      : rankings_(std::move(rankings)), sources_(std::move(sources)) {
-    if (sources_.redis == nullptr)
+  Rankings(std::vector<policy::Ranking> rankings, Inputs inputs)
+      : rankings_(std::move(rankings)), inputs_(std::move(inputs)) {
+    if (inputs_.redis == nullptr)
       lack_ = "rankings need Redis, and none is configured";
-    else if (sources_.log.rows() == nullptr)
+    else if (inputs_.log.rows() == nullptr)
       lack_ = "rankings need the binary log, which is not being followed";
     if (!lack_.empty()) {
       spdlog::warn("{}; their reads are cached as any others are", lack_);
       return;
     }
     for (const policy::Ranking& ranking : rankings_)
-      keepers_.push_back(std::make_unique<Keeper>(ranking, sources_));
+      keepers_.push_back(std::make_unique<Keeper>(ranking, inputs_));
   }
 
   bool concerns(const sql::Analysis& analysis, const policy::Policy& /*policy*/) const override {
@@ -94,15 +91,15 @@ class Rankings final : public shortcut::Shortcut {
     if (!match) return add("ranking", "no: " + mismatch(statement));
 
     const std::string_view fault = connection_fault(statement);
-    const char* const kind = match->lookup.page ? "a page" : "a count";
+    const char* const kind = match->query.page ? "a page" : "a count";
     add("ranking",
         fault.empty() ? fmt::format("{} by {}", kind, rankings_[index].score) : fmt::format("no: {}", fault));
     add("ranking_state", keepers_[index]->condition());
-    add("ranking_key", fmt::format("{}:{}", keepers_[index]->sets().key(), match->lookup.group.name));
-    if (match->lookup.page && match->lookup.ties == Ties::unknown)
+    add("ranking_key", fmt::format("{}:{}", keepers_[index]->sets().key(), match->query.group.name));
+    if (match->query.page && match->query.ties == Ties::unknown)
       add("ranking_ties",
           "a page with a tie goes to the server; order by the score and then an integer primary key");
-    if (!permitted_columns(statement, permit_key(statement, match->query)))
+    if (!permitted_columns(statement, permit_key(statement, *match)))
       add("ranking_first_use", "the server answers this account's first statement of the shape");
   }
 
@@ -125,23 +122,23 @@ class Rankings final : public shortcut::Shortcut {
  private:
   std::optional<Match> find_match(const Statement& statement, std::size_t& index) const {
     const session::Request& request = statement.request;
-    if (!statement.catalog || statement.settings == nullptr || request.scan.hints.skip) return std::nullopt;
-    auto query = parse_query(request.scan, request.parameters, request.schema, *statement.catalog);
-    for (index = 0; query && index < rankings_.size(); ++index) {
-      Definition definition = Definition::of(rankings_[index], *statement.catalog);
-      if (auto lookup = plan_lookup(*query, definition, is_utc(statement.settings->time_zone)))
-        return Match{std::move(*query), std::move(definition), std::move(*lookup)};
-    }
+    if (!statement.catalog || !statement.analysis.tree || statement.settings == nullptr ||
+        request.scan.hints.skip)
+      return std::nullopt;
+    const bool in_utc = sql::TimeZone::named(statement.settings->time_zone).offset == 0;
+    for (index = 0; index < rankings_.size(); ++index)
+      if (auto match = match_read(*statement.analysis.tree, {request.scan, request.parameters},
+                                  RankedTable::of(rankings_[index], *statement.catalog), in_utc))
+        return match;
     return std::nullopt;
   }
 
   std::string mismatch(const Statement& statement) const {
     for (const policy::Ranking& ranking : rankings_) {
       if (!statement.catalog) break;
-      const Definition definition = Definition::of(ranking, *statement.catalog);
-      const bool is_its_table =
-          definition.table != nullptr && definition.table->name == statement.analysis.tables[0];
-      if (is_its_table && !definition.fault.empty()) return definition.fault;
+      const RankedTable ranked = RankedTable::of(ranking, *statement.catalog);
+      const bool is_its_table = ranked.table != nullptr && ranked.table->name == statement.analysis.tables[0];
+      if (is_its_table && !ranked.fault.empty()) return ranked.fault;
     }
     return "it is not a count or a page by the score, with only the group and the score in its conditions";
   }
@@ -149,13 +146,13 @@ class Rankings final : public shortcut::Shortcut {
   std::shared_ptr<const wire::ResultSet> permitted_columns(const Statement& statement,
                                                            const std::string& key) const {
     Permit permit = permits_.get(key);
-    const bool holds = permit.privilege_epoch == sources_.ledger.privilege_epoch() &&
+    const bool holds = permit.privilege_epoch == inputs_.ledger.privilege_epoch() &&
                        permit.catalog_version == statement.catalog_version;
     return holds ? std::move(permit.columns) : nullptr;
   }
 
   io::Task<> ask_server(const Statement& statement, const std::string& key, Channel& channel) {
-    Permit permit{nullptr, sources_.ledger.privilege_epoch(), statement.catalog_version};
+    Permit permit{nullptr, inputs_.ledger.privilege_epoch(), statement.catalog_version};
     const Channel::Relayed reply = co_await channel.relay();
     if (!reply.result || reply.result->warnings != 0) co_return;
     permit.columns = std::make_shared<const wire::ResultSet>(reply.result->without_rows());
@@ -164,22 +161,22 @@ class Rankings final : public shortcut::Shortcut {
 
   io::Task<Answer> answer_match(const Statement& statement, const Match& match, Keeper& keeper,
                                 Channel& channel) {
-    const std::string key = permit_key(statement, match.query);
+    const std::string key = permit_key(statement, match);
     const auto columns = permitted_columns(statement, key);
     if (!columns) {
       co_await ask_server(statement, key, channel);
       co_return shortcut::Done{};
     }
-    if (!keeper.is_ready() || !sources_.ledger.current(cache::Clock::now())) co_return shortcut::Pass{};
+    if (!keeper.is_ready() || !inputs_.ledger.current(cache::Clock::now())) co_return shortcut::Pass{};
 
     // Taken first, so that `wanted` covers every change up to it.
-    cache::Stamp when = sources_.ledger.stamp();
+    cache::Stamp when = inputs_.ledger.stamp();
     const auto wanted = co_await keeper.catch_up();
     if (!wanted) co_return shortcut::Pass{};
-    const Found found = co_await keeper.sets().find(match.lookup);
+    const Found found = co_await keeper.sets().find(match.query);
     const auto& state = found.state;
     if (!state || !state->is_exact() || state->life != wanted->life || state->life != when.life ||
-        state->position < wanted->latest || state->signature != match.definition.signature()) {
+        state->position < wanted->latest || state->signature != match.ranked.signature()) {
       keeper.report_loss();
       co_return shortcut::Pass{};
     }
@@ -188,14 +185,14 @@ class Rankings final : public shortcut::Shortcut {
 
     auto result = std::make_shared<wire::ResultSet>(*columns);
     bool complete = add_known_rows(match, found, *result);
-    if (!complete && match.lookup.page)
-      complete = co_await add_fetched_rows(match, found, when, sources_, channel, *result);
+    if (!complete && match.query.page)
+      complete = co_await add_fetched_rows(match, found, when, inputs_, channel, *result);
     if (!complete) co_return shortcut::Pass{};
     co_return shortcut::Rows{std::move(result)};
   }
 
   const std::vector<policy::Ranking> rankings_;
-  const Sources sources_;
+  const Inputs inputs_;
   std::string_view lack_;  ///< What all rankings lack. There are no keepers then.
   std::vector<std::unique_ptr<Keeper>> keepers_;
   shortcut::Recent<Permit> permits_{remembered_permits};
@@ -209,7 +206,7 @@ std::unique_ptr<shortcut::Shortcut> open(const policy::Config& config, const cac
                                          changes::ChangeLog& log, redis::Client* redis) {
   if (config.rankings.empty()) return nullptr;
   return std::make_unique<Rankings>(config.rankings,
-                                    Sources{config.mysql, config.tls, ledger, memory, catalog, log, redis});
+                                    Inputs{config.mysql, config.tls, ledger, memory, catalog, log, redis});
 }
 
 }  // namespace rowstash::ranking

@@ -15,25 +15,25 @@ constexpr policy::Duration write_timeout{2000};
 /// Above the size of any set, and small enough for Lua to add exactly.
 constexpr std::uint64_t beyond_any_rank = std::uint64_t{1} << 40;
 
-std::string bound_word(const std::optional<Bound>& bound) {
+std::string bound_word(const std::optional<ScoreBound>& bound) {
   if (!bound) return {};
   return (bound->is_open ? "(" : "") + (bound->score ? fmt::format("{}", *bound->score) : "@");
 }
 
-std::string_view ties_word(const Lookup& lookup) {
-  if (!lookup.page) return "";
-  if (lookup.ties == Ties::unknown) return "unknown";
-  return (lookup.ties == Ties::descending_keys) == lookup.descending ? "same" : "opposite";
+std::string_view ties_word(const SetQuery& query) {
+  if (!query.page) return "";
+  if (query.ties == Ties::unknown) return "unknown";
+  return (query.ties == Ties::descending_keys) == query.descending ? "same" : "opposite";
 }
 
 /// Gives false if the order of some members is the server's to choose.
-bool put_in_order(std::vector<Member>& page, const Lookup& lookup) {
+bool put_in_order(std::vector<Member>& page, const SetQuery& query) {
   std::sort(page.begin(), page.end(), [&](const Member& a, const Member& b) {
-    if (a.score != b.score) return (a.score > b.score) == lookup.descending;
-    return lookup.ties == Ties::descending_keys ? b.name < a.name : a.name < b.name;
+    if (a.score != b.score) return (a.score > b.score) == query.descending;
+    return query.ties == Ties::descending_keys ? b.name < a.name : a.name < b.name;
   });
   const auto tied = [](const Member& a, const Member& b) { return a.score == b.score; };
-  return lookup.ties != Ties::unknown || std::adjacent_find(page.begin(), page.end(), tied) == page.end();
+  return query.ties != Ties::unknown || std::adjacent_find(page.begin(), page.end(), tied) == page.end();
 }
 
 /// From a script's array to its first element, the state.
@@ -43,12 +43,12 @@ redis::Reply state_in(redis::Reply reply) {
 
 }  // namespace
 
-std::string State::text() const {
+std::string SetsState::text() const {
   return fmt::format("{} {} {} {} {} {}", writer, turn, life, position, horizon, signature);
 }
 
-std::optional<State> State::parse(std::string_view text) {
-  State state;
+std::optional<SetsState> SetsState::parse(std::string_view text) {
+  SetsState state;
   const char* next = text.data();
   const char* const end = next + text.size();
   for (std::uint64_t* number : {&state.writer, &state.turn, &state.life, &state.position, &state.horizon}) {
@@ -69,21 +69,21 @@ Sets::Sets(redis::Client& redis, std::string_view server_identity, const policy:
       fmt::format("rowstash:v1:ranking:{{{}}}", cache::result_id(name, policy::Hash::sha256).substr(0, 32));
 }
 
-io::Task<Found> Sets::find(const Lookup& lookup) {
+io::Task<Found> Sets::find(const SetQuery& query) {
   static const redis::Script script{std::string(lua::find)};
-  const shortcut::Window window = lookup.page.value_or(shortcut::Window{});
+  const shortcut::RowRange window = query.page.value_or(shortcut::RowRange{});
   redis::Command command(script, key_);
-  command.add(lookup.group.name).add(lookup.group.spelling).add(unclear_group);
-  command.add(bound_word(lookup.lower)).add(bound_word(lookup.upper));
-  command.add(lookup.member).add(lookup.member_may_lack ? "1" : "0");
-  command.add(ties_word(lookup)).add(lookup.descending ? "1" : "0");
+  command.add(query.group.name).add(query.group.spelling).add(unclear_group);
+  command.add(bound_word(query.lower)).add(bound_word(query.upper));
+  command.add(query.member).add(query.member_may_lack ? "1" : "0");
+  command.add(ties_word(query)).add(query.descending ? "1" : "0");
   for (const std::uint64_t number : {window.offset, window.count, max_page_members})
     command.add(static_cast<std::int64_t>(std::min(number, beyond_any_rank)));
   redis::Reply reply = co_await redis_.call(std::move(command));
 
   Found found;
   auto& parts = reply.elements;
-  if (!parts.empty()) found.state = State::parse(parts[0].text);
+  if (!parts.empty()) found.state = SetsState::parse(parts[0].text);
   if (parts.size() < 2) co_return found;
   found.count = static_cast<std::uint64_t>(parts[1].integer);
   for (redis::Reply& range : std::span(parts).subspan(2)) {
@@ -94,7 +94,7 @@ io::Task<Found> Sets::find(const Lookup& lookup) {
         co_return found;
     }
   }
-  found.is_exact = put_in_order(found.page, lookup);
+  found.is_exact = put_in_order(found.page, query);
   co_return found;
 }
 
@@ -104,20 +104,22 @@ io::Task<redis::Reply> Sets::state() {
   co_return co_await redis_.call(std::move(command), write_timeout);
 }
 
-io::Task<redis::Reply> Sets::write(std::string expected, std::string next, std::span<const Change> changes) {
+io::Task<redis::Reply> Sets::write(std::string expected, std::string next,
+                                   std::span<const MemberChange> changes) {
   static const redis::Script script{std::string(lua::begin_write).append(lua::write)};
   // Only the changes to one set need keep their order.
-  std::vector<const Change*> by_set;
-  for (const Change& change : changes) by_set.push_back(&change);
-  std::stable_sort(by_set.begin(), by_set.end(),
-                   [](const Change* a, const Change* b) { return a->group.name < b->group.name; });
+  std::vector<const MemberChange*> by_set;
+  for (const MemberChange& change : changes) by_set.push_back(&change);
+  std::stable_sort(by_set.begin(), by_set.end(), [](const MemberChange* a, const MemberChange* b) {
+    return a->group.name < b->group.name;
+  });
 
   redis::Command command(script, key_);
   command.add(expected).add(next);
   for (auto run = by_set.begin(); run != by_set.end();) {
     const Group& group = (*run)->group;
     const bool adds = (*run)->score.has_value();
-    const auto end = std::find_if(run, by_set.end(), [&](const Change* change) {
+    const auto end = std::find_if(run, by_set.end(), [&](const MemberChange* change) {
       return change->group != group || change->score.has_value() != adds;
     });
     command.add(group.name).add(group.spelling).add(adds ? "ZADD" : "ZREM").add((end - run) * (adds ? 2 : 1));

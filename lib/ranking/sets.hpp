@@ -1,6 +1,6 @@
 // A ranking in Redis: a hash, and a sorted set for each group, all in one slot.
 //
-//   rowstash:v1:ranking:{id}         state       a State
+//   rowstash:v1:ranking:{id}         state       a SetsState
 //                                    n:GROUP     how many members the group's set must have; absent for none
 //                                    s:GROUP     the spelling of a text group, or * if it has had several
 //   rowstash:v1:ranking:{id}:GROUP   the members, by score
@@ -8,13 +8,13 @@
 // Redis may lose any key by itself. A set counts only if the hash lists it, and at that size.
 #pragma once
 
-#include "ranking/lookup.hpp"
+#include "ranking/match.hpp"
 #include "redis/client.hpp"
 
 namespace rowstash::ranking {
 
 /// What the sets hold. Every write names the state that it expects, so proxies need no lock.
-struct State {
+struct SetsState {
   /// Who wrote it, and a count of that one's writes: no state is written twice.
   std::uint64_t writer = 0, turn = 0;
   /// Zero until the whole table is loaded.
@@ -28,7 +28,7 @@ struct State {
   bool is_exact() const { return life != 0 && horizon <= position; }
   std::string text() const;
   /// Nothing if the ranking is missing or damaged.
-  static std::optional<State> parse(std::string_view text);
+  static std::optional<SetsState> parse(std::string_view text);
 };
 
 struct Member {
@@ -37,10 +37,10 @@ struct Member {
 };
 
 struct Found {
-  std::optional<State> state;  ///< Nothing if Redis failed, or has lost some of the ranking.
-  bool is_exact = false;       ///< False if only the server can tell, whatever the state.
-  std::uint64_t count = 0;     ///< Of the members in the range.
-  std::vector<Member> page;    ///< In the query's order.
+  std::optional<SetsState> state;  ///< Nothing if Redis failed, or has lost some of the ranking.
+  bool is_exact = false;           ///< False if only the server can tell, whatever the state.
+  std::uint64_t count = 0;         ///< Of the members in the range.
+  std::vector<Member> page;        ///< In the query's order.
 };
 
 /// Any loop may call it.
@@ -52,12 +52,12 @@ class Sets {
   Sets(redis::Client& redis, std::string_view server_identity, const policy::Ranking& ranking);
 
   const std::string& key() const { return key_; }
-  io::Task<Found> find(const Lookup& lookup);
+  io::Task<Found> find(const SetQuery& query);
 
   // These give Redis's reply: a failure, or the text of the state that the ranking has afterwards.
   io::Task<redis::Reply> state();
   /// Changes nothing unless the ranking is in the state `expected`.
-  io::Task<redis::Reply> write(std::string expected, std::string next, std::span<const Change> changes);
+  io::Task<redis::Reply> write(std::string expected, std::string next, std::span<const MemberChange> changes);
   /// The same, for dropping some of the sets. Call it from a cursor of "0" until that is "0" again.
   io::Task<redis::Reply> clear(std::string expected, std::string next, std::string& cursor);
 

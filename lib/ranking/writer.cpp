@@ -35,16 +35,16 @@ void Writer::clear() {
   } while (cursor != "0");
 }
 
-void Writer::load(std::span<const Change> rows) {
+void Writer::load(std::span<const MemberChange> rows) {
   write({}, rows);
 }
 
-void Writer::publish(State state) {
+void Writer::publish(SetsState state) {
   write(std::move(state), {});
 }
 
-void Writer::advance(std::span<const Change> changes, cache::Position to) {
-  State next = state_.value_or(State{});
+void Writer::advance(std::span<const MemberChange> changes, cache::Position to) {
+  SetsState next = state_.value_or(SetsState{});
   next.horizon = std::max(next.horizon, to);
   for (; changes.size() > Sets::max_changes; changes = changes.subspan(Sets::max_changes))
     write(next, changes.first(Sets::max_changes));
@@ -52,13 +52,13 @@ void Writer::advance(std::span<const Change> changes, cache::Position to) {
   write(next, changes);
 }
 
-void Writer::write(State next, std::span<const Change> changes) {
+void Writer::write(SetsState next, std::span<const MemberChange> changes) {
   const std::string text = signed_text(std::move(next));
   take(loop_.block_on(sets_.write(text_, text, changes)));
   if (text_ != text) throw Overtaken();
 }
 
-std::string Writer::signed_text(State state) {
+std::string Writer::signed_text(SetsState state) {
   state.writer = id_;
   state.turn = ++turns_;
   return state.text();
@@ -68,7 +68,7 @@ void Writer::take(const redis::Reply& reply) {
   if (reply.failed()) throw std::runtime_error("Redis: " + reply.text);
   if (reply.text == text_) return;
   text_ = reply.text;
-  state_ = State::parse(text_);
+  state_ = SetsState::parse(text_);
   changed_ = io::Clock::now();
 }
 

@@ -16,7 +16,7 @@ class Writer {
  public:
   Writer(Sets& sets, io::Loop& loop);
 
-  const std::optional<State>& state() const { return state_; }
+  const std::optional<SetsState>& state() const { return state_; }
   /// Whether another proxy is midway through a build or a long run of changes, and has moved on lately.
   bool is_anothers_turn() const;
   /// Reads the state again.
@@ -27,15 +27,15 @@ class Writer {
   /// Empties the ranking for a build.
   void clear();
   /// At most Sets::max_changes rows of a build.
-  void load(std::span<const Change> rows);
+  void load(std::span<const MemberChange> rows);
   /// Ends a build. The writer and the turn are filled in.
-  void publish(State state);
+  void publish(SetsState state);
   /// Applies the changes from the state's position up to `to`. There must be a state.
-  void advance(std::span<const Change> changes, cache::Position to);
+  void advance(std::span<const MemberChange> changes, cache::Position to);
 
  private:
-  void write(State next, std::span<const Change> changes);
-  std::string signed_text(State state);
+  void write(SetsState next, std::span<const MemberChange> changes);
+  std::string signed_text(SetsState state);
   void take(const redis::Reply& reply);
 
   Sets& sets_;
@@ -43,7 +43,7 @@ class Writer {
   const std::uint64_t id_;
   std::uint64_t turns_ = 0;
   std::string text_;
-  std::optional<State> state_;
+  std::optional<SetsState> state_;
   io::Time changed_;  ///< When the state was first seen.
 };
 

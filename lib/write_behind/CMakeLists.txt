@@ -1,1 +1,1 @@
-rowstash_library(write_behind rowstash_shortcut rowstash_changes PkgConfig::re2)
+rowstash_library(write_behind rowstash_shortcut rowstash_changes)

@@ -6,26 +6,31 @@ namespace rowstash::write_behind {
 namespace {
 
 constexpr std::chrono::milliseconds watch_interval{250};
+constexpr std::chrono::minutes max_catalog_wait{5};
 
-/// Making the journal's tables is DDL, and nothing is queued while there is no catalog.
-io::Task<> renew_catalog(mysql::CatalogKeeper& catalog, changes::ChangeLog& log, io::Time deadline) {
+/// Making the journal's tables is DDL, which no log but the binary one would hear of.
+io::Task<> report_ddl(changes::ChangeLog& log) {
   const sql::Writes ddl{.everything = true, .definitions = true};
   const auto ticket = co_await log.expect(ddl);
   co_await log.commit(ticket, ddl, false);
-  while (!catalog.current().catalog && io::Clock::now() < deadline)
-    co_await io::sleep(std::chrono::milliseconds(5));
 }
 
-std::string queue_name(const policy::Config& config, mysql::CatalogKeeper& catalog, changes::ChangeLog& log) {
+std::string queue_name(const policy::Config& config, changes::ChangeLog& log) {
   const policy::WriteBehind settings = config.write_behind.value_or(policy::WriteBehind{});
   Journal journal(settings.mysql, config.tls);
-  if (journal.make_tables())
-    io::Loop().block_on(renew_catalog(catalog, log, io::Clock::now() + settings.max_wait));
+  if (journal.make_tables()) io::Loop().block_on(report_ddl(log));
   return journal.queue_name();
 }
 
-Queue& checked(const policy::Config& config, Queue& queue) {
-  for (const std::string& warning : preflight(config, queue, queue.deadline()))
+sql::CatalogPtr await_catalog(const mysql::CatalogKeeper& keeper, io::Time deadline) {
+  for (; io::Clock::now() < deadline; std::this_thread::sleep_for(std::chrono::milliseconds(5)))
+    if (sql::CatalogPtr catalog = keeper.current().catalog) return catalog;
+  throw std::runtime_error("the tables' definitions have not been read from the server");
+}
+
+Queue& checked(const policy::Config& config, Queue& queue, const mysql::CatalogKeeper& keeper) {
+  for (const std::string& warning :
+       preflight(config, queue, await_catalog(keeper, io::Clock::now() + max_catalog_wait), queue.deadline()))
     spdlog::warn("write-behind: {}", warning);
   return queue;
 }
@@ -33,13 +38,14 @@ Queue& checked(const policy::Config& config, Queue& queue) {
 }  // namespace
 
 Background::Background(const policy::Config& config, mysql::CatalogKeeper& catalog, changes::ChangeLog& log)
-    : queue(config, queue_name(config, catalog, log)),
-      loader(config, catalog, checked(config, queue)),
+    : catalogs(catalog),
+      queue(config, queue_name(config, log)),
+      loader(config, checked(config, queue, catalog)),
       worker(config, queue, log),
       admin(config, queue, fences, log, loader.loop(), worker.name()) {
+  tables(await_catalog(catalog, io::Clock::now() + max_catalog_wait));
   if (queue.settings().preload) io::Loop().block_on(preload());
   watcher_.spawn(watch());
-  watcher_.spawn(follow_definitions());
 }
 
 io::Task<std::optional<wire::Error>> Background::drain() {
@@ -51,8 +57,8 @@ io::Task<std::optional<wire::Error>> Background::drain() {
 
 io::Task<> Background::preload() {
   co_await drain();
-  const ListedTablesPtr definitions = loader.definitions();
-  for (const ListedTablePtr& table : definitions->tables) {
+  const ListedTablesPtr listed = tables(nullptr);
+  for (const ListedTablePtr& table : listed->tables) {
     const std::size_t count = co_await loader.preload(table);
     spdlog::info("write-behind: preloaded {} rows of {}", count, mysql::quote_name(table->name));
   }
@@ -62,6 +68,13 @@ io::Task<> Background::leave() {
   const auto error = co_await drain();
   if (error) spdlog::warn("write-behind: changes may be left in the queue, for the next proxy to apply");
   co_await worker.resign();
+}
+
+ListedTablesPtr Background::tables(const sql::CatalogPtr& catalog) const {
+  const std::lock_guard lock(mutex_);
+  if (catalog && (!tables_ || tables_->catalog != catalog))
+    tables_ = std::make_shared<const ListedTables>(catalog, queue.settings().tables);
+  return tables_;
 }
 
 QueueStatus Background::status() const {
@@ -79,13 +92,6 @@ io::Task<> Background::watch() {
       spdlog::error("write-behind sends every write to the server for now: {}", status.fault);
     const std::lock_guard lock(mutex_);
     status_ = std::move(status);
-  }
-}
-
-io::Task<> Background::follow_definitions() {
-  for (;;) {
-    co_await io::sleep(watch_interval);
-    co_await loader.current_definitions();
   }
 }
 

@@ -18,9 +18,12 @@ class Background {
   QueueStatus status() const;
   /// False while Redis is set up so that it could lose the queue.
   bool is_fit() const { return is_fit_; }
+  /// As of this catalog, or if it is null the last one.
+  ListedTablesPtr tables(const sql::CatalogPtr& catalog) const;
   /// Waits for the queue, and hands the worker's lease on.
   io::Task<> leave();
 
+  mysql::CatalogKeeper& catalogs;
   Queue queue;
   Fences fences{queue};
   RowLoader loader;
@@ -31,9 +34,9 @@ class Background {
   io::Task<std::optional<wire::Error>> drain();
   io::Task<> preload();
   io::Task<> watch();
-  io::Task<> follow_definitions();
 
   mutable std::mutex mutex_;
+  mutable ListedTablesPtr tables_;
   QueueStatus status_;
   std::atomic<bool> is_fit_ = true;
   io::LoopThread watcher_{"queue-watcher"};

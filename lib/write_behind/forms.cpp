@@ -1,15 +1,15 @@
 #include "write_behind/forms.hpp"
 
-#include <algorithm>
-#include <array>
+#include <fmt/format.h>
 
-#include "shortcut/cursor.hpp"
+#include <algorithm>
+
 #include "sql/text.hpp"
 
 namespace rowstash::write_behind {
 namespace {
 
-using shortcut::Cursor;
+using Op = sql::Expression::Op;
 
 constexpr std::size_t max_change_size = 64 << 10;
 constexpr std::string_view other_form = "it is not of a form that can be queued";
@@ -19,118 +19,82 @@ constexpr std::string_view unsure_value = "the server might refuse a value, or c
 struct Clause {
   const Field* field;
   std::string_view sign;
-  Literal value;
+  sql::Value value;
 };
 
-class FormReader {
- public:
-  explicit FormReader(const Source& source) : source_(source), in_(source.scan, source.parameters) {}
+/// Whether it has one table, and no clause but WHERE and a LIMIT that keeps the first row.
+bool is_plain(const TableStatement& source) {
+  const sql::QueryBlock* block = source.tree.root;
+  if (block == nullptr || !block->row_by_row() || block->has_options || !block->with.empty() ||
+      !block->order.empty() || block->from.size() != 1 || block->from[0]->has_options)
+    return false;
+  const auto limit = source.constants.limit(*block);
+  return limit && limit->offset == 0 && limit->count != 0;
+}
 
-  Cursor& in() { return in_; }
-  bool table() { return in_.column().has_value(); }
+const Field* field_of(const TableStatement& source, const sql::Expression& node) {
+  const bool is_own = node.op == Op::column && node.from == source.tree.root->from[0] && node.from->table;
+  return is_own ? source.table.field(node.from->table->columns[node.index].name) : nullptr;
+}
 
-  const Field* field() {
-    const auto column = in_.column();
-    return column ? source_.table.field(column->name) : nullptr;
+std::optional<Clause> clause_of(const TableStatement& source, const sql::Expression& column,
+                                std::string_view sign, const sql::Expression& constant) {
+  Clause clause{field_of(source, column), sign, source.constants.value(constant)};
+  const sql::Expression& literal = constant.op == Op::minus ? *constant.operands[0] : constant;
+  return clause.field != nullptr && literal.op == Op::literal ? std::optional(std::move(clause))
+                                                              : std::nullopt;
+}
+
+/// `a = VALUE`, `a = a + VALUE` or `a = a - VALUE`.
+std::optional<Clause> assignment_of(const TableStatement& source, const sql::SetItem& item) {
+  const sql::Expression& value = *item.value;
+  if (value.op != Op::arithmetic) return clause_of(source, *item.target, "=", value);
+  if (!sql::among(value.name, "+ -") ||
+      field_of(source, *value.operands[0]) != field_of(source, *item.target))
+    return std::nullopt;
+  return clause_of(source, *item.target, value.name, *value.operands[1]);
+}
+
+/// Takes the key out of the conditions of WHERE, and leaves the guards.
+std::optional<RowKey> key_of(const TableStatement& source, std::vector<Clause>& guards) {
+  static constexpr std::pair<Op, std::string_view> signs[] = {{Op::equal, "="},   {Op::not_equal, "<>"},
+                                                              {Op::less, "<"},    {Op::at_most, "<="},
+                                                              {Op::greater, ">"}, {Op::at_least, ">="}};
+  for (const sql::Expression* condition : sql::conjuncts(source.tree.root->where)) {
+    const auto* sign = std::ranges::find(signs, condition->op, &std::pair<Op, std::string_view>::first);
+    if (sign == std::end(signs)) return std::nullopt;
+    auto clause = clause_of(source, *condition->operands[0], sign->second, *condition->operands[1]);
+    if (!clause) return std::nullopt;
+    guards.push_back(std::move(*clause));
   }
-
-  std::optional<Literal> literal() {
-    if (in_.accept("NULL")) return Literal{Literal::Kind::null};
-    if (in_.accept("TRUE")) return Literal{Literal::Kind::number, "1"};
-    if (in_.accept("FALSE")) return Literal{Literal::Kind::number, "0"};
-    if (const wire::Parameter* parameter = in_.parameter()) return Literal::of(*parameter);
-    if (const sql::Token* token = in_.accept(sql::Token::Kind::string))
-      return Literal{Literal::Kind::string, sql::string_value(*token, source_.scan.dialect)};
-    const std::string sign = in_.accept("-") ? "-" : "";
-    const sql::Token* number = in_.accept(sql::Token::Kind::number);
-    if (number == nullptr) return std::nullopt;
-    return Literal{Literal::Kind::number, sign + std::string(number->text)};
+  std::vector<sql::Value> key;
+  for (const std::size_t index : source.table.key) {
+    const auto found = std::ranges::find_if(guards, [&](const Clause& clause) {
+      return clause.field == &source.table.fields[index] && clause.sign == "=";
+    });
+    if (found == guards.end()) return std::nullopt;
+    key.push_back(std::move(found->value));
+    guards.erase(found);
   }
+  return source.table.make_key(key, source.client);
+}
 
-  /// `a = VALUE`, `a = a + VALUE` or `a = (a - VALUE)`.
-  std::optional<Clause> assignment() {
-    Clause clause{field(), "="};
-    if (clause.field == nullptr || !in_.accept("=")) return std::nullopt;
-    const bool bracketed = in_.accept("(");
-    const Cursor start = in_;
-    if (const Field* base = field()) {
-      clause.sign = in_.accept("+") ? "+" : in_.accept("-") ? "-" : "";
-      if (base != clause.field || clause.sign.empty()) return std::nullopt;
-    } else {
-      in_ = start;
-    }
-    auto value = literal();
-    if (!value || (bracketed && !in_.accept(")"))) return std::nullopt;
-    clause.value = std::move(*value);
-    return clause;
+/// For each of the table's fields, what the one row of an INSERT gives it, unless that is its default.
+std::optional<std::vector<std::optional<sql::Value>>> row_of(const TableStatement& source) {
+  const std::vector<Field>& fields = source.table.fields;
+  const auto& columns = source.tree.columns;
+  if (source.tree.rows.size() != 1 || source.tree.rows[0]->op != Op::row) return std::nullopt;
+  const auto& row = source.tree.rows[0]->operands;
+  if (row.size() != (columns.empty() ? fields.size() : columns.size())) return std::nullopt;
+  std::vector<std::optional<sql::Value>> values(fields.size());
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    const Field* field = columns.empty() ? &fields[i] : field_of(source, *columns[i]);
+    if (field == nullptr) return std::nullopt;
+    const bool is_default = row[i]->op == Op::call && row[i]->name == "default" && row[i]->operands.empty();
+    if (!is_default) values[field - fields.data()] = source.constants.value(*row[i]);
   }
-
-  /// From WHERE to the statement's end. Takes the key out of the conditions, and leaves the guards.
-  std::optional<RowKey> where(std::vector<Clause>& guards) {
-    if (!in_.accept("WHERE")) return std::nullopt;
-    // Where AND is the only operator, brackets change nothing.
-    do {
-      while (in_.accept("(")) continue;
-      const Field* column = field();
-      const auto sign = comparison();
-      auto value = literal();
-      if (column == nullptr || sign.empty() || !value) return std::nullopt;
-      guards.push_back({column, sign, std::move(*value)});
-      while (in_.accept(")")) continue;
-    } while (in_.accept("AND"));
-    if (in_.sees("LIMIT")) {
-      const auto window = in_.limit();
-      if (!window || window->offset != 0 || window->count == 0) return std::nullopt;
-    }
-    if (!in_.at_end()) return std::nullopt;
-
-    std::vector<Literal> key;
-    for (const std::size_t index : source_.table.key) {
-      const auto found = std::find_if(guards.begin(), guards.end(), [&](const Clause& clause) {
-        return clause.field == &source_.table.fields[index] && clause.sign == "=";
-      });
-      if (found == guards.end()) return std::nullopt;
-      key.push_back(std::move(found->value));
-      guards.erase(found);
-    }
-    return source_.table.make_key(key, source_.client);
-  }
-
-  /// From the column list to the statement's end. Gives a value or nothing for each of the table's fields.
-  std::optional<std::vector<std::optional<Literal>>> row() {
-    const std::vector<Field>& fields = source_.table.fields;
-    std::vector<const Field*> columns;
-    if (in_.accept("(")) {
-      do columns.push_back(field());
-      while (in_.accept(","));
-      if (!in_.accept(")")) return std::nullopt;
-    } else {
-      for (const Field& column : fields) columns.push_back(&column);
-    }
-    if (!(in_.accept("VALUES") || in_.accept("VALUE"))) return std::nullopt;
-    std::vector<std::optional<Literal>> values(fields.size());
-    std::string_view separator = "(";
-    for (const Field* column : columns) {
-      if (column == nullptr || !in_.accept(std::exchange(separator, ","))) return std::nullopt;
-      if (in_.accept("DEFAULT")) continue;
-      auto& value = values[column - fields.data()];
-      value = literal();
-      if (!value) return std::nullopt;
-    }
-    return in_.accept(")") && in_.at_end() ? std::optional(std::move(values)) : std::nullopt;
-  }
-
- private:
-  std::string_view comparison() {
-    if (in_.accept("!=")) return "<>";
-    for (const std::string_view sign : {"=", "<", ">", "<=", ">=", "<>"})
-      if (in_.accept(sign)) return sign;
-    return {};
-  }
-
-  const Source& source_;
-  Cursor in_;
-};
+  return values;
+}
 
 Term term_setting(const Field& field, const Stored& value) {
   if (value == stored_null) return {Term::Kind::null, field.name, ""};
@@ -139,7 +103,7 @@ Term term_setting(const Field& field, const Stored& value) {
 
 bool add_guard(const Clause& clause, Repertoire client, WritePlan& write) {
   if (const auto operand = clause.field->operand(clause.value)) {
-    write.guards.push_back({clause.field->name, std::string(clause.sign), Number{*operand}.text()});
+    write.guards.push_back({clause.field->name, std::string(clause.sign), fmt::to_string(*operand)});
     return true;
   }
   const auto value = clause.field->fit(clause.value, client);
@@ -162,25 +126,26 @@ bool add_assignment(const Clause& clause, Repertoire client, WritePlan& write) {
   const wire::Integer amount = clause.sign == "-" ? -*operand : *operand;
   const wire::Integer min = std::max(field.min, clause.value.is_unsigned ? 0 : -script_limit);
   write.assignments.push_back(
-      {field.name, Number{amount}.text(), true, min, std::min(field.max, script_limit)});
-  write.change.terms.push_back({Term::Kind::add, field.name, Number{amount, field.scale}.text()});
+      {field.name, fmt::to_string(amount), true, min, std::min(field.max, script_limit)});
+  write.change.terms.push_back(
+      {Term::Kind::add, field.name, sql::Value::of_units(amount, field.type.scale).text});
   return true;
 }
 
-std::string_view plan_update(const Source& source, FormReader& reader, WritePlan& write) {
+std::string_view plan_update(const TableStatement& source, WritePlan& write) {
   const ListedTable& table = source.table;
   if (!table.update_obstacle.empty()) return table.update_obstacle;
-  if (!reader.table() || !reader.in().accept("SET")) return other_form;
+  if (!is_plain(source)) return other_form;
   std::vector<Clause> assignments, guards;
-  do {
-    auto clause = reader.assignment();
+  for (const sql::SetItem& item : source.tree.assignments) {
+    auto clause = assignment_of(source, item);
     const auto repeats = [&](const Clause& other) { return other.field == clause->field; };
     if (!clause || std::any_of(assignments.begin(), assignments.end(), repeats)) return other_form;
     if (clause->field->constrained) return "it sets a column that a key or a constraint depends on";
     assignments.push_back(std::move(*clause));
-  } while (reader.in().accept(","));
-  auto key = reader.where(guards);
-  if (!key) return other_form;
+  }
+  auto key = key_of(source, guards);
+  if (!key || assignments.empty()) return other_form;
 
   if (!table.has_aliases) write.scope = '=' + key->id;
   write.change.terms = key->terms;
@@ -192,21 +157,20 @@ std::string_view plan_update(const Source& source, FormReader& reader, WritePlan
   return {};
 }
 
-std::string_view plan_insert(const Source& source, FormReader& reader, WritePlan& write) {
+std::string_view plan_insert(const TableStatement& source, WritePlan& write) {
   const ListedTable& table = source.table;
-  const auto& tokens = source.scan.tokens;
+  const auto& tokens = source.constants.scan.tokens;
   const auto updates = [](const sql::Token& token) { return sql::same_word(token.text, "UPDATE"); };
   if (std::none_of(tokens.begin(), tokens.end(), updates)) write.scope = new_rows;
   if (!table.insert_obstacle.empty()) return table.insert_obstacle;
   write.change.inserts = true;
-  reader.in().accept("INTO");
-  const auto values = reader.table() ? reader.row() : std::nullopt;
+  const auto values = is_plain(source) ? row_of(source) : std::nullopt;
   if (!values) return other_form;
 
-  std::vector<Literal> key;
+  std::vector<sql::Value> key;
   for (const std::size_t index : table.key)
-    key.push_back((*values)[index].value_or(Literal{Literal::Kind::null}));
-  if (!table.counts_keys || key.front().kind != Literal::Kind::null) {
+    key.push_back((*values)[index].value_or(sql::Value{sql::Value::Kind::null}));
+  if (!table.counts_keys || !key.front().is_null()) {
     auto given = table.make_key(key, source.client);
     if (!given || (table.counts_keys && (given->id == "0" || given->id.starts_with('-'))))
       return unsure_value;
@@ -219,10 +183,11 @@ std::string_view plan_insert(const Source& source, FormReader& reader, WritePlan
     if (std::find(table.key.begin(), table.key.end(), i) != table.key.end()) continue;
     if (const auto& value = (*values)[i]) {
       if (!add_assignment({&field, "=", *value}, source.client, write)) return unsure_value;
-    } else if (!field.has_default) {
+    } else if (field.default_kind == Field::Default::none ||
+               field.default_kind == Field::Default::expression) {
       return "it leaves out a column that has no constant default";
-    } else if (field.default_value) {
-      write.assignments.push_back({field.name, *field.default_value});
+    } else if (const auto preset = field.stored_default()) {
+      write.assignments.push_back({field.name, *preset});
     }
   }
   return {};
@@ -230,14 +195,13 @@ std::string_view plan_insert(const Source& source, FormReader& reader, WritePlan
 
 }  // namespace
 
-WritePlan plan_write(const Source& source) {
+WritePlan plan_write(const TableStatement& source) {
   WritePlan write;
   write.change.table = source.table.name;
-  FormReader reader(source);
-  if (reader.in().accept("UPDATE"))
-    write.obstacle = plan_update(source, reader, write);
-  else if (reader.in().accept("INSERT"))
-    write.obstacle = plan_insert(source, reader, write);
+  if (source.tree.verb == sql::Tree::Verb::update)
+    write.obstacle = plan_update(source, write);
+  else if (source.tree.verb == sql::Tree::Verb::insert)
+    write.obstacle = plan_insert(source, write);
   else
     write.obstacle = other_form;
   std::size_t size = 0;
@@ -246,20 +210,12 @@ WritePlan plan_write(const Source& source) {
   return write;
 }
 
-std::optional<RowKey> plan_read(const Source& source) {
-  FormReader reader(source);
-  Cursor& in = reader.in();
-  if (!in.accept("SELECT")) return std::nullopt;
-  // The result's own definitions say which column each item is, if any.
-  while (!in.accept("FROM"))
-    if (!in.accept(",") && !in.accept(".") && !in.accept("*") && !in.name()) return std::nullopt;
-  if (!reader.table()) return std::nullopt;
-  if (!in.sees("WHERE")) {
-    in.accept("AS");
-    if (!in.name()) return std::nullopt;
-  }
+std::optional<RowKey> plan_read(const TableStatement& source) {
+  if (source.tree.verb != sql::Tree::Verb::select || !is_plain(source)) return std::nullopt;
+  for (const sql::SelectItem& item : source.tree.root->items)
+    if (item.value->op != Op::column && item.value->op != Op::star) return std::nullopt;
   std::vector<Clause> guards;
-  auto key = reader.where(guards);
+  auto key = key_of(source, guards);
   return guards.empty() ? key : std::nullopt;
 }
 

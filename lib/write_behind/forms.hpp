@@ -1,16 +1,16 @@
 // Matches the statements that can be queued, or read from a hash. No I/O.
 #pragma once
 
-#include "sql/lexer.hpp"
+#include "shortcut/constants.hpp"
 #include "write_behind/listed_table.hpp"
 
 namespace rowstash::write_behind {
 
 /// A statement that names just this table.
-struct Source {
+struct TableStatement {
   const ListedTable& table;
-  const sql::Scan& scan;
-  std::span<const wire::Parameter> parameters;
+  const sql::Tree& tree;
+  shortcut::Constants constants;
   Repertoire client = Repertoire::none;  ///< What its connection can send.
 };
 
@@ -41,8 +41,8 @@ struct WritePlan {
 
 /// Syntax is not checked beyond what tells the forms apart: the server has seen each shape before one is
 /// queued.
-WritePlan plan_write(const Source& source);
+WritePlan plan_write(const TableStatement& source);
 /// The key of a SELECT of plain columns from one row.
-std::optional<RowKey> plan_read(const Source& source);
+std::optional<RowKey> plan_read(const TableStatement& source);
 
 }  // namespace rowstash::write_behind

@@ -85,6 +85,11 @@ bool Journal::is_durable() {
   return integer_in(server_.query("SELECT @@innodb_flush_log_at_trx_commit").rows.at(0).at(0)) % 2 == 1;
 }
 
+bool Journal::counts_by_one() {
+  server_.open();
+  return integer_in(server_.query("SELECT @@auto_increment_increment").rows.at(0).at(0)) == 1;
+}
+
 sql::Writes Journal::own_writes() const {
   return {
       .tables = {{schema_, std::string(own_tables[1].first)}, {schema_, std::string(own_tables[0].first)}}};

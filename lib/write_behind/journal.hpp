@@ -33,6 +33,7 @@ class Journal {
   void check_grants(const sql::TableName& table, const std::string& column);
   /// Whether the server flushes its log at each commit.
   bool is_durable();
+  bool counts_by_one();
   /// A write to its own tables.
   sql::Writes own_writes() const;
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "write_behind/field.hpp"
+#include "sql/value.hpp"
 
 namespace rowstash::write_behind {
 namespace {
@@ -16,11 +16,13 @@ void LazyConnection::open() {
   if (io::Clock::now() - std::exchange(last_opened_, io::Clock::now()) > server_patience / 2) close();
   if (connection_) return;
   auto connection = std::make_unique<mysql::Connection>(url_, tls_, mysql::Timeouts{.read = server_patience});
-  flavor_ = sql::ServerVersion::parse(connection->server_version()).flavor;
   connection->query(fmt::format(
-      "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO', sql_quote_show_create = 1, "
-      "completion_type = 0, innodb_lock_wait_timeout = 2, lock_wait_timeout = 2, wait_timeout = {}{}",
-      server_patience.count(), flavor_ == sql::Flavor::mysql ? ", information_schema_stats_expiry = 0" : ""));
+      "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO', sql_safe_updates = 0, completion_type = 0, "
+      "innodb_lock_wait_timeout = 2, lock_wait_timeout = 2, wait_timeout = {} "
+      "/*!80003 , information_schema_stats_expiry = 0 */",
+      server_patience.count()));
+  const bool has_for_share = connection->value("SELECT 0 /*!80001 + 1 */") == "1";
+  sharing_lock_ = has_for_share ? "FOR SHARE NOWAIT" : "LOCK IN SHARE MODE /*M! NOWAIT */";
   connection_ = std::move(connection);
 }
 
@@ -42,7 +44,7 @@ mysql::Value bound_value(const Term& term) {
   if (term.kind == Term::Kind::null) return nullptr;
   if (term.kind != Term::Kind::key) return term.value;
   // The server may compare a string with an integer as doubles.
-  const wire::Integer key = Number::parse(term.value).value_or(Number{}).units;
+  const wire::Integer key = sql::Value::parse_number(term.value).integer;
   if (key < 0) return static_cast<std::int64_t>(key);
   return static_cast<std::uint64_t>(key);
 }
@@ -58,7 +60,7 @@ std::string key_condition(std::span<const Term> terms, std::vector<mysql::Value>
 }
 
 std::int64_t integer_in(const std::optional<std::string>& cell) {
-  const wire::Integer number = Number::parse(cell.value_or("")).value_or(Number{}).units;
+  const wire::Integer number = sql::Value::parse_number(cell.value_or("")).units(0).value_or(0);
   return static_cast<std::int64_t>(std::min<wire::Integer>(number, INT64_MAX));
 }
 

@@ -5,7 +5,6 @@
 
 #include "io/loop.hpp"
 #include "mysql/connection.hpp"
-#include "sql/dialect.hpp"
 #include "write_behind/queued_write.hpp"
 
 namespace rowstash::write_behind {
@@ -23,14 +22,15 @@ class LazyConnection {
 
   mysql::Result query(std::string_view sql) { return connection_->query(sql); }
   mysql::Result run(const std::string& sql, const std::vector<mysql::Value>& values);
-  sql::Flavor flavor() const { return flavor_; }
+  /// The clause that has a read lock its rows, and fail at once on a locked one where the server can.
+  std::string_view sharing_lock() const { return sharing_lock_; }
 
  private:
   static constexpr std::size_t max_statements = 128;
 
   policy::MysqlUrl url_;
   policy::Tls tls_;
-  sql::Flavor flavor_ = sql::Flavor::mariadb;
+  std::string_view sharing_lock_;
   io::Time last_opened_;
   std::unique_ptr<mysql::Connection> connection_;
   std::map<std::string, mysql::Statement> statements_;

@@ -1,6 +1,8 @@
 // Makes the answer to a read by primary key from the row's hash. No I/O.
 #pragma once
 
+#include <map>
+
 #include "wire/result_set.hpp"
 #include "write_behind/listed_table.hpp"
 

@@ -46,7 +46,8 @@ io::Task<QueueStatus> inspect(Queue& queue) {
   co_return status;
 }
 
-std::vector<std::string> preflight(const policy::Config& config, Queue& queue, io::Time deadline) {
+std::vector<std::string> preflight(const policy::Config& config, Queue& queue, const sql::CatalogPtr& catalog,
+                                   io::Time deadline) {
   std::vector<std::string> warnings;
   io::Loop().block_on(check_redis(queue, deadline, warnings));
   Journal journal(queue.settings().mysql, config.tls);
@@ -55,20 +56,21 @@ std::vector<std::string> preflight(const policy::Config& config, Queue& queue, i
         "innodb_flush_log_at_trx_commit is not 1, so a crash of the server can lose changes that have left "
         "the "
         "queue");
-  LazyConnection service(config.mysql, config.tls);
+  if (!journal.counts_by_one())
+    warnings.emplace_back("auto_increment_increment is not 1, so inserts that need a key go to the server");
   for (const sql::TableName& listed : queue.settings().tables) {
     const std::string name = mysql::quote_name(listed);
-    service.open();
-    const ListedTablePtr table = load_definition(service, listed);
-    if (!table) {
+    const sql::Table* known = catalog->table(listed.schema, listed.name);
+    if (known == nullptr) {
       warnings.push_back(fmt::format("the table {} does not exist", name));
       continue;
     }
-    if (!table->key.empty()) journal.check_grants(table->name, table->fields[table->key.front()].name);
-    if (!table->update_obstacle.empty())
-      warnings.push_back(fmt::format("updates of {} go to the server: {}", name, table->update_obstacle));
-    if (!table->insert_obstacle.empty())
-      warnings.push_back(fmt::format("inserts into {} go to the server: {}", name, table->insert_obstacle));
+    const ListedTable table(*catalog, *known);
+    if (!table.key.empty()) journal.check_grants(table.name, table.fields[table.key.front()].name);
+    if (!table.update_obstacle.empty())
+      warnings.push_back(fmt::format("updates of {} go to the server: {}", name, table.update_obstacle));
+    if (!table.insert_obstacle.empty())
+      warnings.push_back(fmt::format("inserts into {} go to the server: {}", name, table.insert_obstacle));
   }
   return warnings;
 }

@@ -16,6 +16,7 @@ struct QueueStatus {
 io::Task<QueueStatus> inspect(Queue& queue);
 
 /// Blocks. Throws if they are not fit, and otherwise gives warnings. It waits for Redis until the deadline.
-std::vector<std::string> preflight(const policy::Config& config, Queue& queue, io::Time deadline);
+std::vector<std::string> preflight(const policy::Config& config, Queue& queue, const sql::CatalogPtr& catalog,
+                                   io::Time deadline);
 
 }  // namespace rowstash::write_behind

@@ -1,6 +1,8 @@
 // The queue in Redis: running its scripts, and waiting for it.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <iterator>
 
 #include "io/event.hpp"
@@ -55,7 +57,7 @@ class ScriptArguments {
     return *this;
   }
   ScriptArguments& count(wire::Integer number) {
-    words_.push_back(Number{number}.text());
+    words_.push_back(fmt::to_string(number));
     return *this;
   }
   ScriptArguments& add(io::Clock::duration time) { return count(time / std::chrono::microseconds(1)); }

@@ -9,7 +9,7 @@
 #include <map>
 
 #include "sql/text.hpp"
-#include "write_behind/field.hpp"
+#include "sql/value.hpp"
 
 namespace rowstash::write_behind {
 namespace {
@@ -22,8 +22,8 @@ bool read_term(std::string_view name, const std::string& value, QueuedWrite& cha
   if (colon == std::string_view::npos || found == term_names.end()) return false;
   const auto kind = static_cast<Term::Kind>(found - term_names.begin());
   change.terms.push_back({kind, std::string(name.substr(colon + 1)), value});
-  if (kind == Term::Kind::add) return !change.inserts && Number::parse(value);
-  return kind != Term::Kind::key || Number::parse(value);
+  if (kind != Term::Kind::add && kind != Term::Kind::key) return true;
+  return sql::Value::parse_number(value).is_exact_number() && !(kind == Term::Kind::add && change.inserts);
 }
 
 Term* term_for(QueuedWrite& change, const std::string& column) {
@@ -34,15 +34,17 @@ Term* term_for(QueuedWrite& change, const std::string& column) {
 
 /// Gives false, with nothing changed, if the two cannot be one.
 bool absorb(QueuedWrite& into, const QueuedWrite& later) {
-  std::vector<std::pair<Term*, Number>> sums;
+  std::vector<std::pair<Term*, sql::Value>> sums;
   for (const Term& term : later.terms) {
     Term* earlier = term.kind == Term::Kind::add ? term_for(into, term.column) : nullptr;
     if (earlier == nullptr || earlier->kind == Term::Kind::null) continue;
-    const auto base = Number::parse(earlier->value), more = Number::parse(term.value);
-    if (!base || !more || base->scale != more->scale) return false;
-    sums.emplace_back(earlier, Number{base->units + more->units, base->scale});
+    const sql::Value base = sql::Value::parse_number(earlier->value),
+                     more = sql::Value::parse_number(term.value);
+    const auto a = base.units(base.scale), b = more.units(base.scale);
+    if (!a || !b || base.scale != more.scale) return false;
+    sums.emplace_back(earlier, sql::Value::of_units(*a + *b, base.scale));
   }
-  for (const auto& sum : sums) sum.first->value = sum.second.text();
+  for (const auto& sum : sums) sum.first->value = sum.second.text;
   for (const Term& term : later.terms) {
     Term* earlier = term_for(into, term.column);
     if (earlier == nullptr)

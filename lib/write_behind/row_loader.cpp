@@ -10,11 +10,6 @@
 namespace rowstash::write_behind {
 namespace {
 
-/// A plain read would miss a write that is not yet committed, such as that of a proxy which has just died.
-std::string_view sharing_lock(sql::Flavor flavor) {
-  return flavor == sql::Flavor::mysql ? "FOR SHARE NOWAIT" : "LOCK IN SHARE MODE NOWAIT";
-}
-
 /// One item for each field, with those that are not `wanted` as NULL.
 std::string select_list(const ListedTable& table, const std::function<bool(std::size_t)>& wanted) {
   std::vector<std::string> items(table.fields.size(), "NULL");
@@ -26,11 +21,9 @@ std::string select_list(const ListedTable& table, const std::function<bool(std::
 }
 
 std::optional<RowKey> key_in(const ListedTable& table, const mysql::Row& row) {
-  std::vector<Literal> values;
-  for (const std::size_t index : table.key) {
-    const bool is_text = table.fields[index].kind == Field::Kind::text;
-    values.push_back({is_text ? Literal::Kind::string : Literal::Kind::number, row[index].value_or("")});
-  }
+  std::vector<sql::Value> values;
+  for (const std::size_t index : table.key)
+    values.push_back(sql::Value::of_cell(row[index], table.fields[index].type, false));
   return table.make_key(values, Repertoire::unicode);
 }
 
@@ -40,44 +33,13 @@ void add_row(ScriptArguments& words, const ListedTable& table, const mysql::Row&
     const Field& field = table.fields[i];
     const auto& cell = row[i];
     const auto value = cell ? field.store(*cell) : Stored(stored_null);
-    if (value && field.kind != Field::Kind::other) known.emplace_back(field.name, *value);
+    if (value && field.is_held) known.emplace_back(field.name, *value);
   }
   words.count(known.size());
   for (const auto& field : known) words.add(field.first).add(field.second);
 }
 
-bool is_current(const ListedTablesPtr& definitions, std::uint64_t catalog_version) {
-  return definitions && definitions->catalog_version == catalog_version &&
-         io::Clock::now() - definitions->loaded < std::chrono::minutes(1);
-}
-
 }  // namespace
-
-ListedTablePtr ListedTables::find(const sql::TableName& table) const {
-  const auto found = std::find_if(tables.begin(), tables.end(),
-                                  [&](const ListedTablePtr& known) { return known->name == table; });
-  return found != tables.end() ? *found : nullptr;
-}
-
-RowLoader::RowLoader(const policy::Config& config, mysql::CatalogKeeper& catalog, Queue& queue)
-    : catalog_(catalog), queue_(queue), server_(config.mysql, config.tls) {
-  server_.open();
-  refresh();
-}
-
-ListedTablesPtr RowLoader::definitions() const {
-  const std::lock_guard lock(mutex_);
-  return definitions_;
-}
-
-ListedTablesPtr RowLoader::refresh() {
-  ListedTables made{catalog_.version(), io::Clock::now()};
-  if (auto known = definitions(); is_current(known, made.catalog_version)) return known;
-  for (const sql::TableName& name : queue_.settings().tables)
-    if (auto table = load_definition(server_, name)) made.tables.push_back(std::move(table));
-  const std::lock_guard lock(mutex_);
-  return definitions_ = std::make_shared<const ListedTables>(std::move(made));
-}
 
 io::Task<std::optional<mysql::Result>> RowLoader::ask(std::function<mysql::Result()> work) {
   const std::function<std::optional<mysql::Result>()> guarded = [this, work = std::move(work)] {
@@ -93,16 +55,6 @@ io::Task<std::optional<mysql::Result>> RowLoader::ask(std::function<mysql::Resul
   co_return co_await io::ask_loop(thread_, guarded);
 }
 
-io::Task<ListedTablesPtr> RowLoader::current_definitions() {
-  if (auto known = definitions(); is_current(known, catalog_.version())) co_return known;
-  const std::function<mysql::Result()> work = [this] {
-    refresh();
-    return mysql::Result{};
-  };
-  const auto refreshed = co_await ask(work);
-  co_return refreshed ? definitions() : nullptr;
-}
-
 io::Task<std::optional<std::size_t>> RowLoader::load(ListedTablePtr table, std::vector<RowToLoad> rows) {
   std::map<std::string, std::string> tickets;
   std::vector<std::string> conditions;
@@ -112,9 +64,10 @@ io::Task<std::optional<std::size_t>> RowLoader::load(ListedTablePtr table, std::
     tickets.emplace(std::move(row.key.id), std::move(row.ticket));
   }
   const std::function<mysql::Result()> work = [this, table, conditions, values] {
-    const auto is_held = [&](std::size_t i) { return table->fields[i].kind != Field::Kind::other; };
+    const auto is_held = [&](std::size_t i) { return table->fields[i].is_held; };
+    // A plain read would miss a write that is not yet committed, such as that of a proxy which has just died.
     return server_.run(fmt::format("{} WHERE {} {}", select_list(*table, is_held),
-                                   fmt::join(conditions, " OR "), sharing_lock(server_.flavor())),
+                                   fmt::join(conditions, " OR "), server_.sharing_lock()),
                        values);
   };
   const auto result = co_await ask(work);
@@ -136,15 +89,16 @@ io::Task<std::optional<std::size_t>> RowLoader::load(ListedTablePtr table, std::
 
 io::Task<bool> RowLoader::seed(ListedTablePtr table, std::string round) {
   const std::function<mysql::Result()> work = [this, table] {
-    return server_.run(fmt::format("SELECT GREATEST(COALESCE(MAX(AUTO_INCREMENT), 1) - 1, "
-                                   "(SELECT GREATEST(COALESCE(MAX({}), 0), 0) FROM {})) "
-                                   "FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
-                                   mysql::quote_name(table->fields[table->key.front()].name),
-                                   mysql::quote_name(table->name)),
-                       {table->name.schema, table->name.name});
+    return server_.run(
+        fmt::format("SELECT GREATEST(COALESCE(MAX(AUTO_INCREMENT), 1) - 1, "
+                    "(SELECT GREATEST(COALESCE(MAX({}), 0), 0) FROM {})), @@auto_increment_increment "
+                    "FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
+                    mysql::quote_name(table->fields[table->key.front()].name),
+                    mysql::quote_name(table->name)),
+        {table->name.schema, table->name.name});
   };
   const auto result = co_await ask(work);
-  if (!result) co_return false;
+  if (!result || integer_in(result->rows.at(0).at(1)) != 1) co_return false;
   ScriptArguments words = queue_.about(*table);
   words.add(round).count(wire::Integer{integer_in(result->rows.at(0).at(0))} + 1);
   const ScriptReply step = co_await queue_.run(scripts::seed, words);

@@ -1,30 +1,15 @@
-// Reads the tables' definitions, rows and key counters from the server, as the service account.
+// Reads the tables' rows and key counters from the server, as the service account.
 #pragma once
 
-#include "mysql/catalog_keeper.hpp"
+#include "write_behind/lazy_connection.hpp"
 #include "write_behind/queue.hpp"
 
 namespace rowstash::write_behind {
 
-struct ListedTables {
-  std::uint64_t catalog_version = 0;  ///< They are at least as new.
-  io::Time loaded;
-  std::vector<ListedTablePtr> tables;  ///< Those that exist.
-
-  ListedTablePtr find(const sql::TableName& table) const;
-};
-
-using ListedTablesPtr = std::shared_ptr<const ListedTables>;
-
 /// Any loop may call it. What blocks runs on a thread of its own, with one job waiting for each caller.
 class RowLoader {
  public:
-  /// Loads the first definitions, or throws.
-  RowLoader(const policy::Config& config, mysql::CatalogKeeper& catalog, Queue& queue);
-
-  ListedTablesPtr definitions() const;
-  /// Loads them again if they are older than the catalog, or than a minute. Null if that fails.
-  io::Task<ListedTablesPtr> current_definitions();
+  RowLoader(const policy::Config& config, Queue& queue) : queue_(queue), server_(config.mysql, config.tls) {}
 
   struct RowToLoad {
     RowKey key;
@@ -42,15 +27,11 @@ class RowLoader {
   io::Loop& loop() { return thread_; }
 
  private:
-  ListedTablesPtr refresh();
   /// Nothing if `work` throws.
   io::Task<std::optional<mysql::Result>> ask(std::function<mysql::Result()> work);
 
-  mysql::CatalogKeeper& catalog_;
   Queue& queue_;
   LazyConnection server_;
-  mutable std::mutex mutex_;
-  ListedTablesPtr definitions_;
   io::LoopThread thread_{"queue-loader"};
 };
 

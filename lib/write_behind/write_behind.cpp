@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "mysql/catalog_loader.hpp"
 #include "shortcut/recent.hpp"
 #include "sql/text.hpp"
 #include "write_behind/background.hpp"
@@ -69,8 +70,9 @@ std::string_view connection_obstacle(const Statement& statement) {
              : "the connection is read-only, or has set sql_log_bin or auto_increment_increment";
 }
 
-Source source_of(const Statement& statement, const ListedTable& table) {
-  Source source{table, statement.request.scan, statement.request.parameters};
+TableStatement on_table(const Statement& statement, const ListedTable& table) {
+  TableStatement source{
+      table, *statement.analysis.tree, {statement.request.scan, statement.request.parameters}};
   if (const session::Settings* settings = statement.settings) {
     const std::string_view collation = settings->collation_connection;
     source.client = std::min(repertoire_of(settings->character_set_client),
@@ -96,10 +98,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
   io::Task<Answer> answer(const Statement& statement, Channel& channel) override {
     const io::Time deadline = background_.queue.deadline();
     ListedTablePtr table;
-    if (names_one_table(statement) && connection_obstacle(statement).empty()) {
-      const ListedTablesPtr definitions = co_await background_.loader.current_definitions();
-      if (definitions) table = definitions->find(statement.analysis.named.front());
-    }
+    if (connection_obstacle(statement).empty()) table = table_of(statement);
     if (table && statement.analysis.kind == sql::Kind::change)
       co_return co_await write(statement, channel, table, deadline);
     if (table) {
@@ -116,16 +115,14 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
   io::Task<> leave() override { return background_.leave(); }
 
   void explain(const Statement& statement, shortcut::Report& report) const override {
-    const ListedTablePtr table =
-        names_one_table(statement) ? background_.loader.definitions()->find(statement.analysis.named.front())
-                                   : nullptr;
+    const ListedTablePtr table = table_of(statement);
     const bool writes = statement.analysis.kind == sql::Kind::change;
     std::string_view obstacle = connection_obstacle(statement);
     if (!table)
       obstacle = "it is not a plain statement on one table";
     else if (obstacle.empty() && writes)
-      obstacle = plan_write(source_of(statement, *table)).obstacle;
-    else if (obstacle.empty() && !plan_read(source_of(statement, *table)))
+      obstacle = plan_write(on_table(statement, *table)).obstacle;
+    else if (obstacle.empty() && !plan_read(on_table(statement, *table)))
       obstacle = "it is not a read of plain columns by primary key";
     report.rows.push_back(
         {"write_behind", !obstacle.empty() ? fmt::format("waits for the queue: {}", obstacle)
@@ -164,20 +161,22 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
   /// Whether it checks a foreign key against the table, which locks the row that it finds.
   bool checks_against(const sql::Analysis& analysis, const sql::TableName& parent) const {
     if (analysis.writes.tables.empty()) return false;
-    const ListedTablesPtr definitions = background_.loader.definitions();
-    for (const ListedTablePtr& table : definitions->tables)
+    const ListedTablesPtr listed = background_.tables(background_.catalogs.current().catalog);
+    for (const ListedTablePtr& table : listed->tables)
       for (const sql::TableName& child : table->children)
         if (has_table(analysis.writes.tables, child) && table->id == table_id(parent)) return true;
     return false;
   }
 
-  /// A change or a select, with no view, trigger or subquery that leads to another table.
-  static bool names_one_table(const Statement& statement) {
+  /// Null but for a change or a select with no view, trigger or subquery that leads to another table.
+  ListedTablePtr table_of(const Statement& statement) const {
     const sql::Analysis& analysis = statement.analysis;
     const bool is_plain =
         analysis.kind == sql::Kind::change || (analysis.kind == sql::Kind::select && analysis.writes.empty());
-    return is_plain && statement.catalog && analysis.named.size() == 1 && !analysis.writes.everything &&
-           !analysis.has(sql::opaque);
+    if (!is_plain || !statement.catalog || !analysis.tree || analysis.named.size() != 1 ||
+        analysis.writes.everything || analysis.has(sql::opaque))
+      return nullptr;
+    return background_.tables(statement.catalog)->find(analysis.named.front());
   }
 
   std::vector<Claim> claims_of(const Statement& statement) const {
@@ -201,7 +200,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
 
   io::Task<Answer> write(const Statement& statement, Channel& channel, ListedTablePtr table,
                          io::Time deadline) {
-    const WritePlan plan = plan_write(source_of(statement, *table));
+    const WritePlan plan = plan_write(on_table(statement, *table));
     const bool is_queueable = plan.obstacle.empty() && background_.is_fit();
     const std::uint64_t epoch = ledger_.privilege_epoch();
     const std::string shape = is_queueable ? statement.context + statement.request.scan.shape : "";
@@ -236,7 +235,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
   /// Nothing if the read must wait for all of its table's changes.
   io::Task<std::optional<Answer>> read(const Statement& statement, Channel& channel, ListedTablePtr table,
                                        io::Time deadline) {
-    const auto key = plan_read(source_of(statement, *table));
+    const auto key = plan_read(on_table(statement, *table));
     if (!key) co_return std::nullopt;
     RowHashes::Peeked peeked = co_await rows_.peek(*table, *key);
     if (!peeked.error && !peeked.hash)
@@ -312,7 +311,8 @@ std::unique_ptr<shortcut::Shortcut> open(const policy::Config& config, const cac
 
 std::vector<std::string> check(const policy::Config& config) {
   Queue queue(config, "check");
-  return preflight(config, queue, io::Clock::now());
+  mysql::Connection service(config.mysql, config.tls);
+  return preflight(config, queue, mysql::load_catalog(service), io::Clock::now());
 }
 
 }  // namespace rowstash::write_behind

@@ -3,6 +3,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "paging/list_notes.hpp"
+#include "sql/analysis.hpp"
 
 using namespace rowstash;
 using namespace std::chrono_literals;
@@ -13,11 +14,11 @@ namespace {
 std::string form_of(std::string_view text, std::span<const wire::Parameter> parameters = {}) {
   sql::Scan scan;
   sql::scan(text, sql::Dialect::of({sql::Flavor::mariadb, 101119}, "", "utf8mb4"), scan);
-  const auto form = paging::parse_form(scan, parameters);
+  const sql::Analysis analysis = sql::analyze(scan, "", nullptr);
+  const auto form = analysis.tree ? paging::match_form(*analysis.tree, {scan, parameters}) : std::nullopt;
   if (!form) return "no";
-  return std::string(form->rows) + "|" + std::string(form->order) + "|" +
-         std::to_string(form->window.offset) + "," + std::to_string(form->window.count) + "|" +
-         std::to_string(form->items.size());
+  return std::string(form->rows) + "|" + std::string(form->order) + "|" + std::to_string(form->page.offset) +
+         "," + std::to_string(form->page.count) + "|" + std::to_string(form->items.size());
 }
 
 }  // namespace
@@ -34,6 +35,7 @@ BOOST_AUTO_TEST_CASE(a_page_is_split_into_rows_order_and_window) {
       {"SELECT a FROM t ORDER BY a + 1 LIMIT 5", "SELECT a FROM t |ORDER BY a + 1 |0,5|0"},
       {"SELECT a FROM t ORDER BY NULL LIMIT 5", "SELECT a FROM t |ORDER BY NULL |0,5|0"},
       {"SELECT a FROM t ORDER BY rank LIMIT 5", "SELECT a FROM t |ORDER BY rank |0,5|0"},
+      {"SELECT a FROM t ORDER BY a DESC, (b) LIMIT 5", "SELECT a FROM t |ORDER BY a DESC, (b) |0,5|0"},
       {"SELECT a FROM t ORDER BY 1.0 LIMIT 5", "SELECT a FROM t |ORDER BY 1.0 |0,5|0"},
       {"SELECT a FROM t UNION SELECT 1 ORDER BY a LIMIT 5",
        "SELECT a FROM t UNION SELECT 1 |ORDER BY a |0,5|0"},
@@ -42,16 +44,26 @@ BOOST_AUTO_TEST_CASE(a_page_is_split_into_rows_order_and_window) {
 }
 
 BOOST_AUTO_TEST_CASE(other_statements_are_not_pages) {
-  for (const char* text :
-       {"", "SELECT a FROM t LIMIT 5", "SELECT a FROM t ORDER BY a", "SELECT a FROM t ORDER BY a LIMIT 0",
-        "SELECT a FROM t ORDER BY a LIMIT", "SELECT a FROM t ORDER BY a LIMIT 1e1",
-        "SELECT a FROM t ORDER BY a LIMIT -1", "SELECT a FROM t ORDER BY a LIMIT ?",
-        "SELECT a FROM t ORDER BY a LIMIT 18446744073709551616",
-        "SELECT a FROM t ORDER BY a LIMIT 5 FOR UPDATE", "SELECT a FROM t ORDER BY a LIMIT 5 ROWS EXAMINED 9",
-        "SELECT a FROM t ORDER BY a LIMIT 5; SELECT 1",
-        "SELECT SQL_CALC_FOUND_ROWS a FROM t ORDER BY a LIMIT 5", "SELECT a FROM t ORDER BY a /*! LIMIT 5 */",
-        "SELECT a FROM t /*! ORDER BY a */ LIMIT 5", "(SELECT a FROM t ORDER BY a LIMIT 5)",
-        "SELECT (SELECT a FROM t ORDER BY a) LIMIT 5", "DELETE FROM t ORDER BY a LIMIT 5"})
+  for (const char* text : {"",
+                           "SELECT a FROM t LIMIT 5",
+                           "SELECT a FROM t ORDER BY a",
+                           "SELECT a FROM t ORDER BY a LIMIT 0",
+                           "SELECT a FROM t ORDER BY a LIMIT",
+                           "SELECT a FROM t ORDER BY a LIMIT 1e1",
+                           "SELECT a FROM t ORDER BY a LIMIT -1",
+                           "SELECT a FROM t ORDER BY a LIMIT (5)",
+                           "SELECT a FROM t ORDER BY a LIMIT TRUE",
+                           "SELECT a FROM t ORDER BY a LIMIT ?",
+                           "SELECT a FROM t ORDER BY a LIMIT 18446744073709551616",
+                           "SELECT a FROM t ORDER BY a LIMIT 5 FOR UPDATE",
+                           "SELECT a FROM t ORDER BY a LIMIT 5 ROWS EXAMINED 9",
+                           "SELECT a FROM t ORDER BY a LIMIT 5; SELECT 1",
+                           "SELECT SQL_CALC_FOUND_ROWS a FROM t ORDER BY a LIMIT 5",
+                           "SELECT a FROM t ORDER BY a /*! LIMIT 5 */",
+                           "SELECT a FROM t /*! ORDER BY a */ LIMIT 5",
+                           "(SELECT a FROM t ORDER BY a LIMIT 5)",
+                           "SELECT (SELECT a FROM t ORDER BY a) LIMIT 5",
+                           "DELETE FROM t ORDER BY a LIMIT 5"})
     BOOST_TEST(form_of(text) == "no", text);
 }
 

@@ -28,7 +28,7 @@ wire::ResultSet list_of(Type type, const Texts& values) {
 
 std::optional<wire::ResultSet> by_a(const wire::ResultSet& list, bool descending,
                                     paging::Doubts doubts = {}) {
-  const paging::OrderItem order[] = {{.column = {.name = "A"}, .descending = descending}};
+  const paging::OrderItem order[] = {{.name = "A", .descending = descending}};
   return paging::sorted(list, order, doubts);
 }
 
@@ -61,21 +61,17 @@ BOOST_AUTO_TEST_CASE(what_is_in_doubt_is_not_sorted) {
   BOOST_TEST(!by_a(list_of(Type::timestamp, {}), false, {.timestamps = true}));
   BOOST_TEST(!by_a(list_of(Type::new_decimal, {}), false, {.decimals = true}));
   BOOST_TEST(!by_a(list_of(Type::big, {std::string("\0001", 2)}), false));
-  for (const paging::OrderItem& item : {paging::OrderItem{.number = 2}, paging::OrderItem{{.name = "b"}},
-                                        paging::OrderItem{{.table = "t", .name = "a"}}})
+  for (const paging::OrderItem& item : {paging::OrderItem{.number = 2}, paging::OrderItem{.name = "b"},
+                                        paging::OrderItem{.table = "t", .name = "a"}})
     BOOST_TEST(!paging::sorted(list_of(Type::big, {}), {&item, 1}, {}));
-
-  for (const char* zone : {"UTC", "+05:30"}) BOOST_TEST(paging::is_steady_zone(zone));
-  for (const char* zone : {"GMT", "CET", "+01", "Europe/London", ""})
-    BOOST_TEST(!paging::is_steady_zone(zone));
 }
 
 BOOST_AUTO_TEST_CASE(a_page_is_a_whole_reply_of_its_rows) {
   Texts values;
   for (int i = 0; i < 600; ++i) values.push_back(std::to_string(i));
   const wire::ResultSet list = list_of(Type::big, values);
-  const auto is = [&](shortcut::Window window, int first, int end) {
-    return paging::cut(list, window) == list_of(Type::big, {values.begin() + first, values.begin() + end});
+  const auto is = [&](shortcut::RowRange range, int first, int end) {
+    return paging::cut(list, range) == list_of(Type::big, {values.begin() + first, values.begin() + end});
   };
   BOOST_TEST(is({0, 1}, 0, 1));
   BOOST_TEST(is({250, 300}, 250, 550));

@@ -36,7 +36,7 @@ struct Log {
     const auto changes = backlog.between({life, from}, to);
     if (!changes) return "lost";
     std::string text;
-    for (const Change& change : *changes)
+    for (const MemberChange& change : *changes)
       text += fmt::format("{}/{}={} ", change.group.name, key_part(change.member, 0),
                           change.score ? fmt::to_string(*change.score) : "gone");
     return text;
@@ -88,10 +88,11 @@ BOOST_FIXTURE_TEST_CASE(the_oldest_transactions_go_whole_when_it_is_full, Log) {
 }
 
 BOOST_AUTO_TEST_CASE(a_state_is_read_back_only_whole) {
-  const State state{1, 2, 3, UINT64_MAX - 1, UINT64_MAX, "int,0int"};
-  BOOST_TEST(State::parse(state.text()).value_or(State{}).text() == state.text());
+  const SetsState state{1, 2, 3, UINT64_MAX - 1, UINT64_MAX, "int,0int"};
+  BOOST_TEST(SetsState::parse(state.text()).value_or(SetsState{}).text() == state.text());
   BOOST_TEST(!state.is_exact());
-  for (const char* text : {"", "damaged", "1 2 3 4 5", "1 2 3 4 x y"}) BOOST_TEST(!State::parse(text), text);
+  for (const char* text : {"", "damaged", "1 2 3 4 5", "1 2 3 4 x y"})
+    BOOST_TEST(!SetsState::parse(text), text);
 }
 
 BOOST_AUTO_TEST_CASE(endless_builds_take_a_fifth_of_the_time_after_a_burst) {

@@ -1,7 +1,7 @@
 // The table that these tests rank.
 #pragma once
 
-#include "ranking/definition.hpp"
+#include "ranking/ranked_table.hpp"
 
 namespace rowstash::ranking {
 

@@ -7,14 +7,10 @@ using namespace rowstash::write_behind;
 using namespace std::string_literals;
 
 BOOST_AUTO_TEST_CASE(a_value_fits_only_if_the_server_would_store_it_unchanged) {
-  const Field cash{.kind = Field::Kind::number, .scale = 2, .min = -999, .max = 999};
-  const Field name{.kind = Field::Kind::text,
-                   .repertoire = Repertoire::basic_plane,
-                   .max_characters = 3,
-                   .max_bytes = 6,
-                   .trims = true};
-  const Field state{.kind = Field::Kind::choice, .repertoire = Repertoire::ascii, .choices = ",'on','off',"};
-  const Field seen{.kind = Field::Kind::datetime, .scale = 2};
+  const Field cash({.type = "decimal(3,2)"}), seen({.type = "datetime(2)"});
+  const Field name({.type = {"char(3)", "utf8mb3_bin"}, .nullable = false}),
+      note({.type = {"tinytext", "utf8mb4_bin"}});
+  const Field state({.type = {"enum('on','off')", "ascii_bin"}});
   struct Case {
     const Field& field;
     std::string text;
@@ -33,7 +29,7 @@ BOOST_AUTO_TEST_CASE(a_value_fits_only_if_the_server_would_store_it_unchanged) {
                                    {name, "", ""},
                                    {name, "ééé", "ééé"},
                                    {name, "abcd", "-"},
-                                   {name, "€€€", "-"},
+                                   {note, std::string(254, 'a') + "é", "-"},
                                    {name, "😀", "-"},
                                    {name, "a ", "-"},
                                    {name, "a\0"s, "-"},
@@ -51,33 +47,35 @@ BOOST_AUTO_TEST_CASE(a_value_fits_only_if_the_server_would_store_it_unchanged) {
                                    {seen, "2024-01-01 24:00:00", "-"},
                                    {seen, "2024-01-01 00:00:00.001", "-"}};
   for (const Case& one : cases) {
-    const auto stored = one.field.fit({Literal::Kind::string, one.text}, Repertoire::unicode);
+    const auto stored = one.field.fit(sql::Value::of_text(one.text, {}), Repertoire::unicode);
     BOOST_TEST_INFO(one.text);
     BOOST_TEST((stored ? one.field.show(*stored) : "-") == one.shown);
   }
-  BOOST_TEST(!name.fit({Literal::Kind::string, "é"}, repertoire_of("latin1")));
-  BOOST_TEST(!name.fit({Literal::Kind::string, "a"}, repertoire_of("swe7")));
-  BOOST_TEST(!name.fit({Literal::Kind::null}, Repertoire::unicode));
+  BOOST_TEST(!name.fit(sql::Value::of_text("é", {}), repertoire_of("latin1")));
+  BOOST_TEST(!name.fit(sql::Value::of_text("a", {}), repertoire_of("swe7")));
+  BOOST_TEST(!name.fit({sql::Value::Kind::null}, Repertoire::unicode));
 }
 
 BOOST_AUTO_TEST_CASE(an_operand_is_exact_in_a_double) {
-  const Field big{.kind = Field::Kind::number};
-  BOOST_TEST(big.operand({Literal::Kind::number, "-3999999999999999"}).has_value());
-  BOOST_TEST(!big.operand({Literal::Kind::number, "4000000000000000"}));
+  const Field big({.type = "bigint"});
+  BOOST_TEST(big.operand(sql::Value::parse_number("-3999999999999999")).has_value());
+  BOOST_TEST(!big.operand(sql::Value::parse_number("4000000000000000")));
   BOOST_TEST(2 * static_cast<double>(script_limit) < 0x1p53);
 }
 
-BOOST_AUTO_TEST_CASE(arguments_become_literals) {
+BOOST_AUTO_TEST_CASE(an_argument_fits_only_if_it_is_exact) {
   const auto text_of = [](wire::Type type, const std::string& bytes, bool is_unsigned = false) {
-    const Literal literal = Literal::of({type, is_unsigned, false, bytes});
-    return literal.kind == Literal::Kind::other ? "-" : literal.text;
+    const sql::Value value = sql::Value::of_parameter({type, is_unsigned, false, bytes}, {});
+    return Field({.type = value.is_number() ? "decimal(30,0)" : "datetime(6)"})
+        .fit(value, Repertoire::ascii)
+        .value_or("-");
   };
   BOOST_TEST(text_of(wire::Type::tiny, "\xFF") == "-1");
   BOOST_TEST(text_of(wire::Type::big, std::string(8, '\xFF'), true) == "18446744073709551615");
   BOOST_TEST(text_of(wire::Type::real, "\0\0\0\0\0\0\x08\x40"s) == "3");
   BOOST_TEST(text_of(wire::Type::real, "\0\0\0\0\0\0\xF8\x3F"s) == "-");
   BOOST_TEST(text_of(wire::Type::real, "\0\0\0\0\0\0\xF8\x7F"s) == "-");
-  BOOST_TEST(text_of(wire::Type::datetime, "\xE8\x07\x02\x1D") == "2024-02-29 00:00:00");
+  BOOST_TEST(text_of(wire::Type::datetime, "\xE8\x07\x02\x1D") == "2024-02-29 00:00:00.000000");
   BOOST_TEST(text_of(wire::Type::datetime, "\xE8\x07\x02\x1D\x01\x02\x03\x04\0\0\0"s) ==
              "2024-02-29 01:02:03.000004");
   BOOST_TEST(text_of(wire::Type::time, "") == "-");

@@ -1,10 +1,11 @@
-#include "ranking/lookup.hpp"
+#include "ranking/match.hpp"
 
 #include <fmt/format.h>
 
 #include <boost/test/unit_test.hpp>
 
 #include "players.hpp"
+#include "sql/analysis.hpp"
 
 using namespace rowstash;
 using namespace rowstash::ranking;
@@ -12,25 +13,26 @@ using namespace rowstash::ranking;
 namespace {
 
 /// The group, the range, and "count" or the page with its directions; or "no".
-std::string lookup_of(std::string_view text, const std::string& group = "") {
+std::string match_of(std::string_view text, const std::string& group = "") {
   const sql::CatalogPtr catalog = players_catalog();
   sql::Scan scan;
   sql::scan(text, sql::Dialect::of({sql::Flavor::mariadb, 101119}, "", "utf8mb4"), scan);
-  const auto query = parse_query(scan, {}, "game", *catalog);
-  const auto lookup =
-      query ? plan_lookup(*query, Definition::of(by_score(group), *catalog), true) : std::nullopt;
-  if (!query || !lookup) return "no";
-  const auto end = [&](const std::optional<Bound>& bound) -> std::string {
+  const sql::Analysis analysis = sql::analyze(scan, "game", catalog.get());
+  const auto match =
+      analysis.tree ? match_read(*analysis.tree, {scan}, RankedTable::of(by_score(group), *catalog), true)
+                    : std::nullopt;
+  if (!match) return "no";
+  const SetQuery* const query = &match->query;
+  const auto end = [&](const std::optional<ScoreBound>& bound) -> std::string {
     if (!bound) return "";
     const std::string member =
-        fmt::format("#{}{}", key_part(lookup->member, 0), lookup->member_may_lack ? "?" : "");
+        fmt::format("#{}{}", key_part(query->member, 0), query->member_may_lack ? "?" : "");
     return (bound->is_open ? "(" : "") + (bound->score ? fmt::to_string(*bound->score) : member);
   };
-  const std::string range =
-      fmt::format("{} {}..{}", lookup->group.name, end(lookup->lower), end(lookup->upper));
-  if (!lookup->page) return fmt::format("{} count+{}", range, query->count_plus.value_or(0));
-  return fmt::format("{} {},{} {}{}", range, lookup->page->offset, lookup->page->count,
-                     lookup->descending ? '-' : '+', "?+-"[static_cast<int>(lookup->ties)]);
+  const std::string range = fmt::format("{} {}..{}", query->group.name, end(query->lower), end(query->upper));
+  if (!query->page) return fmt::format("{} count+{}", range, match->count_plus);
+  return fmt::format("{} {},{} {}{}", range, query->page->offset, query->page->count,
+                     query->descending ? '-' : '+', "?+-"[static_cast<int>(query->ties)]);
 }
 
 }  // namespace
@@ -50,7 +52,7 @@ BOOST_AUTO_TEST_CASE(the_forms_of_a_ranking_without_groups) {
       {"SELECT COUNT(*) + 1 FROM players a WHERE a.score > (SELECT score FROM players b WHERE b.id = 7)",
        "all (#7?.. count+1"},
   };
-  for (const auto& [text, expected] : cases) BOOST_TEST(lookup_of(text) == expected);
+  for (const auto& [text, expected] : cases) BOOST_TEST(match_of(text) == expected);
 }
 
 BOOST_AUTO_TEST_CASE(the_forms_of_a_ranking_with_groups) {
@@ -68,7 +70,7 @@ BOOST_AUTO_TEST_CASE(the_forms_of_a_ranking_with_groups) {
       {"SELECT COUNT(*) FROM players WHERE season = 3.5", "no"},
       {"SELECT COUNT(*) FROM players WHERE season = 3 AND season = 4", "no"},
   };
-  for (const auto& [text, expected] : cases) BOOST_TEST(lookup_of(text, "season") == expected, text);
+  for (const auto& [text, expected] : cases) BOOST_TEST(match_of(text, "season") == expected, text);
 }
 
 BOOST_AUTO_TEST_CASE(anything_else_is_for_the_server) {
@@ -111,12 +113,12 @@ BOOST_AUTO_TEST_CASE(anything_else_is_for_the_server) {
         "SELECT COUNT(*) FROM players a WHERE score > (SELECT a.score FROM players b WHERE id = 1)",
         "SELECT COUNT(*) FROM players WHERE score > (SELECT score FROM players WHERE id = 1 AND id = 2)",
         "SELECT COUNT(*) FROM players WHERE score > (SELECT score FROM players WHERE id = 1 AND season = 2)"})
-    BOOST_TEST(lookup_of(text) == "no", text);
+    BOOST_TEST(match_of(text) == "no", text);
 }
 
 BOOST_AUTO_TEST_CASE(a_table_that_cannot_be_ranked_says_why) {
   const sql::CatalogPtr catalog = players_catalog();
-  const auto fault = [&](const policy::Ranking& ranking) { return Definition::of(ranking, *catalog).fault; };
+  const auto fault = [&](const policy::Ranking& ranking) { return RankedTable::of(ranking, *catalog).fault; };
   BOOST_TEST(fault(by_score("season")).empty());
   BOOST_TEST(fault({{"game", "teams"}, "score"}) == "there is no such table");
   BOOST_TEST(fault(by_score("guild")) == "the table has no column guild");

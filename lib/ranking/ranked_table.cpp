@@ -1,8 +1,9 @@
-#include "ranking/definition.hpp"
+#include "ranking/ranked_table.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "cache/tags.hpp"
 
@@ -14,7 +15,7 @@ constexpr wire::Integer negative_bias = 10'000'000'000'000'000'000ULL;
 constexpr std::size_t part_size = 20;
 
 bool holds_integers(const sql::Column& column) {
-  return score_type(column.type.name) == ScoreType::integer;
+  return column.type.kind == sql::ColumnType::Kind::integer;
 }
 
 bool holds_text(const sql::Column& column) {
@@ -28,50 +29,74 @@ std::optional<Group> text_group(const sql::Table& table, const sql::Column& colu
   return Group{fmt::format("t{:016x}", *folded), "=" + std::string(text)};
 }
 
-std::string fill_definition(Definition& definition, const policy::Ranking& ranking) {
-  const sql::Table& table = *definition.table;
-  if (table.engine != "InnoDB") return "the table is not InnoDB";
-  if (table.system_versioned) return "the table is system-versioned";
-
-  const auto& key = table.primary_key;
-  if (key.empty()) return "the table has no primary key";
-  definition.text_key = key.size() == 1 && holds_text(table.columns[key[0]]);
-  const auto is_integer = [&](std::size_t column) { return holds_integers(table.columns[column]); };
-  if (!definition.text_key && !std::all_of(key.begin(), key.end(), is_integer))
-    return "the primary key must be integers, or one CHAR or VARCHAR column of a common collation";
-
-  const auto score = find_column(table, ranking.score);
-  if (!score) return fmt::format("the table has no column {}", ranking.score);
-  const auto type = score_type(table.columns[*score].type.name);
-  if (!type) return fmt::format("the score {} must be a number, a date or a time", ranking.score);
-  definition.score = *score;
-  definition.score_type = *type;
-
-  if (ranking.group.empty()) return {};
-  definition.group = find_column(table, ranking.group);
-  if (!definition.group) return fmt::format("the table has no column {}", ranking.group);
-  if (!is_integer(*definition.group) && !holds_text(table.columns[*definition.group]))
-    return fmt::format("the group {} must be an integer, or CHAR or VARCHAR of a common collation",
-                       ranking.group);
-  return {};
-}
-
-}  // namespace
-
 std::optional<std::size_t> find_column(const sql::Table& table, std::string_view name) {
   const sql::Column* column = table.column(name);
   if (column == nullptr) return std::nullopt;
   return static_cast<std::size_t>(column - table.columns.data());
 }
 
-Definition Definition::of(const policy::Ranking& ranking, const sql::Catalog& catalog) {
-  Definition definition{.table = catalog.table(ranking.table.schema, ranking.table.name)};
-  definition.fault =
-      definition.table != nullptr ? fill_definition(definition, ranking) : "there is no such table";
-  return definition;
+bool holds_scores(const sql::Column& column) {
+  using enum sql::ColumnType::Kind;
+  return std::ranges::count(std::array{integer, decimal, single, real, date, datetime, timestamp, time},
+                            column.type.kind) != 0;
 }
 
-std::string Definition::signature() const {
+/// Why the binary log would not keep a ranking by these columns exact, or nothing.
+std::string column_fault(const RankedTable& ranked) {
+  for (const std::size_t index : ranked.columns_used()) {
+    const sql::Column& column = ranked.table->columns[index];
+    if (column.is_virtual || column.type.compressed)
+      return fmt::format("{} is a virtual or compressed column", column.name);
+    if (is_floating(column.type) && column.type.scale != sql::ColumnType::floating)
+      return fmt::format("{} is a float with a fixed scale, which the server compares inexactly",
+                         column.name);
+  }
+  return {};
+}
+
+std::string find_fault(RankedTable& ranked, const policy::Ranking& ranking) {
+  const sql::Table& table = *ranked.table;
+  if (table.engine != "InnoDB") return "the table is not InnoDB";
+  if (table.system_versioned) return "the table is system-versioned";
+
+  const auto& key = table.primary_key;
+  if (key.empty()) return "the table has no primary key";
+  ranked.text_key = key.size() == 1 && holds_text(table.columns[key[0]]);
+  const auto is_integer = [&](std::size_t column) { return holds_integers(table.columns[column]); };
+  if (!ranked.text_key && !std::all_of(key.begin(), key.end(), is_integer))
+    return "the primary key must be integers, or one CHAR or VARCHAR column of a common collation";
+
+  const auto score = find_column(table, ranking.score);
+  if (!score) return fmt::format("the table has no column {}", ranking.score);
+  if (!holds_scores(table.columns[*score]))
+    return fmt::format("the score {} must be a number, a date or a time", ranking.score);
+  ranked.score = *score;
+
+  if (ranking.group.empty()) return column_fault(ranked);
+  ranked.group = find_column(table, ranking.group);
+  if (!ranked.group) return fmt::format("the table has no column {}", ranking.group);
+  if (!is_integer(*ranked.group) && !holds_text(table.columns[*ranked.group]))
+    return fmt::format("the group {} must be an integer, or CHAR or VARCHAR of a common collation",
+                       ranking.group);
+  return column_fault(ranked);
+}
+
+}  // namespace
+
+RankedTable RankedTable::of(const policy::Ranking& ranking, const sql::Catalog& catalog) {
+  RankedTable ranked{.table = catalog.table(ranking.table.schema, ranking.table.name)};
+  ranked.fault = ranked.table != nullptr ? find_fault(ranked, ranking) : "there is no such table";
+  return ranked;
+}
+
+std::vector<std::size_t> RankedTable::columns_used() const {
+  std::vector<std::size_t> columns = table->primary_key;
+  columns.push_back(score);
+  if (group) columns.push_back(*group);
+  return columns;
+}
+
+std::string RankedTable::signature() const {
   std::string text = table->columns[score].type.name;
   if (group) text += "/" + table->columns[*group].type.name;
   for (const std::size_t column : table->primary_key)
@@ -79,8 +104,8 @@ std::string Definition::signature() const {
   return text;
 }
 
-Change Definition::change_for(std::span<const sql::Value> row) const {
-  Change change{.group = whole_group(), .score = score_of(row[score], score_type)};
+MemberChange RankedTable::change_for(std::span<const sql::Value> row) const {
+  MemberChange change{.group = whole_group(), .score = score_of(row[score])};
   for (const std::size_t column : table->primary_key) {
     if (text_key)
       change.member = row[column].text;
@@ -99,13 +124,22 @@ Change Definition::change_for(std::span<const sql::Value> row) const {
   return change;
 }
 
-std::optional<Group> Definition::group_for(const Constant& constant) const {
+std::optional<Group> RankedTable::group_for(const sql::Value& constant) const {
   if (!group) return std::nullopt;
   const sql::Column& column = table->columns[*group];
   if (holds_text(column))
-    return constant.kind == Constant::Kind::string ? text_group(*table, column, constant.text) : std::nullopt;
-  const auto value = constant.integer();
+    return constant.kind == sql::Value::Kind::text && is_plain_text(constant.text)
+               ? text_group(*table, column, constant.text)
+               : std::nullopt;
+  const auto value = exact_integer(constant);
   return value ? std::optional(Group{fmt::to_string(*value)}) : std::nullopt;
+}
+
+bool is_plain_text(std::string_view text) {
+  // EMPTY_STRING_IS_NULL rules out the empty one.
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return c >= ' ' && c <= '~' && c != '\'' && c != '"' && c != '\\';
+  });
 }
 
 Group whole_group() {

@@ -7,7 +7,7 @@
 namespace rowstash::ranking {
 
 /// What it refers to must outlive the rankings.
-struct Sources {
+struct Inputs {
   policy::MysqlUrl mysql;
   policy::Tls tls;
   const cache::Ledger& ledger;
