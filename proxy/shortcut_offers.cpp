@@ -13,7 +13,7 @@ shortcut::Statement describe_statement(const session::Session& session, const se
                                 .catalog_version = shape.catalog_version,
                                 .settings = session.settings(),
                                 .policy = policy,
-                                .terms = session.access(shape, policy),
+                                .access = session.access(shape, policy),
                                 .stands_alone = session.stands_alone(shape),
                                 .capabilities = session.capabilities()};
   session.key({}, {}, statement.context);

@@ -73,8 +73,10 @@ Doubts doubts_about(const Statement& statement, const Form& form) {
           .decimals = form.divides || reads_view};
 }
 
-shortcut::Rows rows_of(wire::ResultSet page) {
-  return {std::make_shared<const wire::ResultSet>(std::move(page))};
+/// `total` counts the rows of the page's list.
+shortcut::Rows rows_of(const PageRequest& wanted, wire::ResultSet page, std::uint64_t total) {
+  return {std::make_shared<const wire::ResultSet>(std::move(page)),
+          {std::min(wanted.form.page.offset, total)}};
 }
 
 class Paging final : public shortcut::Shortcut {
@@ -98,7 +100,7 @@ class Paging final : public shortcut::Shortcut {
     wanted.notes = notes_.get(wanted.notes_key);
     wanted.row_limit = wanted.notes.row_limit(max_rows_, now);
     std::optional<Read> read;
-    if (statement.terms.no_hit == nullptr && wanted.row_limit != 0 && ledger_.current(now))
+    if (statement.access.no_hit == nullptr && wanted.row_limit != 0 && ledger_.current(now))
       read = plan_list(wanted, wanted.form.order, wanted.form.order_parameters);
 
     Answer answer;
@@ -160,7 +162,7 @@ class Paging final : public shortcut::Shortcut {
       if (fit) {
         if (!note_list(wanted, page.entry->result, page.total_rows, true)) co_return shortcut::Pass{};
         ++redis_pages_;
-        co_return rows_of(std::move(page.entry->result));
+        co_return rows_of(wanted, std::move(page.entry->result), page.total_rows);
       }
     }
     cache::EntryPtr list = co_await sort_another_order(wanted, read);
@@ -192,9 +194,9 @@ class Paging final : public shortcut::Shortcut {
   }
 
   io::Task<cache::EntryPtr> fetch_list(const PageRequest& wanted, Read& read) {
-    const session::Terms& terms = wanted.statement.terms;
+    const session::CacheAccess& access = wanted.statement.access;
     const cache::Time now = cache::Clock::now();
-    const bool snapshot_is_old = terms.snapshot && !ledger_.fresh(terms.snapshot->stamp, read.tags);
+    const bool snapshot_is_old = access.snapshot && !ledger_.fresh(access.snapshot->stamp, read.tags);
     if (wanted.form.page.offset >= wanted.row_limit || snapshot_is_old || !wanted.notes.worth_reading(now))
       co_return nullptr;
     read.arrange = [&wanted](wire::ResultSet& list) {
@@ -225,7 +227,7 @@ class Paging final : public shortcut::Shortcut {
 
   Answer cut_page(const PageRequest& wanted, const wire::ResultSet& list, bool was_cached) {
     if (!note_list(wanted, list, list.row_count, was_cached)) return shortcut::Pass{};
-    return rows_of(cut(list, wanted.form.page));
+    return rows_of(wanted, cut(list, wanted.form.page), list.row_count);
   }
 
   const std::uint64_t max_rows_;

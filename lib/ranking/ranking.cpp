@@ -34,8 +34,9 @@ std::string permit_key(const Statement& statement, const Match& match) {
 /// Why this connection cannot be answered from a ranking now; or empty.
 std::string_view connection_fault(const Statement& statement) {
   if (statement.context.empty()) return session::reason::no_settings.advice;
-  if (statement.terms.no_hit != nullptr) return statement.terms.no_hit->advice;
-  if (statement.terms.pinned) return "the transaction reads from a snapshot, and a ranking is of the present";
+  if (statement.access.no_hit != nullptr) return statement.access.no_hit->advice;
+  if (statement.access.pinned)
+    return "the transaction reads from a snapshot, and a ranking is of the present";
   const session::Settings& settings = *statement.settings;
   const std::string& results = settings.character_set_results;
   const bool alters_replies = settings.limits_selects || results == "ucs2" || results.starts_with("utf16") ||
@@ -169,6 +170,11 @@ class Rankings final : public shortcut::Shortcut {
     }
     if (!keeper.is_ready() || !inputs_.ledger.current(cache::Clock::now())) co_return shortcut::Pass{};
 
+    if (statement.access.barrier > inputs_.ledger.synced()) {
+      const bool synced = co_await inputs_.log.sync();
+      if (!synced) co_return shortcut::Pass{};
+    }
+
     // Taken first, so that `wanted` covers every change up to it.
     cache::Stamp when = inputs_.ledger.stamp();
     const auto wanted = co_await keeper.catch_up();
@@ -188,7 +194,8 @@ class Rankings final : public shortcut::Shortcut {
     if (!complete && match.query.page)
       complete = co_await add_fetched_rows(match, found, when, inputs_, channel, *result);
     if (!complete) co_return shortcut::Pass{};
-    co_return shortcut::Rows{std::move(result)};
+    co_return shortcut::Rows{std::move(result),
+                             {match.query.page ? std::min(match.query.page->offset, found.count) : 0}};
   }
 
   const std::vector<policy::Ranking> rankings_;

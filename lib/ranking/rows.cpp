@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "mysql/connection.hpp"
+#include "sql/quote.hpp"
 
 namespace rowstash::ranking {
 namespace {
@@ -43,7 +43,7 @@ std::string read_by_key(const Match& match, std::span<PageRow* const> rows) {
       values.push_back(match.ranked.text_key ? fmt::format("'{}'", name) : fmt::to_string(key_part(name, i)));
     }
     values.erase(std::unique(values.begin(), values.end()), values.end());
-    const std::string column = mysql::quote_name(table.columns[table.primary_key[i]].name);
+    const std::string column = sql::quote_name(table.columns[table.primary_key[i]].name);
     where.push_back(values.size() == 1 ? fmt::format("{} = {}", column, values[0])
                                        : fmt::format("{} IN ({})", column, fmt::join(values, ", ")));
     order.push_back(fmt::format("{}.{}", match.qualifier, column));

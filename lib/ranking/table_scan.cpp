@@ -15,19 +15,18 @@ void scan_table(mysql::Connection& connection, const RankedTable& ranked,
     const bool is_float = is_floating(type);
     types.push_back(is_float ? "double" : type);
     // The sum is a double, which the server prints in full.
-    selected.push_back(mysql::quote_name(table.columns[index].name) + (is_float ? " + 0e0" : ""));
+    selected.push_back(sql::quote_name(table.columns[index].name) + (is_float ? " + 0e0" : ""));
   }
 
   connection.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   connection.query("SET time_zone = '+00:00', sql_mode = '', character_set_results = binary");
   std::vector<sql::Value> row(table.columns.size());
-  connection.stream(
-      fmt::format("SELECT {} FROM {}", fmt::join(selected, ", "), mysql::quote_name(table.name)),
-      [&](mysql::RowView cells) {
-        for (std::size_t i = 0; i < columns.size(); ++i)
-          row[columns[i]] = sql::Value::of_cell(cells[i], types[i], false);
-        on_row(ranked.change_for(row));
-      });
+  connection.stream(fmt::format("SELECT {} FROM {}", fmt::join(selected, ", "), sql::quote_name(table.name)),
+                    [&](mysql::RowView cells) {
+                      for (std::size_t i = 0; i < columns.size(); ++i)
+                        row[columns[i]] = sql::Value::of_cell(cells[i], types[i], false);
+                      on_row(ranked.change_for(row));
+                    });
 }
 
 }  // namespace rowstash::ranking

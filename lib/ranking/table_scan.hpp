@@ -3,6 +3,7 @@
 
 #include "mysql/connection.hpp"
 #include "ranking/ranked_table.hpp"
+#include "sql/quote.hpp"
 
 namespace rowstash::ranking {
 

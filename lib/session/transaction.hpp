@@ -22,8 +22,6 @@ struct CacheAccess {
   std::optional<cache::Time> barrier;
 };
 
-using Terms = CacheAccess;
-
 inline bool marks_boundary(const sql::Analysis& statement) {
   return statement.kind == sql::Kind::begin || statement.kind == sql::Kind::finish;
 }

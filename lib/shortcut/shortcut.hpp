@@ -24,7 +24,7 @@ struct Statement {
   /// whoever remembers a permission by it forgets that when the ledger's privilege_epoch() moves.
   std::string context;
   policy::Policy policy;
-  session::CacheAccess terms;
+  session::CacheAccess access;
   /// Autocommit outside a transaction and any lock, on tables that no temporary table hides.
   bool stands_alone = false;
   std::uint64_t connection = 0;  ///< As after_passed() gets it.

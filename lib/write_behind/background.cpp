@@ -60,7 +60,7 @@ io::Task<> Background::preload() {
   const ListedTablesPtr listed = tables(nullptr);
   for (const ListedTablePtr& table : listed->tables) {
     const std::size_t count = co_await loader.preload(table);
-    spdlog::info("write-behind: preloaded {} rows of {}", count, mysql::quote_name(table->name));
+    spdlog::info("write-behind: preloaded {} rows of {}", count, sql::quote_name(table->name));
   }
 }
 

@@ -74,7 +74,7 @@ std::string Journal::queue_name() {
 
 void Journal::check_grants(const sql::TableName& table, const std::string& column) {
   server_.open();
-  const std::string name = mysql::quote_name(table), field = mysql::quote_name(column);
+  const std::string name = sql::quote_name(table), field = sql::quote_name(column);
   server_.query(fmt::format("EXPLAIN UPDATE {0} SET {1} = {1} WHERE FALSE", name, field));
   server_.query(
       fmt::format("EXPLAIN INSERT IGNORE INTO {0} ({1}) SELECT {1} FROM {0} WHERE FALSE", name, field));
@@ -175,13 +175,13 @@ std::optional<std::string> Journal::attempt(std::vector<QueuedWrite> changes) {
 
 void Journal::insert(std::span<const QueuedWrite> changes) {
   std::vector<std::string> columns;
-  for (const Term& term : changes[0].terms) columns.push_back(mysql::quote_name(term.column));
+  for (const Term& term : changes[0].terms) columns.push_back(sql::quote_name(term.column));
   const std::vector<char> marks(columns.size(), '?');
   const std::vector<std::string> rows(changes.size(), fmt::format("({})", fmt::join(marks, ", ")));
   std::vector<mysql::Value> values;
   for (const QueuedWrite& change : changes)
     for (const Term& term : change.terms) values.push_back(bound_value(term));
-  server_.run(fmt::format("INSERT INTO {} ({}) VALUES {}", mysql::quote_name(changes[0].table),
+  server_.run(fmt::format("INSERT INTO {} ({}) VALUES {}", sql::quote_name(changes[0].table),
                           fmt::join(columns, ", "), fmt::join(rows, ", ")),
               values);
 }
@@ -191,13 +191,13 @@ void Journal::update(const QueuedWrite& change) {
   std::vector<mysql::Value> values, key;
   for (const Term& term : change.terms) {
     if (term.is_key()) continue;
-    const std::string column = mysql::quote_name(term.column);
+    const std::string column = sql::quote_name(term.column);
     assignments.push_back(term.kind == Term::Kind::add
                               ? fmt::format("{0} = {0} + CAST(? AS DECIMAL(60, 18))", column)
                               : column + " = ?");
     values.push_back(bound_value(term));
   }
-  const std::string table = mysql::quote_name(change.table), where = key_condition(change.terms, key);
+  const std::string table = sql::quote_name(change.table), where = key_condition(change.terms, key);
   values.insert(values.end(), key.begin(), key.end());
   const auto result = server_.run(
       fmt::format("UPDATE {} SET {} WHERE {}", table, fmt::join(assignments, ", "), where), values);

@@ -53,7 +53,7 @@ std::string key_condition(std::span<const Term> terms, std::vector<mysql::Value>
   std::string condition;
   for (const Term& term : terms) {
     if (!term.is_key()) continue;
-    condition += fmt::format("{}{} = ?", condition.empty() ? "" : " AND ", mysql::quote_name(term.column));
+    condition += fmt::format("{}{} = ?", condition.empty() ? "" : " AND ", sql::quote_name(term.column));
     values.push_back(bound_value(term));
   }
   return condition;

@@ -5,6 +5,7 @@
 
 #include "io/loop.hpp"
 #include "mysql/connection.hpp"
+#include "sql/quote.hpp"
 #include "write_behind/queued_write.hpp"
 
 namespace rowstash::write_behind {

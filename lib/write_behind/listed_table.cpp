@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cache/entry.hpp"
-#include "mysql/connection.hpp"
+#include "sql/quote.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::write_behind {
@@ -27,7 +27,7 @@ void note_constraints(const sql::Table& table, ListedTable& listed) {
   for (const std::string& expression : expressions)
     for (Field& field : listed.fields)
       field.constrained |=
-          sql::lower(expression).find(sql::lower(mysql::quote_name(field.name))) != std::string::npos;
+          sql::lower(expression).find(sql::lower(sql::quote_name(field.name))) != std::string::npos;
   if (has_any || !expressions.empty())
     listed.insert_obstacle = "the table has another unique key, a CHECK or a generated column";
   if (table.partitioned) listed.insert_obstacle = "the table is partitioned";
@@ -87,10 +87,10 @@ ListedTable::ListedTable(const sql::Catalog& catalog, const sql::Table& table)
   if (table.engine != "InnoDB" || table.system_versioned || table.is_sequence)
     update_obstacle = insert_obstacle = "the table is not a plain InnoDB table";
 
-  std::string layout = fmt::format("{} {}", mysql::quote_name(name), fmt::join(key, ","));
+  std::string layout = fmt::format("{} {}", sql::quote_name(name), fmt::join(key, ","));
   for (const Field& one : fields)
     layout +=
-        fmt::format(" {} {} {} {}", mysql::quote_name(one.name), one.type.name, one.type.scale, one.is_held);
+        fmt::format(" {} {} {} {}", sql::quote_name(one.name), one.type.name, one.type.scale, one.is_held);
   fingerprint = cache::result_id(layout, policy::Hash::sha256).substr(0, 16);
 }
 

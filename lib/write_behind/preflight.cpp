@@ -59,7 +59,7 @@ std::vector<std::string> preflight(const policy::Config& config, Queue& queue, c
   if (!journal.counts_by_one())
     warnings.emplace_back("auto_increment_increment is not 1, so inserts that need a key go to the server");
   for (const sql::TableName& listed : queue.settings().tables) {
-    const std::string name = mysql::quote_name(listed);
+    const std::string name = sql::quote_name(listed);
     const sql::Table* known = catalog->table(listed.schema, listed.name);
     if (known == nullptr) {
       warnings.push_back(fmt::format("the table {} does not exist", name));

@@ -15,9 +15,9 @@ std::string select_list(const ListedTable& table, const std::function<bool(std::
   std::vector<std::string> items(table.fields.size(), "NULL");
   for (std::size_t i = 0; i < items.size(); ++i)
     if (wanted(i))
-      items[i] = fmt::format("LEFT(CAST({} AS CHAR), {})", mysql::quote_name(table.fields[i].name),
+      items[i] = fmt::format("LEFT(CAST({} AS CHAR), {})", sql::quote_name(table.fields[i].name),
                              max_value_size + 1);
-  return fmt::format("SELECT {} FROM {}", fmt::join(items, ", "), mysql::quote_name(table.name));
+  return fmt::format("SELECT {} FROM {}", fmt::join(items, ", "), sql::quote_name(table.name));
 }
 
 std::optional<RowKey> key_in(const ListedTable& table, const mysql::Row& row) {
@@ -93,8 +93,7 @@ io::Task<bool> RowLoader::seed(ListedTablePtr table, std::string round) {
         fmt::format("SELECT GREATEST(COALESCE(MAX(AUTO_INCREMENT), 1) - 1, "
                     "(SELECT GREATEST(COALESCE(MAX({}), 0), 0) FROM {})), @@auto_increment_increment "
                     "FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
-                    mysql::quote_name(table->fields[table->key.front()].name),
-                    mysql::quote_name(table->name)),
+                    sql::quote_name(table->fields[table->key.front()].name), sql::quote_name(table->name)),
         {table->name.schema, table->name.name});
   };
   const auto result = co_await ask(work);

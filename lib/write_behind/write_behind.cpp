@@ -255,7 +255,8 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
       const RowHashes::Peeked again = co_await rows_.peek(*table, *key);
       if (again.ticket != peeked.ticket) co_return std::nullopt;
     }
-    co_return shortcut::Rows{std::make_shared<const wire::ResultSet>(std::move(made->result))};
+    co_return shortcut::Rows{std::make_shared<const wire::ResultSet>(std::move(made->result)),
+                             entry->diagnostics};
   }
 
   io::Task<Answer> pass(const Statement& statement, Channel& channel, std::vector<Claim> claims,
