@@ -117,7 +117,7 @@ for i = 1, number() do
   tickets[i] = ''
   if not fenced(key) then
     local verdict, ticket = prepare(row_of(key))
-    if outcome == 'load' then tickets[i] = ticket end
+    if verdict == 'load' then tickets[i] = ticket end
   end
 end
 return answer('done', tickets)

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "paging/form.hpp"
+#include "sql/analysis.hpp"
 #include "support/eventually.hpp"
 #include "support/read_log.hpp"
 #include "support/redis_group.hpp"
@@ -156,7 +157,8 @@ BOOST_AUTO_TEST_CASE(an_order_that_is_in_doubt_is_the_servers) {
       rowstash::sql::Scan scan;
       const std::string text = fmt::format("SELECT 1 AS `{0}` ORDER BY {0} LIMIT 1", row[0]);
       rowstash::sql::scan(text, {}, scan);
-      const auto form = rowstash::paging::parse_form(scan, {});
+      const auto tree = rowstash::sql::analyze(scan, "", nullptr).tree;
+      const auto form = tree ? rowstash::paging::match_form(*tree, {scan}) : std::nullopt;
       if (form && !form->items.empty()) BOOST_TEST(admin.error_of(text) == 0U, row[0]);
     }
   }
@@ -192,7 +194,9 @@ BOOST_AUTO_TEST_CASE(what_a_list_cannot_give_comes_from_the_server) {
 
   for (const char* page : {"SELECT SQL_CALC_FOUND_ROWS id FROM articles ORDER BY views, id LIMIT 5, 3",
                            "SELECT id FROM articles ORDER BY views, id LIMIT 3",
-                           "SELECT id FROM articles ORDER BY views, id LIMIT 5, 3"}) {
+                           "SELECT id FROM articles ORDER BY views, id LIMIT 5, 3",
+                           "SELECT id FROM articles ORDER BY views, id LIMIT 299, 3",
+                           "SELECT id FROM articles ORDER BY views, id LIMIT 400, 3"}) {
     twin.same(page);
     twin.same("SELECT FOUND_ROWS()");
   }

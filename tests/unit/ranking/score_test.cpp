@@ -41,9 +41,9 @@ BOOST_AUTO_TEST_CASE(scores_keep_the_order_of_their_values_and_spell_them_again)
 
 BOOST_AUTO_TEST_CASE(a_value_that_a_double_cannot_hold_is_marked) {
   const wire::Integer limit = wire::Integer{1} << 53;
-  BOOST_TEST(score_of(sql::Value::of_integer(limit - 1), "integer") == 9007199254740991.0);
-  BOOST_TEST(score_of(sql::Value::of_integer(limit + 1), "integer") == inexact_score);
-  BOOST_TEST(score_of(sql::Value::of_integer(-limit - 1), "integer") == inexact_score);
+  BOOST_TEST(score_of(sql::Value::of_integer(limit - 1)) == 9007199254740991.0);
+  BOOST_TEST(score_of(sql::Value::of_integer(limit + 1)) == inexact_score);
+  BOOST_TEST(score_of(sql::Value::of_integer(-limit - 1)) == inexact_score);
   BOOST_TEST(score_of({sql::Value::Kind::null}) == null_score);
   BOOST_TEST(score_of_text("0.1000000000000000001", "decimal") == inexact_score);
   BOOST_TEST(score_of_text("9999-12-31 23:59:59.999999", "datetime") == inexact_score);

@@ -4,7 +4,7 @@
 #include <map>
 #include <random>
 
-#include "write_behind/field.hpp"
+#include "sql/value.hpp"
 
 using namespace rowstash::write_behind;
 using Fields = std::vector<std::string>;
@@ -17,7 +17,7 @@ using Model = std::map<std::pair<std::string, std::string>, long>;
 void apply_to(Model& model, const QueuedWrite& change) {
   for (const Term& term : change.terms) {
     const std::pair cell(change.row, term.column);
-    const auto units = static_cast<long>(Number::parse(term.value).value_or(Number{}).units);
+    const auto units = static_cast<long>(sql::Value::parse_number(term.value).units(2).value_or(0));
     if (term.kind == Term::Kind::null) model.erase(cell);
     if (term.kind == Term::Kind::set) model[cell] = units;
     if (term.kind == Term::Kind::add && model.contains(cell)) model[cell] += units;
@@ -68,7 +68,8 @@ BOOST_AUTO_TEST_CASE(merged_changes_leave_the_same_rows) {
         const auto choice = random() % 10;
         const auto kind = choice == 0 ? Term::Kind::null : choice < 3 ? Term::Kind::set : Term::Kind::add;
         if (choice < 8)
-          change.terms.push_back({kind, column, Number{static_cast<int>(random() % 200) - 100, 2}.text()});
+          change.terms.push_back(
+              {kind, column, sql::Value::of_units(static_cast<int>(random() % 200) - 100, 2).text});
       }
       changes.push_back(change);
     }
