@@ -2,7 +2,7 @@
 
 namespace rowstash::proxy {
 
-io::Task<> ClientConnection::pass_frames_until(std::size_t size, io::Stream& server) {
+io::Task<> ClientConnection::pass_frames_until(std::size_t size, std::uint8_t sequence, io::Stream& server) {
   end_command();
   std::size_t left = 0;  // Of the frame in hand.
   bool last = false;
@@ -11,6 +11,14 @@ io::Task<> ClientConnection::pass_frames_until(std::size_t size, io::Stream& ser
     if (left == 0 && input.size() >= wire::header_size) {
       last = wire::payload_size(input) < size;
       left = wire::header_size + wire::payload_size(input);
+      if (stream.is_compressed()) {
+        // Such a client numbers its frames after the compressed packets, which the server knows nothing of.
+        const std::string header = std::string(input.substr(0, 3)) + static_cast<char>(sequence++);
+        stream.consume(header.size());
+        left -= header.size();
+        co_await server.write(header);
+        continue;
+      }
     }
     const std::size_t count = std::min(left, input.size());
     if (count == 0) {

@@ -19,8 +19,9 @@ class ClientConnection {
   /// The frame at the start of the input is the command in hand, until the first end_command().
   void begin_command(const wire::Frame& frame) { command_size_ = frame.size(); }
   void end_command() { stream.consume(std::exchange(command_size_, 0)); }
-  /// Passes on the frames that follow it, up to and with the first that is shorter than `size`.
-  io::Task<> pass_frames_until(std::size_t size, io::Stream& server);
+  /// Passes on the frames that follow it, up to and with the first that is shorter than `size`. The server
+  /// expects them to be numbered from `sequence`.
+  io::Task<> pass_frames_until(std::size_t size, std::uint8_t sequence, io::Stream& server);
 
   /// Sends a result of at most piece_size as far as that takes no waiting, and gives what is left.
   std::string send_at_once(const wire::ResultSet& result, std::uint16_t status, std::string& scratch);

@@ -124,7 +124,10 @@ io::Task<bool> log_in(ClientConnection& client, backend::ServerConnection& serve
   const policy::Address& address = setup->config.mysql.address;
   const bool connected = co_await server.stream.connect(address.host, address.port);
   Step first = connected ? Step{Next::read_server} : server_lost(server, login, *setup);
-  co_return co_await follow_steps(client, server, login, std::move(first), *setup);
+  const bool accepted = co_await follow_steps(client, server, login, std::move(first), *setup);
+  if (const auto algorithm = login.compression(); accepted && algorithm)
+    client.stream.start_compression(*algorithm);
+  co_return accepted;
 }
 
 io::Task<bool> change_user(ClientConnection& client, backend::ServerConnection& server, wire::Login& login,

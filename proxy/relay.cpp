@@ -82,7 +82,7 @@ io::Task<> Relay::exchange(std::optional<std::size_t> limit) {
     const bool is_long = session_.request().payload.size() == wire::full_frame;
     server_.queue(session_.outgoing());
     co_await server_.flush();
-    if (is_long) co_await pass_from_client(wire::full_frame);
+    if (is_long) co_await pass_from_client(wire::full_frame, 1);
     co_await server_.receive(reply_, 0);
   }
   while (limit && !tracker.done()) {
@@ -107,14 +107,14 @@ io::Task<> Relay::pass_part() {
     server_.stream.end_output();
   }
   if (reply_.tracker.wants_file()) {
-    co_await pass_from_client(1);
+    co_await pass_from_client(1, reply_.tracker.file_sequence());
     reply_.tracker.file_sent();
   }
 }
 
-io::Task<> Relay::pass_from_client(std::size_t last_is_under) {
+io::Task<> Relay::pass_from_client(std::size_t last_is_under, std::uint8_t sequence) {
   session_.release_payload();
-  return client_.pass_frames_until(last_is_under, server_.stream);
+  return client_.pass_frames_until(last_is_under, sequence, server_.stream);
 }
 
 io::Task<> Relay::abandon(std::exception_ptr cause) {

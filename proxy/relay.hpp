@@ -40,7 +40,7 @@ class Relay {
   io::Task<> advance(std::optional<std::size_t> limit);
   io::Task<> exchange(std::optional<std::size_t> limit);
   io::Task<> pass_part();
-  io::Task<> pass_from_client(std::size_t last_is_under);
+  io::Task<> pass_from_client(std::size_t last_is_under, std::uint8_t sequence);
   io::Task<> abandon(std::exception_ptr cause);
   void pass_on_kill();
 

@@ -1,1 +1,1 @@
-rowstash_library(io Boost::headers OpenSSL::SSL spdlog::spdlog Threads::Threads)
+rowstash_library(io rowstash_wire Boost::headers OpenSSL::SSL spdlog::spdlog Threads::Threads)

@@ -32,6 +32,14 @@ class InputBuffer {
     peak_ = std::max(peak_, end_);
   }
 
+  void append(std::string_view bytes) {
+    while (!bytes.empty()) {
+      const std::size_t count = asio::buffer_copy(prepare(), asio::buffer(bytes.data(), bytes.size()));
+      commit(count);
+      bytes.remove_prefix(count);
+    }
+  }
+
   asio::mutable_buffer prepare() {
     const std::size_t kept = end_ - begin_;
     std::size_t wanted = capacity_;
@@ -63,6 +71,11 @@ class InputBuffer {
   unsigned rounds_ = 0;
 };
 
+struct Compressing {
+  wire::CompressedPackets packets;
+  InputBuffer packed;  ///< What has been read and not unpacked.
+};
+
 std::string describe(const error_code& error) {
   const bool ended = error == asio::error::eof || error == asio::ssl::error::stream_truncated;
   return ended ? "closed by the other end" : error.message();
@@ -76,6 +89,7 @@ struct Stream::State : std::enable_shared_from_this<State> {
   std::unique_ptr<asio::ssl::stream<AsioSocket&>> tls;
   std::unique_ptr<asio::steady_timer> closer;
   InputBuffer input;
+  std::unique_ptr<Compressing> compressing;
   std::coroutine_handle<> reader, writer;
   std::function<void()> on_unawaited;
   Event step_done;  ///< Of connecting or of the handshake.
@@ -95,11 +109,27 @@ struct Stream::State : std::enable_shared_from_this<State> {
     closer.reset();
   }
 
+  InputBuffer& received() { return compressing ? compressing->packed : input; }
+
+  /// Gives whether a fill is over. It takes one packet at a time, which bounds what a small one can grow
+  /// into, and numbers each reply after its own command.
+  bool unpack() {
+    for (std::string bytes; !unreported;) {
+      const auto size = compressing->packets.unpack(compressing->packed.unread(), bytes);
+      if (!size) close("a compressed packet is damaged");
+      if (size.value_or(0) == 0) return !socket.is_open();
+      compressing->packed.consume(*size);
+      input.append(bytes);
+      unreported = !bytes.empty();
+    }
+    return true;
+  }
+
   void read(bool quick) {
     reading = true;
     may_miss_close = quick;
-    if (!tls) return socket.start_read(input.prepare(), shared_from_this(), quick);
-    tls->async_read_some(input.prepare(),
+    if (!tls) return socket.start_read(received().prepare(), shared_from_this(), quick);
+    tls->async_read_some(received().prepare(),
                          [self = shared_from_this()](const error_code& failure, std::size_t count) {
                            self->on_read(failure, count);
                          });
@@ -107,9 +137,10 @@ struct Stream::State : std::enable_shared_from_this<State> {
 
   void on_read(error_code failure, std::size_t count) {
     reading = false;
-    input.commit(count);
-    unreported = count > 0;
+    received().commit(count);
+    unreported = count > 0 && !compressing;
     if (failure) close(describe(failure));
+    if (compressing && reader && !unpack()) return read(false);
     if (reader)
       std::exchange(reader, nullptr).resume();
     else if (on_unawaited)
@@ -185,6 +216,15 @@ bool Stream::is_tls() const {
   return state_->tls != nullptr;
 }
 
+void Stream::start_compression(wire::CompressionAlgorithm algorithm) {
+  state_->compressing = std::make_unique<Compressing>(
+      Compressing{wire::CompressedPackets(algorithm), std::exchange(state_->input, {})});
+}
+
+bool Stream::is_compressed() const {
+  return state_->compressing != nullptr;
+}
+
 std::string_view Stream::input() const {
   return state_->input.unread();
 }
@@ -195,7 +235,7 @@ void Stream::consume(std::size_t count) {
 
 // A failed write leaves the socket open, since the other end may have sent its reason before it left.
 bool Stream::start_fill(bool quick) {
-  if (state_->unreported || !state_->socket.is_open()) return false;
+  if (state_->compressing ? state_->unpack() : state_->unreported || !state_->socket.is_open()) return false;
   if (!state_->reading) state_->read(quick);
   return true;
 }
@@ -230,7 +270,7 @@ void Stream::interrupt() {
 
 bool Stream::write_now(std::string_view& bytes) {
   if (!is_open() || bytes.empty()) return true;
-  if (state_->tls) return false;
+  if (state_->tls || state_->compressing) return false;
   error_code failure;
   bytes.remove_prefix(state_->socket.write_some(asio::buffer(bytes.data(), bytes.size()), failure));
   if (failure && failure != asio::error::would_block) state_->fail(describe(failure));
@@ -239,7 +279,13 @@ bool Stream::write_now(std::string_view& bytes) {
 
 void Stream::write_later(std::string_view bytes, std::coroutine_handle<> writer) {
   state_->writer = writer;
-  auto done = [state = state_](const error_code& failure, std::size_t /*count*/) {
+  std::unique_ptr<std::string> packed;
+  if (state_->compressing) {
+    packed = std::make_unique<std::string>();
+    state_->compressing->packets.pack(bytes, *packed);
+    bytes = *packed;
+  }
+  auto done = [state = state_, packed = std::move(packed)](const error_code& failure, std::size_t /*count*/) {
     if (failure) state->fail(describe(failure));
     if (state->writer) std::exchange(state->writer, nullptr).resume();
   };

@@ -5,6 +5,7 @@
 
 #include "io/loop.hpp"
 #include "io/tls.hpp"
+#include "wire/compression.hpp"
 
 namespace rowstash::io {
 
@@ -22,6 +23,9 @@ class Stream {
   /// Input that was read but not consumed counts as the start of the handshake.
   Task<bool> start_tls(TlsContext context, std::string host = {});
   bool is_tls() const;
+  /// From now on input and output travel in MySQL's compressed packets, and so does input that is unconsumed.
+  void start_compression(wire::CompressionAlgorithm algorithm);
+  bool is_compressed() const;
 
   /// What was read and not consumed. Its bytes stay in place until the next fill() or watch().
   std::string_view input() const;

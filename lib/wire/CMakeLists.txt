@@ -1,1 +1,1 @@
-rowstash_library(wire fmt::fmt OpenSSL::Crypto)
+rowstash_library(wire fmt::fmt OpenSSL::Crypto PkgConfig::zstd ZLIB::ZLIB)

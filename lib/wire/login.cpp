@@ -77,7 +77,8 @@ Login::Step Login::on_greeting(std::string_view payload) {
   offered_ = greeting_.capabilities & capability::handled & ~capability::tls;
   if (options_.client_tls != Use::never) offered_ |= capability::tls;
   state_ = State::hello;
-  return tell_client(with_server_capabilities(payload, offered_), Next::read_client);
+  return tell_client(with_server_capabilities(payload, offered_ | capability::compress | capability::zstd),
+                     Next::read_client);
 }
 
 Login::Step Login::on_hello(std::string_view payload) {
@@ -93,6 +94,9 @@ Login::Step Login::on_hello(std::string_view payload) {
   if (options_.client_tls == Use::always && !client_tls_)
     return refuse(access_denied, "connections must use TLS");
 
+  if ((asked & (capability::compress | capability::zstd)) != 0)
+    compression_ =
+        (asked & capability::compress) != 0 ? CompressionAlgorithm::zlib : CompressionAlgorithm::zstd;
   server_tls_ =
       options_.server_tls == Use::always || (options_.server_tls == Use::if_possible && client_tls_ &&
                                              (greeting_.capabilities & capability::tls) != 0);

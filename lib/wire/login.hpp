@@ -1,6 +1,7 @@
 // Passes a login between a client and the server, when each leg may be plain or TLS.
 #pragma once
 
+#include "wire/compression.hpp"
 #include "wire/handshake.hpp"
 #include "wire/packets.hpp"
 
@@ -48,6 +49,8 @@ class Login {
   const Greeting& greeting() const { return greeting_; }
   /// Its capabilities are those that both sides set.
   const Hello& hello() const { return hello_; }
+  /// What the client speaks once its first login is accepted. The server is not told.
+  std::optional<CompressionAlgorithm> compression() const { return compression_; }
   /// The status flags of the OK that ended the login.
   std::uint16_t status() const { return status_; }
 
@@ -78,6 +81,7 @@ class Login {
   Greeting greeting_;
   Hello hello_;
   Capabilities offered_ = 0;
+  std::optional<CompressionAlgorithm> compression_;
   bool client_tls_ = false, server_tls_ = false;
   std::uint8_t client_sequence_ = 0, server_sequence_ = 0;  ///< The next on each leg.
   std::uint16_t status_ = 0;

@@ -22,6 +22,7 @@ inline constexpr Capabilities plugin_auth = 1 << 19;
 inline constexpr Capabilities lenenc_auth = 1 << 21;
 inline constexpr Capabilities session_track = 1 << 23;
 inline constexpr Capabilities deprecate_eof = 1 << 24;
+inline constexpr Capabilities zstd = 1 << 26;
 inline constexpr Capabilities query_attributes = 1 << 27;
 inline constexpr Capabilities progress = 1ULL << 32;
 inline constexpr Capabilities bulk = 1ULL << 34;

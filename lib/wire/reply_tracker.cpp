@@ -43,6 +43,7 @@ std::size_t ReplyTracker::feed(std::string_view bytes) {
     rest.remove_prefix(skipped);
     skip_ -= skipped;
     if (skip_ != 0 || state_ >= State::file || rest.size() < header_size) break;
+    sequence_ = static_cast<std::uint8_t>(rest[3]);
     const std::size_t size = payload_size(rest);
     if (size != 0 && rest.size() == header_size) break;
     if (continued_ || is_opaque(size == 0 ? marker::ok : rest[header_size], size)) {

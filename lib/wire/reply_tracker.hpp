@@ -29,6 +29,8 @@ class ReplyTracker {
   bool malformed() const { return state_ == State::malformed; }
   /// Whether the server waits for the client to send a file. Call file_sent() once it has.
   bool wants_file() const { return state_ == State::file; }
+  /// The sequence id that the server expects of the file's first frame.
+  std::uint8_t file_sequence() const { return static_cast<std::uint8_t>(sequence_ + 1); }
   void file_sent() { state_ = State::first; }
   const Outcome& outcome() const { return outcome_; }
 
@@ -55,6 +57,7 @@ class ReplyTracker {
   void after_definitions();
 
   Capabilities capabilities_;
+  std::uint8_t sequence_ = 0;
   State state_ = State::first;
   bool prepare_ = false;
   bool cursor_ = false;

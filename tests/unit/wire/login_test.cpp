@@ -73,11 +73,13 @@ BOOST_AUTO_TEST_CASE(masks_what_the_proxy_cannot_relay) {
   const Capabilities all = kept | capability::compress | cached_metadata | optional_metadata;
   Login login({});
   expect_step(login.on_server({0, greeting_packet(all)}), Next::read_client,
-              framed({greeting_packet(kept | capability::tls)}, 0), "");
+              framed({greeting_packet(kept | capability::tls | capability::compress | capability::zstd)}, 0),
+              "");
   expect_step(login.on_client({1, hello_packet(all | capability::deprecate_eof)}), Next::read_server, "",
               framed({hello_packet(kept)}));
   expect_step(login.on_server({2, "\1\3"}), Next::read_server, framed({"\1\3"}, 2), "");
   expect_step(login.on_server({3, ok_packet()}), Next::accepted, framed({ok_packet()}, 3), "");
+  BOOST_TEST((login.compression() == CompressionAlgorithm::zlib));
   BOOST_TEST(
       (login.hello().user == "app" && login.hello().schema == "shop" && login.hello().capabilities == kept));
   BOOST_TEST(
