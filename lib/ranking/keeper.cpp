@@ -210,7 +210,8 @@ std::optional<std::vector<MemberChange>> Keeper::replay(cache::Stamp from, cache
 std::string Keeper::build(const RankedTable& ranked, std::uint64_t catalog_version, cache::Stamp from,
                           Writer& writer, io::Loop& loop) {
   const io::Time start = io::Clock::now();
-  if (!pace_.allows(start) || !inputs_.ledger.current(start)) return waiting_for("its next build");
+  const cache::Position redefined = backlog_.status().hidden;
+  if (!pace_.allows(start, redefined) || !inputs_.ledger.current(start)) return waiting_for("its next build");
   // DDL retires the catalog before its change is visible, so the definition is that of `from`.
   if (inputs_.catalog.version() != catalog_version) return waiting_for("the catalog");
   set_condition(waiting_for("its build"));
@@ -220,10 +221,11 @@ std::string Keeper::build(const RankedTable& ranked, std::uint64_t catalog_versi
     const auto connection = connect();
     rows = load_table(*connection, ranked, writer);
   } catch (const std::exception&) {
-    pace_.on_build(start, io::Clock::now(), true);
+    pace_.on_build(start, io::Clock::now());
+    pace_.on_failure(io::Clock::now(), redefined);
     throw;
   }
-  pace_.on_build(start, io::Clock::now(), false);
+  pace_.on_build(start, io::Clock::now());
 
   // The read saw every change up to `from`, and none that the log has yet to tell of after a sync.
   while (!loop.block_on(inputs_.log.sync())) {

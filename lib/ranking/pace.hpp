@@ -10,11 +10,19 @@ namespace rowstash::ranking {
 /// A table that keeps needing builds is read for no more than a fifth of the time, after a first burst.
 class Pace {
  public:
-  bool allows(cache::Time now) const { return now >= std::max(paid_at_ - credit, retry_at_); }
+  /// `redefined` is the position of the table's last change that came without its rows, such as DDL. A build
+  /// that failed is tried again at once after another: that change may have caused the failure, or have
+  /// mended it.
+  bool allows(cache::Time now, cache::Position redefined) const {
+    return now >= paid_at_ - credit && (now >= retry_at_ || redefined != failed_under_);
+  }
 
-  void on_build(cache::Time start, cache::Time end, bool failed) {
+  void on_build(cache::Time start, cache::Time end) {
     paid_at_ = std::min(std::max(paid_at_, start) + (end - start) * time_per_build, end + credit + max_pause);
-    if (failed) retry_at_ = end + failure_pause;
+  }
+  void on_failure(cache::Time now, cache::Position redefined) {
+    retry_at_ = now + failure_pause;
+    failed_under_ = redefined;
   }
 
  private:
@@ -22,6 +30,7 @@ class Pace {
   static constexpr std::chrono::seconds credit{30}, max_pause{60}, failure_pause{1};
 
   cache::Time paid_at_, retry_at_;
+  cache::Position failed_under_ = 0;
 };
 
 }  // namespace rowstash::ranking

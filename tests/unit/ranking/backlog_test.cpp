@@ -95,14 +95,24 @@ BOOST_AUTO_TEST_CASE(a_state_is_read_back_only_whole) {
     BOOST_TEST(!SetsState::parse(text), text);
 }
 
+BOOST_AUTO_TEST_CASE(a_failed_build_is_tried_again_after_a_pause_or_after_ddl) {
+  using namespace std::chrono_literals;
+  Pace pace;
+  const cache::Time now = cache::Clock::now();
+  pace.on_failure(now, 100);
+  BOOST_TEST(!pace.allows(now + 900ms, 100));
+  BOOST_TEST(pace.allows(now + 1s, 100));
+  BOOST_TEST(pace.allows(now, 120));
+}
+
 BOOST_AUTO_TEST_CASE(endless_builds_take_a_fifth_of_the_time_after_a_burst) {
   using namespace std::chrono_literals;
   Pace pace;
   const cache::Time start = cache::Clock::now();
   int early = 0, late = 0;
   for (cache::Time now = start; now < start + 200s; now += 1s) {
-    if (!pace.allows(now)) continue;
-    pace.on_build(now, now + 1s, false);
+    if (!pace.allows(now, 0)) continue;
+    pace.on_build(now, now + 1s);
     early += now < start + 5s ? 1 : 0;
     late += now >= start + 100s ? 1 : 0;
   }
