@@ -55,6 +55,14 @@ Command::Command(const Script& script, std::string_view key) : Command("EVALSHA"
   add(script.digest()).add(1).add_key(key);
 }
 
+// Neither node of a move runs a command on several keys unless it has them all, and the second never exists.
+Command Command::on_whole_slot(const Script& script, std::string_view key) {
+  Command command("EVALSHA");
+  command.script_ = &script;
+  command.add(script.digest()).add(2).add_key(key).add(std::string(key) + "!absent");
+  return command;
+}
+
 Command& Command::add(std::string_view word) {
   words_.append(word);
   sizes_.push_back(word.size());

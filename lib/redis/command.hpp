@@ -28,6 +28,8 @@ struct Reply {
   bool failed() const { return kind >= Kind::error; }
   /// Whether Redis refused the command with an error that starts with `code`, such as "OOM".
   bool is_error(std::string_view code) const { return kind == Kind::error && text.starts_with(code); }
+  /// Whether a cluster refused the command only because its slot is on the way to another node.
+  bool is_moving() const { return is_error("TRYAGAIN") || is_error("ASK ") || is_error("MOVED "); }
 };
 
 /// A Lua script, sent by its digest and in full when Redis lacks it. It outlives the calls that use it.
@@ -55,6 +57,9 @@ class Command {
   Command(std::string_view name, std::string_view key);
   /// With one declared key. The script may use others with the same hash tag.
   Command(const Script& script, std::string_view key);
+  /// For a script that needs all the keys of a hash tag in one place. While their slot is being moved it does
+  /// not run, and the reply is_moving().
+  static Command on_whole_slot(const Script& script, std::string_view key);
 
   Command& add(std::string_view word);
   Command& add(std::int64_t number);

@@ -57,7 +57,7 @@ io::Task<std::optional<wire::Error>> QueueAdmin::fence_all(std::uint64_t holder)
   std::vector<Claim> claims;
   for (const sql::TableName& table : queue_.settings().tables)
     claims.push_back({table_id(table), std::string(any_row)});
-  Fences::Passage passage = co_await fences_.pass(holder, std::move(claims), queue_.deadline());
+  Fences::Passage passage = co_await fences_.pass(holder, std::move(claims), {queue_.deadline()});
   co_return std::move(passage.error);
 }
 

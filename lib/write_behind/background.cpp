@@ -46,17 +46,11 @@ Background::Background(const policy::Config& config, mysql::CatalogKeeper& catal
   tables(await_catalog(catalog, io::Clock::now() + max_catalog_wait));
   if (queue.settings().preload) io::Loop().block_on(preload());
   watcher_.spawn(watch());
-}
-
-io::Task<std::optional<wire::Error>> Background::drain() {
-  std::vector<Claim> claims;
-  for (const sql::TableName& table : queue.settings().tables) claims.push_back({table_id(table)});
-  Fences::Passage passage = co_await fences.pass(UINT64_MAX, std::move(claims), queue.deadline());
-  co_return std::move(passage.error);
+  watcher_.spawn(watch_stalls());
 }
 
 io::Task<> Background::preload() {
-  co_await drain();
+  co_await fences.drain();
   const ListedTablesPtr listed = tables(nullptr);
   for (const ListedTablePtr& table : listed->tables) {
     const std::size_t count = co_await loader.preload(table);
@@ -65,7 +59,7 @@ io::Task<> Background::preload() {
 }
 
 io::Task<> Background::leave() {
-  const auto error = co_await drain();
+  const auto error = co_await fences.drain();
   if (error) spdlog::warn("write-behind: changes may be left in the queue, for the next proxy to apply");
   co_await worker.resign();
 }
@@ -80,6 +74,13 @@ ListedTablesPtr Background::tables(const sql::CatalogPtr& catalog) const {
 QueueStatus Background::status() const {
   const std::lock_guard lock(mutex_);
   return status_;
+}
+
+io::Task<> Background::watch_stalls() {
+  for (;;) {
+    co_await io::sleep(watch_interval);
+    co_await starts.watch();
+  }
 }
 
 io::Task<> Background::watch() {

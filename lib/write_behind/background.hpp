@@ -5,6 +5,7 @@
 #include "write_behind/preflight.hpp"
 #include "write_behind/queue_worker.hpp"
 #include "write_behind/row_loader.hpp"
+#include "write_behind/transaction_starts.hpp"
 
 namespace rowstash::write_behind {
 
@@ -26,14 +27,15 @@ class Background {
   mysql::CatalogKeeper& catalogs;
   Queue queue;
   Fences fences{queue};
+  TransactionStarts starts{queue, fences};
   RowLoader loader;
   QueueWorker worker;
   QueueAdmin admin;
 
  private:
-  io::Task<std::optional<wire::Error>> drain();
   io::Task<> preload();
   io::Task<> watch();
+  io::Task<> watch_stalls();
 
   mutable std::mutex mutex_;
   mutable ListedTablesPtr tables_;

@@ -14,8 +14,7 @@ ScriptArguments Fences::describe(const std::string& token, const std::vector<Cla
   return words;
 }
 
-io::Task<Fences::Passage> Fences::pass(std::uint64_t connection, std::vector<Claim> claims,
-                                       io::Time deadline) {
+io::Task<Fences::Passage> Fences::pass(std::uint64_t connection, std::vector<Claim> claims, WaitLimit limit) {
   {
     const std::lock_guard lock(mutex_);
     for (const auto& entry : fences_) {
@@ -31,7 +30,7 @@ io::Task<Fences::Passage> Fences::pass(std::uint64_t connection, std::vector<Cla
   const ScriptArguments words = describe(token, claims);
   const io::Time asked = io::Clock::now();
   ScriptReply step = co_await queue_.run(scripts::hold_back, words);
-  while (step.outcome == ScriptOutcome::unready && io::Clock::now() < deadline) {
+  while (step.outcome == ScriptOutcome::unready && !limit.is_reached()) {
     co_await io::sleep(std::chrono::milliseconds(20));
     step = co_await queue_.run(scripts::hold_back, words);
   }
@@ -43,9 +42,16 @@ io::Task<Fences::Passage> Fences::pass(std::uint64_t connection, std::vector<Cla
     fences_.emplace(token, Fence{connection, std::move(claims), asked});
   }
   Passage passage{.position = step.number(0)};
-  passage.error = co_await queue_.await(passage.position, deadline);
+  passage.error = co_await queue_.await(passage.position, limit);
   if (passage.error) co_await release(token);
   co_return passage;
+}
+
+io::Task<std::optional<wire::Error>> Fences::drain() {
+  std::vector<Claim> claims;
+  for (const sql::TableName& table : queue_.settings().tables) claims.push_back({table_id(table)});
+  Passage passage = co_await pass(UINT64_MAX, std::move(claims), {queue_.deadline()});
+  co_return std::move(passage.error);
 }
 
 io::Task<> Fences::lift(std::uint64_t connection) {

@@ -21,7 +21,9 @@ class Fences {
     QueuePosition position = 0;        ///< Of the last change that was waited for.
   };
   /// Fences the claims, then waits until all that was queued for their tables is applied.
-  io::Task<Passage> pass(std::uint64_t connection, std::vector<Claim> claims, io::Time deadline);
+  io::Task<Passage> pass(std::uint64_t connection, std::vector<Claim> claims, WaitLimit limit);
+  /// Waits for all that is queued, for at most max_wait. It raises no fence.
+  io::Task<std::optional<wire::Error>> drain();
   io::Task<> lift(std::uint64_t connection);
   /// Call it at least once a second.
   io::Task<> renew();

@@ -11,7 +11,7 @@
 namespace rowstash::write_behind {
 namespace {
 
-constexpr unsigned no_such_table = 1146, no_such_row = 1032;
+constexpr unsigned no_such_table = 1146, no_such_row = 1032, not_updatable = 1288;
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 2> own_tables = {{
     {"rowstash_queue",
@@ -22,17 +22,17 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 2> own_table
      "entry MEDIUMBLOB NOT NULL"},
 }};
 
-/// Whether the error tells of the server's state, not of the change, which can then succeed later.
+/// Whether the error is known to tell of the server's state, not of the change, which can then succeed later.
 bool will_pass(const mysql::Error& error) {
-  static constexpr std::array<unsigned, 24> codes = {
-      1021, 1030, 1114, 1598,              // a full or failing disk
-      1037, 1038, 1041, 1206, 1226, 1461,  // no memory, or a limit
-      1020, 1205, 1213, 1412, 1615,        // other transactions, or DDL
-      1036, 1290, 1792, 1836,              // read-only
-      1180, 1317, 1927, 1969, 3024};       // a failed commit, KILL, or a time limit
+  static constexpr std::array codes = {
+      1021U, 1030U, 1114U, 1598U, 1034U, 1194U, 1195U,         // a full or failing disk, or a table to repair
+      1037U, 1038U, 1041U, 1135U, 1206U, 1226U, 1461U, 1637U,  // no memory, or a limit
+      1020U, 1205U, 1213U, 1223U, 1412U, 1615U,                // other transactions, or DDL
+      1036U, 1290U, 1792U, 1836U, 1874U, 3989U,                // read-only
+      1044U, 1142U, 1143U,                                     // a grant that is missing
+      1180U, 3100U, 1317U, 1927U, 1969U, 3024U};               // a failed commit, KILL, or a time limit
   return error.lost() || error.state.starts_with("08") || error.state.starts_with("40") ||
-         (error.code >= 2000 && error.code < 3000) ||
-         std::find(codes.begin(), codes.end(), error.code) != codes.end();
+         (error.code >= 2000 && error.code < 3000) || std::ranges::count(codes, error.code) != 0;
 }
 
 bool inserts_alike(const QueuedWrite& a, const QueuedWrite& b) {
@@ -153,8 +153,9 @@ std::optional<std::string> Journal::attempt(std::vector<QueuedWrite> changes) {
     return a.inserts && (!b.inserts || a.table < b.table);
   });
   server_.query("SAVEPOINT attempt");
+  std::span<const QueuedWrite> rest = changes;
   try {
-    for (std::span<const QueuedWrite> rest = changes; !rest.empty();) {
+    while (!rest.empty()) {
       std::size_t count = 1;
       while (count < std::min<std::size_t>(rest.size(), 32) && inserts_alike(rest[0], rest[count])) ++count;
       count = std::bit_floor(count);  // Few sizes make few statements to prepare.
@@ -169,7 +170,19 @@ std::optional<std::string> Journal::attempt(std::vector<QueuedWrite> changes) {
     if (will_pass(error)) throw;
     // This throws if the error has undone the whole transaction.
     server_.query("ROLLBACK TO attempt");
+    require_writable(rest[0]);
     return fmt::format("{}: {}", error.code, error.what());
+  }
+}
+
+void Journal::require_writable(const QueuedWrite& change) {
+  const auto key = std::ranges::find_if(change.terms, &Term::is_key);
+  try {
+    server_.query(fmt::format("UPDATE {0} SET {1} = {1} WHERE FALSE", sql::quote_name(change.table),
+                              sql::quote_name(key->column)));
+  } catch (const mysql::Error& error) {
+    // In this class are a table, a schema or a column that is gone, and nothing says that it will be back.
+    if (will_pass(error) || !(error.state.starts_with("42") || error.code == not_updatable)) throw;
   }
 }
 

@@ -62,6 +62,9 @@ class Journal {
   /// Gives the server's refusal, with nothing changed; or else nothing.
   std::optional<std::string> attempt(std::vector<QueuedWrite> changes);
   std::optional<std::string> attempt(const StreamEntry& entry, const std::set<QueuePosition>& dead);
+  /// Throws if the server refuses even a write of no rows to the change's table: the change is then not at
+  /// fault.
+  void require_writable(const QueuedWrite& change);
   void insert(std::span<const QueuedWrite> changes);
   void update(const QueuedWrite& change);
 

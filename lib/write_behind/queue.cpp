@@ -15,7 +15,7 @@ namespace {
 constexpr std::array<std::string_view, 11> outcome_names = {
     "done", "wait", "load", "seed", "again", "fenced", "direct", "full", "unready", "late", "foreign"};
 
-constexpr std::chrono::milliseconds max_pause{100}, script_window{2000};
+constexpr std::chrono::milliseconds max_pause{100}, script_window{2000}, moving_pause{10};
 
 std::int64_t in_microseconds(io::Time time) {
   return time.time_since_epoch() / std::chrono::microseconds(1);
@@ -69,10 +69,11 @@ io::Task<ScriptReply> Queue::run(const redis::Script& script, const ScriptArgume
   for (int attempt = 0; step.outcome == ScriptOutcome::late && (attempt < 2 || io::Clock::now() < give_up);
        ++attempt) {
     const io::Time too_late = io::Clock::now() + window;
-    redis::Command command(script, state_key_);
+    auto command = redis::Command::on_whole_slot(script, state_key_);
     command.add(in_microseconds(too_late) + clock_offset_.load());
     for (const std::string& word : words.all()) command.add(word);
     redis::Reply reply = co_await redis_.call(std::move(command));
+    if (reply.is_moving()) co_await io::sleep(moving_pause);
     step = read(std::move(reply));
     step.too_late = too_late;
   }
@@ -83,6 +84,8 @@ ScriptReply Queue::read(redis::Reply reply) {
   // A script that fails half way keeps what it has done.
   if (reply.kind == redis::Reply::Kind::unknown || reply.text.find("user_script") != std::string::npos)
     return {.outcome = ScriptOutcome::unknown, .cause = reply.text};
+  if (reply.is_moving())
+    return {.outcome = ScriptOutcome::late, .cause = "the queue is being moved to another node"};
   if (reply.elements.size() < 3) return {.outcome = ScriptOutcome::failed, .cause = reply.text};
   clock_offset_ = reply.elements[1].integer - in_microseconds(io::Clock::now());
   const QueuePosition applied = reply.elements[2].integer;
@@ -96,13 +99,13 @@ ScriptReply Queue::read(redis::Reply reply) {
   return step;
 }
 
-io::Task<std::optional<wire::Error>> Queue::await(QueuePosition position, io::Time deadline) {
+io::Task<std::optional<wire::Error>> Queue::await(QueuePosition position, WaitLimit limit) {
   awaited_.raise(position);
   ScriptArguments words;
   words.count(position);
   // Only this proxy's own worker and statements raise the gate.
   for (std::chrono::milliseconds pause{4}; applied() < position; pause = std::min(pause * 3 / 2, max_pause)) {
-    if (io::Clock::now() >= deadline)
+    if (limit.is_reached())
       co_return wire::Error{
           .code = 1205,  // ER_LOCK_WAIT_TIMEOUT, which applications know to retry.
           .message =

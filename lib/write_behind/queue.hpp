@@ -22,7 +22,7 @@ enum class ScriptOutcome : std::uint8_t {
   direct,   ///< Only the server can tell what would happen.
   full,     ///< The queue is.
   unready,  ///< Redis has none of the queue's keys, and the worker has yet to make them.
-  late,     ///< The script came after its deadline.
+  late,     ///< The script came after its deadline, or while a cluster was moving the queue's keys.
   foreign,  ///< The queue is in another version of the format.
   failed,   ///< Redis did not run it.
   unknown,  ///< Redis did not answer.
@@ -41,6 +41,14 @@ struct ScriptReply {
   const std::string& text(std::size_t index) const { return values.at(index).text; }
   /// For a client whose statement has had no effect, because of this.
   wire::Error error() const;
+};
+
+/// How long a statement may wait.
+struct WaitLimit {
+  io::Time deadline;
+  io::Interrupt kill_switch;
+
+  bool is_reached() const { return io::Clock::now() >= deadline || kill_switch.fired(); }
 };
 
 /// A script's arguments.
@@ -81,8 +89,8 @@ class Queue {
   ScriptArguments about(const ListedTable& table);
 
   io::Task<ScriptReply> run(const redis::Script& script, const ScriptArguments& words);
-  /// Hurries the worker. Gives an error unless all changes up to `position` are applied by the deadline.
-  io::Task<std::optional<wire::Error>> await(QueuePosition position, io::Time deadline);
+  /// Hurries the worker. Gives an error unless all changes up to `position` are applied within the limit.
+  io::Task<std::optional<wire::Error>> await(QueuePosition position, WaitLimit limit);
   /// As last heard of.
   QueuePosition applied() const { return static_cast<QueuePosition>(applied_.value()); }
   /// The highest position that a statement in this proxy has waited for.

@@ -59,7 +59,7 @@ ScriptArguments words_for(const ListedTable& table, const WritePlan& write, cons
 }  // namespace
 
 io::Task<shortcut::Answer> RowHashes::write(ListedTablePtr table, const WritePlan& write, bool counts_matched,
-                                            io::Time deadline) {
+                                            WaitLimit limit) {
   const bool inserts = write.change.inserts;
   const io::Time patience =
       io::Clock::now() + std::min<io::Clock::duration>(fence_patience, queue_.settings().max_wait / 2);
@@ -75,12 +75,12 @@ io::Task<shortcut::Answer> RowHashes::write(ListedTablePtr table, const WritePla
         co_return shortcut::Pass{};
       case ScriptOutcome::fenced:
       case ScriptOutcome::unready:
-        if (io::Clock::now() >= patience) co_return shortcut::Pass{};
+        if (io::Clock::now() >= patience || limit.kill_switch.fired()) co_return shortcut::Pass{};
         co_await io::sleep(pause);
         pause = std::min(pause * 2, std::chrono::milliseconds(32));
         continue;
       case ScriptOutcome::wait: {
-        auto error = co_await queue_.await(step.number(0), deadline);
+        auto error = co_await queue_.await(step.number(0), limit);
         if (error) co_return std::move(*error);
         break;
       }

@@ -17,7 +17,7 @@ class RowHashes {
   /// Gives Accepted once the change is in the queue; or an error; or Pass, with nothing changed, if the
   /// server must have it. `counts_matched`: the client asked for the rows matched, not those changed.
   io::Task<shortcut::Answer> write(ListedTablePtr table, const WritePlan& write, bool counts_matched,
-                                   io::Time deadline);
+                                   WaitLimit limit);
 
   struct Peeked {
     std::optional<wire::Error> error;

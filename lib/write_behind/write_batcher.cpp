@@ -42,7 +42,7 @@ io::Task<> WriteBatcher::send_batches(Destination destination) {
           all.outcome == ScriptOutcome::done ? ScriptReply::of(std::move(all.values.at(i).elements), 1) : all;
       batch[i]->arrived.set();
     }
-    if (all.outcome != ScriptOutcome::unknown) continue;
+    if (all.outcome != ScriptOutcome::unknown && all.outcome != ScriptOutcome::late) continue;
 
     // Those behind would each wait as long again.
     const Batch unsent = take_batch(destination, SIZE_MAX);

@@ -47,6 +47,19 @@ bool may_start_transaction(const sql::Analysis& analysis) {
   return analysis.has(sql::ends_transaction) && analysis.kind != sql::Kind::finish;
 }
 
+bool takes_snapshot(const Statement& statement) {
+  return statement.analysis.kind != sql::Kind::begin ||
+         std::ranges::any_of(statement.request.scan.tokens,
+                             [](const sql::Token& token) { return sql::same_word(token.text, "SNAPSHOT"); });
+}
+
+/// Whether it may read from the snapshot of a transaction.
+bool reads_snapshot(const Statement& statement) {
+  return statement.analysis.kind != sql::Kind::change && !statement.analysis.has(sql::locks_rows) &&
+         (statement.settings == nullptr ||
+          statement.settings->isolation != session::Isolation::read_committed);
+}
+
 /// Whether the locks of what it reads may outlast the statement. They would hold up the worker.
 bool keeps_locks(const Statement& statement) {
   return !statement.stands_alone &&
@@ -96,19 +109,20 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
   }
 
   io::Task<Answer> answer(const Statement& statement, Channel& channel) override {
-    const io::Time deadline = background_.queue.deadline();
+    const WaitLimit limit{background_.queue.deadline(), statement.kill_switch};
     ListedTablePtr table;
     if (connection_obstacle(statement).empty()) table = table_of(statement);
     if (table && statement.analysis.kind == sql::Kind::change)
-      co_return co_await write(statement, channel, table, deadline);
+      co_return co_await write(statement, channel, table, limit);
     if (table) {
-      std::optional<Answer> answer = co_await read(statement, channel, table, deadline);
+      std::optional<Answer> answer = co_await read(statement, channel, table, limit);
       if (answer) co_return std::move(*answer);
     }
-    co_return co_await pass(statement, channel, claims_of(statement), deadline);
+    co_return co_await pass(statement, channel, claims_of(statement), limit);
   }
 
   io::Task<> after_passed(std::uint64_t connection, bool holds_nothing) override {
+    background_.starts.after_statement(connection, holds_nothing);
     if (holds_nothing) co_await background_.fences.lift(connection);
   }
 
@@ -199,7 +213,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
   }
 
   io::Task<Answer> write(const Statement& statement, Channel& channel, ListedTablePtr table,
-                         io::Time deadline) {
+                         WaitLimit limit) {
     const WritePlan plan = plan_write(on_table(statement, *table));
     const bool is_queueable = plan.obstacle.empty() && background_.is_fit();
     const std::uint64_t epoch = ledger_.privilege_epoch();
@@ -208,7 +222,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
     const bool is_permitted = permission.epoch == epoch && io::Clock::now() < permission.expires;
     if (is_queueable && is_permitted) {
       const bool counts_matched = (statement.capabilities & wire::capability::found_rows) != 0;
-      Answer answer = co_await rows_.write(table, plan, counts_matched, deadline);
+      Answer answer = co_await rows_.write(table, plan, counts_matched, limit);
       if (auto* error = std::get_if<wire::Error>(&answer)) co_return refuse(std::move(*error));
       if (!std::holds_alternative<shortcut::Pass>(answer)) {
         ++accepted_;
@@ -222,7 +236,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
     if (written.size() == 1 || plan.obstacle.empty())
       for (Claim& claim : claims)
         if (claim.table == table->id) claim.scope = plan.scope;
-    Answer answer = co_await pass(statement, channel, std::move(claims), deadline);
+    Answer answer = co_await pass(statement, channel, std::move(claims), limit);
     if (!is_queueable || is_permitted || !std::holds_alternative<shortcut::Pass>(answer)) co_return answer;
     const Channel::Relayed relayed = co_await channel.relay();
     if (relayed.outcome.error == 0)
@@ -234,12 +248,12 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
 
   /// Nothing if the read must wait for all of its table's changes.
   io::Task<std::optional<Answer>> read(const Statement& statement, Channel& channel, ListedTablePtr table,
-                                       io::Time deadline) {
+                                       WaitLimit limit) {
     const auto key = plan_read(on_table(statement, *table));
     if (!key) co_return std::nullopt;
     RowHashes::Peeked peeked = co_await rows_.peek(*table, *key);
     if (!peeked.error && !peeked.hash)
-      peeked.error = co_await background_.queue.await(peeked.unapplied, deadline);
+      peeked.error = co_await background_.queue.await(peeked.unapplied, limit);
     if (peeked.error) co_return refuse(std::move(*peeked.error));
     if (!peeked.hash) co_return co_await after_waiting(statement, channel, peeked.visible);
 
@@ -260,15 +274,27 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
   }
 
   io::Task<Answer> pass(const Statement& statement, Channel& channel, std::vector<Claim> claims,
-                        io::Time deadline) {
-    // A transaction that may never touch these tables does not fail for them.
-    const bool is_precaution = claims.empty();
-    if (is_precaution && may_start_transaction(statement.analysis))
+                        WaitLimit limit) {
+    TransactionStarts& starts = background_.starts;
+    if (claims.empty()) {
+      if (may_start_transaction(statement.analysis))
+        co_await starts.before_start(statement.connection, takes_snapshot(statement));
+      co_return shortcut::Pass{};
+    }
+    const auto ahead = starts.went_ahead(statement.connection);
+    const bool catches_up = ahead && !ahead->may_have_snapshot();
+    if (catches_up)
       for (const sql::TableName& table : tables()) claims.push_back({table_id(table)});
     Fences::Passage passage =
-        co_await background_.fences.pass(statement.connection, std::move(claims), deadline);
-    if (is_precaution) co_return shortcut::Pass{};
+        co_await background_.fences.pass(statement.connection, std::move(claims), limit);
     if (passage.error) co_return refuse(std::move(*passage.error));
+    if (catches_up)
+      starts.forget(statement.connection);
+    else if (ahead && passage.position > ahead->applied && reads_snapshot(statement))
+      co_return refuse(
+          {.code = 1205,  // ER_LOCK_WAIT_TIMEOUT, which applications know to retry.
+           .message = "Rowstash: the transaction began while the write-behind queue was stalled, and its "
+                      "snapshot may lack queued changes; try restarting transaction"});
     ++passed_;
     co_return co_await after_waiting(statement, channel, passage.position);
   }

@@ -258,8 +258,10 @@ BOOST_AUTO_TEST_CASE(a_connection_keeps_its_own_view) {
   const std::string size = "SELECT COUNT(*) FROM p", all = "SELECT id FROM p ORDER BY score, id";
   BOOST_TEST(board.ranks(size));
   BOOST_TEST(board.passes("/* rowstash: skip */ " + size));
-  BOOST_TEST(board.ranks(all));
-  twin.same("SELECT FOUND_ROWS()");
+  for (const char* limit : {"", " LIMIT 1, 1", " LIMIT 5000, 1"}) {
+    BOOST_TEST(board.ranks(all + limit));
+    twin.same("SELECT FOUND_ROWS()");
+  }
 
   twin.set("BEGIN");
   twin.same(size);
