@@ -13,12 +13,17 @@ struct Greeting {
   std::uint32_t connection_id = 0;
   Capabilities capabilities = 0;
   std::string nonce;
+  std::uint8_t collation = 0;
+  std::string plugin;
 };
 
 /// What a client says of itself, in its answer to the greeting or in a change of user.
 struct Hello {
   Capabilities capabilities = 0;
   std::string user, schema, plugin;
+  std::uint16_t collation = 0;  ///< Zero if a change of user names none.
+  std::string proof;            ///< Of its password, by `plugin`.
+  std::string attributes;       ///< As they came, with their length.
 };
 
 /// The fixed part of a client's answer. On its own, it asks for TLS.
@@ -27,6 +32,8 @@ inline constexpr std::size_t hello_prefix_size = 32;
 std::optional<Greeting> parse_greeting(std::string_view payload);
 /// `payload` is one that parse_greeting accepts.
 std::string with_server_capabilities(std::string_view payload, Capabilities capabilities);
+/// The same greeting for another connection. `nonce` is as long as the one that it replaces.
+std::string with_id_and_nonce(std::string_view payload, std::uint32_t id, std::string_view nonce);
 
 /// Of an answer or a request for TLS. Zero if it is too short.
 Capabilities client_capabilities(std::string_view payload);
@@ -35,5 +42,9 @@ std::optional<Hello> parse_hello(std::string_view payload);
 std::string with_client_capabilities(std::string_view payload, Capabilities capabilities);
 
 std::optional<Hello> parse_change_user(std::string_view payload, Capabilities capabilities);
+
+/// These two need the capabilities secure_connection and plugin_auth, and a proof under 251 bytes.
+std::string encode_hello(const Hello& hello);
+std::string encode_change_user(const Hello& hello);
 
 }  // namespace rowstash::wire

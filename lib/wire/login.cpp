@@ -5,25 +5,15 @@
 #include <utility>
 
 #include "wire/password_cipher.hpp"
+#include "wire/password_proof.hpp"
 
 namespace rowstash::wire {
-namespace {
-
-constexpr std::uint16_t bad_handshake = 1043;
-constexpr std::uint16_t access_denied = 1045;
-constexpr std::uint16_t unsupported_auth = 1251;
-
-constexpr std::string_view caching_sha2 = "caching_sha2_password";
-constexpr std::string_view fast_auth_done = "\x01\x03";
-constexpr std::string_view full_auth_needed = "\x01\x04";
-constexpr std::string_view key_request = "\x02";
-
-}  // namespace
 
 Login::Step Login::on_server(const Frame& frame) {
   server_sequence_ = frame.sequence + 1;
   if (frame.payload.starts_with(marker::error)) return tell_client(frame.payload, Next::denied);
   if (state_ == State::greeting) return on_greeting(frame.payload);
+  if (state_ == State::late_greeting) return on_late_greeting(frame.payload);
   if (state_ == State::server_key) return on_server_key(frame.payload);
   return on_exchange(frame.payload);
 }
@@ -35,6 +25,9 @@ Login::Step Login::on_client(const Frame& frame) {
   switch (state_) {
     case State::hello:
       return on_hello(frame.payload);
+    case State::proof:
+      hello_.proof = frame.payload;
+      return {Next::check_password};
     case State::clear_password:
       held_ = frame.payload;
       state_ = State::server_key;
@@ -64,6 +57,8 @@ Login::Step Login::change_user(const Frame& frame) {
   auto hello = parse_change_user(frame.payload, hello_.capabilities);
   if (!hello) return refuse(bad_handshake, "the change of user is malformed");
   hello_ = std::move(*hello);
+  changes_user_ = true;
+  if (greeted_here_) return {Next::choose_account};
   return plugin_is_safe() ? tell_server(frame.payload) : refuse_plugin();
 }
 
@@ -74,6 +69,7 @@ Login::Step Login::on_greeting(std::string_view payload) {
   if (options_.server_tls == Use::always && (greeting_.capabilities & capability::tls) == 0)
     return refuse(bad_handshake, "TLS to the server is required, but the server does not offer it");
   nonce_ = greeting_.nonce;
+  server_id_ = greeted_here_ ? 0 : greeting_.connection_id;
   offered_ = greeting_.capabilities & capability::handled & ~capability::tls;
   if (options_.client_tls != Use::never) offered_ |= capability::tls;
   state_ = State::hello;
@@ -97,16 +93,18 @@ Login::Step Login::on_hello(std::string_view payload) {
   if ((asked & (capability::compress | capability::zstd)) != 0)
     compression_ =
         (asked & capability::compress) != 0 ? CompressionAlgorithm::zlib : CompressionAlgorithm::zstd;
-  server_tls_ =
-      options_.server_tls == Use::always || (options_.server_tls == Use::if_possible && client_tls_ &&
-                                             (greeting_.capabilities & capability::tls) != 0);
+  server_tls_ = tls_to_server() != Use::never && (greeting_.capabilities & capability::tls) != 0;
   const Capabilities passed = (hello_.capabilities & ~capability::tls) | (asked & capability::not_mariadb) |
                               (server_tls_ ? capability::tls : 0);
   std::string answer = with_client_capabilities(payload, passed);
   auto hello = parse_hello(answer);
   if (!hello) return refuse(bad_handshake, "the login is malformed");
   hello_ = std::move(*hello);
-  if (!plugin_is_safe()) return refuse_plugin();
+  if (greeted_here_) return {Next::choose_account};
+  return plugin_is_safe() ? send_hello(std::move(answer)) : refuse_plugin();
+}
+
+Login::Step Login::send_hello(std::string answer) {
   state_ = server_tls_ ? State::securing_server : State::exchange;
   if (!server_tls_) return tell_server(answer);
   held_ = std::move(answer);
@@ -158,7 +156,7 @@ bool Login::plugin_is_safe() const {
   const std::string& plugin = hello_.plugin;
   if (client_tls_ && server_tls_) return true;
   if (plugin == "sha256_password") return client_tls_ == server_tls_;
-  return plugin.empty() || plugin == caching_sha2 || plugin == "mysql_native_password" ||
+  return plugin.empty() || plugin == caching_sha2 || plugin == native_password ||
          plugin == "client_ed25519" || plugin == "parsec";
 }
 

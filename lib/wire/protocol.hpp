@@ -15,11 +15,16 @@ inline constexpr Capabilities long_flag = 1 << 2;
 inline constexpr Capabilities with_schema = 1 << 3;
 inline constexpr Capabilities no_schema = 1 << 4;
 inline constexpr Capabilities compress = 1 << 5;
+inline constexpr Capabilities ignore_space = 1 << 8;
 inline constexpr Capabilities protocol_41 = 1 << 9;
+inline constexpr Capabilities interactive = 1 << 10;
 inline constexpr Capabilities tls = 1 << 11;
 inline constexpr Capabilities secure_connection = 1 << 15;
+inline constexpr Capabilities multi_statements = 1 << 16;
 inline constexpr Capabilities plugin_auth = 1 << 19;
+inline constexpr Capabilities connect_attributes = 1 << 20;
 inline constexpr Capabilities lenenc_auth = 1 << 21;
+inline constexpr Capabilities expired_passwords = 1 << 22;
 inline constexpr Capabilities session_track = 1 << 23;
 inline constexpr Capabilities deprecate_eof = 1 << 24;
 inline constexpr Capabilities zstd = 1 << 26;
@@ -34,6 +39,9 @@ inline constexpr Capabilities handled =
     (((1ULL << 25) - 1) & ~compress) | query_attributes | 3ULL << 30 | progress | bulk | extended_metadata;
 /// Those that change a result in a way that ReplyWriter cannot make up for.
 inline constexpr Capabilities shaping = no_schema | extended_metadata;
+/// Those that mean nothing once the login is over.
+inline constexpr Capabilities of_login = not_mariadb | with_schema | tls | secure_connection | plugin_auth |
+                                         connect_attributes | lenenc_auth | expired_passwords | 3ULL << 30;
 }  // namespace capability
 
 namespace status {
@@ -59,6 +67,7 @@ enum class Command : std::uint8_t {
   drop_db = 0x06,
   refresh = 0x07,
   statistics = 0x09,
+  process_kill = 0x0C,
   ping = 0x0E,
   change_user = 0x11,
   binlog_dump = 0x12,
