@@ -13,7 +13,7 @@ namespace {
 using backend::Disconnect;
 using Cause = Disconnect::Cause;
 
-session::Session start_session(Services& services, const wire::Login& login, std::uint64_t privilege_epoch) {
+session::Session start_session(Services& services, const wire::Login& login, cache::Time login_began) {
   const cache::Time now = cache::Clock::now();
   sql::ServerFactsPtr facts = services.catalog.server().facts();
   return {{.capabilities = login.hello().capabilities,
@@ -21,7 +21,7 @@ session::Session start_session(Services& services, const wire::Login& login, std
            .facts = facts,
            .schema = login.hello().schema,
            .status = login.status()},
-          session::Privileges(services.ledger, privilege_epoch, now),
+          session::Privileges(services.ledger, login_began, now),
           now};
 }
 
@@ -29,11 +29,11 @@ io::Task<> log_in_and_converse(Worker& worker, ClientConnection& client) {
   worker.refresh();
   backend::ServerConnection server;
   wire::Login login(login_options(worker.config().tls));
-  const std::uint64_t epoch = worker.services.ledger.privilege_epoch();
+  const cache::Time began = cache::Clock::now();
   const bool accepted = co_await log_in(client, server, login, worker.setup);
   ++(accepted ? worker.state.counters.logins : worker.state.counters.failed_logins);
   if (!accepted) throw Disconnect(Cause::ordinary, "the server denied the login");
-  Conversation conversation(worker, client, server, login, epoch);
+  Conversation conversation(worker, client, server, login, began);
   co_await conversation.run();
 }
 
@@ -55,13 +55,13 @@ io::Task<> serve_client(Worker& worker, int descriptor) {
 }
 
 Conversation::Conversation(Worker& worker, ClientConnection& client, backend::ServerConnection& server,
-                           wire::Login& login, std::uint64_t privilege_epoch)
+                           wire::Login& login, cache::Time login_began)
     : worker_(worker),
       client_(client),
       server_(server),
       login_(login),
       passed_(worker.services),
-      session_(start_session(worker.services, login, privilege_epoch)),
+      session_(start_session(worker.services, login, login_began)),
       kill_switch_(worker.services.kill_switches, login.greeting().connection_id),
       ends_{worker.services, session_, client, server, passed_},
       own_(worker, session_, server),
@@ -180,12 +180,12 @@ io::Task<wire::Outcome> Conversation::ping() {
 }
 
 io::Task<> Conversation::switch_user() {
-  const std::uint64_t epoch = worker_.services.ledger.privilege_epoch();
+  const cache::Time began = cache::Clock::now();
   const bool accepted = co_await change_user(client_, server_, login_, worker_.setup);
   co_await passed_.tell(true);
   if (accepted) {
     ++worker_.state.counters.logins;
-    session_ = start_session(worker_.services, login_, epoch);
+    session_ = start_session(worker_.services, login_, began);
     co_return;
   }
   // MySQL closes now. MariaDB goes on as the old user, with a new session.

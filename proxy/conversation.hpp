@@ -11,9 +11,8 @@ io::Task<> serve_client(Worker& worker, int descriptor);
 
 class Conversation {
  public:
-  /// `privilege_epoch` is the ledger's from before the login.
   Conversation(Worker& worker, ClientConnection& client, backend::ServerConnection& server,
-               wire::Login& login, std::uint64_t privilege_epoch);
+               wire::Login& login, cache::Time login_began);
   Conversation(const Conversation&) = delete;
   ~Conversation();
 

@@ -7,6 +7,7 @@ io::Task<> OwnQueries::understand() {
     worker_.refresh();
     session_.understand(worker_.state.shapes);
     std::optional<std::string> question = session_.question();
+    if (session_.may_be_elsewhere()) worker_.services.catalog.server().check_address();
     if (!question) co_return;
     ++worker_.state.counters.probes;
     const backend::OwnReply reply = co_await server_.ask(std::move(*question));

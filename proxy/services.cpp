@@ -35,6 +35,7 @@ Services::Services(std::function<policy::Config()> load)
              engine::ReplyBudget(
                  std::max(setup_->config.cache.memory / 2, setup_->config.cache.max_result * 4))} {
   const policy::Config& config = setup_->config;
+  engine.rerouted_since = [this](std::uint64_t version) { return catalog.rerouted_since(version); };
   if (config.redis) {
     redis = std::make_unique<redis::Client>(*config.redis, config.tls, config.redis_timeout);
     store = std::make_unique<store::Store>(*redis, config.cache.hash);

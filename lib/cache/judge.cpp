@@ -21,6 +21,8 @@ Verdict judge(const Entry& entry, const Demand& demand, const Ledger& ledger, st
   if (!ledger.current(now)) return Verdict::lagging;
   const Time synced = demand.barrier ? ledger.synced() : Time::min();
 
+  if (!ledger.definitions_unchanged(entry.stamp, demand.definitions)) return Verdict::changed;
+  if (!ledger.definitions_unchanged(entry.stamp, demand.accounts)) return Verdict::changed;
   if (!same_tags(entry.tags, demand.tags)) return Verdict::changed;
   if (!ledger.fresh(entry.stamp, demand.tags)) return Verdict::changed;
   if (ledger.privilege_epoch() != demand.basis.privilege_epoch) return Verdict::changed;
@@ -28,6 +30,8 @@ Verdict judge(const Entry& entry, const Demand& demand, const Ledger& ledger, st
   if (!demand.barrier) return Verdict::serve;
 
   if (demand.snapshot && !ledger.fresh(*demand.snapshot, demand.tags)) return Verdict::other_snapshot;
+  if (demand.snapshot && !ledger.definitions_unchanged(*demand.snapshot, demand.definitions))
+    return Verdict::other_snapshot;
   if (synced <= *demand.barrier) return Verdict::unsynced;
   // The entry may hold a change that is newer than the snapshot, and that the ledger has yet to hear of.
   if (demand.snapshot && synced <= entry.arrived) return Verdict::unsynced;

@@ -23,6 +23,8 @@ struct Demand {
   std::optional<Time> barrier;
   /// It must also equal a snapshot, which the server took after this stamp and by the barrier.
   std::optional<Stamp> snapshot;
+  /// The tags of what the statement is defined by, and of the connection's account.
+  std::span<const Tag> definitions, accounts;
 };
 
 enum class Verdict : std::uint8_t {

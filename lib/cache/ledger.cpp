@@ -14,7 +14,8 @@ void raise_to(std::atomic<T>& slot, T value) {
 
 }  // namespace
 
-Ledger::Ledger(Clock::duration max_lag, std::size_t slots) : max_lag_(max_lag), slots_(slots) {}
+Ledger::Ledger(Clock::duration max_lag, std::size_t slots)
+    : max_lag_(max_lag), slots_(slots), definitions_(definition_slots), privileges_(max_lag) {}
 
 Stamp Ledger::stamp() const {
   const auto turn = turns_.load();
@@ -29,18 +30,16 @@ bool Ledger::fresh(Stamp stamp, std::span<const Tag> tags) const {
   return std::all_of(tags.begin(), tags.end(), unchanged) && turn == turns_.load();
 }
 
-bool Ledger::settled_in(std::uint64_t epoch, Time when) const {
-  const Time end = epoch_ends_[epoch % epoch_ends_.size()].load();
-  const auto later = privilege_epoch() - epoch;
-  return later > 0 && later < epoch_ends_.size() && when + max_lag_ < end;
-}
-
-void Ledger::begin_life(Life life, Position floor) {
+void Ledger::begin_life(Life life, Position floor, ServerId server) {
   life_ = 0;
   ++turns_;
   confirmed_ = synced_ = Time::min();
-  note_privilege_change(Clock::now());
+  // Whoever reads the new count of privilege changes must also find the new server.
+  server_ = server;
+  privileges_.note_all(Clock::now());
   for (auto& slot : slots_) slot.store(0, std::memory_order_relaxed);
+  for (auto& slot : definitions_) slot.store(0, std::memory_order_relaxed);
+  last_definition_ = 0;
   floor_ = floor;
   visible_ = 0;
   ++turns_;
@@ -51,13 +50,13 @@ void Ledger::touch(Tag tag, Position position) {
   raise_to(slots_[slot_of(tag)], position);
 }
 
-void Ledger::touch_everything(Position position) {
-  raise_to(floor_, position);
+void Ledger::touch_definition(Tag tag, Position position) {
+  raise_to(last_definition_, position);
+  raise_to(definitions_[tag % definition_slots], position);
 }
 
-void Ledger::note_privilege_change(Time now) {
-  epoch_ends_[privilege_epoch_.load() % epoch_ends_.size()] = now;
-  ++privilege_epoch_;
+void Ledger::touch_everything(Position position) {
+  raise_to(floor_, position);
 }
 
 void Ledger::set_visible(Position position) {

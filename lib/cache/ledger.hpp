@@ -1,17 +1,17 @@
 // What this proxy knows of the change log: the last position at which each tag changed.
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <atomic>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "cache/stamp.hpp"
+#include "cache/privilege_changes.hpp"
 
 namespace rowstash::cache {
 
-/// A change log writes it and every connection reads it. All of it is thread-safe and takes no lock,
+/// A change log writes it and every connection reads it. It is thread-safe, and a read takes no lock,
 /// but calls to begin_life() must not overlap each other or a touch of the life that they end.
 class Ledger {
  public:
@@ -21,6 +21,15 @@ class Ledger {
   Stamp stamp() const;
   /// Whether the stamp is of this life, and none of the tags has changed since.
   bool fresh(Stamp stamp, std::span<const Tag> tags) const;
+  /// The same for tags of definitions and accounts, but for the life. Rows cannot excuse a change to one.
+  bool definitions_unchanged(Stamp stamp, std::span<const Tag> tags) const {
+    const auto unchanged = [&](Tag tag) {
+      return definitions_[tag % definition_slots].load() <= stamp.position;
+    };
+    return last_definition_.load() <= stamp.position || std::all_of(tags.begin(), tags.end(), unchanged);
+  }
+  /// The server whose log this life is of.
+  ServerId server() const { return server_.load(); }
   /// The memory that fresh() reads for a tag, so that it can be fetched ahead.
   const void* place_of(Tag tag) const { return &slots_[slot_of(tag)]; }
   /// Whether hits may be served: the log was known to be complete less than max_lag ago.
@@ -31,18 +40,17 @@ class Ledger {
   Time synced() const { return synced_.load(); }
 
   /// Counts the privilege changes, and the lives, since a new one may have missed such a change.
-  std::uint64_t privilege_epoch() const { return privilege_epoch_.load(); }
-  /// Whether a connection that read its privileges at `when`, in `epoch`, is sure to have that epoch's:
-  /// the change that ended the epoch may have been made up to max_lag before it was noted.
-  bool settled_in(std::uint64_t epoch, Time when) const;
+  std::uint64_t privilege_epoch() const { return privileges_.count(); }
+  /// Note a change here before touching its tags.
+  PrivilegeChanges& privileges() { return privileges_; }
+  const PrivilegeChanges& privileges() const { return privileges_; }
 
   /// Makes every stamp of another life stale, and those of this one from before `floor`. Positions may
   /// start again. The ledger is not current until it is confirmed.
-  void begin_life(Life life, Position floor);
+  void begin_life(Life life, Position floor, ServerId server = 0);
   void touch(Tag tag, Position position);
+  void touch_definition(Tag tag, Position position);
   void touch_everything(Position position);
-  /// Call it before touching everything for the same change.
-  void note_privilege_change(Time now);
   /// Every change up to `position` has been touched, and is visible on the server.
   void set_visible(Position position);
   /// See confirmed(). `asked` is when the sample that has now been passed was asked for.
@@ -53,6 +61,8 @@ class Ledger {
   void release() { --holds_; }
 
  private:
+  static constexpr std::size_t definition_slots = std::size_t{1} << 16;
+
   std::size_t slot_of(Tag tag) const { return tag & (slots_.size() - 1); }
 
   const Clock::duration max_lag_;
@@ -60,13 +70,15 @@ class Ledger {
   std::atomic<Life> life_ = 0;
   std::atomic<std::uint64_t> turns_ = 0;  ///< Grows as each change of life starts and ends.
   std::atomic<Position> floor_ = 0;
-  std::atomic<std::uint64_t> privilege_epoch_ = 0;
+  std::atomic<ServerId> server_ = 0;
+  std::atomic<Position> last_definition_ = 0;
+  std::vector<std::atomic<Position>> definitions_;
   std::atomic<int> holds_ = 0;
+  PrivilegeChanges privileges_;
   // These move all the time, so they stay off the cache line of the rest.
   alignas(64) std::atomic<Position> visible_ = 0;
   alignas(64) std::atomic<Time> confirmed_ = Time::min();
   std::atomic<Time> synced_ = Time::min();
-  std::array<std::atomic<Time>, 64> epoch_ends_{};
 };
 
 }  // namespace rowstash::cache

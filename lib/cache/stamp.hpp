@@ -16,6 +16,9 @@ using Position = std::uint64_t;
 /// A stretch of the change log in which nothing was missed. Never zero, and never used twice.
 using Life = std::uint64_t;
 
+/// Tells a server from all others, alike in every proxy.
+using ServerId = std::uint64_t;
+
 /// Taken before a read is sent: every change up to `position` was visible on the server by then.
 struct Stamp {
   Life life = 0;

@@ -17,12 +17,14 @@ void await_catalog(const mysql::CatalogKeeper& catalog) {
   await_at_start([&] { return catalog.current().catalog != nullptr; }, std::chrono::seconds(60));
 }
 
-std::string binary_log_fault(const policy::Config& config) {
-  mysql::Connection connection(config.mysql, config.tls, quick_timeouts);
+namespace {
+
+/// The connection is good for nothing else afterwards.
+std::string fault_in_dump(mysql::Connection& connection) {
   auto fault = read_log_state(connection).fault;
   if (!fault.empty()) return fault;
   try {
-    const auto end = read_log_end(connection, sql::ServerVersion::parse(connection.server_version()));
+    const auto end = read_log_end(connection);
     Dump(connection, {end}, end.position, false).next();
   } catch (const mysql::Error& error) {
     if (error.lost()) throw;
@@ -32,18 +34,25 @@ std::string binary_log_fault(const policy::Config& config) {
   return "";
 }
 
+}  // namespace
+
+std::string binary_log_fault(const policy::Config& config) {
+  mysql::Connection connection(config.mysql, config.tls, quick_timeouts);
+  return fault_in_dump(connection);
+}
+
 std::unique_ptr<ChangeLog> open_change_log(const policy::Config& config, cache::Ledger& ledger,
                                            mysql::CatalogKeeper& catalog, redis::Client* redis) {
   const LogServices services{config, ledger, catalog, redis};
-  const auto fault = binary_log_fault(config);
-  mysql::Connection connection(config.mysql, config.tls, quick_timeouts);
+  const auto fault = fault_in_dump(*catalog.server().connect(quick_timeouts));
+  const auto connection = catalog.server().connect(quick_timeouts);
   std::unique_ptr<ChangeLog> log;
   if (fault.empty())
-    log = open_binary_log(services, connection);
+    log = open_binary_log(services, *connection);
   else if (redis)
-    log = open_stream_log(services, read_server_run(connection), fault);
+    log = open_stream_log(services, read_server_run(*connection), fault);
   else
-    log = open_in_process_log(services, read_server_run(connection), fault);
+    log = open_in_process_log(services, read_server_run(*connection), fault);
   await_catalog(catalog);
   return log;
 }

@@ -21,7 +21,7 @@ class ChangeLog {
   virtual Kind kind() const = 0;
   /// One line: which log this is, what it promises, and how to get the binary log if it is not that.
   virtual std::string describe() const = 0;
-  /// Names the server, alike for all of its proxies and for no other server's.
+  /// Names the server that was followed at the start, alike for all of its proxies and for no other server's.
   virtual const std::string& server_identity() const = 0;
   /// Null unless this is the binary log.
   virtual RowFeed* rows() { return nullptr; }
@@ -31,7 +31,7 @@ class ChangeLog {
   /// After its reply or the loss of its connection, and before the client hears of either. It ends
   /// within a bounded time, and by then the ledger knows the change or serves no hit that it affects.
   /// `writes` may have grown since expect(), or be empty if nothing was committed after all. `unlogged`
-  /// says that sql_log_bin may have been off.
+  /// says that the binary log may lack them, as when sql_log_bin is off.
   virtual io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool unlogged) = 0;
 
   /// Gives true once every change that was committed before the call has been touched, whether or not

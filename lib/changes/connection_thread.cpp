@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "changes/server.hpp"
+
 namespace rowstash::changes {
 
 void ConnectionThread::stop() {
@@ -54,7 +56,10 @@ void ConnectionThread::run(const Job& job, const Failed& failed) {
   for (;;) {
     const auto began = std::chrono::steady_clock::now();
     try {
-      if (adopt(std::make_unique<mysql::Connection>(url_, tls_, timeouts_))) job(*connection_);
+      // A move that came before the connection was adopted could not interrupt it.
+      if (adopt(server_.connect(quick_timeouts)) &&
+          connection_->facts()->identity == server_.facts()->identity)
+        job(*connection_);
     } catch (const std::exception& error) {
       if (adopt(nullptr)) failed(error);
     }

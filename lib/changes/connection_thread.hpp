@@ -4,7 +4,7 @@
 #include <condition_variable>
 #include <thread>
 
-#include "mysql/connection.hpp"
+#include "mysql/followed_server.hpp"
 
 namespace rowstash::changes {
 
@@ -14,8 +14,7 @@ class ConnectionThread {
   using Job = std::function<void(mysql::Connection&)>;
   using Failed = std::function<void(const std::exception&)>;
 
-  ConnectionThread(const policy::Config& config, const mysql::Timeouts& timeouts)
-      : url_(config.mysql), tls_(config.tls), timeouts_(timeouts) {}
+  explicit ConnectionThread(mysql::FollowedServer& server) : server_(server) {}
   ~ConnectionThread() { stop(); }
 
   /// Runs the job on a new connection, again and again. `failed` hears of each exception.
@@ -32,9 +31,7 @@ class ConnectionThread {
   void run(const Job& job, const Failed& failed);
   bool adopt(std::unique_ptr<mysql::Connection> connection);
 
-  const policy::MysqlUrl url_;
-  const policy::Tls tls_;
-  const mysql::Timeouts timeouts_;
+  mysql::FollowedServer& server_;
   std::mutex mutex_;
   std::condition_variable changed_;
   bool woken_ = false;

@@ -1,4 +1,6 @@
 // The change log of a proxy that has neither a binary log nor Redis: its own commits, counted.
+#include <fmt/format.h>
+
 #include "changes/in_flight.hpp"
 #include "changes/invalidation.hpp"
 #include "changes/logs.hpp"
@@ -12,14 +14,15 @@ class InProcessLog final : public ChangeLog {
  public:
   InProcessLog(const LogServices& services, const ServerRun& run, std::string fault)
       : ledger_(services.ledger),
-        identity_(run.identity),
+        catalog_(services.catalog),
+        identity_(fmt::format("{:016x}", run.server)),
         fault_(std::move(fault)),
         publisher_(services.ledger, services.catalog) {
-    publisher_.begin_life({random_life(), 0});
-    ledger_.confirm(cache::Time::max());
-    watch_.emplace(services.config, services.catalog, run, [this](const std::string&) {
+    begin_life(run.server);
+    watch_.emplace(services, run, [this](cache::ServerId server, const sql::Writes& writes) {
       const std::lock_guard lock(mutex_);
-      publisher_.publish(Invalidation::unknown());
+      if (server != ledger_.server()) return begin_life(server);
+      publisher_.publish(Invalidation::of(writes, publisher_.at()));
     });
   }
 
@@ -38,11 +41,13 @@ class InProcessLog final : public ChangeLog {
   }
 
   io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool /*unlogged*/) override {
-    const std::lock_guard lock(mutex_);
-    const auto known = in_flight_.remove(ticket);
-    if (!writes.empty()) publisher_.publish(Invalidation::of(writes, known));
-    ended_.raise(in_flight_.ended());
-    co_return;
+    {
+      const std::lock_guard lock(mutex_);
+      const auto known = in_flight_.remove(ticket);
+      if (!writes.empty()) publisher_.publish(Invalidation::of(writes, known));
+      ended_.raise(in_flight_.ended());
+    }
+    if (writes.reroutes()) co_await await_reload(writes, catalog_);
   }
 
   io::Task<bool> sync() override {
@@ -69,7 +74,13 @@ class InProcessLog final : public ChangeLog {
   io::Task<> leave() override { co_return; }
 
  private:
+  void begin_life(cache::ServerId server) {
+    publisher_.begin_life({random_life(), 0}, server);
+    ledger_.confirm(cache::Time::max());
+  }
+
   cache::Ledger& ledger_;
+  const mysql::CatalogKeeper& catalog_;
   const std::string identity_, fault_;
   std::mutex mutex_;
   Publisher publisher_;

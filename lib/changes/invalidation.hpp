@@ -2,28 +2,28 @@
 #pragma once
 
 #include "cache/ledger.hpp"
+#include "io/task.hpp"
 #include "mysql/catalog_keeper.hpp"
 #include "sql/analysis.hpp"
 
 namespace rowstash::changes {
 
 struct Invalidation {
-  /// Past this many tags a change is to everything.
-  static constexpr std::size_t max_tags = 128;
+  /// Past this many tables, objects or accounts, a change is to all of that kind.
+  static constexpr std::size_t max_names = 256;
 
-  std::vector<cache::Tag> tags;  ///< Sorted, each once.
-  bool everything = false;
-  bool definitions = false;
-  bool privileges = false;
-  /// Where the log stood before the write was sent. If definitions have changed since, the write may have
-  /// reached tables that its analysis knew nothing of.
+  sql::Writes writes;
+  /// Where the log stood before the write was sent. If DDL has rerouted writes since, it may have reached
+  /// tables that its analysis knew nothing of.
   cache::Stamp known;
 
   static Invalidation of(const sql::Writes& writes, cache::Stamp known);
   /// For when the server changed in a way that no proxy saw.
-  static Invalidation unknown() { return {{}, true, true, true, {}}; }
+  static Invalidation unknown() {
+    return {{.everything = true, .definitions = true, .privileges = true}, {}};
+  }
 
-  bool empty() const { return tags.empty() && !everything; }
+  bool empty() const { return writes.empty(); }
   void add(const Invalidation& more);
 
   std::string encode() const;
@@ -37,6 +37,15 @@ sql::Writes writes_to(const std::optional<sql::TableName>& table);
 /// A life that no other proxy has.
 cache::Life random_life();
 
+/// Tells the ledger and the catalog of all in a change but its list of written tables. Gives whether the
+/// catalog must be reloaded once the change is visible.
+bool note_wide_change(const sql::Writes& writes, cache::Position position, cache::Ledger& ledger,
+                      mysql::CatalogKeeper& catalog);
+
+/// For DDL that reroutes writes: waits a moment for the catalog. A write to an object that it has yet to
+/// load counts as one to everything, and the client that made the object is likely to use it next.
+io::Task<> await_reload(const sql::Writes& writes, const mysql::CatalogKeeper& catalog);
+
 /// Writes changes that are already visible on the server into the ledger. One thread at a time uses it.
 class Publisher {
  public:
@@ -45,7 +54,7 @@ class Publisher {
   /// The last change published.
   cache::Stamp at() const { return at_; }
   /// Nothing is known of the changes up to `from`.
-  void begin_life(cache::Stamp from);
+  void begin_life(cache::Stamp from, cache::ServerId server);
   /// At the next position.
   void publish(const Invalidation& change);
 
@@ -53,7 +62,7 @@ class Publisher {
   cache::Ledger& ledger_;
   mysql::CatalogKeeper& catalog_;
   cache::Stamp at_;
-  cache::Position definitions_at_ = 0;
+  cache::Position rerouted_at_ = 0;
 };
 
 }  // namespace rowstash::changes

@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <map>
 
-#include "cache/entry.hpp"
+#include "cache/definition_tags.hpp"
 
 namespace rowstash::changes {
 namespace {
 
 constexpr unsigned lacks_privilege = 1227;
+constexpr unsigned node_not_ready = 1047;
 
 using Variables = std::map<std::string, std::string>;
 
@@ -43,54 +44,99 @@ FilePosition file_position_in(const mysql::Row& row) {
   return file_position_in(row.at(0).value_or(""), row.at(1).value_or(""));
 }
 
-std::vector<mysql::Row> show_log_status(mysql::Connection& connection, sql::ServerVersion version) {
+std::vector<mysql::Row> show_log_status(mysql::Connection& connection) {
+  const sql::ServerVersion version = connection.facts()->version;
   const bool renamed = version.flavor == sql::Flavor::mysql && version.number >= 80200;
   return connection.query(renamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS").rows;
 }
 
-bool applies_changes(mysql::Connection& connection, sql::ServerVersion version) {
-  if (version.flavor == sql::Flavor::mysql)
-    return !connection.query(version.number >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS")
-                .rows.empty();
-  // SHOW SLAVE STATUS would need one more grant here.
-  return read_status(connection, "Slaves_running") != "0" || read_status(connection, "wsrep_ready") == "ON";
+bool is_galera_node(mysql::Connection& connection) {
+  return connection.facts()->has_variable("wsrep_on") && connection.value("SELECT @@global.wsrep_on") == "1";
 }
 
-std::string find_fault(mysql::Connection& connection) {
-  const auto version = sql::ServerVersion::parse(connection.server_version());
-  const auto settings = connection.query("SELECT @@log_bin, @@log_slave_updates").rows.at(0);
-  if (settings.at(0) != "1")
-    return "the server has no binary log: start it with log_bin and binlog_format = ROW";
-  if (version.flavor == sql::Flavor::mysql && version.number < 50706)
+bool applies_changes(mysql::Connection& connection) {
+  const sql::ServerFacts& facts = *connection.facts();
+  if (is_galera_node(connection)) return true;
+  // SHOW SLAVE STATUS would need one more grant on MariaDB.
+  if (facts.version.flavor == sql::Flavor::mariadb) return read_status(connection, "Slaves_running") != "0";
+  const bool renamed = facts.has_variable("log_replica_updates");
+  return !connection.query(renamed ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS").rows.empty();
+}
+
+struct LogSettings {
+  bool is_on = false, has_applied_changes = false;
+  std::string format;
+};
+
+LogSettings read_log_settings(mysql::Connection& connection) {
+  const bool renamed = connection.facts()->has_variable("log_replica_updates");
+  const auto row = connection
+                       .query(fmt::format("SELECT @@log_bin, @@log_{}_updates, @@global.binlog_format",
+                                          renamed ? "replica" : "slave"))
+                       .rows.at(0);
+  return {row.at(0) == "1", row.at(1) == "1", row.at(2).value_or("")};
+}
+
+std::string find_fault(mysql::Connection& connection, const LogSettings& settings) {
+  const sql::ServerFacts& facts = *connection.facts();
+  if (!settings.is_on) return "the server has no binary log: start it with log_bin and binlog_format = ROW";
+  if (facts.version.flavor == sql::Flavor::mysql && !facts.has_variable("gtid_executed_compression_period"))
     return "the server does not say which logged changes are visible: use MySQL 5.7 or later";
-  const auto status = show_log_status(connection, version).at(0);
+  const auto status = show_log_status(connection).at(0);
+  if (std::string fault = log_name_fault(status.at(0).value_or("")); !fault.empty()) return fault;
   if (!status.at(2).value_or("").empty() || !status.at(3).value_or("").empty())
     return "the server's binary log is filtered: remove binlog_do_db and binlog_ignore_db";
-  if (settings.at(1) != "1" && applies_changes(connection, version))
+  if (!settings.has_applied_changes && applies_changes(connection))
     return "the server is a replica that does not log what it applies: start it with log_slave_updates";
   return "";
 }
 
+/// How often the log was reset, and how often the server began to apply changes that it does not log.
+std::uint64_t count_breaks(mysql::Connection& connection, const LogSettings& settings) {
+  if (settings.has_applied_changes) return number_in(read_status(connection, "Com_reset"));
+  const auto counts = read_variables(
+      connection,
+      "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_reset', 'Com_start_slave', 'Com_start_all_slaves', "
+      "'Com_slave_start', 'Com_replica_start')");
+  std::uint64_t breaks = 0;
+  for (const auto& count : counts) breaks += number_in(count.second);
+  return breaks;
+}
+
 }  // namespace
 
+std::string log_name_fault(std::string_view file) {
+  if (position_of(file, 0)) return "";
+  if (file.ends_with(".ibb"))
+    return "the server keeps its binary log inside InnoDB, which cannot be followed by position: start it "
+           "without binlog_storage_engine";
+  return fmt::format("the name of the server's binary log, {}, does not end in a number", file);
+}
+
 ServerRun read_server_run(mysql::Connection& connection) {
-  // UUID() ends in the machine's hardware address, and UUID_SHORT() starts with the time of start-up.
-  const bool has_uuid = sql::ServerVersion::parse(connection.server_version()).flavor == sql::Flavor::mysql;
-  const auto sql = fmt::format(
-      "SELECT CONCAT_WS(0x00, @@hostname, @@port, @@datadir, @@server_id, {}), UUID_SHORT() >> 24",
-      has_uuid ? "@@server_uuid" : "RIGHT(UUID(), 12)");
-  const auto row = connection.query(sql).rows.at(0);
-  return {cache::result_id(row.at(0).value_or(""), policy::Hash::sha256).substr(0, 16),
-          row.at(1).value_or("")};
+  // UUID_SHORT() starts with the time of start-up.
+  return {cache::server_id(connection.facts()->identity),
+          connection.value("SELECT UUID_SHORT() >> 24").value_or("")};
+}
+
+std::string read_refusal(mysql::Connection& connection) try {
+  if (!is_galera_node(connection)) return "";
+  if (read_status(connection, "wsrep_ready") != "ON") return "the Galera node has no quorum, or is joining";
+  if (connection.value("SELECT @@global.wsrep_reject_queries") == "NONE") return "";
+  return "the Galera node rejects queries";
+} catch (const mysql::Error& error) {
+  if (error.code != node_not_ready) throw;
+  return "the Galera node has no quorum, or rejects queries";
 }
 
 LogState read_log_state(mysql::Connection& connection) {
   const auto run = read_server_run(connection);
-  const auto resets = read_status(connection, "Com_reset");
-  LogState state{"", fmt::format("{}-{}-{}", run.identity, run.started, resets), run.identity,
-                 connection.value("SELECT @@global.binlog_format").value_or("")};
+  const auto settings = read_log_settings(connection);
+  LogState state{"",
+                 fmt::format("{:016x}-{}-{}", run.server, run.started, count_breaks(connection, settings)),
+                 run.server, settings.format};
   try {
-    state.fault = find_fault(connection);
+    state.fault = find_fault(connection, settings);
   } catch (const mysql::Error& error) {
     if (error.code != lacks_privilege) throw;
     state.fault = "the service account may not see the binary log: grant it REPLICATION CLIENT ON *.*";
@@ -98,8 +144,8 @@ LogState read_log_state(mysql::Connection& connection) {
   return state;
 }
 
-FilePosition read_log_end(mysql::Connection& connection, sql::ServerVersion version) {
-  const auto rows = show_log_status(connection, version);
+FilePosition read_log_end(mysql::Connection& connection) {
+  const auto rows = show_log_status(connection);
   if (rows.empty()) throw std::runtime_error("the server has no binary log");
   return file_position_in(rows[0]);
 }

@@ -12,28 +12,34 @@ inline constexpr mysql::Timeouts quick_timeouts{std::chrono::seconds(5), std::ch
                                                 std::chrono::seconds(10)};
 
 struct ServerRun {
-  std::string identity;  ///< In hex. It tells apart servers that have one server_id, or one image.
-  std::string started;   ///< Differs after a restart.
+  cache::ServerId server = 0;
+  std::string started;  ///< Differs after a restart.
   bool operator==(const ServerRun&) const = default;
 };
 ServerRun read_server_run(mysql::Connection& connection);
+/// Why the server answers no reads, as a node of a cluster without a quorum; or empty.
+std::string read_refusal(mysql::Connection& connection);
 
 struct LogState {
   /// Why the binary log would miss writes, and what to change. Empty if it is complete.
   std::string fault;
-  /// Positions compare only under one id: a restart, a reset and another server each change it.
+  /// Positions compare only under one id. A restart, a reset and another server each change it, as does a
+  /// start of replication that the log may know nothing of.
   std::string log_id;
-  std::string identity;
+  cache::ServerId server = 0;
   std::string format;  ///< binlog_format.
 };
 LogState read_log_state(mysql::Connection& connection);
+
+/// Why a log whose current file has this name cannot be followed, and what to change; or empty.
+std::string log_name_fault(std::string_view file);
 
 struct FilePosition {
   std::string file;
   cache::Position position = 0;
 };
 /// Every commit so far is before it, though the last of them may not be visible yet.
-FilePosition read_log_end(mysql::Connection& connection, sql::ServerVersion version);
+FilePosition read_log_end(mysql::Connection& connection);
 /// The end of each file that the server still has, oldest first.
 std::vector<FilePosition> read_log_files(mysql::Connection& connection);
 

@@ -1,6 +1,10 @@
 #include "changes/server_watch.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <utility>
+
+#include "changes/invalidation.hpp"
 
 namespace rowstash::changes {
 namespace {
@@ -10,24 +14,29 @@ constexpr std::chrono::milliseconds between_restart_checks{200};
 
 }  // namespace
 
-void ServerWatch::tell() {
+void ServerWatch::tell(const sql::Writes& writes) {
   const std::lock_guard lock(mutex_);
-  changed_(run_.identity);
+  changed_(run_.server, writes);
 }
 
-ServerWatch::ServerWatch(const policy::Config& config, mysql::CatalogKeeper& catalog, ServerRun run,
-                         std::function<void(const std::string&)> changed)
-    : catalog_(catalog), changed_(std::move(changed)), run_(std::move(run)), thread_(config, quick_timeouts) {
-  catalog.watch(between_catalog_loads, [this] { tell(); });
+ServerWatch::ServerWatch(const LogServices& services, ServerRun run, Changed changed)
+    : ledger_(services.ledger),
+      catalog_(services.catalog),
+      changed_(std::move(changed)),
+      run_(std::move(run)),
+      thread_(catalog_.server()) {
+  catalog_.watch(between_catalog_loads, [this](const sql::Writes& writes) { tell(writes); });
+  catalog_.server().on_move([this] { thread_.interrupt(); });
   // A crash may undo commits, and clients may be back before this connection is: so its loss counts too.
   thread_.start(
       "server-watch", [this](mysql::Connection& connection) { watch(connection); },
       [this](const std::exception&) {
-        if (std::exchange(connected_, false)) tell();
+        if (std::exchange(connected_, false)) tell(Invalidation::unknown().writes);
       });
 }
 
 ServerWatch::~ServerWatch() {
+  catalog_.server().on_move(nullptr);
   catalog_.watch({}, nullptr);
 }
 
@@ -38,8 +47,23 @@ void ServerWatch::watch(mysql::Connection& connection) {
   std::swap(run, run_);
   const bool differs = run != run_;
   lock.unlock();
-  if (differs) tell();
-  while (thread_.rest(std::chrono::steady_clock::now() + between_restart_checks)) connection.query("DO 0");
+  if (differs) tell(Invalidation::unknown().writes);
+  do {
+    set_refusal(read_refusal(connection));
+    if (!refusing_) connection.query("DO 0");
+  } while (thread_.rest(std::chrono::steady_clock::now() + between_restart_checks));
+}
+
+void ServerWatch::set_refusal(const std::string& refusal) {
+  if (std::exchange(refusing_, !refusal.empty()) == !refusal.empty()) return;
+  if (refusing_) {
+    ledger_.hold();
+    spdlog::warn("no hits while {}", refusal);
+    return;
+  }
+  // It has caught up with what the other nodes did meanwhile.
+  tell(Invalidation::unknown().writes);
+  ledger_.release();
 }
 
 }  // namespace rowstash::changes

@@ -2,28 +2,31 @@
 #pragma once
 
 #include "changes/connection_thread.hpp"
-#include "changes/server.hpp"
-#include "mysql/catalog_keeper.hpp"
+#include "changes/logs.hpp"
 
 namespace rowstash::changes {
 
-/// Watches for definitions that were changed directly, a restart, and another server at the same address.
+/// Watches for definitions that were changed directly, a restart, and another server at the same address. It
+/// stops hits while the server refuses to be read.
 class ServerWatch {
  public:
-  /// `changed` gets the server's identity. Its calls never overlap, and end with this object.
-  ServerWatch(const policy::Config& config, mysql::CatalogKeeper& catalog, ServerRun run,
-              std::function<void(const std::string&)> changed);
+  using Changed = std::function<void(cache::ServerId, const sql::Writes&)>;
+
+  /// The calls of `changed` never overlap, and end with this object.
+  ServerWatch(const LogServices& services, ServerRun run, Changed changed);
   ~ServerWatch();
 
  private:
   void watch(mysql::Connection& connection);
-  void tell();
+  void tell(const sql::Writes& writes);
+  void set_refusal(const std::string& refusal);
 
+  cache::Ledger& ledger_;
   mysql::CatalogKeeper& catalog_;
-  const std::function<void(const std::string&)> changed_;
+  const Changed changed_;
   std::mutex mutex_;
   ServerRun run_;
-  bool connected_ = false;
+  bool connected_ = false, refusing_ = false;  ///< The thread's own.
   ConnectionThread thread_;
 };
 

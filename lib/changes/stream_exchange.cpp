@@ -1,5 +1,7 @@
 #include "changes/stream_exchange.hpp"
 
+#include <fmt/format.h>
+
 #include <charconv>
 
 namespace rowstash::changes {
@@ -84,7 +86,7 @@ StreamEntry parse_entry(const redis::Reply& reply) {
 
 redis::Command stream_command(const StreamRequest& request) {
   static const redis::Script script{std::string(exchange_source)};
-  redis::Command command(script, "rowstash:v1:changes:{" + request.server + "}");
+  redis::Command command(script, fmt::format("rowstash:v1:changes:{{{:016x}}}", request.server));
   command.add(request.proxy)
       .add(std::to_string(request.read.life))
       .add(std::to_string(request.read.position));

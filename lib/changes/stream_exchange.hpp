@@ -17,7 +17,7 @@ struct Lease {
 using Leases = std::map<std::string, Lease>;
 
 struct StreamRequest {
-  std::string server;  ///< Its identity, which names the stream.
+  cache::ServerId server = 0;  ///< It names the stream.
   std::string proxy;
   cache::Stamp read;      ///< The last entry that the proxy has seen.
   std::string read_mark;  ///< Tells that entry from another of its number, after Redis went back in time.

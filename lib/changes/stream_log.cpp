@@ -54,21 +54,22 @@ class StreamLog final : public ChangeLog {
       : ledger_(services.ledger),
         catalog_(services.catalog),
         redis_(*services.redis),
-        identity_(run.identity),
+        identity_(fmt::format("{:016x}", run.server)),
         fault_(std::move(fault)),
         // A write waits twice, for its lease and for its append.
         patience_(services.config.redis_timeout / 2),
         idle_(std::clamp(services.config.cache.max_lag / 4, policy::Duration(1), policy::Duration(10))),
         lease_time_(services.config.cache.max_lag * 3 / 4),
-        server_(run.identity),
+        server_(run.server),
         polls_(services.ledger),
         publisher_(services.ledger, services.catalog) {
     loop_.spawn(follow());
-    watch_.emplace(services.config, services.catalog, run, [this](const std::string& server) {
+    watch_.emplace(services, run, [this](cache::ServerId server, const sql::Writes& writes) {
       const std::lock_guard lock(mutex_);
       new_life_ |= std::exchange(server_, server) != server;
-      unsent_.add(Invalidation::unknown());
-      polls_.hold_until(ask());
+      unsent_.add(Invalidation::of(writes, ledger_.stamp()));
+      const auto poll = ask();
+      if (writes.everything) polls_.hold_until(poll);
     });
     // The lease of a proxy that was killed runs out meanwhile, so none of its commits is missed.
     await_at_start([this] { return down_ || ledger_.current(io::Clock::now()); }, std::chrono::seconds(30));
@@ -100,6 +101,7 @@ class StreamLog final : public ChangeLog {
     const auto poll = ask();
     lock.unlock();
     if (!writes.empty()) co_await polls_.pass_or_hold(poll, deadline());
+    if (writes.reroutes()) co_await await_reload(writes, catalog_);
   }
 
   io::Task<bool> sync() override {
@@ -120,8 +122,8 @@ class StreamLog final : public ChangeLog {
     unsent_.add(Invalidation::of(writes_to(table), ledger_.stamp()));
     const auto poll = ask();
     lock.unlock();
-    polls_.hold_until(poll);
-    co_return co_await polls_.passed(poll, deadline() + patience_);
+    co_await polls_.pass_or_hold(poll, deadline() + patience_);
+    co_return polls_.has_passed(poll);
   }
 
   io::Task<> leave() override {
@@ -151,7 +153,7 @@ class StreamLog final : public ChangeLog {
       if (!answer) {
         fail(request, reply.text);
         co_await io::sleep(idle_);
-      } else if (publish(*answer)) {
+      } else if (publish(*answer, request.server)) {
         pass({poll, asked, std::move(answer->leases)});
         co_await asked_.reach(poll + 1, io::Clock::now() + pause());
       }
@@ -176,7 +178,7 @@ class StreamLog final : public ChangeLog {
   /// new life.
   void fail(const StreamRequest& request, const std::string& cause) {
     if (!down_.exchange(true)) spdlog::warn("no hits until the change stream in Redis is back: {}", cause);
-    if (request.change.definitions) {
+    if (request.change.writes.defines()) {
       catalog_.retire();
       catalog_.reload();
     }
@@ -190,11 +192,11 @@ class StreamLog final : public ChangeLog {
   }
 
   /// Gives whether the ledger has reached the stream's end.
-  bool publish(const StreamAnswer& answer) {
+  bool publish(const StreamAnswer& answer, cache::ServerId server) {
     if (down_.exchange(false)) spdlog::info("the change stream in Redis is back");
     const auto& entries = answer.entries;
     if (answer.end.life != publisher_.at().life && !entries.empty() && entries[0].position > 0)
-      publisher_.begin_life({answer.end.life, entries[0].position - 1});
+      publisher_.begin_life({answer.end.life, entries[0].position - 1}, server);
     bool whole = answer.end.life == publisher_.at().life;
     for (const auto& entry : entries) {
       whole = whole && entry.position == publisher_.at().position + 1;
@@ -233,7 +235,7 @@ class StreamLog final : public ChangeLog {
 
   // What the next poll carries.
   std::mutex mutex_;
-  std::string server_;
+  cache::ServerId server_;
   InFlight in_flight_;
   Invalidation unsent_;
   bool new_life_ = false;

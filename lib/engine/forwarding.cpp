@@ -37,7 +37,7 @@ Forwarding::Next Forwarding::await_stamp(cache::Time now) {
 }
 
 Forwarding::Next Forwarding::send(cache::Time now) {
-  runs_ddl_ = session_.request().runs() && shape_->analysis.writes.definitions;
+  runs_ddl_ = session_.request().runs() && shape_->analysis.writes.reroutes();
   if (runs_ddl_) ++shared_.ddl_under_way;
   return session_.before_send({shared_.ledger.stamp(), now}, distrusts_catalog()) ? Next::expect
                                                                                   : Next::proceed;
@@ -84,10 +84,12 @@ const sql::Writes& Forwarding::writes() {
   return widened_;
 }
 
-// DDL is counted until it has retired the catalog, so these two are read in this order.
+// DDL is counted until the catalog has heard of it, so these two are read in this order.
 bool Forwarding::distrusts_catalog() const {
-  if (shape_->analysis.writes.empty()) return false;
-  return shared_.ddl_under_way.load() != 0 || shared_.catalog_version() != shape_->catalog_version;
+  if (shape_->analysis.writes.tables.empty()) return false;
+  if (shared_.ddl_under_way.load() != 0) return true;
+  return shared_.catalog_version() != shape_->catalog_version &&
+         shared_.rerouted_since(shape_->catalog_version);
 }
 
 void Forwarding::end_ddl() {

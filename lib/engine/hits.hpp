@@ -10,8 +10,8 @@ namespace rowstash::engine {
 inline void open_command(session::Session& session, ThreadState& thread, std::string_view payload,
                          cache::Time now) {
   const double verify = thread.config->cache.verify;
-  session.open(payload,
-               {now, thread.shared.ledger.privilege_epoch(), verify > 0 && thread.chance() < verify});
+  session.open(payload, {now, thread.shared.ledger.privilege_epoch(), thread.shared.ledger.server(),
+                         verify > 0 && thread.chance() < verify});
 }
 
 struct QuickHit {

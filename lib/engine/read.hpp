@@ -35,6 +35,8 @@ inline cache::Demand demand_of(const session::Request& request, const session::C
   cache::Demand demand{key, tags, policy.ttl, {request.arrival.privilege_epoch, shape.catalog_version}};
   demand.barrier = std::max(access.barrier, access.pinned);
   if (access.pinned) demand.snapshot = access.snapshot->stamp;
+  demand.definitions = shape.definition_tags;
+  demand.accounts = request.account_tags;
   return demand;
 }
 

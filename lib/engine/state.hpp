@@ -19,7 +19,9 @@ struct SharedState {
   const bool has_redis;
   ReplyBudget replies;
   SharedReads shared_reads;
-  /// Statements through this proxy that may have changed the catalog, and are not yet published.
+  /// Whether a write may reach tables that its analysis under an older version of the catalog did not find.
+  std::function<bool(std::uint64_t)> rerouted_since = [](std::uint64_t) { return true; };
+  /// Statements through this proxy that may have rerouted writes, and are not yet published.
   alignas(64) std::atomic<int> ddl_under_way = 0;
   /// If DDL keeps coming, so that transactions wait in vain for a good stamp, none waits until this time.
   std::atomic<cache::Time> snapshots_wait_from{};

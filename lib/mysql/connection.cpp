@@ -226,9 +226,24 @@ std::optional<std::string> Connection::value(std::string_view sql) {
   return std::move(result.rows[0][0]);
 }
 
+std::optional<std::vector<Row>> Connection::rows_if_allowed(std::string_view sql) {
+  try {
+    return query(sql).rows;
+  } catch (const Error& error) {
+    for (const unsigned code : {ER_DBACCESS_DENIED_ERROR, ER_TABLEACCESS_DENIED_ERROR, ER_NO_SUCH_TABLE,
+                                ER_COLUMNACCESS_DENIED_ERROR, ER_VIEW_INVALID})
+      if (error.code == code) return std::nullopt;
+    throw;
+  }
+}
+
 void Connection::stream(std::string_view sql, const std::function<void(RowView)>& on_row) {
   Result unused;
   run(sql, unused, on_row);
+}
+
+unsigned Connection::warnings() const {
+  return mysql_warning_count(handle_.get());
 }
 
 Statement Connection::prepare(std::string_view sql) {

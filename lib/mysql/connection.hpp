@@ -89,9 +89,14 @@ class Connection {
   Result query(std::string_view sql);
   /// The first column of the first row; nothing if it is NULL or there is no row.
   std::optional<std::string> value(std::string_view sql);
+  /// Nothing if the account may not read what it names, or the server lacks that.
+  std::optional<std::vector<Row>> rows_if_allowed(std::string_view sql);
   /// Hands over each row as it arrives, in constant memory. `on_row` must not use this connection. If it
   /// throws, the connection is lost, which spares reading the remaining rows.
   void stream(std::string_view sql, const std::function<void(RowView)>& on_row);
+
+  /// How many the last statement raised.
+  unsigned warnings() const;
 
   Statement prepare(std::string_view sql);
   /// Prepares, executes and closes.

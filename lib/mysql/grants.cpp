@@ -41,8 +41,12 @@ GrantFaults check_grants(Connection& connection) {
     const std::string line = row[0].value_or("");
     add_global_privileges(line, held);
     // MySQL's partial revokes take a schema out of a global grant.
-    if (!line.starts_with("REVOKE ")) continue;
-    const std::string_view privileges = std::string_view(line).substr(0, line.find(" ON "));
+    const std::size_t on = line.find(" ON ");
+    if (!line.starts_with("REVOKE ") || on == std::string::npos) continue;
+    // Hosting services do so for the system schemas, of which no read is cached.
+    const std::size_t schema = on + std::string_view(" ON `").size();
+    if (sql::is_system_schema(line.substr(schema, line.rfind(".* FROM ") - 1 - schema))) continue;
+    const std::string_view privileges = std::string_view(line).substr(0, on);
     for (const char* name : {"SELECT", "SHOW VIEW", "TRIGGER"})
       if (privileges.find(name) != std::string_view::npos) revoked = line;
   }

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "cache/definition_tags.hpp"
 #include "wire/bytes.hpp"
 
 namespace rowstash::session {
@@ -15,28 +16,59 @@ std::uint64_t process_nonce() {
   return nonce;
 }
 
-std::uint64_t new_circle() {
-  static std::atomic<std::uint64_t> circles = 0;
-  return ++circles;
+std::uint64_t next_reading_number() {
+  static std::atomic<std::uint64_t> readings = 0;
+  return ++readings;
 }
 
 }  // namespace
 
-Privileges::Privileges(const cache::Ledger& ledger, std::uint64_t epoch, cache::Time now)
-    : ledger_(&ledger), epoch_(epoch), read_at_(now), own_circle_(new_circle()) {}
+Privileges::Privileges(const cache::Ledger& ledger, cache::Time sent, cache::Time answered)
+    : ledger_(&ledger) {
+  readings_.fill({sent, answered, next_reading_number()});
+}
 
-void Privileges::on_reread(cache::Time now) {
-  read_at_ = now;
-  mixed_ = mixed_ || ledger_->privilege_epoch() != epoch_;
-  own_circle_ = new_circle();
+void Privileges::set_account(std::string_view account, std::string_view roles, bool roles_are_a_list) {
+  tags_ = {cache::account_tag(sql::account_name_in(account))};
+  if (!roles.empty() && roles != "NONE") {
+    tags_.push_back(cache::account_tag(sql::any_role_holder));
+    for (const std::string& role :
+         roles_are_a_list ? sql::role_names(roles) : std::vector{sql::account_name(roles)})
+      tags_.push_back(cache::account_tag(role));
+  }
+  circle_.clear();
+}
+
+void Privileges::on_reread(Occasion occasion, cache::Time sent, cache::Time answered) {
+  readings_[static_cast<std::size_t>(occasion)] = {sent, answered, next_reading_number()};
+  // While the login is of the latest epoch, so is every later reading.
+  if (circle_.size() > 1) circle_.clear();
 }
 
 void Privileges::put_circle(std::string& key) const {
-  if (ledger_->privilege_epoch() == epoch_) return key.push_back('c');
-  const bool shared = !mixed_ && ledger_->settled_in(epoch_, read_at_);
-  key.push_back(shared ? 'e' : 'o');
-  wire::put_fixed(key, process_nonce(), 8);
-  wire::put_fixed(key, shared ? epoch_ : own_circle_, 8);
+  if (circle_.empty() || drawn_at_ != ledger_->privilege_epoch()) draw_circle();
+  key += circle_;
+}
+
+void Privileges::draw_circle() const {
+  using Kind = cache::PrivilegeChanges::Epoch::Kind;
+  drawn_at_ = ledger_->privilege_epoch();
+  const auto epoch_of = [this](const Reading& reading) {
+    return ledger_->privileges().epoch_of(tags_, reading.sent, reading.answered);
+  };
+  const auto login = epoch_of(readings_.front());
+  circle_ = login.kind == Kind::latest ? "c" : "e";
+  if (login.kind == Kind::latest) return;
+  wire::put_fixed(circle_, process_nonce(), 8);
+  for (const Reading& reading : readings_) {
+    const auto epoch = epoch_of(reading);
+    // Unseen SQL may or may not have made the server read them, which only matters after a change.
+    const bool is_own =
+        epoch.kind == Kind::unknown || (&reading == &readings_.back() && epoch.start != login.start);
+    circle_.push_back(is_own ? 'o' : 's');
+    const auto start = static_cast<std::uint64_t>(epoch.start.time_since_epoch().count());
+    wire::put_fixed(circle_, is_own ? reading.number : start, 8);
+  }
 }
 
 }  // namespace rowstash::session

@@ -1,32 +1,46 @@
 // With whom a connection may share entries, given when the server read its privileges.
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "cache/ledger.hpp"
 
 namespace rowstash::session {
 
-/// The server reads an account's global privileges at login, and those on a schema or of a role when
-/// that is chosen. So a connection that is older than a privilege change may still hold the old ones.
+/// The server reads an account's global privileges at login, and those on a schema or of a role when that is
+/// chosen. So a connection that is older than a change to its account may still hold the old ones.
 class Privileges {
  public:
-  /// `epoch` is the ledger's from before the login, and `now` is after it.
-  Privileges(const cache::Ledger& ledger, std::uint64_t epoch, cache::Time now);
+  /// What makes the server read some of them. Which it reads follows from the occasion alone.
+  enum class Occasion : std::uint8_t { login, schema, role, reset, unknown };
 
-  /// After a statement that made the server read some of them again.
-  void on_reread(cache::Time now);
+  /// The login began at `sent`, and had ended by `answered`.
+  Privileges(const cache::Ledger& ledger, cache::Time sent, cache::Time answered);
 
-  /// Appends a part of the key: nothing of note while the connection is as new as the last change; else
-  /// what this proxy's connections of its epoch have, or what no other has.
+  /// From CURRENT_USER() and CURRENT_ROLE().
+  void set_account(std::string_view account, std::string_view roles, bool roles_are_a_list);
+  void on_reread(Occasion occasion, cache::Time sent, cache::Time answered);
+
+  /// A change to one of these makes the connection's entries stale.
+  std::span<const cache::Tag> tags() const { return tags_; }
+  /// Appends a part of the key: nothing of note while no change has concerned the account since the login;
+  /// else the epoch of each reading, which this proxy's other connections may share.
   void put_circle(std::string& key) const;
 
  private:
+  struct Reading {
+    cache::Time sent, answered;
+    std::uint64_t number = 0;  ///< Differs from that of every other reading in this process.
+  };
+
+  void draw_circle() const;
+
   const cache::Ledger* ledger_;
-  std::uint64_t epoch_;
-  cache::Time read_at_;
-  bool mixed_ = false;  ///< It has read them in more than one epoch.
-  std::uint64_t own_circle_;
+  std::vector<cache::Tag> tags_;
+  std::array<Reading, 5> readings_;     ///< The last for each occasion, or else the login's.
+  mutable std::string circle_;          ///< Empty if it must be drawn again.
+  mutable std::uint64_t drawn_at_ = 0;  ///< The ledger's count of changes.
 };
 
 }  // namespace rowstash::session

@@ -35,6 +35,9 @@ inline constexpr Reason no_snapshot{
 inline constexpr Reason prepared{
     "prepared", "it uses a cursor, long data or EXECUTE, or the settings changed after it was prepared"};
 inline constexpr Reason no_ttl{"no_ttl", "its TTL is zero; give it a rule or a hint with a ttl"};
+inline constexpr Reason other_server{"other_server",
+                                     "its connection leads to another server than the one that is followed; "
+                                     "reconnect, or give each server a proxy of its own"};
 inline constexpr Reason lagging{
     "lagging", "the change log is more than max_lag behind or out of reach; see the proxy's log"};
 inline constexpr Reason absent{"absent", "it was not in the cache, or had expired"};
@@ -53,7 +56,7 @@ inline constexpr Reason verified{"verified", "it was a hit that verify chose to 
 inline constexpr const Reason* all[] = {&no_settings, &tracking,     &temporary, &locked,     &isolation,
                                         &transaction, &no_snapshot,  &prepared,  &no_ttl,     &lagging,
                                         &absent,      &changed,      &too_large, &not_reused, &refreshed,
-                                        &verified,    &auto_is_null, &cluster,   &crowded};
+                                        &verified,    &auto_is_null, &cluster,   &crowded,    &other_server};
 }  // namespace reason
 
 }  // namespace rowstash::session

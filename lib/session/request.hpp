@@ -9,6 +9,7 @@ namespace rowstash::session {
 struct Arrival {
   cache::Time time;
   std::uint64_t privilege_epoch = 0;
+  cache::ServerId followed_server = 0;
   bool verifying = false;  ///< A hit must go to the server too.
 };
 
@@ -27,6 +28,8 @@ struct Request {
   std::string_view schema;  ///< That its names resolve in.
   ShapePtr shape;
   bool blind = false;  ///< The settings that it was analysed under may be wrong, and cannot be probed.
+
+  std::span<const cache::Tag> account_tags;  ///< Of the connection, once its settings are known.
 
   bool binary() const { return command == wire::Command::execute; }
   /// Whether it runs `shape`, rather than just prepares it.

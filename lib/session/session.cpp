@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "session/variables.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::session {
 namespace {
@@ -28,7 +29,7 @@ Session::Session(Start start, Privileges privileges, cache::Time now)
       client_{.settings = {.schema = if_ascii(start_.schema).value_or(""),
                            .dialect = sql::Dialect::of(start_.server, "", "utf8mb4")},
               .schema_known = if_ascii(start_.schema).has_value(),
-              .privileges = privileges,
+              .privileges = std::move(privileges),
               .diagnostics = OwedDiagnostics(start_.server.flavor)},
       server_{.transaction = Transaction(start_.status & wire::status::of_connection), .used = now} {}
 
@@ -36,7 +37,7 @@ void Session::reset(std::optional<std::string> schema, std::uint16_t status, cac
   Start start = start_;
   start.schema = std::move(schema);
   start.status = status;
-  client_.privileges.on_reread(now);
+  client_.privileges.on_reread(Privileges::Occasion::reset, server_.used, now);
   Session fresh(std::move(start), client_.privileges, now);
   start_ = std::move(fresh.start_);
   // A reset leaves FOUND_ROWS() alone.
@@ -44,7 +45,9 @@ void Session::reset(std::optional<std::string> schema, std::uint16_t status, cac
   fresh.client_.barrier = client_.barrier;
   client_ = std::move(fresh.client_);
   server_ = std::move(fresh.server_);
+  server_.log_bin_in_doubt = false;
   request_.prepared = nullptr;
+  request_.account_tags = {};
   probe_pause_ = 0;
 }
 
@@ -126,6 +129,7 @@ bool Session::before_send(cache::Moment now, bool distrust_catalog) {
   if (!may_write_more) return server_.transaction.before(analysis, analysis.writes, now);
   sql::Writes widened = analysis.writes;
   widened.everything = widened.immediate = true;
+  widened.definitions = widened.defines();
   return server_.transaction.before(analysis, widened, now);
 }
 
@@ -147,6 +151,10 @@ bool Session::after_reply(const wire::Outcome& outcome, cache::Time now, bool di
   server_.transaction.after(shape.analysis, outcome, may_pin, now);
   if (outcome.status && (marks_boundary(shape.analysis) || server_.transaction.is_open()))
     client_.owes_begin = false;
+  // A write to MyISAM shows at once, but if it is logged as text it waits there for its transaction's end.
+  if (shape.analysis.writes.immediate && !server_.transaction.is_over() &&
+      client_.settings.binlog_format == "STATEMENT")
+    server_.unlogged = true;
   client_.diagnostics.after(request_, shape, outcome, server_.has_warnings);
 
   if (command == wire::Command::prepare) {
@@ -157,7 +165,7 @@ bool Session::after_reply(const wire::Outcome& outcome, cache::Time now, bool di
     client_.settings_known = client_.settings_known && schema == client_.settings.schema;
     client_.schema_known = schema.has_value();
     client_.settings.schema = schema.value_or("");
-    client_.privileges.on_reread(now);
+    client_.privileges.on_reread(Privileges::Occasion::schema, server_.used, now);
   } else {
     after_statement(shape, outcome, now);
   }
@@ -193,9 +201,12 @@ void Session::after_statement(const Shape& shape, const wire::Outcome& outcome, 
   const bool succeeded = outcome.error == 0;
   if (analysis.has(sql::changes_settings) || shape.changes_schema) client_.settings_known = false;
   if (analysis.has(sql::changes_settings) || analysis.writes.privileges) probe_pause_ = 0;
-  if (analysis.has(sql::names_log_bin | sql::opaque)) server_.log_bin_in_doubt = true;
+  if (analysis.has(sql::names_log_bin) || std::ranges::any_of(analysis.set_variables, [](const auto& name) {
+        return name == "*" || name == "binlog_format";
+      }))
+    server_.log_bin_in_doubt = true;
   if (shape.changes_schema) client_.schema_known = false;
-  if (shape.rereads_privileges) client_.privileges.on_reread(now);
+  if (shape.rereads_privileges) note_privileges_read(succeeded, now);
   note_variables(analysis);
   if (analysis.has(sql::waits_for_others)) client_.barrier = now;
   server_.temporary.after(analysis, succeeded);
@@ -204,6 +215,21 @@ void Session::after_statement(const Shape& shape, const wire::Outcome& outcome, 
     after_named_prepare(succeeded);
   else if (analysis.has(sql::opaque))
     server_.named.clear();
+}
+
+void Session::note_privileges_read(bool succeeded, cache::Time now) {
+  using Occasion = Privileges::Occasion;
+  const auto& tokens = request_.scan.tokens;
+  const auto is = [&](std::size_t at, std::string_view word) {
+    return at < tokens.size() && sql::same_word(tokens[at].text, word);
+  };
+  const bool is_one =
+      tokens.size() > 1 && std::none_of(tokens.begin(), tokens.end() - 1,
+                                        [](const sql::Token& token) { return token.text == ";"; });
+  Occasion occasion = Occasion::unknown;
+  if (is_one && is(0, "use")) occasion = Occasion::schema;
+  if (is_one && is(0, "set") && is(1, "role")) occasion = Occasion::role;
+  if (succeeded || occasion == Occasion::unknown) client_.privileges.on_reread(occasion, server_.used, now);
 }
 
 // Unseen SQL is not counted here, as the locks that it may have taken stop hits until a reset.

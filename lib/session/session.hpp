@@ -34,6 +34,8 @@ class Session {
   void on_answer(const wire::ResultSet* answer, const wire::Outcome& outcome, cache::Time now);
   /// Null unless they are known. A probe is due when a request needs them.
   const Settings* settings() const { return client_.settings_known ? &client_.settings : nullptr; }
+  /// Whether the connection leads to another server than the followed one, or fails the probe made for that.
+  bool may_be_elsewhere() const { return probe_pause_ != 0 || is_elsewhere(); }
   /// Counts a probe or a check as due, for a statement of the proxy's own that needs its answer.
   void want_settings() { wants_settings_ = true; }
   /// A query of the proxy's own, marked as a probe.
@@ -105,6 +107,7 @@ class Session {
   void analyze(Shapes& shapes, std::string_view text, const sql::Dialect& dialect, std::string_view schema);
   void analyze(Shapes& shapes, const std::optional<PreparedText>& source);
   Question open_question() const;
+  bool is_elsewhere() const { return server_.id && *server_.id != request_.arrival.followed_server; }
   bool needs_settings() const;
   bool can_probe() const;
   bool can_name(const sql::TableName& table) const;
@@ -116,6 +119,7 @@ class Session {
   std::optional<PreparedText> source_of(std::string_view text) const;
   void after_prepare(const wire::Outcome& outcome);
   void after_statement(const Shape& shape, const wire::Outcome& outcome, cache::Time now);
+  void note_privileges_read(bool succeeded, cache::Time now);
   void after_named_prepare(bool succeeded);
 
   Start start_;

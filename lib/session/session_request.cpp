@@ -1,6 +1,7 @@
 // The half of Session that works out what a command is and whether the cache may answer it.
 #include <algorithm>
 
+#include "cache/definition_tags.hpp"
 #include "session/session.hpp"
 #include "sql/quote.hpp"
 #include "sql/text.hpp"
@@ -47,6 +48,7 @@ std::string_view Request::key_text() const {
 void Session::open(std::string_view payload, Arrival arrival) {
   Request& request = request_;
   request.arrival = arrival;
+  request.account_tags = client_.privileges.tags();
   request.command = wire::command_of(payload);
   request.payload = payload;
   request.text = {};
@@ -140,7 +142,7 @@ bool Session::needs_settings() const {
   const sql::Analysis& analysis = request.shape->analysis;
   if (wants_settings_ || analysis.kind == sql::Kind::admin) return true;
   if (request.has_key && !analysis.refusal) return true;
-  if (server_.log_bin_in_doubt && !analysis.writes.empty()) return true;
+  if (server_.log_bin_in_doubt && !(analysis.writes.empty() && analysis.unknown_writes.empty())) return true;
   if (request.command != Command::query && request.command != Command::prepare) return false;
   if (request.scan.dialect_matters || analysis.kind == sql::Kind::prepare) return true;
   if (!request.runs() && analysis.kind == sql::Kind::select) return true;
@@ -213,6 +215,10 @@ void Session::on_settings(const wire::ResultSet* answer) {
   }
   client_.settings = std::move(*settings);
   client_.settings_known = client_.schema_known = true;
+  client_.privileges.set_account(client_.settings.account, client_.settings.roles,
+                                 start_.server.flavor == sql::Flavor::mysql);
+  request_.account_tags = client_.privileges.tags();
+  server_.id = cache::server_id(client_.settings.server);
   server_.log_bin_in_doubt = false;
   if (!std::exchange(server_.was_probed, true) && client_.settings.has_init_connect)
     server_.temporary.doubt_all();
@@ -244,6 +250,7 @@ bool Session::key(std::string_view text, std::span<const wire::Parameter> parame
 CacheAccess Session::access(const Shape& shape, const policy::Policy& policy) const {
   const Settings& settings = client_.settings;
   if (!client_.settings_known || client_.has_hidden_settings) return {&reason::no_settings};
+  if (is_elsewhere()) return {&reason::other_server};
   if (settings.reports_transaction) return {&reason::tracking};
   if (shape.analysis.kind == sql::Kind::found_rows) return {.may_fill = true};
   if (settings.auto_is_null && shape.analysis.tests_for_null) return {&reason::auto_is_null};

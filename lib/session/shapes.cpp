@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "cache/definition_tags.hpp"
 #include "sql/footprint.hpp"
 
 namespace rowstash::session {
@@ -35,7 +36,7 @@ ShapePtr Shapes::find(const sql::Scan& scan, std::string_view schema) {
   for (auto [slot, end] = slots_.equal_range(key_); slot != end; ++slot) {
     if (slot->second.dialect != scan.dialect) continue;
     ShapePtr& shape = slot->second.shape;
-    if (shape->catalog_version != catalog_version_) {
+    if (shape->catalog_version != catalog_version_ || !shape->analysis.writes.accounts.empty()) {
       const ShapeCounts counts = shape->counts;
       shape = analyze(scan, schema);
       shape->counts = counts;
@@ -61,15 +62,17 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
   shape->catalog_version = catalog_version_;
   if (analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::found_rows) {
     shape->sets_found_rows = true;
+    if (catalog_ && !analysis.refusal) shape->definition_tags = cache::definition_tags(analysis, *catalog_);
     return shape;
   }
   const bool opaque = analysis.has(sql::opaque);
   const bool uses = analysis.kind == sql::Kind::other && has_word(scan, {"use"});
   shape->sets_found_rows = has_word(scan, {"select"});
   shape->changes_schema =
-      opaque || uses || (analysis.writes.definitions && has_word(scan, {"database", "schema"}));
+      opaque || uses || (analysis.writes.defines() && has_word(scan, {"database", "schema"}));
   shape->rereads_privileges =
-      opaque || uses || (analysis.has(sql::changes_settings) && has_word(scan, {"role"}));
+      opaque || uses ||
+      (analysis.has(sql::changes_settings) && has_word(scan, {"set"}) && has_word(scan, {"role"}));
   shape->runs_other_sql =
       analysis.kind != sql::Kind::change && has_word(scan, {"call", "execute", "begin", "end"});
   return shape;

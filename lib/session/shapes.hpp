@@ -21,6 +21,7 @@ struct Shape {
   std::string text;
   std::uint64_t catalog_version = 0;
   sql::Analysis analysis;
+  std::vector<cache::Tag> definition_tags;  ///< Of a cacheable read.
 
   // These follow from words in the statement, so each may be set where it does not hold.
   bool sets_found_rows = false;  ///< Something in it leaves a new FOUND_ROWS().

@@ -35,11 +35,12 @@ struct ServerState {
   TemporaryTables temporary;
   Locks locks;
   std::map<std::string, std::optional<PreparedText>> named;  ///< The statements of SQL's PREPARE.
+  std::optional<cache::ServerId> id;  ///< Of the server that it leads to, once it has been probed.
   bool was_probed = false;
   bool has_warnings = false;
-  bool log_bin_in_doubt = false;
-  bool unlogged = false;  ///< sql_log_bin may have been off for what the transaction has written.
-  cache::Time used;       ///< When it last had a command.
+  bool log_bin_in_doubt = true;  ///< And binlog_format. At login, init_connect may have set either.
+  bool unlogged = false;         ///< The binary log may lack what the transaction has written.
+  cache::Time used;              ///< When it last had a command.
 };
 
 /// The SQL that brings the server level with the client, as far as the request could tell them apart. Both

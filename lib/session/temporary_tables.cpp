@@ -56,7 +56,7 @@ void TemporaryTables::after(const sql::Analysis& statement, bool succeeded) {
     on_answer(table, false);
   }
   // Any DDL may have renamed or dropped one.
-  if (statement.has(sql::hides_tables) || (statement.writes.definitions && !none())) doubt_all();
+  if (statement.has(sql::hides_tables) || (statement.writes.defines() && !none())) doubt_all();
 }
 
 void TemporaryTables::doubt_all() {

@@ -1,5 +1,6 @@
 #include "sql/analysis.hpp"
 
+#include "sql/ddl.hpp"
 #include "sql/footprint.hpp"
 #include "sql/parser.hpp"
 #include "sql/shape.hpp"
@@ -72,14 +73,15 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
   Findings findings(catalog);
   Analysis& result = findings.result;
   QueryWalker query(tokens, schema, findings, nullptr);
-  const bool several = tokens.find_symbol(statement, ";") < statement.end;
+  const bool several =
+      tokens.find_symbol(statement, ";") < statement.end && !is_one_definition(tokens, statement);
   if (several || is_compound(tokens, statement))
     read_script(query, statement);
   else
     result.kind = read_statement(query, statement, true);
   while (const std::optional<Code> code = findings.next_code()) read_code(*code, catalog->server(), findings);
   // Stored code that follows DDL may no longer be what the catalog has.
-  if (several && result.writes.definitions) findings.add(changes_settings | hides_tables);
+  if (several && result.writes.defines()) findings.add(changes_settings | hides_tables);
   findings.finish();
 
   if (several && !result.has(opaque))

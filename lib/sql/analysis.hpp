@@ -89,6 +89,8 @@ struct Analysis {
   std::vector<TableName> named;
   /// The base tables that a select or a change reads or writes, through views and stored code too.
   std::vector<TableName> tables;
+  /// The tables, views and stored functions that it reaches, whose definitions its result depends on.
+  std::vector<TableName> objects;
   bool transactional = false;        ///< `tables` is not empty, and all of them are InnoDB.
   bool row_proves_snapshot = false;  ///< Any row in the result shows that InnoDB was read.
   bool found_rows_differs = false;   ///< FOUND_ROWS() may not be the row count, as after an offset.
@@ -112,8 +114,8 @@ struct Analysis {
   bool has(std::uint32_t any) const { return (effects & any) != 0; }
 };
 
-/// Depends on the scan's shape and dialect, never on its literals. `catalog` is null while there is none:
-/// then no read is cacheable and every write is to everything.
+/// Depends on the scan's shape and dialect, and on its literals only for Writes::accounts. `catalog` is null
+/// while there is none: then no read is cacheable and every write is to everything.
 Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catalog);
 
 /// For a statement that could not be read at all.

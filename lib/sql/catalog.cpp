@@ -27,6 +27,7 @@ void sort_by(std::vector<Item>& items, KeyOf order) {
 void derive_keys(Table& table) {
   sort_by(table.indexes, [](const Index& index) { return std::string_view(index.name); });
   std::sort(table.checks.begin(), table.checks.end());
+  table.has_triggers = table.in_foreign_key = false;
   for (Column& column : table.columns) column.key = key_of(column);
   for (const Index& index : table.indexes) {
     for (const std::size_t column : index.columns) table.columns.at(column).indexed = true;
@@ -95,6 +96,18 @@ bool is_system_schema(std::string_view schema) {
   return among(schema, "mysql sys information_schema performance_schema");
 }
 
+bool defines_server(const TableName& table) {
+  return same_word(table.schema, "mysql") &&
+         (lower(table.name).starts_with("time_zone") ||
+          among(table.name,
+                "user global_priv global_grants db host tables_priv columns_priv procs_priv proxies_priv "
+                "roles_mapping role_edges default_roles proc func"));
+}
+
+bool writes_only_itself(std::string_view engine) {
+  return among(engine, "InnoDB MyISAM Aria MEMORY HEAP ARCHIVE ROCKSDB CSV BLACKHOLE");
+}
+
 Catalog::Catalog(Definitions definitions) : definitions_(std::move(definitions)) {
   Definitions& all = definitions_;
   sort_by(all.tables, [](const Table& t) { return std::tie(t.name); });
@@ -124,7 +137,7 @@ void Catalog::link_triggers() {
   std::vector<Trigger>& triggers = definitions_.triggers;
   for (Trigger& trigger : triggers)
     if (const Table* on = table(trigger.table.schema, trigger.table.name)) trigger.table = on->name;
-  sort_by(triggers, [](const Trigger& t) { return std::tie(t.table, t.event, t.body, t.sql_mode); });
+  sort_by(triggers, [](const Trigger& t) { return std::tie(t.table, t.event, t.body, t.sql_mode, t.name); });
   triggers_.resize(tables().size());
   for (std::size_t i = 0; i < triggers.size(); ++i) {
     const auto on = tables_.find(key(triggers[i].table.schema, triggers[i].table.name));
@@ -166,24 +179,36 @@ std::string Catalog::routine_key(std::string_view schema, std::string_view name,
 }
 
 const Table* Catalog::table(std::string_view schema, std::string_view name) const {
+  if (loaded_)
+    return doubted_.has_table({std::string(schema), std::string(name)}) ? nullptr
+                                                                        : loaded_->table(schema, name);
   return find_in(tables_, key(schema, name), definitions_.tables);
 }
 
 const View* Catalog::view(std::string_view schema, std::string_view name) const {
+  if (loaded_)
+    return doubted_.has_table({std::string(schema), std::string(name)}) ? nullptr
+                                                                        : loaded_->view(schema, name);
   return find_in(views_, key(schema, name), definitions_.views);
 }
 
 const Routine* Catalog::routine(std::string_view schema, std::string_view name, Routine::Type type) const {
+  if (loaded_)
+    return doubted_.has_routine({std::string(schema), std::string(name)})
+               ? nullptr
+               : loaded_->routine(schema, name, type);
   return find_in(routines_, routine_key(schema, name, type), definitions_.routines);
 }
 
 std::span<const Trigger> Catalog::triggers(const Table& table) const {
+  if (loaded_) return loaded_->triggers(table);
   const Run run = triggers_.at(static_cast<std::size_t>(&table - tables().data()));
   return std::span(definitions_.triggers).subspan(run.first, run.count);
 }
 
 bool Catalog::is_loadable_function(std::string_view name) const {
-  return !loadable_functions_.empty() && loadable_functions_.contains(lower(name));
+  const auto& names = loaded().loadable_functions_;
+  return !names.empty() && names.contains(lower(name));
 }
 
 }  // namespace rowstash::sql

@@ -1,7 +1,6 @@
 // The server's tables, views, triggers, foreign keys and routines, as an immutable value.
 #pragma once
 
-#include <compare>
 #include <memory>
 #include <span>
 #include <string>
@@ -9,16 +8,12 @@
 #include <unordered_set>
 #include <vector>
 
+#include "sql/accounts.hpp"
 #include "sql/column_type.hpp"
 #include "sql/dialect.hpp"
+#include "sql/redefinition.hpp"
 
 namespace rowstash::sql {
-
-/// In UTF-8, spelt as the catalog spells it where the catalog has it.
-struct TableName {
-  std::string schema, name;
-  auto operator<=>(const TableName&) const = default;
-};
 
 struct Column {
   /// How values are compared, which decides whether one can be a tag.
@@ -66,6 +61,7 @@ struct Table {
   bool is_sequence = false;
   bool partitioned = false;
   std::vector<std::string> checks;  ///< The clause of each CHECK constraint, with names in backticks.
+  bool rows_expire = false;         ///< By MyRocks's ttl_duration.
 
   // The Catalog derives these.
   std::vector<std::size_t> primary_key;  ///< Indexes into `columns`.
@@ -83,7 +79,9 @@ struct View {
   TableName name;
   std::string definition;  ///< VIEW_DEFINITION. Empty if the server withheld it.
   bool runs_as_invoker = false;
-  std::vector<std::string> columns;  ///< Their names, which MySQL may leave out of the definition.
+  /// Their names, which MySQL may leave out of the definition. Empty if the server could not open the view.
+  std::vector<std::string> columns;
+  std::string definer;  ///< As account_name() gives it. Empty if it runs as the invoker.
   bool operator==(const View&) const = default;
 };
 
@@ -94,6 +92,7 @@ struct Trigger {
   Event event = Event::insert;
   std::string body;  ///< As it was written, escapes and all. Empty if the server withheld it.
   std::string sql_mode;
+  std::string name;
   bool operator==(const Trigger&) const = default;
 };
 
@@ -117,6 +116,7 @@ struct Routine {
   Type type = Type::function;
   std::string body;  ///< As it was written, escapes and all. Empty if the server withheld it.
   std::string sql_mode;
+  std::string definer;  ///< As account_name() gives it. Empty if it runs as the invoker.
   bool operator==(const Routine&) const = default;
 };
 
@@ -131,14 +131,20 @@ struct Definitions {
   std::vector<ForeignKey> foreign_keys;
   std::vector<Routine> routines;
   std::vector<std::string> loadable_functions;  ///< The names in mysql.func.
+  Accounts accounts;
   bool operator==(const Definitions&) const = default;
 };
+
+class Catalog;
+using CatalogPtr = std::shared_ptr<const Catalog>;
 
 /// Safe to share between threads. What it returns lives as long as it does. Names are matched under the
 /// server's rule for their case, for ASCII letters; other letters must be spelt as the catalog has them.
 class Catalog {
  public:
   explicit Catalog(Definitions definitions);
+  /// `loaded`, which has no doubts, less the objects that have changed since. It shares all with `loaded`.
+  Catalog(CatalogPtr loaded, Doubts doubts);
 
   /// A base table or a sequence.
   const Table* table(std::string_view schema, std::string_view name) const;
@@ -148,15 +154,25 @@ class Catalog {
   std::span<const Trigger> triggers(const Table& table) const;
   bool is_loadable_function(std::string_view name) const;
 
-  /// Sorted, with the derived fields filled in.
-  const Definitions& definitions() const { return definitions_; }
-  const std::vector<Table>& tables() const { return definitions_.tables; }
-  ServerVersion server() const { return definitions_.server; }
+  const Doubts& doubts() const { return doubts_; }
+  /// For a table or a view.
+  Doubt doubt(const TableName& name) const;
+  /// As it was loaded, even if it is in doubt.
+  const Table* last_known_table(const TableName& name) const;
+  /// The tables whose rows may change through foreign keys when rows of this one are deleted or updated.
+  std::vector<TableName> cascades(const TableName& table, bool deletes, bool updates) const;
+  /// Those of them that the foreign keys of tables in doubt may lead to, from any table.
+  const std::vector<TableName>& cascades_in_doubt() const { return cascades_in_doubt_; }
+
+  /// Sorted, with the derived fields filled in, and with the objects that are in doubt.
+  const Definitions& definitions() const { return loaded().definitions_; }
+  const std::vector<Table>& tables() const { return definitions().tables; }
+  ServerVersion server() const { return definitions().server; }
   /// Whether the case of schema and table names is ignored.
-  bool folds_names() const { return definitions_.lower_case_table_names != 0; }
+  bool folds_names() const { return definitions().lower_case_table_names != 0; }
 
   /// Whether two loads found the same, in whatever order.
-  bool operator==(const Catalog& other) const { return definitions_ == other.definitions_; }
+  bool operator==(const Catalog& other) const { return definitions() == other.definitions(); }
 
  private:
   using Positions = std::unordered_map<std::string, std::size_t>;
@@ -164,6 +180,7 @@ class Catalog {
     std::size_t first = 0, count = 0;
   };
 
+  const Catalog& loaded() const { return loaded_ ? *loaded_ : *this; }
   std::string key(std::string_view schema, std::string_view name) const;
   std::string routine_key(std::string_view schema, std::string_view name, Routine::Type type) const;
   void link_triggers();
@@ -173,11 +190,19 @@ class Catalog {
   Positions tables_, views_, routines_;
   std::vector<Run> triggers_;  ///< For each table.
   std::unordered_set<std::string> loadable_functions_;
-};
 
-using CatalogPtr = std::shared_ptr<const Catalog>;
+  // A catalog with doubts has only these.
+  CatalogPtr loaded_;
+  Doubts doubts_;
+  RedefinedNames doubted_;
+  std::vector<TableName> cascades_in_doubt_;
+};
 
 /// mysql, sys, information_schema or performance_schema, which change without a statement that names them.
 bool is_system_schema(std::string_view schema);
+/// Whether it is one of the system tables that hold privileges, routines and time zones.
+bool defines_server(const TableName& table);
+/// Whether a write to a table of this engine changes no other table, as one to a MERGE table does.
+bool writes_only_itself(std::string_view engine);
 
 }  // namespace rowstash::sql

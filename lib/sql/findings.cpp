@@ -6,10 +6,8 @@
 namespace rowstash::sql {
 namespace {
 
-/// Engines whose rows change only by statements that name the table.
+/// Engines whose rows change only by statements.
 constexpr std::string_view cached_engines = "InnoDB MyISAM Aria MEMORY ARCHIVE ROCKSDB";
-/// With those, the engines in which a write changes no other table.
-constexpr std::string_view other_separate_engines = "CSV BLACKHOLE";
 constexpr std::string_view functions_giving_time =
     "addtime maketime sec_to_time str_to_date subtime timediff";
 constexpr std::string_view functions_that_wait =
@@ -64,7 +62,9 @@ void Findings::name(const TableName& name) {
 
 void Findings::use(const Table& table) {
   if (!tables_.insert(&table).second) return;
-  if (table.is_sequence)
+  if (table.rows_expire)
+    refuse("engine", dotted(table.name), " has a ttl_duration, so its rows go without a write");
+  else if (table.is_sequence)
     refuse("engine", dotted(table.name), " is a sequence, which changes without a write");
   else if (!among(table.engine, cached_engines))
     refuse("engine", dotted(table.name),
@@ -80,10 +80,12 @@ void Findings::use(const Table& table) {
 
 const Table* Findings::read(const TableName& name) {
   if (const Table* table = find_table(name)) {
+    objects_.insert(table->name);
     use(*table);
     return table;
   }
   if (const View* view = find_view(name)) {
+    objects_.insert(view->name);
     enqueue(view, {.text = view->definition, .schema = view->name.schema});
     return nullptr;
   }
@@ -92,41 +94,88 @@ const Table* Findings::read(const TableName& name) {
     refuse("system_schema", dotted(name), " is a system table, which changes without a write");
   else if (catalog_ == nullptr)
     refuse("no_catalog", "", "the catalog is being loaded; reads are cached again once it is");
+  else if (catalog_->doubt(name) != Doubt::none)
+    refuse("no_catalog", dotted(name), " has just changed; reads of it are cached again once it is loaded");
   else
     refuse("unknown_table", dotted(name), " is not in the catalog: it is temporary, very new or misspelt");
   return nullptr;
 }
 
-void Findings::note_write(const Table& table) {
-  written_.insert(table.name);
-  if (!is_innodb(&table)) result.writes.immediate = true;
-  if (!among(table.engine, cached_engines) && !among(table.engine, other_separate_engines))
-    write_everything();
-}
-
 void Findings::write(const TableName& name, unsigned edits) {
   if (catalog_ == nullptr) run_unseen();
+  if (is_system_schema(name.schema)) return write_system_table(name);
+  if (catalog_ == nullptr) return;
   if (const View* view = find_view(name))
     return enqueue(view, {.text = view->definition, .schema = view->name.schema, .edits = edits});
-  const Table* table = find_table(name);
-  if (table == nullptr) {
-    if (is_system_schema(name.schema)) {
-      write_everything();
-      if (same_word(name.schema, "mysql")) result.writes.definitions = true;  // It holds the routines.
-    } else if (catalog_ != nullptr) {
-      unknown_writes_.insert(name);
-    }
-    return;
+  const Doubt doubt = catalog_->doubt(name);
+  const Table* table = catalog_->last_known_table(name);
+  if (doubt == Doubt::rerouted || (table == nullptr && doubt == Doubt::none)) {
+    unknown_writes_.insert(name);
+  } else if (table == nullptr || seen_.emplace(table, edits).second) {
+    if (doubt != Doubt::none || !is_innodb(table)) result.writes.immediate = true;
+    write_rows(table != nullptr ? table->name : name, table, edits);
   }
-  if (!seen_.emplace(table, edits).second) return;
-  note_write(*table);
-  if ((edits & deletes) != 0) written_.insert(table->delete_cascades.begin(), table->delete_cascades.end());
-  if ((edits & updates) != 0) written_.insert(table->update_cascades.begin(), table->update_cascades.end());
+}
+
+void Findings::write_system_table(const TableName& name) {
+  result.writes.immediate = true;
+  if (defines_server(name)) {
+    write_everything();
+    result.writes.definitions = result.writes.privileges = true;
+  } else if (catalog_ == nullptr || !can_match(name) || catalog_->view(name.schema, name.name) != nullptr ||
+             catalog_->doubt(name) == Doubt::rerouted) {
+    write_everything();
+  } else {
+    // Hosting services write heartbeats to tables in `mysql`, where the server allows no trigger.
+    write_rows(name, nullptr, 0);
+  }
+}
+
+/// `table` is null if the catalog has yet to load it, and it is known to have no triggers.
+void Findings::write_rows(const TableName& name, const Table* table, unsigned edits) {
+  written_.insert(name);
+  for (TableName& other : catalog_->cascades(name, (edits & deletes) != 0, (edits & updates) != 0))
+    written_.insert(std::move(other));
+  if (table == nullptr) return;
+  if (!writes_only_itself(table->engine)) write_everything();
   for (const Trigger& trigger : catalog_->triggers(*table)) {
     if ((edits & edit_of(trigger.event)) == 0) continue;
     result.reads_unlisted = true;
     enqueue(&trigger, {Code::Kind::contained, trigger.body, table->name.schema, trigger.sql_mode});
   }
+}
+
+/// Whether every spelling that the server takes for this name has the same key in the catalog.
+bool Findings::can_match(const TableName& name) const {
+  const std::string whole = name.schema + name.name;
+  if (name.schema.empty() || whole.find('\0') != std::string::npos) return false;
+  return is_ascii(whole) || (catalog_ != nullptr && !catalog_->folds_names());
+}
+
+void Findings::reorganize(const TableName& name) {
+  if (catalog_ == nullptr || !can_match(name)) return write_everything();
+  const Table* table = catalog_->last_known_table(name);
+  // CHECK and REPAIR also take views.
+  if (catalog_->view(name.schema, name.name) != nullptr) return write(name, 0);
+  written_.insert(table != nullptr ? table->name : name);
+  result.writes.immediate = true;
+}
+
+void Findings::redefine(const TableName& name, Redefinition::Kind kind) {
+  // The names of routines are compared without regard to accents.
+  if (!can_match(name) || (kind == Redefinition::Kind::routine && !is_ascii(name.name)) ||
+      defines_server(name) || (name.name.empty() && is_system_schema(name.schema)))
+    return change_definitions();
+  const Table* table = catalog_ != nullptr ? catalog_->last_known_table(name) : nullptr;
+  result.writes.add({.redefined = {{table != nullptr ? table->name : name, kind}}, .immediate = true});
+  add(ends_transaction);
+}
+
+void Findings::change_account(std::string_view name) {
+  // Every account has what the nameless user and PUBLIC are granted.
+  if (name.empty() || same_word(name, "public") || !is_ascii(name)) return change_privileges();
+  result.writes.add({.accounts = {account_name(name)}, .immediate = true});
+  add(ends_transaction | changes_settings);
 }
 
 void Findings::truncate(const TableName& name) {
@@ -144,6 +193,7 @@ void Findings::call_function(const TableName& name, bool qualified, bool bare) {
   const Routine* stored =
       catalog_ != nullptr ? catalog_->routine(name.schema, name.name, Routine::Type::function) : nullptr;
   if (stored != nullptr) {
+    objects_.insert(stored->name);
     refuse("stored_function", dotted(stored->name),
            "() is a stored function; put its expression in the statement or a view");
     result.reads_unlisted = true;
@@ -163,6 +213,7 @@ void Findings::call_function(const TableName& name, bool qualified, bool bare) {
   } else if (stored == nullptr && (kind == Builtin::unknown || kind == Builtin::reserved)) {
     refuse("unknown_function", name.name, "() is neither a known built-in function nor in the catalog");
     run_unseen();
+    if (qualified && same_word(name.schema, "mysql")) add(names_log_bin);
   }
 }
 
@@ -173,7 +224,8 @@ void Findings::call_procedure(const TableName& name) {
   if (stored != nullptr)
     return enqueue(stored, {Code::Kind::procedure, stored->body, stored->name.schema, stored->sql_mode});
   run_unseen();
-  add(ends_transaction);
+  // The procedures that hosting services keep there are how their users turn the binary log off.
+  add(is_system_schema(name.schema) ? ends_transaction | names_log_bin : ends_transaction);
 }
 
 void Findings::lose_track() {
@@ -215,6 +267,13 @@ void Findings::run_opaque() {
 }
 
 void Findings::finish() {
+  // The catalog knows nothing of what one of several statements has rerouted for those after it.
+  if (result.writes.reroutes() && !result.writes.definitions) {
+    if (!written_.empty()) write_everything();
+    for (const Redefinition& object : std::vector(result.writes.redefined))
+      if (object.kind == Redefinition::Kind::table)
+        result.writes.add({.redefined = {{object.name, Redefinition::Kind::rerouted}}});
+  }
   result.set_variables.assign(set_variables_.begin(), set_variables_.end());
   result.writes.tables.assign(written_.begin(), written_.end());
   result.unknown_writes.assign(unknown_writes_.begin(), unknown_writes_.end());
@@ -223,6 +282,7 @@ void Findings::finish() {
     return;
   }
   result.named.assign(named_.begin(), named_.end());
+  result.objects.assign(objects_.begin(), objects_.end());
   // The catalog keeps its tables sorted, so their addresses are in the order of their names.
   for (const Table* table : tables_) result.tables.push_back(table->name);
   result.transactional =

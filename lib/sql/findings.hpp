@@ -33,6 +33,7 @@ class Findings {
   bool aggregates = false;  ///< An aggregate function was seen.
 
   const Catalog* catalog() const { return catalog_; }
+  bool writes_anything() const { return !written_.empty() || !result.writes.empty(); }
   void add(std::uint32_t effects) { result.effects |= effects; }
   /// The first refusal stands.
   void refuse(std::string_view code, std::string_view subject, std::string_view reason);
@@ -41,6 +42,8 @@ class Findings {
   const Table* read(const TableName& name);
   void write(const TableName& name, unsigned edits);
   void truncate(const TableName& name);
+  /// Notes upkeep of a table, which may change the order in which its rows come.
+  void reorganize(const TableName& name);
   /// `qualified` if the statement gave the schema; `bare` if the name is one unquoted word.
   void call_function(const TableName& name, bool qualified, bool bare);
   void call_procedure(const TableName& name);
@@ -51,7 +54,10 @@ class Findings {
   void lose_track();
   void set_variable(std::string name) { set_variables_.insert(std::move(name)); }
   void write_everything();
+  void redefine(const TableName& name, Redefinition::Kind kind);
   void change_definitions();
+  /// `name` is a user's or a role's, without a host.
+  void change_account(std::string_view name);
   void change_privileges();
   /// Notes code that may run and cannot be read, but that is unlikely to do more than write and set.
   void run_unseen();
@@ -65,12 +71,14 @@ class Findings {
   const Table* find_table(const TableName& name) const;
   const View* find_view(const TableName& name) const;
   void use(const Table& table);
-  void note_write(const Table& table);
+  void write_system_table(const TableName& name);
+  void write_rows(const TableName& name, const Table* table, unsigned edits);
+  bool can_match(const TableName& name) const;
   void enqueue(const void* identity, const Code& code);
 
   const Catalog* catalog_;
   std::set<const Table*> tables_;
-  std::set<TableName> named_, written_, unknown_writes_;
+  std::set<TableName> named_, objects_, written_, unknown_writes_;
   std::set<std::string> set_variables_;
   std::set<std::pair<const void*, unsigned>> seen_;  ///< Code and tables, with the edits made to them.
   std::vector<Code> queue_;

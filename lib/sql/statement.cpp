@@ -1,5 +1,6 @@
 #include "sql/statement.hpp"
 
+#include "sql/ddl.hpp"
 #include "sql/dml.hpp"
 #include "sql/text.hpp"
 
@@ -72,7 +73,7 @@ class StatementReader {
     if (is("prepare execute")) return read_dynamic();
     if (is("kill")) return read_kill();
     if (is("rowstash") && alone_) return Kind::admin;
-    if (!read_about_connection() && !read_about_objects() && !read_about_server()) findings_.run_opaque();
+    if (!read_about_connection() && !read_about_objects()) findings_.run_opaque();
     return Kind::other;
   }
 
@@ -164,88 +165,8 @@ class StatementReader {
   }
 
   bool read_about_objects() {
-    if (is("truncate")) {
-      std::size_t at = t_.skip(at_ + 1, "table");
-      findings_.add(ends_transaction);
-      findings_.result.reads_unlisted = true;
-      if (const std::optional<TableName> name = query_.object_name(at))
-        findings_.truncate(*name);
-      else
-        findings_.write_everything();
-    } else if (is("grant revoke")) {
-      findings_.change_privileges();
-    } else if (is("create alter drop rename")) {
-      read_definition();
-    } else if (is("analyze optimize repair check binlog")) {
-      // The first four can change the order in which rows come.
-      findings_.add(ends_transaction);
-      findings_.write_everything();
-      findings_.result.reads_unlisted = true;
-    } else if (is("install uninstall import")) {
-      findings_.change_definitions();
-    } else {
-      return false;
-    }
-    return true;
-  }
-
-  void read_definition() {
-    const std::size_t object = t_.skip(at_ + 1, "or replace");
-    if (t_.word(object, "user role")) return findings_.change_privileges();
-    findings_.result.reads_unlisted = true;
-    const bool temporary = t_.word(object, "temporary");
-    if (is("create") && t_.word(temporary ? object + 1 : object, "table")) {
-      const auto starts_query = [&](std::size_t at) {
-        return t_.symbol(at, "(") ? query_.opens_query(at) : t_.word(at, query_words);
-      };
-      const Range source{t_.find_if({object + 2, end_}, starts_query), end_};
-      if (!source.empty()) findings_.add(locks_rows);
-      query_.walk(source);
-    }
-    if (temporary) return read_temporary(t_.skip(object + 2, "if not exists"));
-    findings_.change_definitions();
-    if (t_.word(object, "database schema")) findings_.add(changes_settings);
-  }
-
-  void read_temporary(std::size_t at) {
-    // A write to a MERGE table, or to a copy of one, goes to other tables, so its name must stay unknown.
-    const bool may_merge = t_.find_if(rest(), [&](std::size_t i) {
-      return t_.word(i, "like merge mrg_myisam federated connect spider") ||
-             (t_.symbol(i, "(") && t_.word(i + 1, "like")) ||
-             (t_.word(i, "union") &&
-              (t_.symbol(i + 1, "=") || (t_.symbol(i + 1, "(") && !query_.opens_query(i + 1))));
-    }) < end_;
-    std::optional<TableName> name = query_.object_name(at);
-    if (is("create")) {
-      if (alone_ && name && !(may_merge && !copies_plain_table(at)))
-        findings_.result.temporary_created.push_back(*name);
-      else
-        findings_.add(hides_tables);
-      return;
-    }
-    if (!alone_) return findings_.add(hides_tables);
-    for (; name; name = t_.symbol(at, ",") ? query_.object_name(++at) : std::nullopt)
-      findings_.result.temporary_dropped.push_back(*name);
-  }
-
-  bool copies_plain_table(std::size_t like) {
-    if (!t_.word(like, "like")) return false;
-    const std::optional<TableName> model = query_.object_name(++like);
-    const Table* table = model ? findings_.read(*model) : nullptr;
-    return table != nullptr && among(table->engine, "InnoDB MyISAM Aria MEMORY");
-  }
-
-  bool read_about_server() {
-    if (!is("flush reset start stop change purge cache load backup clone shutdown restart")) return false;
-    findings_.add(ends_transaction);
-    if (!is("flush")) return true;
-    if (t_.has(rest(), "privileges")) findings_.change_privileges();
-    if (t_.has(rest(), "lock export")) findings_.add(locks_tables);
-    if (t_.has(rest(), "table tables")) {
-      findings_.write_everything();  // It is how the server is told that a table's files were replaced.
-      findings_.result.reads_unlisted = true;
-    }
-    return true;
+    return read_account_change(query_, rest()) || read_ddl(query_, rest(), alone_) ||
+           read_upkeep(query_, rest());
   }
 
   QueryWalker& query_;

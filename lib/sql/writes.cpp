@@ -1,18 +1,34 @@
 #include "sql/writes.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace rowstash::sql {
+namespace {
+
+template <typename Item>
+void add_sorted(std::vector<Item>& items, const std::vector<Item>& more) {
+  for (const Item& item : more) {
+    const auto place = std::lower_bound(items.begin(), items.end(), item);
+    if (place == items.end() || *place != item) items.insert(place, item);
+  }
+}
+
+}  // namespace
+
+bool Writes::reroutes() const {
+  return definitions || std::any_of(redefined.begin(), redefined.end(), std::mem_fn(&Redefinition::reroutes));
+}
 
 void Writes::add(const Writes& more) {
   everything = everything || more.everything;
   definitions = definitions || more.definitions;
   privileges = privileges || more.privileges;
   immediate = immediate || more.immediate;
-  for (const TableName& table : more.tables) {
-    const auto place = std::lower_bound(tables.begin(), tables.end(), table);
-    if (place == tables.end() || *place != table) tables.insert(place, table);
-  }
+  unlogged = unlogged || more.unlogged;
+  add_sorted(tables, more.tables);
+  add_sorted(redefined, more.redefined);
+  add_sorted(accounts, more.accounts);
 }
 
 }  // namespace rowstash::sql

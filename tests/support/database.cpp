@@ -22,8 +22,8 @@ std::string server_program(Flavor flavor) {
 Command storage_flags(Flavor flavor, const TempFolder& folder, bool durable) {
   Command flags{"--no-defaults", "--datadir=" + folder / "data", "--tmpdir=" + folder.path(),
                 "--innodb-buffer-pool-size=64M"};
-  flags.emplace_back(flavor == Flavor::mysql ? "--innodb-redo-log-capacity=16M"
-                                             : "--innodb-log-file-size=16M");
+  // The first takes the place of the second, in the versions of MySQL that have it.
+  flags = flags + Command{"--loose-innodb-redo-log-capacity=16M", "--loose-innodb-log-file-size=16M"};
   if (durable) return flags + Command{"--sync-binlog=1"};
   return flags +
          Command{"--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2", "--innodb-flush-method=nosync",
@@ -82,7 +82,7 @@ Command feature_flags(const DatabaseOptions& options) {
   const bool mysql = options.flavor == Flavor::mysql;
   Command flags =
       options.binlog ? Command{"--log-bin=binlog", "--binlog-format=ROW"} : Command{"--skip-log-bin"};
-  if (mysql) flags.emplace_back("--mysqlx=OFF");
+  if (mysql) flags.emplace_back("--loose-mysqlx=OFF");
   // Not among the storage flags: given a user, MariaDB's installer changes the owner of a system folder.
   if (geteuid() == 0) flags.emplace_back("--user=root");
   if (!options.tls.value_or(mysql)) return flags + Command{mysql ? "--tls-version=" : "--skip-ssl"};
@@ -107,6 +107,23 @@ const std::vector<Flavor>& flavors() {
 
 bool available(Flavor flavor) {
   return flavor == Flavor::mariadb || flavors().back() == flavor;
+}
+
+std::string galera_provider() {
+  return environment("ROWSTASH_GALERA");
+}
+
+Command galera_flags(std::uint16_t port, std::uint16_t peer) {
+  // Nodes start from copies of one data folder, so a joiner needs no transfer of state.
+  return {"--wsrep-on=ON",
+          "--wsrep-provider=" + galera_provider(),
+          "--wsrep-cluster-address=gcomm://" + (peer != 0 ? loopback(peer) : ""),
+          "--wsrep-node-address=" + loopback(port),
+          "--wsrep-sst-method=skip",
+          "--wsrep-provider-options=gcache.size=16M;evs.suspect_timeout=PT2S;gmcast.listen_addr=tcp://" +
+              loopback(port) + ";ist.recv_addr=" + loopback(free_port()),
+          "--innodb-autoinc-lock-mode=2",
+          "--log-slave-updates"};
 }
 
 Database::Database(DatabaseOptions options) : options_(std::move(options)), port_(free_port()) {
@@ -154,7 +171,10 @@ std::string Database::url(const std::string& user) const {
 
 Database& shared_database(Flavor flavor, bool binlog) {
   static std::map<std::pair<Flavor, bool>, Database> servers;
-  const DatabaseOptions options{.flavor = flavor, .binlog = binlog};
+  DatabaseOptions options{.flavor = flavor, .binlog = binlog};
+  if (flavor == Flavor::mariadb && binlog && !galera_provider().empty() &&
+      !servers.contains({flavor, binlog}))
+    options.flags = galera_flags(free_port());
   return servers.try_emplace({flavor, binlog}, options).first->second;
 }
 

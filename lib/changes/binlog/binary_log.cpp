@@ -16,11 +16,17 @@ constexpr policy::Duration sync_patience{100};
 /// Reading the log again for a subscriber leaves the ledger alone.
 class ReplayEffects final : public Effects {
  public:
-  explicit ReplayEffects(sql::CatalogPtr catalog) : catalog_(std::move(catalog)) {}
+  ReplayEffects(sql::CatalogPtr catalog, Subscribers& subscribers)
+      : catalog_(std::move(catalog)), subscribers_(subscribers) {}
   sql::CatalogPtr catalog() override { return catalog_; }
+  // The catalog is from after the change, and so may lack a trigger or a foreign key that acted before it.
+  void on_wide_change(const sql::Writes& writes, cache::Position /*position*/) override {
+    if (writes.defines()) subscribers_.hide_all();
+  }
 
  private:
   sql::CatalogPtr catalog_;
+  Subscribers& subscribers_;
 };
 
 class BinaryLog final : public ChangeLog, private RowFeed {
@@ -28,27 +34,35 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   BinaryLog(const LogServices& services, mysql::Connection& connection, const LogState& state)
       : ledger_(services.ledger),
         catalog_(services.catalog),
-        url_(services.config.mysql),
-        tls_(services.config.tls),
         max_lag_(services.config.cache.max_lag),
-        identity_(state.identity),
+        identity_(fmt::format("{:016x}", state.server)),
         format_(state.format),
         polls_(services.ledger),
         progress_(services.ledger, services.catalog, polls_, [this] { poller_.wake(); }),
-        poller_(services.config, services.ledger, progress_, polls_, [this] { restart_follower(); }),
-        seed_(services, progress_, state.identity),
-        follower_(services.config, quick_timeouts) {
+        poller_(
+            services, progress_, polls_, [this] { restart_follower(); }, [this] { seed_.renew(); }),
+        seed_(services, progress_, state.server),
+        follower_(services.catalog.server()) {
     choose_start(connection, state);
     follower_.start(
         "binlog-follower", [this](mysql::Connection& each) { follow(each); },
         [this](const std::exception& error) { on_lost(error); });
     poller_.start();
+    catalog_.server().on_move([this] {
+      follower_.interrupt();
+      poller_.reconnect();
+    });
+    catalog_.keep_behind([this] { return io::Loop().block_on(sync()); });
     await_at_start([this] { return following_ && ledger_.current(io::Clock::now()); },
                    std::chrono::seconds(60));
   }
 
   // The poller calls the follower, which is the first to be destroyed.
-  ~BinaryLog() override { poller_.stop(); }
+  ~BinaryLog() override {
+    catalog_.keep_behind(nullptr);
+    catalog_.server().on_move(nullptr);
+    poller_.stop();
+  }
 
   Kind kind() const override { return Kind::binary_log; }
   const std::string& server_identity() const override { return identity_; }
@@ -70,21 +84,29 @@ class BinaryLog final : public ChangeLog, private RowFeed {
     const auto poll = poller_.on_write_ended(!writes.empty());
     if (writes.empty()) co_return;
     const auto deadline = deadline_in(commit_patience);
-    if (unlogged) co_await seed_.renewed(seed_.renew());
+    if (unlogged || writes.unlogged) co_await announce(writes, poll, deadline);
     co_await polls_.pass_or_hold(poll, deadline);
   }
 
   io::Task<bool> sync() override { return polls_.passed(poller_.want_sample(), deadline_in(sync_patience)); }
   void want_newer_stamp() override { poller_.want_newer_stamp(); }
 
-  // The log has no position to give a purge, so that of one table begins a new life too.
-  io::Task<bool> purge(std::optional<sql::TableName> /*table*/) override {
-    return seed_.renewed(seed_.renew());
+  io::Task<bool> purge(std::optional<sql::TableName> table) override {
+    if (!table) co_return co_await seed_.told(seed_.renew());
+    const sql::Writes writes = writes_to(table);
+    co_return co_await announce(writes, poller_.want_sample(), deadline_in(commit_patience));
   }
 
   io::Task<> leave() override { co_await seed_.flush(); }
 
  private:
+  /// Tells all proxies of a change that the log lacks. `sample` was asked for after the change was made.
+  io::Task<bool> announce(const sql::Writes& writes, Polls::Number sample, io::Time deadline) {
+    const bool knows_end = co_await polls_.passed(sample, deadline);
+    const auto poll = knows_end ? seed_.announce(writes) : seed_.renew();
+    co_return co_await seed_.told(poll);
+  }
+
   /// While the log is out of reach or far behind there are no hits, and so nothing to wait for.
   io::Time deadline_in(policy::Duration patience) const {
     const auto now = io::Clock::now();
@@ -94,30 +116,30 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   }
 
   void choose_start(mysql::Connection& connection, const LogState& state) {
-    const auto server = sql::ServerVersion::parse(connection.server_version());
-    const auto end = read_log_end(connection, server).position;
-    if (!seed_.inherited()) return progress_.start(state.log_id, server, end);
+    const auto server = connection.facts()->version;
+    const auto end = read_log_end(connection).position;
+    if (!seed_.inherited()) return progress_.start(state, server, end);
     const auto from = choose_read_back(read_log_files(connection), seed_.marks(state.log_id), end);
     catalog_.retire();
     catalog_.reload();
     await_catalog(catalog_);
-    progress_.start(state.log_id, server, from, catalog_.current().catalog, end);
+    progress_.start(state, server, from, catalog_.current().catalog, end);
   }
 
   void follow(mysql::Connection& connection) {
     const auto state = read_log_state(connection);
     if (!state.fault.empty()) throw std::runtime_error(state.fault);
-    const auto server = sql::ServerVersion::parse(connection.server_version());
-    const auto end = read_log_end(connection, server).position;
+    const auto server = connection.facts()->version;
+    const auto end = read_log_end(connection).position;
     const auto files = read_log_files(connection);
     const auto last = progress_.read_point();
     const bool same_log = last.log_id == state.log_id;
     if (!same_log || unreadable_ || !Dump::reaches(files, last.stamp.position)) {
       spdlog::warn("the binary log does not go on from where it was read, so all that is cached is stale");
-      seed_.set_identity(state.identity);
+      seed_.set_server(state.server);
       // Positions are about to be used again, and nothing else would set the new ones apart.
       if (same_log && end < last.stamp.position) seed_.renew();
-      progress_.start(state.log_id, server, end);
+      progress_.start(state, server, end);
     }
     unreadable_ = false;
     Dump dump(connection, files, progress_.resume(), true);
@@ -154,14 +176,16 @@ class BinaryLog final : public ChangeLog, private RowFeed {
               cache::Position to) override try {
     const auto place = progress_.read_point();
     if (from.life != place.stamp.life || from.position > to) return false;
-    mysql::Connection connection(url_, tls_, quick_timeouts);
+    from.position = progress_.boundary_at(from.position);
+    to = progress_.boundary_at(to);
+    const auto opened = catalog_.server().connect(quick_timeouts);
+    mysql::Connection& connection = *opened;
     if (read_log_state(connection).log_id != place.log_id) return false;
     Subscribers subscribers;
     subscribers.start(from, false);
     subscribers.add(subscriber, std::move(tables), false);
-    ReplayEffects effects(catalog_.current().catalog);
-    Interpreter interpreter(sql::ServerVersion::parse(connection.server_version()), from.position, effects,
-                            subscribers);
+    ReplayEffects effects(catalog_.current().catalog, subscribers);
+    Interpreter interpreter(connection.facts()->version, from.position, effects, subscribers);
     Dump dump(connection, read_log_files(connection), from.position, false);
     while (interpreter.position() < to) {
       const auto event = dump.next();
@@ -175,8 +199,6 @@ class BinaryLog final : public ChangeLog, private RowFeed {
 
   cache::Ledger& ledger_;
   mysql::CatalogKeeper& catalog_;
-  const policy::MysqlUrl url_;
-  const policy::Tls tls_;
   const policy::Duration max_lag_;
   const std::string identity_, format_;
   std::atomic<bool> following_ = false;

@@ -37,6 +37,7 @@ struct Event {
   std::uint16_t flags = 0;
   std::string_view body;  ///< What there is of it, with the checksum if it has one.
 
+  bool uses_temporary_table() const { return (flags & 0x04) != 0; }
   /// Made up for this connection, and so not in the file.
   bool artificial() const { return (flags & 0x20) != 0; }
   /// The server says that a reader may skip it.

@@ -5,6 +5,7 @@
 #include "cache/tags.hpp"
 #include "changes/binlog/compression.hpp"
 #include "changes/binlog/row_tags.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::changes {
 namespace {
@@ -13,9 +14,14 @@ constexpr std::size_t checksum_size = 4;
 /// Past these, the older ones are forgotten, and what needed them is widened.
 constexpr std::size_t max_table_maps = 4096;
 constexpr std::size_t max_prepared = 4096;
+constexpr std::size_t max_temporaries = 4096;
 
 const sql::Writes any_rows{.everything = true};
 const sql::Writes anything{.everything = true, .definitions = true, .privileges = true};
+
+bool is_merge_table(const sql::Table* table) {
+  return table != nullptr && sql::same_word(table->engine, "MRG_MyISAM");
+}
 
 /// These change nothing, or only prepare for the statement that follows.
 bool is_inert(EventType type) {
@@ -26,14 +32,6 @@ bool is_inert(EventType type) {
       T::rows_query, T::previous_gtids, T::view_change,      T::annotate_rows,
       T::checkpoint, T::gtid_list,      T::start_encryption, T::transaction_context};
   return std::find(std::begin(inert), std::end(inert), type) != std::end(inert);
-}
-
-/// The system tables that hold privileges, routines and time zones.
-bool shapes_results(const sql::TableName& table) {
-  constexpr std::string_view parts[] = {"priv", "grant", "role", "user", "time_zone"};
-  const auto has = [&](std::string_view part) { return table.name.find(part) != std::string::npos; };
-  return table.schema == "mysql" && (table.name == "db" || table.name == "proc" || table.name == "func" ||
-                                     std::any_of(std::begin(parts), std::end(parts), has));
 }
 
 std::vector<sql::Value> values_of(std::span<const Cell> cells, const TableMap& map, const sql::Table& table) {
@@ -80,8 +78,9 @@ bool Interpreter::read(std::string_view bytes) {
 void Interpreter::advance(const Event& event) {
   if (event.artificial()) return;
   if (event.end == 0) {
-    // Newer MariaDB gives no offsets inside a transaction. A description with none is sent out of turn.
-    if (event.type != EventType::format) position_ += event.size;
+    // Newer MariaDB gives no offsets inside a transaction. The events that head a file have none when they
+    // are sent out of turn.
+    if (event.type != EventType::format && event.type != EventType::start_encryption) position_ += event.size;
     return;
   }
   // Offsets are logged in 32 bits, and a large transaction takes a file past that.
@@ -155,23 +154,36 @@ void Interpreter::on_statement(const Event& event) {
   }
   if (statement && on_control(statement->text)) return;
 
-  auto writes = anything;
-  if (statement) {
-    sql::Scan scan;
-    sql::scan(statement->text, statement->dialect(server_), scan);
-    auto analysis = sql::analyze(scan, statement->schema, open().catalog.get());
-    writes = std::move(analysis.writes);
-    writes.everything |= !analysis.unknown_writes.empty();
-    if (analysis.kind == sql::Kind::change || analysis.kind == sql::Kind::select) {
-      // It was logged, so it wrote something; and only through a system table can it define anything.
-      writes.everything |= writes.tables.empty();
-      writes.definitions = writes.privileges =
-          std::any_of(analysis.named.begin(), analysis.named.end(), shapes_results);
-      if (!analysis.transactional || writes.immediate) effects_.on_unordered(position_);
-    }
-  }
-  widen(writes);
+  widen(statement ? writes_of(*statement, event) : anything);
   if (!open().bracketed) end();
+}
+
+sql::Writes Interpreter::writes_of(const LoggedStatement& statement, const Event& event) {
+  sql::Scan scan;
+  sql::scan(statement.text, statement.dialect(server_), scan);
+  const sql::Catalog* const catalog = open().catalog.get();
+  auto analysis = sql::analyze(scan, statement.schema, catalog);
+  sql::Writes& writes = analysis.writes;
+
+  if (analysis.has(sql::hides_tables) || plain_temporaries_.size() >= max_temporaries)
+    plain_temporaries_.clear();
+  for (const auto& object : writes.redefined) plain_temporaries_.erase(object.name);
+  plain_temporaries_.insert(analysis.temporary_created.begin(), analysis.temporary_created.end());
+  for (const auto& table : analysis.unknown_writes) {
+    if (!event.uses_temporary_table() || catalog->doubt(table) != sql::Doubt::none ||
+        !sql::is_ascii(table.schema + table.name))
+      writes.everything = true;
+    else if (!plain_temporaries_.contains(table))
+      widen_merged_tables();
+  }
+
+  if (analysis.kind == sql::Kind::change || analysis.kind == sql::Kind::select) {
+    // It was logged, so it wrote something; and only through a system table can it define anything.
+    writes.definitions = writes.privileges = std::ranges::any_of(analysis.named, sql::defines_server);
+    writes.everything |= writes.definitions || (writes.tables.empty() && analysis.unknown_writes.empty());
+    if (!analysis.transactional || writes.immediate) effects_.on_unordered(position_);
+  }
+  return std::move(writes);
 }
 
 /// The server spells these itself, always alike.
@@ -229,14 +241,15 @@ void Interpreter::on_rows(const Event& event) {
   const auto& map = found->second;
   const auto& catalog = transaction.catalog;
   const auto* const table = catalog ? catalog->table(map.name.schema, map.name.name) : nullptr;
-  if (shapes_results(map.name)) {
+  if (sql::defines_server(map.name)) {
     widen(anything);
   } else if (!table) {
-    on_unknown_table(map.name);
+    on_unknown_table(map.name, decoder);
   } else {
     effects_.touch(cache::table_tag(table->name), position_);
     if (transaction.xa) transaction.xa->add({.tables = {table->name}});
     if (table->engine != "InnoDB") effects_.on_unordered(position_);
+    if (is_merge_table(table)) widen_merged_tables();
     const auto key_changed = read_rows(decoder, map, *table);
     if (!key_changed) widen(table->name);
     // Neither server logs the rows that a foreign key changes. With versioning, a delete is logged as an
@@ -245,15 +258,30 @@ void Interpreter::on_rows(const Event& event) {
       for (const auto& child : table->delete_cascades) widen(child);
     if (decoder.has_before() && decoder.has_after() && key_changed.value_or(true))
       for (const auto& child : table->update_cascades) widen(child);
+    if (decoder.has_before())
+      for (const auto& child : catalog->cascades_in_doubt()) widen(child);
   }
   if (decoder.ends_statement()) maps_.clear();
 }
 
-void Interpreter::on_unknown_table(const sql::TableName& name) {
+void Interpreter::on_unknown_table(const sql::TableName& name, const RowDecoder& rows) {
   // Hosting services write heartbeats there, and no read of it is cached.
   if (sql::is_system_schema(name.schema)) return widen(name);
-  widen(any_rows);
   effects_.on_unordered(position_);
+  const sql::Catalog* const catalog = open().catalog.get();
+  const sql::Doubt doubt = catalog != nullptr ? catalog->doubt(name) : sql::Doubt::none;
+  if (doubt == sql::Doubt::none) return widen(any_rows);
+  widen(name);
+  for (const auto& child : catalog->cascades(name, rows.has_before(), rows.has_before())) widen(child);
+  if (doubt == sql::Doubt::rerouted || is_merge_table(catalog->last_known_table(name))) widen_merged_tables();
+}
+
+/// The log names a MERGE table, but the rows are in MyISAM tables.
+void Interpreter::widen_merged_tables() {
+  const sql::Catalog& catalog = *open().catalog;
+  for (const sql::Table& table : catalog.tables())
+    if (table.engine == "MyISAM") widen(table.name);
+  for (const auto& object : catalog.doubts().objects) widen(object.name);
 }
 
 std::optional<bool> Interpreter::read_rows(RowDecoder& decoder, const TableMap& map,
@@ -266,10 +294,12 @@ std::optional<bool> Interpreter::read_rows(RowDecoder& decoder, const TableMap& 
   bool key_changed = false;
   while (decoder.next(map.columns)) {
     tags_.clear();
-    if (++transaction.rows <= max_tagged_rows)
+    if (++transaction.rows <= max_tagged_rows) {
       add_row_tags(table, decoder, tags_);
-    else
+      effects_.on_row(table, decoder, tags_, position_);
+    } else {
       tags_.push_back(cache::bulk_tag(table.name));
+    }
     for (const auto tag : tags_) effects_.touch(tag, position_);
     key_changed = key_changed || (may_cascade && changes_a_key(table, decoder));
     if (!wanted) continue;
@@ -289,12 +319,23 @@ void Interpreter::widen(const sql::TableName& table) {
 
 void Interpreter::widen(const sql::Writes& writes) {
   for (const auto& table : writes.tables) widen(table);
-  if (!writes.everything && !writes.privileges) return;
-  effects_.touch_everything(writes, position_);
-  if (writes.definitions || !writes.privileges) subscribers_.hide_all();
   auto& transaction = open();
+  for (const auto& [name, kind] : writes.redefined) {
+    if (kind == sql::Redefinition::Kind::table || kind == sql::Redefinition::Kind::rerouted) widen(name);
+    if (kind != sql::Redefinition::Kind::schema) continue;
+    if (!transaction.catalog) {
+      subscribers_.hide_all();
+      continue;
+    }
+    for (const sql::Table& table : transaction.catalog->tables())
+      if (sql::same_word(table.name.schema, name.schema)) widen(table.name);
+  }
+  if (!writes.everything && !writes.defines() && writes.accounts.empty()) return;
+  effects_.on_wide_change(writes, position_);
+  if (writes.everything && (writes.definitions || !writes.privileges)) subscribers_.hide_all();
   if (transaction.xa) transaction.xa->add(writes);
-  if (writes.definitions) transaction.catalog = nullptr;
+  // The rows of CREATE TABLE ... SELECT follow it in the same transaction.
+  if (writes.defines()) transaction.catalog = writes.definitions ? nullptr : effects_.catalog();
 }
 
 }  // namespace rowstash::changes

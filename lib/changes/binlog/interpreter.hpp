@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "changes/binlog/row_decoder.hpp"
 #include "changes/binlog/subscribers.hpp"
@@ -17,8 +18,11 @@ class Effects {
   /// `start` is where the transaction's first event starts.
   virtual void on_begin(cache::Position /*start*/, bool /*anonymous*/) {}
   virtual void touch(cache::Tag /*tag*/, cache::Position /*position*/) {}
-  /// For writes to everything.
-  virtual void touch_everything(const sql::Writes& /*writes*/, cache::Position /*position*/) {}
+  /// For each row that has tags, before they are touched.
+  virtual void on_row(const sql::Table& /*table*/, const RowDecoder& /*row*/,
+                      std::span<const cache::Tag> /*tags*/, cache::Position /*position*/) {}
+  /// For writes to everything, and changes to definitions or privileges.
+  virtual void on_wide_change(const sql::Writes& /*writes*/, cache::Position /*position*/) {}
   /// The change may become visible a moment after the server's signal says that it is.
   virtual void on_unordered(cache::Position /*position*/) {}
   /// An event between transactions, such as a rotation, has ended here.
@@ -62,14 +66,16 @@ class Interpreter {
   Open& open();
   void end();
   void on_statement(const Event& event);
+  sql::Writes writes_of(const LoggedStatement& statement, const Event& event);
   bool on_control(std::string_view text);
   void on_xa_end(std::string_view xid, bool committed);
   void on_xa_prepare(const Event& event);
   void on_table_map(const Event& event);
   void on_rows(const Event& event);
-  void on_unknown_table(const sql::TableName& name);
+  void on_unknown_table(const sql::TableName& name, const RowDecoder& rows);
   /// Gives whether a key changed, or nothing if the rows could not all be read.
   std::optional<bool> read_rows(RowDecoder& decoder, const TableMap& map, const sql::Table& table);
+  void widen_merged_tables();
   void widen(const sql::TableName& table);
   void widen(const sql::Writes& writes);
 
@@ -81,6 +87,8 @@ class Interpreter {
   std::optional<Open> open_;
   std::map<std::uint64_t, TableMap> maps_;
   std::map<std::string, sql::Writes, std::less<>> prepared_;  ///< By XID.
+  std::set<sql::TableName>
+      plain_temporaries_;  ///< The temporary tables that are known not to be MERGE tables.
   std::vector<cache::Tag> tags_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <utility>
+
 namespace rowstash::changes {
 namespace {
 
@@ -18,14 +20,15 @@ constexpr int most_lingered_for = 30;
 
 }  // namespace
 
-Poller::Poller(const policy::Config& config, const cache::Ledger& ledger, Progress& progress, Polls& polls,
-               std::function<void()> on_other_log)
-    : ledger_(ledger),
+Poller::Poller(const LogServices& services, Progress& progress, Polls& polls,
+               std::function<void()> on_other_log, std::function<void()> on_gap)
+    : ledger_(services.ledger),
       progress_(progress),
       polls_(polls),
       on_other_log_(std::move(on_other_log)),
-      max_lag_(config.cache.max_lag),
-      thread_(config, quick_timeouts) {}
+      on_gap_(std::move(on_gap)),
+      max_lag_(services.config.cache.max_lag),
+      thread_(services.catalog.server()) {}
 
 void Poller::start() {
   thread_.start(
@@ -63,7 +66,6 @@ void Poller::hurry_stamp() {
 }
 
 void Poller::run(mysql::Connection& connection) {
-  server_ = sql::ServerVersion::parse(connection.server_version());
   check_state(connection);
   sample_wanted_ = connected_ = true;
   do {
@@ -89,8 +91,13 @@ io::Time Poller::probe_due() const {
 
 void Poller::check_state(mysql::Connection& connection) {
   checked_ = io::Clock::now();
+  if (const auto refusal = read_refusal(connection); !refusal.empty()) throw std::runtime_error(refusal);
   auto state = read_log_state(connection);
-  if (!state.fault.empty()) throw std::runtime_error(state.fault);
+  if (!state.fault.empty()) {
+    was_incomplete_ = true;
+    throw std::runtime_error(state.fault);
+  }
+  if (std::exchange(was_incomplete_, false)) on_gap_();
   log_id_ = std::move(state.log_id);
 }
 
@@ -100,7 +107,7 @@ void Poller::sample(mysql::Connection& connection) {
   const auto poll = polls_.begin();
   sampled_ = io::Clock::now();
   const auto read = progress_.read_so_far().position;
-  const auto end = read_log_end(connection, server_).position;
+  const auto end = read_log_end(connection).position;
   // A log that was reset may have grown back to its length, so the length alone does not tell.
   const bool overdue = checked_ + std::max(max_lag_ / 2, milliseconds(100)) < sampled_;
   if (check_wanted_.exchange(false) || overdue || refused_ || end < read) check_state(connection);
@@ -117,7 +124,7 @@ void Poller::probe(mysql::Connection& connection) {
   probed_ = io::Clock::now();
   const auto question = progress_.ask_visibility(log_id_);
   if (!question) return;
-  if (server_.flavor == sql::Flavor::mariadb) {
+  if (connection.facts()->version.flavor == sql::Flavor::mariadb) {
     const auto position = read_snapshot_position(connection);
     const bool calm = question->after_filler && !awaits_replica(connection);
     progress_.answer_visibility(*question, [&](Visibility& visibility) {

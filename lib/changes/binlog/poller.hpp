@@ -3,7 +3,7 @@
 
 #include "changes/binlog/progress.hpp"
 #include "changes/connection_thread.hpp"
-#include "changes/server.hpp"
+#include "changes/logs.hpp"
 
 namespace rowstash::changes {
 
@@ -11,8 +11,9 @@ namespace rowstash::changes {
 class Poller {
  public:
   /// `on_other_log` is called when the follower seems to be reading another log than the server now has.
-  Poller(const policy::Config& config, const cache::Ledger& ledger, Progress& progress, Polls& polls,
-         std::function<void()> on_other_log);
+  /// `on_gap` is called once a log that was missing changes is complete again, before any hit.
+  Poller(const LogServices& services, Progress& progress, Polls& polls, std::function<void()> on_other_log,
+         std::function<void()> on_gap);
   void start();
   void stop() { thread_.stop(); }
 
@@ -28,6 +29,8 @@ class Poller {
   void hurry_stamp();
   /// Has it look at the progress and the ledger again.
   void wake() { thread_.wake(); }
+  /// Has it connect again, and stops hits until it has.
+  void reconnect() { thread_.interrupt(); }
   bool connected() const { return connected_.load(); }
 
  private:
@@ -41,7 +44,7 @@ class Poller {
   const cache::Ledger& ledger_;
   Progress& progress_;
   Polls& polls_;
-  const std::function<void()> on_other_log_;
+  const std::function<void()> on_other_log_, on_gap_;
   const policy::Duration max_lag_;
   std::atomic<bool> sample_wanted_ = false, check_wanted_ = false, stamp_wanted_ = false,
                     stamp_hurried_ = false;
@@ -51,9 +54,9 @@ class Poller {
   std::atomic<io::Time> linger_until_ = io::never;  ///< Never, unless a commit wants a sample.
 
   // The thread's own.
-  sql::ServerVersion server_;
   std::string log_id_;
   io::Time checked_, sampled_, probed_;
+  bool was_incomplete_ = false;
   bool refused_ = false;  ///< The last sample was not of the log that the follower reads.
 
   ConnectionThread thread_;

@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include "cache/definition_tags.hpp"
+
 namespace rowstash::changes {
 
 Progress::ReadPoint Progress::read_point() const {
@@ -14,19 +16,59 @@ cache::Stamp Progress::read_so_far() const {
   return read_point_.stamp;
 }
 
-void Progress::set_seed(std::uint64_t seed) {
+void Progress::set_seed(std::uint64_t seed, std::vector<Notice> notices) {
   const std::lock_guard lock(mutex_);
-  if (std::exchange(seed_, seed) == seed || !interpreter_) return;
+  seed_ = seed;
+  notices_ = std::move(notices);
+  if (!interpreter_) return;
   first_catalog_ = nullptr;
   begin_life(*interpreter_);
 }
 
-void Progress::start(const std::string& log_id, sql::ServerVersion server, cache::Position from,
+std::optional<Notice> Progress::notice_of(const sql::Writes& writes) {
+  const std::lock_guard lock(mutex_);
+  const auto end = read_so_far().position;
+  if (writes.definitions || subscribers_.concerned_by(writes) || !notice_positions_.has_room(end))
+    return std::nullopt;
+  return Notice{log_id_, end, writes};
+}
+
+void Progress::add_notice(Notice notice) {
+  const std::lock_guard lock(mutex_);
+  notices_.push_back(std::move(notice));
+  if (!interpreter_) return;
+  apply(notices_.back());
+  publish_visible();
+  ask_();
+}
+
+void Progress::apply(const Notice& notice) {
+  if (notice.log_id != log_id_) return;
+  const auto position = notice_positions_.add(notice.end);
+  if (note_wide_change(notice.writes, position, ledger_, keeper_)) reload_catalog_at(notice.end);
+  for (const auto& table : notice.writes.tables)
+    ledger_.touch_definition(cache::definition_tag(table), position);
+}
+
+cache::Position Progress::boundary_at(cache::Position stamp) {
+  const std::lock_guard lock(mutex_);
+  NoticePositions positions;
+  cache::Position end = 0;
+  for (const Notice& notice : notices_) {
+    if (notice.log_id != log_id_) continue;
+    end = std::max(end, notice.end);
+    if (positions.add(notice.end) == stamp) return end;
+  }
+  return stamp;
+}
+
+void Progress::start(const LogState& log, sql::ServerVersion server, cache::Position from,
                      sql::CatalogPtr catalog, cache::Position loaded_at) {
   const std::lock_guard lock(mutex_);
   ++starts_;
   server_ = server;
-  log_id_ = log_id;
+  log_id_ = log.log_id;
+  server_id_ = log.server;
   first_catalog_ = std::move(catalog);
   first_catalog_at_ = loaded_at;
   samples_.clear();
@@ -37,8 +79,11 @@ void Progress::start(const std::string& log_id, sql::ServerVersion server, cache
 
 void Progress::begin_life(Interpreter& interpreter) {
   life_ = XXH64(log_id_.data(), log_id_.size(), seed_) | 1;
-  retire_catalog(std::max(interpreter.position(), first_catalog_ ? first_catalog_at_ : 0));
-  ledger_.begin_life(life_, interpreter.position());
+  keeper_.retire();
+  reload_catalog_at(std::max(interpreter.position(), first_catalog_ ? first_catalog_at_ : 0));
+  ledger_.begin_life(life_, interpreter.position(), server_id_);
+  notice_positions_ = {};
+  for (const Notice& notice : notices_) apply(notice);
   subscribers_.start({life_, interpreter.boundary()}, interpreter.boundary() != interpreter.position());
   {
     const std::lock_guard lock(read_point_mutex_);
@@ -114,7 +159,7 @@ void Progress::answer_visibility(const Question& question, const std::function<v
 
 void Progress::publish_visible() {
   const auto visible = visibility_.visible();
-  ledger_.set_visible(visible);
+  ledger_.set_visible(notice_positions_.stamp(visible));
   stamp_lags_ = visible < read_so_far().position;
   if (stamp_urgent() && visible >= urgent_at_) {
     urgent_at_ = 0;
@@ -132,17 +177,18 @@ sql::CatalogPtr Progress::catalog() {
   return snapshot_.catalog;
 }
 
-void Progress::touch_everything(const sql::Writes& writes, cache::Position position) {
-  if (writes.privileges) ledger_.note_privilege_change(cache::Clock::now());
-  if (writes.definitions) {
+void Progress::on_wide_change(const sql::Writes& writes, cache::Position position) {
+  sql::Writes change = writes;
+  // The catalog that the log is read back with is from after the change, and so lacks what was dropped by it.
+  if (first_catalog_ && change.defines()) {
+    change.everything = change.definitions = true;
     if (position > first_catalog_at_) first_catalog_ = nullptr;
-    retire_catalog(position);
   }
-  ledger_.touch_everything(position);
+  if (note_wide_change(change, notice_positions_.past_stamps(position), ledger_, keeper_))
+    reload_catalog_at(position);
 }
 
-void Progress::retire_catalog(cache::Position position) {
-  keeper_.retire();
+void Progress::reload_catalog_at(cache::Position position) {
   urgent_at_ = std::max(urgent_at_.load(), position);
 }
 

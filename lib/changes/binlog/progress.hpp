@@ -4,8 +4,10 @@
 #include <deque>
 
 #include "changes/binlog/interpreter.hpp"
+#include "changes/binlog/notices.hpp"
 #include "changes/binlog/visibility.hpp"
 #include "changes/polls.hpp"
+#include "changes/server.hpp"
 #include "mysql/catalog_keeper.hpp"
 
 namespace rowstash::changes {
@@ -26,11 +28,17 @@ class Progress final : private Effects {
   ReadPoint read_point() const;
   cache::Stamp read_so_far() const;
 
-  /// Begins a life, if it differs from the last seed.
-  void set_seed(std::uint64_t seed);
+  /// Begins a life, in which those notices have been given so far.
+  void set_seed(std::uint64_t seed, std::vector<Notice> notices);
+  /// For a change that was made before the log was read as far as it now is. Nothing if only a new life can
+  /// tell of it: a subscriber's copy of the rows has no other way to learn that it is wrong.
+  std::optional<Notice> notice_of(const sql::Writes& writes);
+  void add_notice(Notice notice);
+  /// The end of the last transaction at or before a stamp's position.
+  cache::Position boundary_at(cache::Position stamp);
   /// Begins a life at `from`, knowing nothing of what came before. A catalog that was loaded after the log
   /// reached `loaded_at` serves to read up to there, and beyond until the next DDL.
-  void start(const std::string& log_id, sql::ServerVersion server, cache::Position from,
+  void start(const LogState& log, sql::ServerVersion server, cache::Position from,
              sql::CatalogPtr catalog = nullptr, cache::Position loaded_at = 0);
   /// Goes back to the last boundary, for a new dump, and gives it.
   cache::Position resume();
@@ -66,12 +74,13 @@ class Progress final : private Effects {
   sql::CatalogPtr catalog() override;
   void on_begin(cache::Position start, bool anonymous) override { visibility_.on_begin(start, anonymous); }
   void touch(cache::Tag tag, cache::Position position) override { ledger_.touch(tag, position); }
-  void touch_everything(const sql::Writes& writes, cache::Position position) override;
+  void on_wide_change(const sql::Writes& writes, cache::Position position) override;
   void on_unordered(cache::Position position) override { visibility_.on_unordered(position); }
   void on_filler(cache::Position position) override { visibility_.on_filler(position); }
 
   void begin_life(Interpreter& interpreter);
-  void retire_catalog(cache::Position position);
+  void reload_catalog_at(cache::Position position);
+  void apply(const Notice& notice);
   void pass_samples(cache::Position read);
   void publish_read_point(cache::Position boundary);
   void publish_visible();
@@ -84,6 +93,9 @@ class Progress final : private Effects {
   std::mutex mutex_;
   sql::ServerVersion server_;
   std::string log_id_;
+  cache::ServerId server_id_ = 0;
+  std::vector<Notice> notices_;  ///< Of this seed, for any log.
+  NoticePositions notice_positions_;
   std::uint64_t seed_ = 0, starts_ = 0;
   cache::Life life_ = 0;
   std::optional<Interpreter> interpreter_;

@@ -57,6 +57,15 @@ bool Subscribers::want(const sql::TableName& table) const {
                      [&](const Subscription& each) { return each.wants(table); });
 }
 
+bool Subscribers::concerned_by(const sql::Writes& writes) const {
+  const sql::RedefinedNames redefined(writes.redefined, true);
+  const auto is_changed = [&](const sql::TableName& table) {
+    return writes.everything || lists(writes.tables, table) || redefined.has_table(table);
+  };
+  return std::ranges::any_of(
+      subscriptions_, [&](const Subscription& each) { return std::ranges::any_of(each.tables, is_changed); });
+}
+
 void Subscribers::add_row(const sql::CatalogPtr& catalog, const RowChange& row) {
   std::size_t bytes = sizeof row;
   bool partial = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "changes/row_changes.hpp"
+#include "sql/writes.hpp"
 
 namespace rowstash::changes {
 
@@ -14,6 +15,8 @@ class Subscribers {
   void start(cache::Stamp from, bool midway);
 
   bool want(const sql::TableName& table) const;
+  /// Whether the change may alter the rows of any subscriber's table.
+  bool concerned_by(const sql::Writes& writes) const;
   void add_row(const sql::CatalogPtr& catalog, const RowChange& row);
   void hide(const sql::TableName& table);
   void hide_all();

@@ -53,8 +53,9 @@ const LoggedWrite logged_writes[] = {
      "WHERE id = 2; ROLLBACK TO s; COMMIT",
      "12", "?p;"},
     {{}, "TRUNCATE c", "c", "?c;"},
-    {{}, "ALTER TABLE o ADD w INT", "12co", "?p?c;"},
-    {{}, "CREATE TABLE copied AS SELECT * FROM o", "12co", "?p?c;"},
+    {{}, "ALTER TABLE o ADD w INT", "o", ""},
+    {{}, "ALTER TABLE c ADD w INT", "c", "?c;"},
+    {{}, "CREATE TABLE copied AS SELECT * FROM o", "", ""},
     {Flavor::mysql, "SET binlog_transaction_compression = ON; UPDATE p SET v = v + 1 WHERE id = 2", "2",
      "p;"},
     {Flavor::mysql,
@@ -180,7 +181,9 @@ BOOST_AUTO_TEST_CASE(privilege_changes_are_noted) {
       const auto stamp = follower.settle();
       const auto epoch = follower.ledger.privilege_epoch();
       sql.query(change);
-      BOOST_TEST(stale_rows(follower, stamp) == "12co", change);
+      const bool is_to_all =
+          std::string_view(change).starts_with("FLUSH") || std::string_view(change).starts_with("DELETE");
+      BOOST_TEST(stale_rows(follower, stamp) == (is_to_all ? "12co" : ""), change);
       BOOST_TEST(follower.ledger.privilege_epoch() > epoch, change);
     }
   }
@@ -196,7 +199,7 @@ BOOST_AUTO_TEST_CASE(proxies_agree_on_a_life_that_redis_cannot_take_back) {
   const auto first_token = redis.command({"GET", key}).text;
   const auto first = one.settle().life;
 
-  one.commit(one.expect({}), {.everything = true}, true);
+  one.commit(one.expect({}), {.everything = true, .definitions = true}, true);
   BOOST_TEST(one.settle().life != first);
   BOOST_TEST(eventually(agreed));
   const auto second = one.settle().life;

@@ -21,9 +21,11 @@ Follower::Follower(const Database& database, const RedisServer* redis)
 
 cache::Stamp Follower::settle() {
   BOOST_REQUIRE(eventually([&] {
-    if (!sync() || !catalog.current().catalog || !ledger.current(io::Clock::now())) return false;
+    const auto known = sync() ? catalog.current().catalog : nullptr;
+    if (!known || !known->doubts().objects.empty() || !ledger.current(io::Clock::now())) return false;
     log->want_newer_stamp();
-    return !log->rows() || ledger.stamp() == log->rows()->read_so_far();
+    return !log->rows() || (ledger.stamp().life == log->rows()->read_so_far().life &&
+                            ledger.stamp().position >= log->rows()->read_so_far().position);
   }));
   return ledger.stamp();
 }

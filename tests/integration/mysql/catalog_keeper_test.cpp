@@ -53,6 +53,26 @@ BOOST_FIXTURE_TEST_CASE(a_load_that_a_change_overtook_is_not_installed, Kept) {
   next_catalog();
 }
 
+BOOST_FIXTURE_TEST_CASE(only_what_is_in_doubt_is_missing_and_loaded_again, Kept) {
+  admin.query("CREATE TABLE t (a INT); CREATE TABLE u (a INT)");
+  keeper.retire();
+  keeper.reload();
+  next_catalog();
+  admin.query("ALTER TABLE t ADD b INT; ALTER TABLE u ADD b INT");
+  std::atomic<bool> caught_up = false;
+  keeper.keep_behind([&caught_up] { return caught_up.load(); });
+  keeper.doubt({.redefined = {{{"kept", "t"}}}});
+  keeper.reload();
+  const auto has_t = [&] { return next_catalog()->table("kept", "t") != nullptr; };
+  BOOST_TEST(!test::eventually(has_t, 300ms));
+  BOOST_TEST(next_catalog()->table("kept", "u"));
+  caught_up = true;
+  BOOST_TEST_REQUIRE(test::eventually(has_t));
+  keeper.keep_behind(nullptr);
+  BOOST_TEST(next_catalog()->table("kept", "t")->columns.size() == 2U);
+  BOOST_TEST(next_catalog()->table("kept", "u")->columns.size() == 1U);
+}
+
 BOOST_FIXTURE_TEST_CASE(a_reload_outlasts_a_lost_server, Kept) {
   admin.query("CREATE TABLE t (a INT)");
   database.kill();
@@ -78,7 +98,8 @@ BOOST_FIXTURE_TEST_CASE(watching_tells_of_definitions_and_not_of_rows, Kept) {
   keeper.reload();
   const sql::CatalogPtr before = next_catalog();
   std::atomic<int> changes = 0;
-  keeper.watch(10ms, [&changes] { ++changes; });
+  keeper.watch(
+      10ms, [&changes](const sql::Writes& change) { changes += static_cast<int>(change.redefined.size()); });
   admin.query("INSERT INTO t VALUES (), ()");
   BOOST_TEST(!test::eventually([&] { return changes > 0; }, 1s));
 

@@ -29,7 +29,7 @@ struct WrittenLog : Effects {
 
   sql::CatalogPtr catalog() override { return known; }
   void touch(cache::Tag tag, cache::Position /*position*/) override { touched.insert(tag); }
-  void touch_everything(const sql::Writes& writes, cache::Position /*position*/) override {
+  void on_wide_change(const sql::Writes& writes, cache::Position /*position*/) override {
     widened.add(writes);
   }
 

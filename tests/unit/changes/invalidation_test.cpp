@@ -2,6 +2,7 @@
 
 #include <boost/test/unit_test.hpp>
 
+#include "changes/binlog/notices.hpp"
 #include "changes/binlog/read_back.hpp"
 #include "changes/in_flight.hpp"
 #include "changes/polls.hpp"
@@ -11,9 +12,11 @@ namespace rowstash::changes {
 BOOST_AUTO_TEST_SUITE(change)
 
 BOOST_AUTO_TEST_CASE(survives_the_stream_and_damage_widens_it) {
-  const auto change = Invalidation::of({.tables = {{"shop", "a"}, {"shop", "b"}}}, {7, 9});
+  const auto change = Invalidation::of({.tables = {{"shop", "a"}, {"shop", "b"}},
+                                        .redefined = {{{"shop", "v"}, sql::Redefinition::Kind::rerouted}},
+                                        .accounts = {"app"}},
+                                       {7, 9});
   const auto bytes = change.encode();
-  BOOST_TEST(change.tags.size() == 4U);
   BOOST_CHECK(Invalidation::decode(bytes) == change);
   BOOST_CHECK(Invalidation::decode(bytes.substr(0, bytes.size() - 1)) == Invalidation::unknown());
   BOOST_CHECK(Invalidation::decode("") == Invalidation::unknown());
@@ -26,18 +29,18 @@ BOOST_AUTO_TEST_CASE(merged_changes_keep_the_oldest_knowledge) {
   merged.add(Invalidation::of({.tables = {{"shop", "a"}}}, {7, 5}));
   BOOST_CHECK(merged == Invalidation::of({.tables = {{"shop", "a"}}}, {7, 5}));
   merged.add(Invalidation::of({.tables = {{"shop", "a"}}}, {8, 6}));
-  BOOST_TEST(merged.everything);
+  BOOST_TEST(merged.writes.everything);
 }
 
 BOOST_AUTO_TEST_CASE(too_many_tables_are_everything) {
   Invalidation merged;
-  for (std::size_t i = 0; i < Invalidation::max_tags; ++i)
+  for (std::size_t i = 0; i <= Invalidation::max_names; ++i)
     merged.add(Invalidation::of({.tables = {{"shop", std::to_string(i)}}}, {7, 9}));
-  BOOST_TEST(merged.everything);
-  BOOST_TEST(merged.tags.empty());
+  BOOST_TEST(merged.writes.everything);
+  BOOST_TEST(merged.writes.tables.empty());
 }
 
-BOOST_AUTO_TEST_CASE(tickets_settle_in_order) {
+BOOST_AUTO_TEST_CASE(tickets_end_in_order) {
   const cache::Time now;
   InFlight writes;
   const auto first = writes.add({1, 2}, now);
@@ -50,7 +53,7 @@ BOOST_AUTO_TEST_CASE(tickets_settle_in_order) {
   BOOST_TEST(writes.ended() == second);
 }
 
-BOOST_AUTO_TEST_CASE(a_wait_that_runs_out_stops_hits_until_its_round) {
+BOOST_AUTO_TEST_CASE(a_wait_that_runs_out_stops_hits_until_its_poll) {
   cache::Ledger ledger(std::chrono::seconds(1), 16);
   ledger.confirm(cache::Time::max());
   const auto serves = [&] { return ledger.current(io::Clock::now()); };
@@ -71,6 +74,23 @@ BOOST_AUTO_TEST_CASE(positions_follow_the_log) {
   BOOST_CHECK(position_of("binlog.1000000", 4) > position_of("binlog.999999", std::uint64_t{5} << 32));
   for (const auto* const name : {"", "binlog", "binlog.", "binlog.12x", "binlog.999999999999"})
     BOOST_TEST(!position_of(name, 4), name);
+}
+
+BOOST_AUTO_TEST_CASE(a_log_inside_innodb_is_named_as_the_cause) {
+  BOOST_TEST(log_name_fault("my.host-bin.000012") == "");
+  BOOST_TEST(log_name_fault("binlog-000012.ibb").find("binlog_storage_engine") != std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(a_notice_is_newer_than_every_stamp_before_it_and_older_than_the_next_write) {
+  NoticePositions positions;
+  BOOST_TEST(positions.add(1000) == 1001U);
+  BOOST_TEST(positions.add(900) == 1002U);
+  BOOST_TEST((positions.stamp(999) == 999 && positions.stamp(1000) == 1002 && positions.stamp(2000) == 2000));
+  while (positions.has_room(1000)) positions.add(1000);
+  BOOST_TEST(positions.stamp(1000) == 1000 + NoticePositions::room);
+  BOOST_TEST(positions.past_stamps(1022) > positions.stamp(1000));
+  BOOST_TEST(positions.add(1000) > positions.stamp(1000));
+  BOOST_TEST(positions.has_room(2000));
 }
 
 BOOST_AUTO_TEST_CASE(reading_back_is_bounded) {

@@ -2,6 +2,7 @@
 #include <boost/test/unit_test.hpp>
 #include <set>
 
+#include "cache/definition_tags.hpp"
 #include "talk.hpp"
 
 namespace rowstash::session {
@@ -66,17 +67,36 @@ BOOST_AUTO_TEST_CASE(a_connection_older_than_a_privilege_change_shares_less) {
     privileges.put_circle(key);
     return key;
   };
-  Privileges old(ledger, 0, now - 10s);
-  const Privileges as_old(ledger, 0, now - 5s), racing(ledger, 0, now - 500ms);
+  const auto login = [&](std::string_view account, cache::Time when) {
+    Privileges privileges(ledger, when, when + 1ms);
+    privileges.set_account(account, "NONE", true);
+    return privileges;
+  };
+  Privileges old = login("app@%", now - 10s), as_old = login("app@%", now - 5s);
+  const Privileges racing = login("app@%", now - 500ms), unconcerned = login("other@%", now - 10s);
   const std::string current = circle(old);
   BOOST_TEST(circle(racing) == current);
 
-  ledger.note_privilege_change(now);
-  BOOST_TEST(circle(Privileges(ledger, 1, now)) == current);
+  const cache::Tag changed[] = {cache::account_tag("app")};
+  ledger.privileges().note(changed, now);
+  BOOST_TEST((circle(login("App@localhost", now + 1ms)) == current && circle(unconcerned) == current));
   BOOST_TEST((circle(old) != current && circle(old) == circle(as_old)));
   BOOST_TEST((circle(racing) != current && circle(racing) != circle(old)));
-  old.on_reread(now + 5s);
-  BOOST_TEST((circle(old) != current && circle(old) != circle(as_old)));
+
+  using Occasion = Privileges::Occasion;
+  const auto still_share = [&](Occasion occasion, cache::Time when) {
+    old.on_reread(occasion, when, when);
+    const bool before = circle(old) == circle(as_old);
+    as_old.on_reread(occasion, when + 1s, when + 1s);
+    return std::pair(before, circle(old) == circle(as_old));
+  };
+  BOOST_CHECK(still_share(Occasion::schema, now + 5s) == std::pair(false, true));
+  BOOST_CHECK(still_share(Occasion::schema, now + 7s) == std::pair(true, true));
+  BOOST_CHECK(still_share(Occasion::unknown, now + 9s) == std::pair(false, false));
+
+  const Privileges early = login("app@%", now - 10s), later = login("app@%", now + 10s);
+  for (int change = 1; change <= 100; ++change) ledger.privileges().note(changed, now + change * 1min);
+  BOOST_TEST((circle(early) != circle(later) && circle(unconcerned) == current));
 }
 
 BOOST_FIXTURE_TEST_CASE(types_that_a_hit_swallowed_reach_the_server_later, Talk) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cache/definition_tags.hpp"
 #include "session/variables.hpp"
 #include "wire/reply_codec.hpp"
 
@@ -54,7 +55,7 @@ Talk::Talk(sql::Flavor flavor)
                 {"sql_mode", ""},
                 {"character_set_client", "utf8mb4"}},
       session({talk_capabilities, version_of(flavor), facts_of_server(), "shop", wire::status::autocommit},
-              Privileges(ledger, 0, cache::Clock::now()), cache::Clock::now()),
+              Privileges(ledger, cache::Clock::now(), cache::Clock::now()), cache::Clock::now()),
       flavor_(flavor) {
   sql::Definitions definitions{.server = version_of(flavor)};
   for (const std::string name : {"items", "orders", "notes"}) {
@@ -100,7 +101,7 @@ wire::Outcome Talk::run_on_server(const sql::Analysis& analysis, std::string_vie
   if (text.ends_with("/* fails */")) return {.error = 1213};
   if (says(text, "autocommit = "))
     status_ = says(text, "autocommit = 1") ? autocommit : status_ & ~autocommit;
-  if (analysis.kind == sql::Kind::finish || analysis.writes.definitions) status_ &= ~in_transaction;
+  if (analysis.kind == sql::Kind::finish || analysis.writes.defines()) status_ &= ~in_transaction;
   if (analysis.kind == sql::Kind::begin || says(text, "AND CHAIN") ||
       (analysis.transactional && (status_ & autocommit) == 0))
     status_ |= in_transaction;
@@ -111,7 +112,7 @@ wire::Outcome Talk::run_on_server(const sql::Analysis& analysis, std::string_vie
 std::string Talk::send(const std::string& payload) {
   sent.clear();
   key.clear();
-  session.open(payload, {cache::Clock::now()});
+  session.open(payload, {.time = cache::Clock::now(), .followed_server = cache::server_id("server")});
   std::string story = answer_questions();
   const Request& request = session.request();
   const ShapePtr shape = request.shape;

@@ -124,10 +124,19 @@ std::string writes_of(const Analysis& analysis) {
   const Writes& writes = analysis.writes;
   std::string words = listed(writes.tables);
   for (const TableName& table : analysis.unknown_writes) add_word(words, '?' + table.name);
+  // A table that is redefined has a "=", and one that is also rerouted a "~".
+  for (const auto& [name, kind] : writes.redefined) {
+    constexpr const char* before[] = {"=", "~", "", ""};
+    constexpr const char* after[] = {"", "", "()", "*"};
+    add_word(words, before[static_cast<int>(kind)] + listed({&name, 1}) + after[static_cast<int>(kind)]);
+  }
+  for (const std::string& account : writes.accounts) add_word(words, '@' + account);
   if (writes.everything) add_word(words, "everything");
   if (writes.definitions) add_word(words, "definitions");
   if (writes.privileges) add_word(words, "privileges");
-  if (writes.immediate && !writes.everything) add_word(words, "immediate");
+  if (writes.immediate && !writes.everything && !writes.defines() && writes.accounts.empty())
+    add_word(words, "immediate");
+  if (writes.unlogged) add_word(words, "unlogged");
   return words;
 }
 

@@ -1,0 +1,11 @@
+// Reads who holds which role from the grant tables, where the service account may see them.
+#pragma once
+
+#include "mysql/connection.hpp"
+
+namespace rowstash::mysql {
+
+/// Throws Error, but not for a table that is withheld.
+sql::Accounts load_accounts(Connection& connection);
+
+}  // namespace rowstash::mysql

@@ -1,0 +1,163 @@
+// Addresses that move or balance, replicas, and servers as hosting services set them up.
+#include <csignal>
+#include <thread>
+
+#include "forwarder.hpp"
+#include "shop.hpp"
+
+namespace rowstash::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::size_t moves_of(const Proxy& proxy) {
+  const std::string log = proxy.log();
+  std::size_t moves = 0;
+  for (auto at = log.find("another server"); at != std::string::npos; at = log.find("another server", at + 1))
+    ++moves;
+  return moves;
+}
+
+/// A read is cached, shows a write straight to the server, and is cached again.
+void check_follows(const Proxy& proxy, Client& admin) {
+  Client app = proxy.connect(shopper);
+  BOOST_TEST(cached(proxy, app) == admin.text(first_price));
+  admin.query("UPDATE t SET v = v + 1");
+  BOOST_TEST(eventually([&] { return app.text(first_price) == admin.text(first_price); }, 10s));
+  BOOST_TEST(cached(proxy, app) == admin.text(first_price));
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(servers)
+
+BOOST_AUTO_TEST_CASE(a_switchover_is_followed_and_a_balancer_is_not) {
+  const RedisServer redis;
+  const Database second;
+  const Database second_without_log({.binlog = false});
+  for (const auto& [binlog, shared] : {std::pair{true, true}, {false, true}, {false, false}}) {
+    BOOST_TEST_CONTEXT("binary log " << binlog << ", Redis " << shared) {
+      const Database& old = shared_database(Flavor::mariadb, binlog);
+      const Database& promoted = binlog ? second : second_without_log;
+      const Client on_old = make_shop(old);
+      Client on_promoted = make_shop(promoted);
+      on_promoted.query("UPDATE t SET v = 7; CREATE TABLE only_here AS SELECT 1 v");
+      Forwarder address({old.port()});
+      const Proxy proxy(address.url(), hour_long(shared ? &redis : nullptr));
+      Client before = proxy.connect(shopper);
+      BOOST_TEST(cached(proxy, before) == "0");
+
+      address.lead_to({promoted.port()});
+      Client after = proxy.connect(shopper);
+      BOOST_TEST(after.text(first_price) == "7");
+      // It takes about half a second, and the promise is two. This leaves room for a sanitizer.
+      BOOST_TEST(cached(proxy, after, first_price, 4s) == "7");
+      BOOST_TEST(cached(proxy, after, "SELECT v FROM only_here") == "1");
+      if (binlog) check_follows(proxy, on_promoted);
+      for (const std::string value : {"1", "2"}) {
+        before.query("UPDATE t SET v = " + value);
+        BOOST_TEST((before.text(first_price) == value && !hits_now(proxy, before)));
+      }
+      BOOST_TEST(proxy.metric("rowstash_misses_total", "other_server") >= 4);
+      if (!binlog) continue;
+
+      address.lead_to({old.port(), old.port(), promoted.port()});
+      const auto stays_right = [&] {
+        Client client = proxy.connect(shopper);
+        const bool is_old = client.value("SELECT @@port") == std::to_string(old.port());
+        return client.text(first_price) == (is_old ? "2" : "8") && moves_of(proxy) == 1;
+      };
+      BOOST_TEST(!eventually(std::not_fn(stays_right), 2s));
+      BOOST_TEST(cached(proxy, after) == "8");
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(what_a_replica_applied_unlogged_shows_once_it_stops) {
+  const Database& source = shared_database();
+  const Database replica;
+  Client on_source = make_shop(source);
+  Client on_replica = make_shop(replica);
+  const Proxy proxy(replica, hour_long());
+  Client app = proxy.connect(shopper);
+  const Row start = on_source.query("SHOW MASTER STATUS").rows.at(0);
+  on_replica.query(
+      "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_USER = 'admin', MASTER_PASSWORD = 'secret', "
+      "MASTER_PORT = " +
+      std::to_string(source.port()) + ", MASTER_LOG_FILE = '" + start[0] + "', MASTER_LOG_POS = " + start[1]);
+  // The first stretch is too short for the proxy to see replication running, and the second is not.
+  for (const bool is_seen : {false, true}) {
+    cached(proxy, app);
+    on_source.query("UPDATE t SET v = v + 1");
+    on_replica.query("START SLAVE");
+    BOOST_TEST(eventually([&] { return on_replica.text(first_price) == on_source.text(first_price); }));
+    if (is_seen) BOOST_TEST(proxy.logs("does not log what it applies"));
+    on_replica.query("STOP SLAVE");
+    std::this_thread::sleep_for(1100ms);
+    BOOST_TEST(cached(proxy, app) == on_source.text(first_price));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_encrypted_log_is_followed_under_a_disguised_version) {
+  const TempFolder folder;
+  const Database database(
+      {.flags = {"--version=8.0.36", "--encrypt-binlog", "--plugin-load-add=file_key_management",
+                 "--file-key-management-filename=" + folder.write("keys", "1;" + std::string(64, 'a'))}});
+  Client admin = make_shop(database);
+  const Proxy proxy(database, hour_long());
+  BOOST_TEST(proxy.logs("following the binary log"));
+  check_follows(proxy, admin);
+  admin.query("FLUSH BINARY LOGS");
+  check_follows(proxy, admin);
+}
+
+BOOST_AUTO_TEST_CASE(the_system_schemas_may_be_withheld) {
+  if (!available(Flavor::mysql)) return;
+  const Database& database = shared_database(Flavor::mysql);
+  Client admin = make_shop(database);
+  admin.query(
+      "SET GLOBAL partial_revokes = ON; REVOKE SELECT ON mysql.* FROM rowstash; REVOKE SELECT ON sys.* FROM "
+      "rowstash;"
+      "CREATE ROLE seller; CREATE ROLE clerk; GRANT SELECT ON t TO seller; GRANT seller TO clerk; GRANT "
+      "clerk TO other");
+  const Proxy proxy(database, hour_long());
+  check_follows(proxy, admin);
+  Client app = proxy.connect(shopper);
+  Client other = proxy.connect({.user = "other"});
+  other.query("SET ROLE clerk");
+  cached(proxy, other, "SELECT v FROM shop.t");
+  for (const char* read : {first_price, second_price}) cached(proxy, app, read);
+  app.query("REVOKE SELECT ON t FROM seller");
+  BOOST_TEST(other.error_of("SELECT v FROM shop.t") == 1142U);
+  BOOST_TEST(prices_stayed(proxy, app));
+  admin.query("DROP ROLE seller, clerk; GRANT SELECT ON *.* TO rowstash; SET GLOBAL partial_revokes = OFF");
+}
+
+BOOST_AUTO_TEST_CASE(a_galera_node_shows_what_it_applies_and_gives_no_hits_without_a_quorum) {
+  if (galera_provider().empty()) return;
+  const std::uint16_t first_port = free_port();
+  const Database first({.flags = galera_flags(first_port)});
+  const Database second({.flags = galera_flags(free_port(), first_port)});
+  Client on_first = first.admin();
+  BOOST_TEST_REQUIRE(eventually(
+      [&] { return second.admin().query("SHOW STATUS LIKE 'wsrep_ready'").text() == "wsrep_ready,ON"; }));
+  Client on_second = make_shop(second);
+  on_first.query("SET wsrep_sync_wait = 1; SELECT * FROM shop.ticks");
+  const Proxy proxy(first, hour_long());
+  BOOST_TEST(proxy.logs("following the binary log"));
+  check_follows(proxy, on_second);
+
+  Client app = proxy.connect(shopper);
+  cached(proxy, app);
+  second.process().signal(SIGKILL);
+  BOOST_TEST(eventually([&] { return on_first.error_of("SELECT * FROM shop.ticks") == 1047; }));
+  BOOST_TEST(eventually([&] { return app.error_of(first_price) == 1047; }, 2s));
+  on_first.query("SET GLOBAL wsrep_provider_options = 'pc.bootstrap = yes'");
+  BOOST_TEST(eventually([&] { return app.error_of(first_price) == 0; }));
+  on_first.use("shop");
+  check_follows(proxy, on_first);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace rowstash::test
