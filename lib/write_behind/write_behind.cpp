@@ -34,7 +34,7 @@ bool has_table(const std::vector<sql::TableName>& tables, const sql::TableName& 
 }
 
 bool may_change(const sql::Analysis& analysis, const sql::TableName& table) {
-  return analysis.writes.everything || !analysis.unknown_writes.empty() ||
+  return analysis.writes.everything || analysis.writes.defines() || !analysis.unknown_writes.empty() ||
          has_table(analysis.writes.tables, table) || analysis.has(sql::locks_tables | sql::opaque);
 }
 

@@ -64,10 +64,7 @@ BOOST_AUTO_TEST_CASE(a_local_flush_and_a_global_setting_count) {
   for (const Flavor flavor : flavors()) {
     const Database& database = shared_database(flavor);
     Client admin = make_shop(database);
-    admin.query(
-        "GRANT SELECT ON t TO other; DELETE FROM mysql.tables_priv WHERE User = 'other';"
-        "CREATE TABLE words (w TEXT, FULLTEXT (w)) ENGINE = MyISAM; INSERT INTO words VALUES ('apple'), "
-        "('melon')");
+    admin.query("GRANT SELECT ON t TO other; DELETE FROM mysql.tables_priv WHERE User = 'other'");
     const Proxy proxy(database, hour_long());
     Client app = proxy.connect(shopper);
     Client other = proxy.connect({.user = "other", .schema = "shop"});
@@ -75,10 +72,9 @@ BOOST_AUTO_TEST_CASE(a_local_flush_and_a_global_setting_count) {
     app.query("FLUSH LOCAL PRIVILEGES");
     BOOST_TEST(other.error_of(first_price) == 1142U);
 
-    const char* const search = "SELECT w FROM words WHERE MATCH (w) AGAINST ('-apple melon' IN BOOLEAN MODE)";
-    BOOST_TEST(cached(proxy, app, search) == "melon");
+    for (const char* read : {first_price, second_price}) cached(proxy, app, read);
     app.query(R"(SET GLOBAL ft_boolean_syntax = '- +><()~*:""&|')");
-    BOOST_TEST(app.text(search) == "apple");
+    BOOST_TEST(!prices_stayed(proxy, app));
     admin.query("SET GLOBAL ft_boolean_syntax = DEFAULT");
   }
 }

@@ -29,7 +29,6 @@ BOOST_FIXTURE_TEST_SUITE(conversations, Talk)
 
 BOOST_AUTO_TEST_CASE(settings_are_probed_only_when_a_read_needs_them) {
   hold(*this, {{"SET NAMES utf8mb4", "sent"},
-               {write_item, "sent commits:items"},
                {"SELECT NOW()", "sent"},
                {read_item, "probe hit"},
                {"SET @mine = 1", "sent"},
@@ -62,7 +61,7 @@ BOOST_AUTO_TEST_CASE(a_failed_probe_is_not_repeated_at_once) {
 
 BOOST_AUTO_TEST_CASE(writes_are_published_when_they_may_have_committed) {
   hold(*this, {{"BEGIN", "sent"},
-               {write_item, "sent"},
+               {write_item, "probe sent"},
                {"DELETE FROM orders", "sent"},
                {"SAVEPOINT s", "sent"},
                {"ROLLBACK TO s", "sent"},
@@ -76,7 +75,7 @@ BOOST_AUTO_TEST_CASE(writes_are_published_when_they_may_have_committed) {
                {"SET autocommit = 1", "sent commits:items"},
                {"UPDATE items SET n = 2 /* fails */", "sent commits:items"},
                {"UPDATE unheard_of SET n = 2", "sent commits:all"},
-               {"ALTER TABLE items ADD m INT", "sent commits:all"}});
+               {"ALTER TABLE items ADD m INT", "sent commits"}});
 }
 
 BOOST_AUTO_TEST_CASE(repeatable_read_hits_once_its_snapshot_is_pinned) {
