@@ -48,6 +48,10 @@ Order compare_exact(const Value& a, const Value& b) {
 bool rounding_may_matter(const Value& column, const Value& constant) {
   if (column.origin != Value::Origin::column || !constant.is_constant()) return false;
   const double held = column.to_double(), given = constant.to_double();
+  // An index clips the constant to the range of a float, and MariaDB does not check the row again.
+  if (!column.is_exact_number() &&
+      (column.scale < ColumnType::floating || (column.is_unsigned && given < 0)))
+    return true;
   if (column.kind == Value::Kind::single)
     return held != given && std::abs(held - given) <= std::abs(held) * 0x1p-22;
   if (!column.is_exact_number() || constant.kind == Value::Kind::integer) return false;

@@ -22,6 +22,7 @@ Value number_of_type(ValueKind kind, wire::Integer number, const ColumnType& typ
 
 Value float_of_type(double number, const ColumnType& type) {
   return {.kind = type.kind == TypeKind::single ? ValueKind::single : ValueKind::real,
+          .is_unsigned = type.is_unsigned,
           .scale = type.scale,
           .real = number};
 }
