@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "cache/bound_read.hpp"
 #include "cache/tags.hpp"
 #include "sql/analysis.hpp"
 
@@ -32,12 +33,14 @@ void check_read(const Analysis& analysis, const Scan& scan) {
   require(analysis.kind == Kind::select && analysis.effects == 0 && analysis.writes.empty() &&
           !analysis.reads_unlisted);
   for (const TableName& table : analysis.tables)
-    require(std::any_of(analysis.dependencies.begin(), analysis.dependencies.end(),
-                        [&](const Dependency& on) { return on.table == table; }));
+    require(std::ranges::any_of(analysis.footprint->uses,
+                                [&](const TableUse& use) { return use.table->name == table; }));
   const std::array parameters{wire::Parameter{.type = wire::Type::tiny, .is_null = false, .bytes = "1"},
                               wire::Parameter{.type = wire::Type::string, .is_null = false, .bytes = "a"}};
-  const std::size_t tags = cache::read_tags(analysis, scan, parameters).size();
-  require(tags > 0 && tags <= cache::max_tags && !cache::describe_tags(analysis, scan, {}).empty());
+  const cache::BoundRead read(*analysis.footprint, scan, parameters,
+                              cache::Conventions::of("", "utf8mb4", "utf8mb4_bin", "UTC", 1024));
+  const std::size_t tags = cache::read_tags(read).size();
+  require(tags > 0 && tags <= cache::max_tags && !cache::describe_tags(read).empty());
 }
 
 void check(std::uint8_t choice, std::string_view text) {

@@ -13,6 +13,12 @@ io::Task<LookupRunner::Next> LookupRunner::follow(engine::Lookup& lookup, Next n
     } else if (next == Next::sync_log) {
       const bool synced = co_await services_.log->sync();
       next = lookup.on_synced(synced, cache::Clock::now());
+    } else if (next == Next::probe) {
+      backend::OwnReply reply =
+          co_await own_.run(session_.own_query(lookup.probe()), cache::largest_probe_answer);
+      const auto wake =
+          kill_switch_.fired() ? engine::Lookup::Wake::killed : engine::Lookup::Wake::done_waiting;
+      next = lookup.on_probe(std::move(reply.result), wake, cache::Clock::now());
     } else {
       co_return next;
     }

@@ -28,7 +28,7 @@ Setup::Setup(policy::Config loaded)
 Services::Services(std::function<policy::Config()> load)
     : load_(std::move(load)),
       setup_(make_setup(load_())),
-      ledger(setup_->config.cache.max_lag),
+      ledger(setup_->config.cache.max_lag, cache::Ledger::default_slots, setup_->config.cache.history),
       memory(setup_->config.cache.memory),
       catalog(setup_->config.mysql, setup_->config.tls),
       engine{ledger, memory, [this] { return catalog.version(); }, setup_->config.redis.has_value(),

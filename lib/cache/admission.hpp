@@ -28,6 +28,19 @@ class Credit {
   int credit_ = most;
 };
 
+/// Whether one statement shape's probes have been saving its entries.
+class ProbeCredit {
+ public:
+  /// A shape whose probes are in vain still gets one now and then. `chance` is from 0 up to 1.
+  bool allows(double chance) const { return credit_ > 0 || chance < 1.0 / 32; }
+  void on_probe(bool saved) { credit_ = std::clamp(credit_ + (saved ? 1 : -2), 0, most); }
+
+ private:
+  static constexpr int most = 16;
+
+  int credit_ = most;
+};
+
 /// Remembers reads that were not filled, so that a shape which is not paying is tried again on exactly
 /// those reads that would have hit. One thread uses it, and its size is fixed.
 class Sightings {

@@ -1,12 +1,17 @@
 // A cached result and its id.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
 #include "cache/stamp.hpp"
 #include "policy/config.hpp"
 #include "wire/result_set.hpp"
+
+namespace rowstash::sql {
+struct Value;
+}
 
 namespace rowstash::cache {
 
@@ -16,7 +21,35 @@ struct Diagnostics {
   std::shared_ptr<const wire::ResultSet> warnings;  ///< The reply to SHOW WARNINGS. Null if there are none.
 };
 
-/// Immutable once it is shared.
+/// A query by which the second look has learnt more about an entry than its result shows.
+struct Probed {
+  std::string sql;
+  std::shared_ptr<const wire::ResultSet> answer;  ///< Null if there was none that could be used.
+  Time ended;
+};
+
+/// A position that only grows, and that any thread may raise.
+class CheckedPosition {
+ public:
+  CheckedPosition() = default;
+  CheckedPosition(const CheckedPosition& other) noexcept : position_(other.get()) {}
+  CheckedPosition& operator=(const CheckedPosition& other) noexcept {
+    position_ = other.get();
+    return *this;
+  }
+
+  Position get() const { return position_.load(); }
+  void raise(Position position) {
+    Position seen = get();
+    while (seen < position && !position_.compare_exchange_weak(seen, position)) {
+    }
+  }
+
+ private:
+  std::atomic<Position> position_ = 0;
+};
+
+/// Immutable once it is shared, but for `checked`.
 struct Entry {
   std::string key;  ///< All that the result depends on, other than data.
   wire::ResultSet result;
@@ -27,6 +60,16 @@ struct Entry {
   Time arrived;                       ///< When this proxy got it, from the server or from Redis.
   std::chrono::microseconds cost{0};  ///< How long the server took.
   Diagnostics diagnostics;
+
+  // These are not stored in Redis.
+  /// If set, the key leaves out the statement's moving bound, and this was its value.
+  std::shared_ptr<const sql::Value> bound;
+  /// Every change after the stamp and up to here was found harmless.
+  mutable CheckedPosition checked;
+  std::vector<Probed> probes;
+
+  /// The result is that of every state of the data from the stamp up to this.
+  Stamp checked_stamp() const { return {stamp.life, std::max(stamp.position, checked.get())}; }
 };
 
 using EntryPtr = std::shared_ptr<const Entry>;

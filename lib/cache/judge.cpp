@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cache/review.hpp"
+
 namespace rowstash::cache {
 namespace {
 
@@ -10,12 +12,40 @@ bool same_tags(std::span<const Tag> one, std::span<const Tag> other) {
   return one.data() == other.data() ? one.size() == other.size() : std::ranges::equal(one, other);
 }
 
+Verdict look_again(const Entry& entry, const Demand& demand, Stamp from, const Ledger& ledger) {
+  if (demand.review == nullptr) return Verdict::changed;
+  const Look& look = demand.review->look(entry, from, ledger);
+  if (look.outcome == Look::Outcome::needs_probe) return Verdict::unproven;
+  if (look.outcome == Look::Outcome::needs_sync) return Verdict::unsynced;
+  if (look.outcome != Look::Outcome::harmless) return Verdict::changed;
+  entry.checked.raise(look.through);
+  return Verdict::serve;
+}
+
+/// Whether every change since the entry's stamp is harmless.
+Verdict judge_changes(const Entry& entry, const Demand& demand, const Ledger& ledger) {
+  if (ledger.fresh(entry.stamp, demand.tags)) return Verdict::serve;
+  if (!ledger.fresh(entry.stamp, {})) return Verdict::changed;
+  const Stamp checked = entry.checked_stamp();
+  if (ledger.fresh(checked, demand.tags)) return Verdict::serve;
+  return look_again(entry, demand, checked, ledger);
+}
+
+/// For an entry to which every change since its own stamp is harmless.
+Verdict judge_snapshot(const Entry& entry, const Demand& demand, Stamp snapshot, const Ledger& ledger) {
+  if (snapshot.life != entry.stamp.life) return Verdict::other_snapshot;
+  if (snapshot.position >= entry.stamp.position || ledger.fresh(snapshot, demand.tags)) return Verdict::serve;
+  const Verdict verdict = look_again(entry, demand, snapshot, ledger);
+  return is_fresh(verdict) ? verdict : Verdict::other_snapshot;
+}
+
 }  // namespace
 
 // How far the log has come is read before the tags, since it vouches only for touches that came before it.
 Verdict judge(const Entry& entry, const Demand& demand, const Ledger& ledger, std::uint64_t catalog_version,
               Time now) {
   if (entry.key != demand.key) return Verdict::other_key;
+  if (entry.bound && (demand.review == nullptr || !demand.review->narrows(entry))) return Verdict::other_key;
   if (now >= entry.expires) return Verdict::expired;
   if (now >= entry.created + demand.ttl) return Verdict::expired;
   if (!ledger.current(now)) return Verdict::lagging;
@@ -24,14 +54,17 @@ Verdict judge(const Entry& entry, const Demand& demand, const Ledger& ledger, st
   if (!ledger.definitions_unchanged(entry.stamp, demand.definitions)) return Verdict::changed;
   if (!ledger.definitions_unchanged(entry.stamp, demand.accounts)) return Verdict::changed;
   if (!same_tags(entry.tags, demand.tags)) return Verdict::changed;
-  if (!ledger.fresh(entry.stamp, demand.tags)) return Verdict::changed;
+  const Verdict changes = judge_changes(entry, demand, ledger);
   if (ledger.privilege_epoch() != demand.basis.privilege_epoch) return Verdict::changed;
   if (catalog_version != demand.basis.catalog_version) return Verdict::changed;
+  if (changes != Verdict::serve) return changes;
   if (!demand.barrier) return Verdict::serve;
 
-  if (demand.snapshot && !ledger.fresh(*demand.snapshot, demand.tags)) return Verdict::other_snapshot;
   if (demand.snapshot && !ledger.definitions_unchanged(*demand.snapshot, demand.definitions))
     return Verdict::other_snapshot;
+  const Verdict in_snapshot =
+      demand.snapshot ? judge_snapshot(entry, demand, *demand.snapshot, ledger) : Verdict::serve;
+  if (in_snapshot != Verdict::serve) return in_snapshot;
   if (synced <= *demand.barrier) return Verdict::unsynced;
   // The entry may hold a change that is newer than the snapshot, and that the ledger has yet to hear of.
   if (demand.snapshot && synced <= entry.arrived) return Verdict::unsynced;

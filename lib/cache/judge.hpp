@@ -6,6 +6,8 @@
 
 namespace rowstash::cache {
 
+class Review;
+
 /// What a read's key and tags were derived under. Another connection may since have filled under newer ones.
 struct Basis {
   std::uint64_t privilege_epoch = 0;
@@ -25,6 +27,8 @@ struct Demand {
   std::optional<Stamp> snapshot;
   /// The tags of what the statement is defined by, and of the connection's account.
   std::span<const Tag> definitions, accounts;
+  /// Without it there is no second look, and a touched tag that none has cleared makes the entry stale.
+  Review* review = nullptr;
 };
 
 enum class Verdict : std::uint8_t {
@@ -35,6 +39,7 @@ enum class Verdict : std::uint8_t {
   expired,
   lagging,  ///< The log is too far behind to vouch for any entry.
   changed,
+  unproven,  ///< It has changed, unless the answer to the probe in the review's last look shows otherwise.
 };
 
 /// Whether a connection that is in no snapshot and behind no barrier could be served the entry.

@@ -14,8 +14,12 @@ void raise_to(std::atomic<T>& slot, T value) {
 
 }  // namespace
 
-Ledger::Ledger(Clock::duration max_lag, std::size_t slots)
-    : max_lag_(max_lag), slots_(slots), definitions_(definition_slots), privileges_(max_lag) {}
+Ledger::Ledger(Clock::duration max_lag, std::size_t slots, std::size_t history_bytes)
+    : max_lag_(max_lag),
+      slots_(slots),
+      definitions_(definition_slots),
+      privileges_(max_lag),
+      history_(history_bytes) {}
 
 Stamp Ledger::stamp() const {
   const auto turn = turns_.load();

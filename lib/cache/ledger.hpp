@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "cache/history.hpp"
 #include "cache/privilege_changes.hpp"
 
 namespace rowstash::cache {
@@ -15,8 +16,14 @@ namespace rowstash::cache {
 /// but calls to begin_life() must not overlap each other or a touch of the life that they end.
 class Ledger {
  public:
+  static constexpr std::size_t default_slots = std::size_t{1} << 20;
+
   /// `slots` is a power of two. Tags that share a slot cost each other hits, never an answer.
-  explicit Ledger(Clock::duration max_lag, std::size_t slots = std::size_t{1} << 20);
+  explicit Ledger(Clock::duration max_lag, std::size_t slots = default_slots, std::size_t history_bytes = 0);
+
+  /// The rows behind the touches, under a lock of their own. Only the binary log begins a life in it.
+  History& history() { return history_; }
+  const History& history() const { return history_; }
 
   Stamp stamp() const;
   /// Whether the stamp is of this life, and none of the tags has changed since.
@@ -79,6 +86,7 @@ class Ledger {
   alignas(64) std::atomic<Position> visible_ = 0;
   alignas(64) std::atomic<Time> confirmed_ = Time::min();
   std::atomic<Time> synced_ = Time::min();
+  alignas(64) History history_;
 };
 
 }  // namespace rowstash::cache

@@ -9,11 +9,14 @@ namespace rowstash::cache {
 namespace {
 
 /// What an entry costs beyond its bytes: its own record, the queue's, the map's and a thread's index.
-constexpr std::size_t entry_overhead = 640;
+constexpr std::size_t entry_overhead = 688;
 
 std::size_t charge_for(const Entry& entry) {
   const auto& warnings = entry.diagnostics.warnings;
-  return entry_overhead + (warnings ? warnings->size() : 0) + entry.key.capacity() +
+  std::size_t probes = 0;
+  for (const Probed& probed : entry.probes)
+    probes += 256 + probed.sql.size() + (probed.answer ? probed.answer->size() : 0);
+  return entry_overhead + probes + (warnings ? warnings->size() : 0) + entry.key.capacity() +
          entry.result.head.capacity() + entry.result.rows.capacity() + entry.tags.capacity() * sizeof(Tag);
 }
 

@@ -5,31 +5,51 @@
 #include <span>
 #include <vector>
 
-#include "cache/stamp.hpp"
-#include "sql/analysis.hpp"
+#include "cache/history.hpp"
+#include "sql/catalog.hpp"
+
+namespace rowstash::sql {
+struct TableUse;
+}
 
 namespace rowstash::cache {
 
-/// Touched by every change to the table. A read that is not pinned to values depends on it.
-Tag table_tag(const sql::TableName& table);
-/// Touched by a change to the table whose rows are not known. Every pinned read depends on it.
-Tag bulk_tag(const sql::TableName& table);
-/// Touched by a value that has no tag of its own. Every read pinned by this column depends on it.
-Tag column_tag(const sql::Table& table, const sql::Column& column);
-/// For a column whose key is `integer`.
-Tag value_tag(const sql::Table& table, const sql::Column& column, wire::Integer value);
-/// For a column whose key is `text`. Nothing if the text cannot be folded safely.
-std::optional<Tag> value_tag(const sql::Table& table, const sql::Column& column, std::string_view text);
+class BoundRead;
 
-/// What a cacheable read depends on, besides everything: sorted, each once, and at most max_tags
-/// unless it has more tables than that. `analysis` is of this scan's shape. Given no `parameters`, it pins
-/// by literals only.
-std::vector<Tag> read_tags(const sql::Analysis& analysis, const sql::Scan& scan,
-                           std::span<const wire::Parameter> parameters);
+/// Touched by every change to the table. A read of all its rows and columns depends on it alone.
+Tag table_tag(const sql::TableName& table);
+/// Touched by a change to the table whose rows are not known. Every other read depends on it.
+Tag bulk_tag(const sql::TableName& table);
+/// Touched by an insert or a delete. A read that is not pinned depends on it and on its columns' tags.
+Tag rows_tag(const sql::TableName& table);
+/// Touched by an update of the column. Columns 64 apart share one.
+Tag column_tag(const sql::TableName& table, std::size_t column);
+/// Touched by a change to a row that has this value in an indexed column, before or after. Nothing if rows
+/// with another tag could equal it.
+std::optional<Tag> value_tag(const sql::Table& table, const sql::Column& column, const sql::Value& held);
+/// Touched in place of that by a value that has no tag. Every read pinned by this column depends on it.
+Tag untagged_value_tag(const sql::Table& table, const sql::Column& column);
+
+/// Adds what a change to one row touches, besides table_tag(). One image is empty, or both have a cell for
+/// every column.
+void add_row_tags(const sql::Table& table, std::span<const ImageCell> before,
+                  std::span<const ImageCell> after, std::vector<Tag>& tags);
+
+/// What a cacheable read depends on, besides everything: sorted, each once, and at most max_tags unless it
+/// has more tables than that.
+std::vector<Tag> read_tags(const BoundRead& read);
 inline constexpr std::size_t max_tags = 256;
 
-/// The same in words, for people: "shop.orders" for a whole table, "shop.orders.id = 7" for a value.
-std::vector<std::string> describe_tags(const sql::Analysis& analysis, const sql::Scan& scan,
-                                       std::span<const wire::Parameter> parameters);
+/// What one of its uses of a table depends on. No change that touches none of them can matter to that use.
+struct UseTags {
+  std::vector<Tag> tags;
+  bool pinned = false;  ///< All but the first, which is bulk_tag(), are tags of values.
+};
+UseTags use_tags(const BoundRead& read, const sql::TableUse& use);
+
+ColumnMask mask_of_read(const sql::TableUse& use);
+
+/// read_tags() in words, for people: "shop.orders" for all rows, "shop.orders.id = 7" for a value.
+std::vector<std::string> describe_tags(const BoundRead& read);
 
 }  // namespace rowstash::cache

@@ -12,7 +12,8 @@ void Counters::add(const Counters& more) {
   for (const auto& [code, count] : more.misses) misses[code] += count;
   for (const auto field :
        {&Counters::other_commands, &Counters::fills, &Counters::probes, &Counters::verified,
-        &Counters::mismatches, &Counters::logins, &Counters::failed_logins, &Counters::broken_connections})
+        &Counters::harmless_looks, &Counters::stale_looks, &Counters::needless, &Counters::mismatches,
+        &Counters::logins, &Counters::failed_logins, &Counters::broken_connections})
     this->*field += more.*field;
   saved += more.saved;
   hit_latency.add(more.hit_latency);

@@ -39,6 +39,8 @@ struct Counters {
   std::uint64_t other_commands = 0;  ///< Relayed, and not reads.
   std::uint64_t fills = 0;
   std::uint64_t probes = 0;
+  std::uint64_t harmless_looks = 0, stale_looks = 0;  ///< Second looks, by what they found.
+  std::uint64_t needless = 0;  ///< Misses whose result was that of the entry which they replaced.
   std::uint64_t verified = 0, mismatches = 0;
   std::uint64_t logins = 0, failed_logins = 0;
   std::uint64_t broken_connections = 0;  ///< Ended by the proxy, or by the loss of the server.

@@ -11,12 +11,25 @@ Lookup::Lookup(const session::Session& session, ThreadState& thread, const Read&
       shared_(thread.shared),
       read_(read),
       access_(session.access(*read.shape, read.policy)),
+      review_(statement_of(session, read)),
       demand_(demand_of(session.request(), access_, *read.shape, read.policy, read.key, read.tags)),
+      key_less_bound_(key_less_bound(session, read)),
       hash_(cache::hash_key(read.key)),
       renewals_(thread.renewals) {}
 
-Verdict Lookup::verdict_on(const cache::Entry& entry, cache::Time now) const {
-  return cache::judge(entry, demand_, shared_.ledger, shared_.catalog_version(), now);
+Verdict Lookup::verdict_on(const cache::Entry& entry, cache::Time now) {
+  cache::Demand demand = demand_;
+  demand.review = &review_;
+  if (entry.bound) demand.key = key_less_bound_;
+  review_.forget();
+  return cache::judge(entry, demand, shared_.ledger, shared_.catalog_version(), now);
+}
+
+cache::EntryPtr Lookup::in_memory(cache::Time now) {
+  cache::EntryPtr own = shared_.memory.find(hash_, read_.key);
+  if (key_less_bound_.empty() || (own && cache::is_fresh(verdict_on(*own, now)))) return own;
+  cache::EntryPtr earlier = shared_.memory.find(cache::hash_key(key_less_bound_), key_less_bound_);
+  return earlier && cache::is_fresh(verdict_on(*earlier, now)) ? earlier : own;
 }
 
 Lookup::Next Lookup::miss(const session::Reason& why, Next next) {
@@ -28,9 +41,16 @@ Lookup::Next Lookup::miss(const session::Reason& why, Next next) {
 bool Lookup::take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now) {
   if (!entry) return false;
   const Verdict verdict = verdict_on(*entry, now);
-  if (verdict == Verdict::changed) reason_ = &reason::changed;
+  const auto& look = review_.last();
+  if (look) ++(cache::is_fresh(verdict) ? thread_.counters.harmless_looks : thread_.counters.stale_looks);
+  if (verdict == Verdict::changed || verdict == Verdict::unproven) reason_ = &reason::changed;
   if (verdict == Verdict::lagging) reason_ = &reason::lagging;
-  if (!cache::is_fresh(verdict)) return false;
+  if (!cache::is_fresh(verdict)) {
+    const bool may_probe = verdict == Verdict::unproven && look && !entry->bound && probe_.empty();
+    if (may_probe) probe_ = look->probe;
+    if (may_probe || !stale_) stale_ = std::move(entry);
+    return false;
+  }
   entry_ = std::move(entry);
   tier_ = tier;
   return true;
@@ -41,7 +61,7 @@ Lookup::Next Lookup::start(cache::Time now) {
   if (!access_.may_fill) return miss(*access_.no_hit, Next::read);
   if (!shared_.ledger.current(now)) return miss(reason::lagging, Next::read);
 
-  const bool found = take_if_fresh(shared_.memory.find(hash_, read_.key), Tier::memory, now);
+  const bool found = take_if_fresh(in_memory(now), Tier::memory, now);
   const bool due = !found || cache::near_expiry(*entry_, read_.policy.ttl, now);
   if (!found && !is_worth_filling(now))
     return miss(access_.no_hit != nullptr ? *access_.no_hit : reason::not_reused, Next::read);
@@ -93,8 +113,30 @@ Lookup::Next Lookup::on_redis(std::shared_ptr<cache::Entry> entry, cache::Time n
   return conclude(now);
 }
 
+// In a transaction, a probe could read an older snapshot than the entry's, or pin one.
+bool Lookup::is_worth_probing() {
+  return !probe_.empty() && session_.stands_alone(*read_.shape) &&
+         read_.shape->probe_credit.allows(thread_.chance());
+}
+
+// The answer goes into a copy, as an entry that is shared does not change.
+Lookup::Next Lookup::on_probe(std::optional<wire::ResultSet> answer, Wake wake, cache::Time now) {
+  ++thread_.counters.probes;
+  if (wake != Wake::done_waiting)
+    return miss(reason::changed, wake == Wake::killed ? Next::interrupt : Next::read);
+  const auto entry = std::make_shared<cache::Entry>(*stale_);
+  cache::Probed& probed = entry->probes.emplace_back(cache::Probed{std::exchange(probe_, {}), nullptr, now});
+  if (answer && answer->warnings == 0)
+    probed.answer = std::make_shared<const wire::ResultSet>(std::move(*answer));
+  const bool saved = take_if_fresh(entry, Tier::memory, now);
+  if (probe_.empty()) read_.shape->probe_credit.on_probe(saved);
+  if (saved) shared_.memory.insert(hash_, entry_);
+  if (saved && led_) led_->share(entry_);
+  return conclude(now);
+}
+
 Lookup::Next Lookup::conclude(cache::Time now) {
-  if (!entry_) return Next::read_and_fill;
+  if (!entry_) return is_worth_probing() ? Next::probe : Next::read_and_fill;
   if (led_ && cache::near_expiry(*entry_, read_.policy.ttl, now))
     return miss(reason::refreshed, Next::read_and_fill);
   led_.reset();
@@ -110,6 +152,7 @@ Lookup::Next Lookup::sentence(cache::Time now, bool may_sync) {
     case Verdict::lagging:
       return miss(reason::lagging, Next::read);
     case Verdict::changed:
+    case Verdict::unproven:
     case Verdict::other_snapshot:
       return miss(reason::changed, Next::read);
     default:
@@ -132,11 +175,13 @@ bool Lookup::is_worth_filling(cache::Time now) {
   cache::Credit& credit = read_.shape->credit;
   if (credit.paying()) return true;
   const cache::Stamp stamp = shared_.ledger.stamp();
-  const auto before = thread_.sightings.exchange({hash_, stamp.position, now});
-  const bool would_hit = before && now < before->when + read_.policy.ttl &&
-                         shared_.ledger.fresh({stamp.life, before->position}, read_.tags);
+  const cache::KeyHash hash = key_less_bound_.empty() ? hash_ : cache::hash_key(key_less_bound_);
+  const auto before = thread_.sightings.exchange({hash, stamp.position, now});
+  if (!before || now >= before->when + read_.policy.ttl) return false;
+  const bool would_hit = shared_.ledger.fresh({stamp.life, before->position}, read_.tags);
   if (would_hit) credit.on_hit();
-  return would_hit;
+  // Only an entry can show that the writes which touch its tags are harmless.
+  return would_hit || (shared_.ledger.history().enabled() && thread_.chance() < 1.0 / 16);
 }
 
 }  // namespace rowstash::engine

@@ -14,6 +14,7 @@ class Lookup {
     await_shared_read,  ///< Wait for shared_read(), at most for patience(). Then call on_woken().
     read_redis,         ///< Then call on_redis().
     sync_log,           ///< Then call on_synced().
+    probe,              ///< Run probe() on the connection. Then call on_probe().
     serve,              ///< entry() is the answer.
     read_and_fill,      ///< Call take_stamp() until it does not pause, read, and call fill() or give_up().
     read,               ///< The server answers, and nothing is kept.
@@ -30,9 +31,16 @@ class Lookup {
   Next on_woken(Wake wake, cache::Time now);
   Next on_redis(std::shared_ptr<cache::Entry> entry, cache::Time now);
   Next on_synced(bool synced, cache::Time now);
+  /// `answer` is nothing after an error, or if it was too large.
+  Next on_probe(std::optional<wire::ResultSet> answer, Wake wake, cache::Time now);
 
   const Read& read() const { return read_; }
-  cache::Verdict verdict_on(const cache::Entry& entry, cache::Time now) const;
+  cache::Verdict verdict_on(const cache::Entry& entry, cache::Time now);
+  /// Which change made the entry of the last verdict stale, for people. Empty if that is not known.
+  std::string why_stale() { return review_.describe_last(); }
+  /// What the memory tier holds for the read: under its own key, or else under one without its moving bound.
+  cache::EntryPtr in_memory(cache::Time now);
+  const std::string& probe() const { return probe_; }
   /// Gives an entry from Redis what is not stored there.
   void adopt(cache::Entry& entry, cache::Time now) const {
     entry.tags = read_.tags;
@@ -67,6 +75,9 @@ class Lookup {
   Next miss(const session::Reason& reason, Next next);
   bool take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now);
   bool is_worth_filling(cache::Time now);
+  bool is_worth_probing();
+  bool may_keep(const cache::Entry& entry, cache::Time now);
+  void keep_for_later_bounds(const cache::Entry& entry);
   Next conclude(cache::Time now);
   Next sentence(cache::Time now, bool may_sync);
   bool handles_time() const;
@@ -76,10 +87,14 @@ class Lookup {
   SharedState& shared_;
   const Read& read_;
   const session::CacheAccess access_;
+  cache::Review review_;
   const cache::Demand demand_;
+  const std::string key_less_bound_;
   const cache::KeyHash hash_;
   const std::uint64_t renewals_;
   cache::EntryPtr entry_;  ///< The fresh one that is in hand.
+  cache::EntryPtr stale_;  ///< The one that a fill would replace.
+  std::string probe_;      ///< Unless it is empty, its answer may show that `stale_` is fresh.
   SharedReadPtr led_, awaited_;
   const session::Reason* reason_ = &session::reason::absent;
   Tier tier_ = Tier::memory;

@@ -60,13 +60,37 @@ Lookup::Filled Lookup::fill(wire::ResultSet result, std::span<std::optional<wire
   session::Shape& shape = *read_.shape;
   shape.last_row_count = entry->result.row_count;
   shape.last_cost = entry->cost;
-  if (received >= entry->expires || !shared_.ledger.fresh(entry->stamp, entry->tags)) return {entry};
+  if (stale_ && stale_->result.rows == entry->result.rows) {
+    ++shape.counts.needless;
+    ++thread_.counters.needless;
+  }
+  if (!may_keep(*entry, received)) return {entry};
 
   shape.credit.on_fill(entry->cost, entry->result.row_count);
   ++thread_.counters.fills;
   shared_.memory.insert(hash_, entry);
+  keep_for_later_bounds(*entry);
   if (sharing) sharing->share(entry);
   return {entry, true, sharing};
+}
+
+// A read that raced only harmless writes is as good as any.
+bool Lookup::may_keep(const cache::Entry& entry, cache::Time now) {
+  if (now >= entry.expires) return false;
+  if (shared_.ledger.fresh(entry.stamp, entry.tags)) return true;
+  const cache::Verdict verdict = verdict_on(entry, now);
+  return cache::is_fresh(verdict) || verdict == cache::Verdict::unproven;
+}
+
+void Lookup::keep_for_later_bounds(const cache::Entry& entry) {
+  constexpr std::size_t largest_copied = 64 << 10;
+  auto bound =
+      key_less_bound_.empty() || entry.result.size() > largest_copied ? std::nullopt : review_.bound();
+  if (!bound) return;
+  const auto copy = std::make_shared<cache::Entry>(entry);
+  copy->key = key_less_bound_;
+  copy->bound = std::make_shared<const sql::Value>(std::move(*bound));
+  shared_.memory.insert(cache::hash_key(key_less_bound_), copy);
 }
 
 void Lookup::give_up(const session::Reason* why) {

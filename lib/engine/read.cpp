@@ -5,6 +5,17 @@
 
 namespace rowstash::engine {
 
+namespace {
+
+/// The server may still take a parameter for the type that it had in an earlier execution.
+std::span<const wire::Parameter> trusted(const session::Session& session,
+                                         std::span<const wire::Parameter> parameters) {
+  const session::Prepared* prepared = session.request().prepared;
+  return prepared != nullptr && prepared->types_changed() ? parameters.first(0) : parameters;
+}
+
+}  // namespace
+
 policy::Policy choose_policy(const session::Session& session, const policy::Config& config) {
   const session::Request& request = session.request();
   const session::Settings* settings = session.settings();
@@ -17,10 +28,41 @@ std::optional<Read> plan_read(const session::Session& session, std::string_view 
                               const policy::Policy& policy) {
   Read read{.shape = std::move(shape), .policy = policy};
   if (!session.key(text, parameters, read.key)) return std::nullopt;
-  const session::Prepared* prepared = session.request().prepared;
-  if (prepared != nullptr && prepared->types_changed()) parameters = {};
-  read.tags = cache::read_tags(read.shape->analysis, scan, parameters);
+  if (const auto& footprint = read.shape->analysis.footprint)
+    read.tags =
+        cache::read_tags({*footprint, scan, trusted(session, parameters), session.settings()->conventions});
   return read;
+}
+
+cache::Review::Statement statement_of(const session::Session& session, const Read& read) {
+  const session::Request& request = session.request();
+  const session::Settings& settings = session.client().settings;
+  const bool is_own = read.text.empty();
+  return {read.shape->analysis.footprint.get(),
+          is_own ? &request.scan : nullptr,
+          read.text,
+          settings.dialect,
+          trusted(session, is_own ? request.parameters : read.parameters),
+          settings.conventions};
+}
+
+std::string key_less_bound(const session::Session& session, const Read& read) {
+  const session::Request& request = session.request();
+  const auto& footprint = read.shape->analysis.footprint;
+  if (!footprint || !footprint->moving_bound || !read.text.empty()) return {};
+  const auto before = std::span(request.scan.tokens).first(footprint->moving_bound->token);
+  const sql::Token& bound = request.scan.tokens.at(before.size());
+  std::string text(request.key_text()), key;
+  std::vector<wire::Parameter> parameters = request.parameters;
+  const auto place =
+      static_cast<std::size_t>(std::ranges::count(before, sql::Token::Kind::parameter, &sql::Token::kind));
+  if (bound.kind != sql::Token::Kind::parameter)
+    text.replace(static_cast<std::size_t>(bound.text.data() - request.key_text().data()), bound.text.size(),
+                 "''");
+  else if (place < parameters.size())
+    parameters[place].bytes = {};
+  // Every other key starts with a digest.
+  return session.key(text, parameters, key) ? "moving bound " + key : std::string();
 }
 
 }  // namespace rowstash::engine

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "cache/judge.hpp"
+#include "cache/review.hpp"
 #include "session/session.hpp"
 
 namespace rowstash::engine {
@@ -27,6 +28,13 @@ policy::Policy choose_policy(const session::Session& session, const policy::Conf
 std::optional<Read> plan_read(const session::Session& session, std::string_view text, const sql::Scan& scan,
                               std::span<const wire::Parameter> parameters, session::ShapePtr shape,
                               const policy::Policy& policy);
+
+/// What a review needs of a read that was planned for the session's request. It borrows from both.
+cache::Review::Statement statement_of(const session::Session& session, const Read& read);
+
+/// The key that the request shares with those that differ from it only in their moving bound. Empty if it has
+/// none.
+std::string key_less_bound(const session::Session& session, const Read& read);
 
 /// What the judge is to ask of an entry for a read of the request's connection. It borrows the key and tags.
 inline cache::Demand demand_of(const session::Request& request, const session::CacheAccess& access,

@@ -269,6 +269,7 @@ constexpr Setting<Config> cache_settings[] = {
     setting<read_switch, &Config::cache, &Cache::defaults, &Policy::paging>("paging"),
     fixed<read_choice<Hash, hash_names>, &Config::cache, &Cache::hash>("hash"),
     fixed<read_size, &Config::cache, &Cache::memory>("memory"),
+    fixed<read_size, &Config::cache, &Cache::history>("history"),
     setting<read_size, &Config::cache, &Cache::max_result>("max_result"),
     fixed<read_timeout, &Config::cache, &Cache::max_lag>("max_lag"),
     setting<read_duration, &Config::cache, &Cache::max_wait>("max_wait"),

@@ -19,12 +19,12 @@ bool holds_integers(const sql::Column& column) {
 }
 
 bool holds_text(const sql::Column& column) {
-  return column.key == sql::Column::Key::text &&
+  return !column.generated && column.type.collation.rule != sql::Collation::Rule::unknown &&
          (column.type.name == "char" || column.type.name == "varchar");
 }
 
 std::optional<Group> text_group(const sql::Table& table, const sql::Column& column, std::string_view text) {
-  const auto folded = cache::value_tag(table, column, text);
+  const auto folded = cache::value_tag(table, column, sql::Value::of_text(std::string(text), {}));
   if (!folded) return std::nullopt;
   return Group{fmt::format("t{:016x}", *folded), "=" + std::string(text)};
 }

@@ -98,7 +98,8 @@ io::Task<bool> unchanged_since(cache::Stamp when, std::span<const PageRow> rows,
     if (!caught_up) co_return false;
   }
   co_return std::all_of(rows.begin(), rows.end(), [&](const PageRow& row) {
-    return inputs.ledger.fresh(when, row.read.tags) && inputs.ledger.fresh(row.entry->stamp, row.read.tags);
+    return inputs.ledger.fresh(when, row.read.tags) &&
+           inputs.ledger.fresh(row.entry->checked_stamp(), row.read.tags);
   });
 }
 

@@ -41,9 +41,8 @@ inline constexpr Reason other_server{"other_server",
 inline constexpr Reason lagging{
     "lagging", "the change log is more than max_lag behind or out of reach; see the proxy's log"};
 inline constexpr Reason absent{"absent", "it was not in the cache, or had expired"};
-inline constexpr Reason changed{
-    "changed",
-    "its data had changed; pin it with = or IN on an indexed column so that fewer writes touch it"};
+inline constexpr Reason changed{"changed",
+                                "a write may have changed its result; ROWSTASH EXPLAIN says which, and why"};
 inline constexpr Reason too_large{"too_large", "its result is over max_result; raise that, or read less"};
 inline constexpr Reason crowded{
     "crowded", "too many large replies were on their way to slow clients to hold one more; raise memory"};

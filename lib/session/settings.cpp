@@ -40,6 +40,7 @@ enum ProbeItem : std::size_t {
   collation_item,
   select_limit_item,
   auto_is_null_item,
+  sort_length_item,
   named_items,
 };
 
@@ -86,7 +87,7 @@ Probe::Probe(const sql::ServerFacts& facts, sql::ServerVersion server, const std
       "CURRENT_USER()", facts.has_roles ? "IFNULL(CURRENT_ROLE(), _binary'NONE')" : "_binary'NONE'",
       "IF(CAST(@@time_zone AS BINARY) = _binary'SYSTEM', @@system_time_zone, @@time_zone)", "@@sql_mode",
       "@@character_set_client", "IFNULL(@@character_set_results, 0x00)", "@@collation_connection",
-      "@@sql_select_limit", "@@sql_auto_is_null + 0",
+      "@@sql_select_limit", "@@sql_auto_is_null + 0", "@@max_sort_length",
       // The clock counts only where it was set.
       "IF(ABS(@@timestamp - UNIX_TIMESTAMP(SYSDATE(6))) < 2, 0, @@timestamp)"};
   for (const std::string_view name : shaping_variables()) {
@@ -148,6 +149,8 @@ std::optional<Settings> Probe::parse(const wire::ResultSet& answer, wire::Capabi
       .time_zone = text(zone_item),
       .binlog_format = text(log_format_item),
       .dialect = sql::Dialect::of(server_, text(sql_mode_item), text(client_set_item)),
+      .conventions = cache::Conventions::of(text(sql_mode_item), text(client_set_item), text(collation_item),
+                                            text(zone_item), number(sort_length_item)),
       .isolation = isolation_named(values[isolation_item]),
       .logs_writes = number(log_bin_item) != 0,
       .ordinary_writes = number(ordinary_writes_item) != 0,

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "cache/bound_read.hpp"
 #include "sql/server_facts.hpp"
 #include "wire/protocol.hpp"
 #include "wire/result_set.hpp"
@@ -24,6 +25,7 @@ struct Settings {
   std::string time_zone;  ///< With the system's name for it in place of SYSTEM.
   std::string binlog_format;
   sql::Dialect dialect;
+  cache::Conventions conventions;
   Isolation isolation = Isolation::other;
   bool logs_writes = true;           ///< sql_log_bin
   bool ordinary_writes = false;      ///< It is not read-only, and AUTO_INCREMENT counts in ones.

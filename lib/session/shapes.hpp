@@ -10,6 +10,7 @@ namespace rowstash::session {
 
 struct ShapeCounts {
   std::uint64_t hits = 0, misses = 0;
+  std::uint64_t needless = 0;  ///< Misses whose result was that of the entry which they replaced.
   std::chrono::microseconds saved{0}, spent{0};  ///< The server's time.
   std::string_view reason;                       ///< The code of why it last went to the server.
 };
@@ -31,6 +32,7 @@ struct Shape {
 
   ShapeCounts counts;
   cache::Credit credit;
+  cache::ProbeCredit probe_credit;
   std::uint32_t last_row_count = 0;
   std::optional<std::chrono::microseconds> last_cost;
   bool used = true;  ///< Since the table was last swept.

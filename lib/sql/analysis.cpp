@@ -32,24 +32,6 @@ bool rows_come_from_tables(const QueryBlock& block, bool may_aggregate) {
          (!may_aggregate || !block.group.empty());
 }
 
-void list_dependencies(Analysis& result) {
-  using Op = Expression::Op;
-  for (const TableUse& use : result.footprint->uses) {
-    Dependency& dependency = result.dependencies.emplace_back(Dependency{use.table->name});
-    for (const ColumnPin& pin : use.pins) {
-      const Column& column = use.table->columns[pin.column];
-      std::size_t next = pin.values.front()->tokens.first;
-      const bool is_list = std::ranges::all_of(pin.values, [&](const Expression* value) {
-        const bool plain = value->op == Op::literal || (value->op == Op::minus && value->tokens.size() == 2);
-        return plain && value->text == nullptr &&
-               std::exchange(next, value->tokens.end + 1) == value->tokens.first;
-      });
-      if (is_list && column.indexed && column.key != Column::Key::none)
-        dependency.pins.push_back({column.name, column.key, pin.values.front()->tokens.first, next - 1});
-    }
-  }
-}
-
 }  // namespace
 
 const Analysis& not_understood() {
@@ -97,7 +79,6 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
   }
   if (!result.refusal) {
     result.footprint = std::make_shared<const Footprint>(footprint_of(tree, *catalog, result.tables, {}));
-    list_dependencies(result);
   }
   result.found_rows_differs = result.found_rows_differs && result.kind == Kind::select;
   result.row_proves_snapshot = result.kind == Kind::select && result.transactional &&

@@ -64,20 +64,6 @@ struct Refusal {
   explicit operator bool() const { return !code.empty(); }
 };
 
-/// Only rows with one of some values in an indexed column can matter to a read.
-struct Pin {
-  std::string column;
-  Column::Key key = Column::Key::none;
-  /// The tokens from `first` up to `end` are literals or parameters, with commas and minus signs.
-  std::size_t first = 0, end = 0;
-};
-
-/// One use of a base table by a read.
-struct Dependency {
-  TableName table;
-  std::vector<Pin> pins;  ///< Any one is enough; the best is first. With none, every row matters.
-};
-
 struct Analysis {
   Kind kind = Kind::other;
   std::uint32_t effects = 0;
@@ -100,7 +86,6 @@ struct Analysis {
   bool handles_time = false;
   /// It may read a base table that is not in `tables`.
   bool reads_unlisted = false;
-  std::vector<Dependency> dependencies;  ///< Of a cacheable read. They cover all of `tables`.
 
   Writes writes;
   /// Written tables that the catalog lacks, left out of `writes`. Unless they are the connection's

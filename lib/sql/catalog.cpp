@@ -10,15 +10,6 @@ namespace {
 /// InnoDB fails a statement whose cascade goes deeper than 15 tables.
 constexpr int deepest_cascade = 16;
 
-Column::Key key_of(const Column& column) {
-  if (column.generated) return Column::Key::none;  // Row events need not carry its value.
-  const ColumnType& type = column.type;
-  if (type.kind == ColumnType::Kind::integer) return Column::Key::integer;
-  if (among(type.name, "char varchar varbinary") && type.collation.rule != Collation::Rule::unknown)
-    return Column::Key::text;
-  return Column::Key::none;
-}
-
 template <typename Item, typename KeyOf>
 void sort_by(std::vector<Item>& items, KeyOf order) {
   std::sort(items.begin(), items.end(), [&](const Item& a, const Item& b) { return order(a) < order(b); });
@@ -28,7 +19,6 @@ void derive_keys(Table& table) {
   sort_by(table.indexes, [](const Index& index) { return std::string_view(index.name); });
   std::sort(table.checks.begin(), table.checks.end());
   table.has_triggers = table.in_foreign_key = false;
-  for (Column& column : table.columns) column.key = key_of(column);
   for (const Index& index : table.indexes) {
     for (const std::size_t column : index.columns) table.columns.at(column).indexed = true;
     if (index.name == "PRIMARY") table.primary_key = index.columns;

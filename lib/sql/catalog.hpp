@@ -16,9 +16,6 @@
 namespace rowstash::sql {
 
 struct Column {
-  /// How values are compared, which decides whether one can be a tag.
-  enum class Key : std::uint8_t { none, integer, text };
-
   /// What an insert that leaves the column out gives it.
   enum class Default : std::uint8_t { none, null, constant, expression };
 
@@ -36,9 +33,8 @@ struct Column {
   /// spell.
   std::string default_text;
 
-  // The Catalog derives these.
+  // The Catalog derives this.
   bool indexed = false;  ///< Part of any index.
-  Key key = Key::none;   ///< From the type and collation, whether indexed or not.
 
   bool operator==(const Column&) const = default;
 };

@@ -49,8 +49,7 @@ bool rounding_may_matter(const Value& column, const Value& constant) {
   if (column.origin != Value::Origin::column || !constant.is_constant()) return false;
   const double held = column.to_double(), given = constant.to_double();
   // An index clips the constant to the range of a float, and MariaDB does not check the row again.
-  if (!column.is_exact_number() &&
-      (column.scale < ColumnType::floating || (column.is_unsigned && given < 0)))
+  if (!column.is_exact_number() && (column.scale < ColumnType::floating || (column.is_unsigned && given < 0)))
     return true;
   if (column.kind == Value::Kind::single)
     return held != given && std::abs(held - given) <= std::abs(held) * 0x1p-22;
@@ -180,7 +179,9 @@ Order compare(const Value& a, const Value& b, TimeZone zone) {
   if (!b.is_constant()) return Order::unknown;
 
   if (a.has_date() || a.kind == Kind::time) {
-    if (!is_readable_text(b)) return Order::unknown;
+    // In IN and BETWEEN, MySQL does not read a parameter as a time.
+    if (!is_readable_text(b) || (!a.has_date() && b.origin == Value::Origin::parameter))
+      return Order::unknown;
     const Value read =
         a.has_date() ? Value::parse_date(b.text, b.origin) : Value::parse_time(b.text, b.origin);
     return read.kind == Kind::unknown ? Order::unknown : compare(a, read, zone);

@@ -23,6 +23,7 @@ json::array shapes_as_json(const std::vector<TopShape>& shapes) {
     list.push_back(json::object{{"statement", shape.statement},
                                 {"hits", shape.counts.hits},
                                 {"misses", shape.counts.misses},
+                                {"needless", shape.counts.needless},
                                 {"saved", shape.counts.saved.count()},
                                 {"spent", shape.counts.spent.count()},
                                 {"reason", shape.counts.reason},

@@ -5,6 +5,7 @@
 #include "cache/tags.hpp"
 #include "policy/values.hpp"
 #include "proxy/shortcut_offers.hpp"
+#include "sql/footprint_text.hpp"
 
 namespace rowstash::proxy::admin {
 namespace {
@@ -83,38 +84,48 @@ class Explanation {
     const bool has_placeholders = std::any_of(tokens.begin(), tokens.end(), [](const sql::Token& token) {
       return token.kind == sql::Token::Kind::parameter;
     });
+    if (sees_all_)
+      for (const std::string& line :
+           sql::FootprintText(*shape_->analysis.footprint, request_.scan, {}).describe())
+        add("footprint", line);
     if (has_placeholders) {
       add("note", "its key and tags depend on the values of its parameters; write values in to see the tags");
       co_return;
     }
     const auto read = engine::plan_read(session_, request_.key_text(), request_.scan, {}, shape_, policy_);
     if (read && services_.store) add("redis key", services_.store->redis_key(read->key, policy_.layout));
+    const cache::BoundRead bound(*shape_->analysis.footprint, request_.scan, {},
+                                 session_.client().settings.conventions);
     if (sees_all_)
-      for (const std::string& tag : cache::describe_tags(shape_->analysis, request_.scan, {}))
-        add("tag", tag);
+      for (const std::string& tag : cache::describe_tags(bound)) add("tag", tag);
     else
       add("tag", "withheld: it reads a view whose inside this account may not see");
     if (!read || !is_cached) co_return;
 
-    const engine::Lookup lookup(session_, thread_, *read);
+    engine::Lookup lookup(session_, thread_, *read);
     std::string where = "in memory";
-    cache::EntryPtr entry = services_.memory.find(cache::hash_key(read->key), read->key);
+    cache::EntryPtr entry = lookup.in_memory(cache::Clock::now());
     if (!cache::is_fresh(verdict_on(entry, lookup)) && services_.store) {
       const auto stored = co_await services_.store->read(read->key, policy_.layout);
-      if (stored) {
+      if (stored && (!entry || stored->stamp != entry->stamp)) {
         lookup.adopt(*stored, cache::Clock::now());
         entry = stored;
         where = "in Redis";
       }
     }
     if (verdict_on(entry, lookup) == cache::Verdict::unsynced) co_await services_.log->sync();
-    add("now", describe_entry(entry, verdict_on(entry, lookup), where));
+    const cache::Verdict verdict = verdict_on(entry, lookup);
+    add("now", describe_entry(entry, verdict, where));
+    const bool is_stale = verdict == cache::Verdict::changed || verdict == cache::Verdict::unproven ||
+                          verdict == cache::Verdict::other_snapshot;
+    if (const std::string why = entry && is_stale && sees_all_ ? lookup.why_stale() : ""; !why.empty())
+      add("changed by", why);
     // These two are learnt only by running it.
     for (const session::Reason* reason : {&session::reason::too_large, &session::reason::not_reused})
       if (shape_->counts.reason == reason->code) add("last miss", describe(*reason));
   }
 
-  static cache::Verdict verdict_on(const cache::EntryPtr& entry, const engine::Lookup& lookup) {
+  static cache::Verdict verdict_on(const cache::EntryPtr& entry, engine::Lookup& lookup) {
     return entry ? lookup.verdict_on(*entry, cache::Clock::now()) : cache::Verdict::other_key;
   }
 
@@ -123,6 +134,8 @@ class Explanation {
     using enum cache::Verdict;
     if (verdict == other_key || verdict == expired) return "not in the cache";
     if (verdict == changed) return "stale: its data has changed since it was read";
+    if (verdict == unproven)
+      return "stale, unless a probe by its next reader shows that the change is harmless";
     if (verdict == other_snapshot) return "not for this transaction: its data has changed since the snapshot";
     if (verdict != serve) return describe(session::reason::lagging);
     const std::chrono::duration<double> age = cache::Clock::now() - entry->created;

@@ -71,6 +71,7 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
   constexpr std::string_view log_kinds[] = {"binary_log", "stream", "in_process"};
   const cache::Time now = cache::Clock::now();
   const cache::MemoryTier::Usage memory = services.memory.usage();
+  const cache::History::Usage history = services.ledger.history().usage();
   const sql::CatalogPtr catalog = services.catalog.current().catalog;
   std::vector<Family> families = {
       hits_by_tier(counters),
@@ -81,7 +82,17 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
       histogram("hit_seconds", "Time from a hit's arrival until its reply is sent.", counters.hit_latency),
       histogram("server_seconds", "The same for commands that went to the server.", counters.server_latency),
       single("fills_total", "Results put into the cache.", counters.fills),
-      single("probes_total", "Queries for a connection's settings or temporary tables.", counters.probes),
+      single("probes_total", "Queries for a connection's settings or temporary tables, or for a second look.",
+             counters.probes),
+      {"second_looks_total",
+       "Entries whose tags had been touched, by what the changes were found to be.",
+       {labelled("found", "harmless", counters.harmless_looks),
+        labelled("found", "stale", counters.stale_looks)}},
+      single("needless_misses_total", "Misses whose result was that of the entry which they replaced.",
+             counters.needless),
+      single("history_bytes", "The size of the row changes that are kept for second looks.", history.bytes),
+      single("history_rows", "Their number.", history.rows),
+      single("history_dropped_rows_total", "Row changes dropped from the history for room.", history.dropped),
       single("verified_total", "Hits that were checked against the server.", counters.verified),
       single("mismatches_total", "Checked hits that differed with no write to explain it.",
              counters.mismatches),

@@ -78,8 +78,8 @@ io::Task<Reply> show_top(Services& services, Words words) {
   }
 
   const Top top = co_await gather_top(services, std::min(most, most_allowed));
-  shortcut::Report report{
-      {"list", "hits", "misses", "saved_seconds", "spent_seconds", "statement", "reason", "advice"}};
+  shortcut::Report report{{"list", "hits", "misses", "saved_seconds", "spent_seconds", "statement", "reason",
+                           "advice", "needless"}};
   const auto seconds = [](std::chrono::duration<double> time) { return fmt::format("{:.6f}", time.count()); };
   for (const auto& [list, shapes] : {std::pair{"saved", &top.saved}, {"spent", &top.spent}}) {
     if (!only.empty() && !policy::equal_in_any_case(only, list)) continue;
@@ -87,7 +87,7 @@ io::Task<Reply> show_top(Services& services, Words words) {
       const session::ShapeCounts& counts = shape.counts;
       report.rows.push_back({list, fmt::to_string(counts.hits), fmt::to_string(counts.misses),
                              seconds(counts.saved), seconds(counts.spent), shape.statement,
-                             std::string(counts.reason), shape.advice});
+                             std::string(counts.reason), shape.advice, std::to_string(counts.needless)});
     }
   }
   co_return report;

@@ -29,6 +29,7 @@ void merge_shape(TopShape& sum, TopShape&& more) {
   }
   sum.counts.hits += more.counts.hits;
   sum.counts.misses += more.counts.misses;
+  sum.counts.needless += more.counts.needless;
   sum.counts.saved += more.counts.saved;
   sum.counts.spent += more.counts.spent;
 }

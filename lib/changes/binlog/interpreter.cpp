@@ -4,7 +4,7 @@
 
 #include "cache/tags.hpp"
 #include "changes/binlog/compression.hpp"
-#include "changes/binlog/row_tags.hpp"
+#include "changes/binlog/row_fit.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::changes {
@@ -34,11 +34,10 @@ bool is_inert(EventType type) {
   return std::find(std::begin(inert), std::end(inert), type) != std::end(inert);
 }
 
-std::vector<sql::Value> values_of(std::span<const Cell> cells, const TableMap& map, const sql::Table& table) {
+std::vector<sql::Value> values_of(std::span<const cache::ImageCell> cells, const sql::Table& table) {
   std::vector<sql::Value> values;
   values.reserve(cells.size());
-  for (std::size_t i = 0; i < cells.size(); ++i)
-    values.push_back(decode_value(cells[i], map.columns[i], table.columns[i].type));
+  for (std::size_t i = 0; i < cells.size(); ++i) values.push_back(cells[i].value(table.columns[i].type));
   return values;
 }
 
@@ -291,20 +290,20 @@ std::optional<bool> Interpreter::read_rows(RowDecoder& decoder, const TableMap& 
   const bool wanted = subscribers_.want(table.name);
   if (!wanted && transaction.rows >= max_tagged_rows) return std::nullopt;
   const bool may_cascade = decoder.has_before() && decoder.has_after() && !table.update_cascades.empty();
+  const cache::Tag whole_table = cache::table_tag(table.name);
   bool key_changed = false;
   while (decoder.next(map.columns)) {
     tags_.clear();
     if (++transaction.rows <= max_tagged_rows) {
-      add_row_tags(table, decoder, tags_);
-      effects_.on_row(table, decoder, tags_, position_);
+      cache::add_row_tags(table, decoder.before(), decoder.after(), tags_);
+      effects_.on_row(whole_table, decoder, tags_, position_);
     } else {
       tags_.push_back(cache::bulk_tag(table.name));
     }
     for (const auto tag : tags_) effects_.touch(tag, position_);
     key_changed = key_changed || (may_cascade && changes_a_key(table, decoder));
     if (!wanted) continue;
-    const RowChange row{&table, values_of(decoder.before(), map, table),
-                        values_of(decoder.after(), map, table)};
+    const RowChange row{&table, values_of(decoder.before(), table), values_of(decoder.after(), table)};
     subscribers_.add_row(transaction.catalog, row);
   }
   return decoder.ok() ? std::optional(key_changed) : std::nullopt;

@@ -81,6 +81,7 @@ void Progress::begin_life(Interpreter& interpreter) {
   life_ = XXH64(log_id_.data(), log_id_.size(), seed_) | 1;
   keeper_.retire();
   reload_catalog_at(std::max(interpreter.position(), first_catalog_ ? first_catalog_at_ : 0));
+  ledger_.history().begin_life({life_, interpreter.position()});
   ledger_.begin_life(life_, interpreter.position(), server_id_);
   notice_positions_ = {};
   for (const Notice& notice : notices_) apply(notice);
@@ -116,6 +117,7 @@ bool Progress::read(std::string_view event) {
 
 void Progress::publish_read_point(cache::Position boundary) {
   visibility_.on_boundary(boundary);
+  ledger_.history().set_complete(boundary);
   {
     const std::lock_guard lock(read_point_mutex_);
     read_point_.stamp.position = boundary;
@@ -175,6 +177,11 @@ sql::CatalogPtr Progress::catalog() {
   }
   if (snapshot_.version != keeper_.version() || !snapshot_.catalog) snapshot_ = keeper_.current();
   return snapshot_.catalog;
+}
+
+void Progress::on_row(cache::Tag table, const RowDecoder& row, std::span<const cache::Tag> tags,
+                      cache::Position position) {
+  ledger_.history().add(table, position, row.before(), row.after(), tags);
 }
 
 void Progress::on_wide_change(const sql::Writes& writes, cache::Position position) {

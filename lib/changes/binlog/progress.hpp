@@ -74,6 +74,8 @@ class Progress final : private Effects {
   sql::CatalogPtr catalog() override;
   void on_begin(cache::Position start, bool anonymous) override { visibility_.on_begin(start, anonymous); }
   void touch(cache::Tag tag, cache::Position position) override { ledger_.touch(tag, position); }
+  void on_row(cache::Tag table, const RowDecoder& row, std::span<const cache::Tag> tags,
+              cache::Position position) override;
   void on_wide_change(const sql::Writes& writes, cache::Position position) override;
   void on_unordered(cache::Position position) override { visibility_.on_unordered(position); }
   void on_filler(cache::Position position) override { visibility_.on_filler(position); }

@@ -81,7 +81,7 @@ bool RowDecoder::next(std::span<const ColumnFormat> columns) {
 
 // A bit for each column that is in the image, set if it is NULL; then the other values.
 void RowDecoder::read_image(std::span<const ColumnFormat> columns, std::string_view present,
-                            std::vector<Cell>& cells) {
+                            std::vector<cache::ImageCell>& cells) {
   std::size_t count = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) count += has_bit(present, i) ? 1 : 0;
   const auto nulls = in_.bytes((count + 7) / 8);
@@ -90,9 +90,10 @@ void RowDecoder::read_image(std::span<const ColumnFormat> columns, std::string_v
     if (!has_bit(present, i)) continue;
     const auto& column = columns[i];
     if (has_bit(nulls, seen++))
-      cells[i].state = Cell::State::null;
+      cells[i].state = cache::ImageCell::State::null;
     else
-      cells[i] = {Cell::State::present, in_.bytes(column.prefixed ? in_.fixed(column.size) : column.size)};
+      cells[i] = {cache::ImageCell::State::present,
+                  in_.bytes(column.prefixed ? in_.fixed(column.size) : column.size)};
   }
 }
 
@@ -128,12 +129,6 @@ bool is_format_of(const ColumnFormat& format, const sql::ColumnType& type) {
     default:
       return sql::ColumnType::kind_of(format.type) == type.kind;
   }
-}
-
-sql::Value decode_value(const Cell& cell, const ColumnFormat& format, const sql::ColumnType& type) {
-  if (cell.state == Cell::State::null) return {sql::Value::Kind::null};
-  if (cell.state == Cell::State::absent || !is_format_of(format, type)) return {};
-  return sql::Value::of_image(cell.bytes, type);
 }
 
 }  // namespace rowstash::changes

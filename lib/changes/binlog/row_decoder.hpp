@@ -3,19 +3,11 @@
 
 #include <span>
 
+#include "cache/history.hpp"
 #include "changes/binlog/events.hpp"
 #include "changes/row_changes.hpp"
 
 namespace rowstash::changes {
-
-/// One column of one image. It borrows the event's bytes, or the decoder's.
-struct Cell {
-  enum class State : std::uint8_t { absent, null, present };
-  State state = State::absent;
-  std::string_view bytes;  ///< Less any length prefix.
-
-  bool operator==(const Cell&) const = default;
-};
 
 class RowDecoder {
  public:
@@ -34,12 +26,14 @@ class RowDecoder {
 
   /// Moves to the next row. False at the end, and when it is no longer ok().
   bool next(std::span<const ColumnFormat> columns);
-  /// Each is empty or has a cell for every column. A JSON value that is logged as a difference is absent.
-  std::span<const Cell> before() const { return before_; }
-  std::span<const Cell> after() const { return after_; }
+  /// Each is empty or has a cell for every column, which borrows the bytes of the event or of the decoder. A
+  /// JSON value that is logged as a difference is absent.
+  std::span<const cache::ImageCell> before() const { return before_; }
+  std::span<const cache::ImageCell> after() const { return after_; }
 
  private:
-  void read_image(std::span<const ColumnFormat> columns, std::string_view present, std::vector<Cell>& cells);
+  void read_image(std::span<const ColumnFormat> columns, std::string_view present,
+                  std::vector<cache::ImageCell>& cells);
   void read_partial_image(std::span<const ColumnFormat> columns);
 
   wire::Reader in_;
@@ -48,14 +42,10 @@ class RowDecoder {
   bool ends_statement_ = false, has_before_ = false, has_after_ = false;
   bool partial_ = false, zipped_ = false;
   std::string_view in_before_, in_after_;  ///< A bit for each column.
-  std::vector<Cell> before_, after_;
+  std::vector<cache::ImageCell> before_, after_;
 };
 
 /// Whether a column of this type is logged in this format.
 bool is_format_of(const ColumnFormat& format, const sql::ColumnType& type);
-
-/// For a cell that was split with this format. It is unknown if it is absent, or the format is not the
-/// type's.
-sql::Value decode_value(const Cell& cell, const ColumnFormat& format, const sql::ColumnType& type);
 
 }  // namespace rowstash::changes

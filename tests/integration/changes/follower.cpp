@@ -36,8 +36,8 @@ bool Follower::fresh(cache::Stamp stamp, const sql::TableName& table, int key) {
   const auto* const found = known ? known->table(table.schema, table.name) : nullptr;
   if (!found) return false;
   const auto& column = found->columns[0];
-  const cache::Tag tags[] = {cache::bulk_tag(table), cache::column_tag(*found, column),
-                             cache::value_tag(*found, column, key)};
+  const cache::Tag tags[] = {cache::bulk_tag(table), cache::untagged_value_tag(*found, column),
+                             cache::value_tag(*found, column, sql::Value::of_integer(key)).value_or(0)};
   return ledger.fresh(stamp, tags);
 }
 

@@ -24,7 +24,7 @@ class Follower {
   bool sync() { return loop.block_on(log->sync()); }
 
   policy::Config config;
-  cache::Ledger ledger{config.cache.max_lag};
+  cache::Ledger ledger{config.cache.max_lag, cache::Ledger::default_slots, config.cache.history};
   mysql::CatalogKeeper catalog{config.mysql, config.tls};
   std::unique_ptr<redis::Client> client;
   std::unique_ptr<changes::ChangeLog> log;

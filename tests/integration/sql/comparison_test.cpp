@@ -60,8 +60,9 @@ struct TriedColumn {
 
 std::vector<TriedColumn> tried_columns(test::Flavor flavor) {
   std::vector<TriedColumn> columns;
-  for (const char* type : {"tinyint", "int unsigned", "bigint", "bigint unsigned", "decimal(8,2)",
-                           "decimal(45,20)", "float", "float unsigned", "double", "double(12,2)", "year", "bit(8)"})
+  for (const char* type :
+       {"tinyint", "int unsigned", "bigint", "bigint unsigned", "decimal(8,2)", "decimal(45,20)", "float",
+        "float unsigned", "double", "double(12,2)", "year", "bit(8)"})
     columns.push_back({type, "", &NearValues::number});
   for (const char* type : {"date", "datetime", "datetime(3)", "datetime(6)", "timestamp", "timestamp(6)"})
     columns.push_back({type, "", &NearValues::date});

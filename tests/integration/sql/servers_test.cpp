@@ -7,9 +7,11 @@
 #include <random>
 #include <set>
 
+#include "cache/bound_read.hpp"
 #include "cache/tags.hpp"
 #include "mysql/catalog_loader.hpp"
 #include "policy/values.hpp"
+#include "sql/analysis.hpp"
 #include "support/database.hpp"
 
 namespace rowstash::sql {
@@ -94,14 +96,18 @@ class Reads {
 
 /// What the binary log's follower touches for one row.
 void touch(const Table& table, const test::Row& row, std::set<cache::Tag>& tags) {
+  test::Row bytes(row.size());
+  std::vector<cache::ImageCell> image;
   for (std::size_t i = 0; i < row.size(); ++i) {
-    const Column& column = table.columns[i];
-    if (!column.indexed) continue;
-    const bool is_integer = column.key == Column::Key::integer;
-    const auto tag = is_integer ? cache::value_tag(table, column, std::stoi(row[i]))
-                                : cache::value_tag(table, column, row[i]);
-    tags.insert(tag.value_or(cache::column_tag(table, column)));
+    if (table.columns[i].type.kind == ColumnType::Kind::integer)
+      wire::put_fixed(bytes[i], std::stoi(row[i]), 4);
+    else
+      bytes[i] = row[i];
+    image.push_back({cache::ImageCell::State::present, bytes[i]});
   }
+  std::vector<cache::Tag> touched;
+  cache::add_row_tags(table, {}, image, touched);
+  tags.insert(touched.begin(), touched.end());
 }
 
 test::Rows sorted_rows(test::Client& client, const std::string& read) {
@@ -145,7 +151,11 @@ BOOST_AUTO_TEST_CASE(a_write_that_touches_none_of_a_reads_tags_leaves_its_rows) 
       const Scan scan = scan_for(*catalog, read);
       const Analysis analysis = analyze(scan, "pins", catalog.get());
       BOOST_REQUIRE_MESSAGE(!analysis.refusal, read << ": " << analysis.refusal.reason);
-      const std::vector<cache::Tag> tags = cache::read_tags(analysis, scan, {});
+      const std::vector<cache::Tag> tags =
+          cache::read_tags({*analysis.footprint,
+                            scan,
+                            {},
+                            cache::Conventions::of("", "utf8mb4", "utf8mb4_general_ci", "UTC", 1024)});
       if (tags.size() <= analysis.tables.size()) continue;
       test::Rows before = sorted_rows(client, read);
       for (int write = 0; write < 8; ++write) {
@@ -176,8 +186,7 @@ BOOST_AUTO_TEST_CASE(collations_that_pin_equate_only_what_folds_alike) {
                                       "information_schema.COLLATION_CHARACTER_SET_APPLICABILITY";
     std::size_t checked = 0;
     for (const test::Row& row : client.query(std::string("SELECT ") + listing).rows) {
-      const Catalog catalog({.tables = {{.columns = {{.type = {"varchar(2)", row[0]}}}}}});
-      if (catalog.tables()[0].columns[0].key != Column::Key::text) continue;
+      if (Collation::named(row[0]).rule == Collation::Rule::unknown || row[0] == "binary") continue;
       const std::string clashes = fmt::format(
           "SELECT MIN(s) FROM two GROUP BY CONVERT(s USING {}) COLLATE {} HAVING MIN(HEX(LOWER(RTRIM(s)))) "
           "<> MAX(HEX(LOWER(RTRIM(s))))",

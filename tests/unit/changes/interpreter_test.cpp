@@ -67,7 +67,8 @@ BOOST_FIXTURE_TEST_SUITE(interpreter, WrittenLog)
 BOOST_AUTO_TEST_CASE(a_row_touches_its_value_and_its_table) {
   begin();
   send(EventType::write_rows_v1, inserts(1));
-  const std::set expected{cache::table_tag(table.name), cache::value_tag(table, table.columns[0], 0)};
+  const std::set expected{cache::table_tag(table.name), cache::rows_tag(table.name),
+                          cache::value_tag(table, table.columns[0], sql::Value::of_integer(0)).value_or(0)};
   BOOST_CHECK(touched == expected);
   BOOST_TEST(widened.empty());
 }
@@ -94,7 +95,7 @@ BOOST_AUTO_TEST_CASE(a_large_transaction_touches_the_table) {
   BOOST_TEST(!is_bulk());
   send(EventType::write_rows_v1, inserts(2 * Interpreter::max_tagged_rows));
   BOOST_TEST(is_bulk());
-  BOOST_TEST(touched.size() == Interpreter::max_tagged_rows + 2);
+  BOOST_TEST(touched.size() == Interpreter::max_tagged_rows + 3);
 }
 
 BOOST_AUTO_TEST_CASE(rows_that_cannot_be_read_touch_the_table) {

@@ -13,10 +13,8 @@ BOOST_AUTO_TEST_CASE(derives_keys_and_links) {
   BOOST_TEST((parent.in_foreign_key && !parent.has_triggers));
   BOOST_TEST(listed(parent.delete_cascades) == "child,grandchild,nulled");
   BOOST_TEST(listed(parent.update_cascades) == "nulled");
-  BOOST_TEST((parent.column("NAME")->key == Column::Key::text && parent.column("name")->indexed));
-  BOOST_TEST((parent.column("v")->key == Column::Key::integer && !parent.column("v")->indexed));
-  BOOST_TEST((parent.column("turkish")->key == Column::Key::none));
-  BOOST_TEST((sample_catalog().table("d", "aging")->column("age")->key == Column::Key::none));
+  BOOST_TEST((parent.column("NAME")->indexed));
+  BOOST_TEST((!parent.column("v")->indexed));
   BOOST_TEST(sample_catalog().triggers(*sample_catalog().table("d", "logged")).size() == 3U);
 }
 

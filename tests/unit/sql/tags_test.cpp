@@ -7,14 +7,26 @@
 #include <boost/test/unit_test.hpp>
 #include <set>
 
+#include "cache/bound_read.hpp"
 #include "sample.hpp"
 
 namespace rowstash::sql {
 namespace {
 
+const cache::Conventions usual_conventions =
+    cache::Conventions::of("", "utf8mb4", "utf8mb4_general_ci", "UTC", 1024);
+
+std::set<cache::Tag> tags_of(std::string_view text) {
+  const std::vector<cache::Tag> tags =
+      cache::read_tags({*analyzed(text).footprint, scanned(text), {}, usual_conventions});
+  return {tags.begin(), tags.end()};
+}
+
 std::string depends_on(std::string_view text, std::span<const wire::Parameter> parameters = {}) {
-  return boost::erase_all_copy(
-      boost::join(cache::describe_tags(analyzed(text), scanned(text), parameters), ", "), "d.");
+  return boost::erase_all_copy(boost::join(cache::describe_tags({*analyzed(text).footprint, scanned(text),
+                                                                 parameters, usual_conventions}),
+                                           ", "),
+                               "d.");
 }
 
 void check_pins(std::string_view start, std::span<const Example> cases) {
@@ -44,6 +56,8 @@ BOOST_AUTO_TEST_CASE(pins_one_table) {
       {"v > v - INTERVAL 1 DAY AND id = 1", "t.id = 1"},
       {"id = 18446744073709551615", "t.id = 18446744073709551615"},
       {"name = 'It''s  '", "t.name = 'it's'"},
+      {"id = 4 + 1", "t.id = 5"},
+      {"id = 5e0", "t.id = 5"},
       // None of these confines the rows to a value's tag.
       {"v = 5", "t"},
       {"id = 1 AND v > 0 OR v = 99", "t"},
@@ -57,7 +71,6 @@ BOOST_AUTO_TEST_CASE(pins_one_table) {
       {"id NOT IN (1)", "t"},
       {"id IN (1) IS FALSE", "t"},
       {"id IN (1, v)", "t"},
-      {"id = 4 + 1", "t"},
       {"id <=> 1", "t"},
       {"v BETWEEN 1 AND id = 1", "t"},
       {"CASE WHEN v AND id = 1 AND v THEN 0 ELSE 1 END", "t"},
@@ -65,7 +78,6 @@ BOOST_AUTO_TEST_CASE(pins_one_table) {
       {"(SELECT v AND id = 1 AND v)", "t"},
       {"(id = 1 AND v, 1) = (0, 1)", "t"},
       {"v HAVING id = 1", "t"},
-      {"id = 5e0", "t"},
       {"id = '5x'", "t"},
       {"id = 0x35", "t"},
       {"id = '9007199254740993'", "t"},
@@ -107,7 +119,7 @@ BOOST_AUTO_TEST_CASE(carries_pins_across_joins) {
       {"t T WHERE EXISTS (SELECT 1 FROM u t WHERE T.id = 1)", "t, u"},
       {"t WHERE id = 1 UNION SELECT * FROM u WHERE id = 2", "t.id = 1, u.id = 2"},
       {"(SELECT * FROM t LIMIT 1) t WHERE id = 1", "t"},
-      {"inner_view WHERE id = 2", "t"},
+      {"inner_view WHERE id = 2", "t.id = 1"},
       {"(WITH t AS (SELECT k id FROM u) SELECT * FROM t WHERE id = 1) x", "t, u"},
   };
   check_pins("SELECT * FROM ", cases);
@@ -137,26 +149,52 @@ BOOST_AUTO_TEST_CASE(pins_by_parameters) {
 BOOST_AUTO_TEST_CASE(a_read_has_the_tags_that_writes_touch) {
   const Table& table = *sample_catalog().table("d", "t");
   const Column &id = table.columns[0], &name = table.columns[2];
-  const auto tags_of = [](std::string_view text) {
-    const std::vector<cache::Tag> tags = cache::read_tags(analyzed(text), scanned(text), {});
-    return std::set(tags.begin(), tags.end());
+  const auto tag_of = [&](const Column& column, const char* text) {
+    return cache::value_tag(table, column, Value::of_cell(text, column.type, false)).value_or(0);
   };
-  const cache::Tag bulk = cache::bulk_tag(table.name), whole = cache::table_tag(table.name);
+  const cache::Tag bulk = cache::bulk_tag(table.name), whole = cache::table_tag(table.name),
+                   rows = cache::rows_tag(table.name);
   BOOST_TEST(tags_of("SELECT * FROM t") == std::set{whole});
+  BOOST_TEST((tags_of("SELECT SUM(v) FROM t") == std::set{bulk, rows, cache::column_tag(table.name, 4)}));
   BOOST_TEST((tags_of("SELECT * FROM t WHERE id = '5'") ==
-              std::set{bulk, cache::column_tag(table, id), cache::value_tag(table, id, 5)}));
-  BOOST_TEST(
-      (tags_of("SELECT * FROM t WHERE name = 'ab'") ==
-       std::set{bulk, cache::column_tag(table, name), cache::value_tag(table, name, "AB ").value_or(0)}));
-  BOOST_TEST(!cache::value_tag(table, name, "é"));
+              std::set{bulk, cache::untagged_value_tag(table, id), tag_of(id, "5")}));
+  BOOST_TEST((tags_of("SELECT * FROM t WHERE name = 'ab'") ==
+              std::set{bulk, cache::untagged_value_tag(table, name), tag_of(name, "AB ")}));
+  BOOST_TEST(tag_of(name, "é") == 0U);
   const std::set distinct{whole,
                           bulk,
+                          rows,
                           cache::table_tag({"e", "t"}),
-                          cache::column_tag(table, id),
-                          cache::value_tag(table, id, 5),
-                          cache::value_tag(table, id, -5),
-                          cache::value_tag(table, table.columns[1], 5)};
-  BOOST_TEST(distinct.size() == 7U);
+                          cache::untagged_value_tag(table, id),
+                          tag_of(id, "5"),
+                          tag_of(id, "-5"),
+                          tag_of(table.columns[1], "5")};
+  BOOST_TEST(distinct.size() == 8U);
+}
+
+BOOST_AUTO_TEST_CASE(pins_by_keys_of_several_columns_and_by_other_types) {
+  Table table{.name = {"d", "p"}, .engine = "InnoDB"};
+  table.columns = {{"space", "int"},
+                   {"title", "varbinary(9)"},
+                   {"day", "date"},
+                   {"state", {"enum('new','old')", "utf8mb4_general_ci"}}};
+  table.indexes = {{"named", true, {0, 1}}, {"day", false, {2}}, {"state", false, {3}}};
+  const Catalog catalog({.tables = {table}});
+  const Example cases[] = {{"* FROM p WHERE title = 'A' AND space IN (0, 1)",
+                            "d.p.space = 0 and title = 'A', d.p.space = 1 and title = 'A'"},
+                           {"* FROM p WHERE title = UNHEX('00FF')", "d.p.title = 0x00FF"},
+                           {"* FROM p WHERE day = '2024-02-29 00:00:00'", "d.p.day = '2024-02-29'"},
+                           {"* FROM p WHERE day = '2024-02-29 10:00:00'", "d.p"},
+                           {"* FROM p WHERE state = 'OLD'", "d.p.state = 'old'"},
+                           {"* FROM p WHERE state = '2'", "d.p"},
+                           {"COUNT(*) FROM p WHERE state = 'old'", "d.p"}};
+  for (const Example& c : cases) {
+    const std::string text = std::string("SELECT ").append(c.sql);
+    const Scan scan = scanned(text);
+    BOOST_TEST(boost::join(cache::describe_tags(
+                               {*analyze(scan, "d", &catalog).footprint, scan, {}, usual_conventions}),
+                           ", ") == c.expected);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_long_list_depends_on_the_table) {
@@ -164,7 +202,7 @@ BOOST_AUTO_TEST_CASE(a_long_list_depends_on_the_table) {
   for (std::size_t count = 2; count < 2 * cache::max_tags; ++count) {
     list += ',' + std::to_string(count);
     const std::string text = "SELECT * FROM t JOIN u USING (id) WHERE t.id IN (" + list + ')';
-    const std::size_t tags = cache::read_tags(analyzed(text), scanned(text), {}).size();
+    const std::size_t tags = tags_of(text).size();
     BOOST_REQUIRE(tags <= cache::max_tags);
     if (count == 100) BOOST_TEST(tags == 204U);
     if (count > cache::max_tags) BOOST_REQUIRE(tags == 2U);

@@ -1,7 +1,6 @@
-// The tags that one changed row touches.
+// How the rows of an event stand to the catalog's table.
 #pragma once
 
-#include "cache/stamp.hpp"
 #include "changes/binlog/row_decoder.hpp"
 
 namespace rowstash::changes {
@@ -9,9 +8,6 @@ namespace rowstash::changes {
 /// Whether the logged columns are those of the catalog's table. They are not where the server keeps
 /// hidden ones or old versions of rows, or the table has changed since.
 bool fits(const sql::Table& table, std::span<const ColumnFormat> columns);
-
-/// Adds the tags of the values that the decoder's row had and has, in a table that fits.
-void add_row_tags(const sql::Table& table, const RowDecoder& row, std::vector<cache::Tag>& tags);
 
 /// Whether an update may have changed a column that a foreign key can refer to.
 bool changes_a_key(const sql::Table& table, const RowDecoder& row);

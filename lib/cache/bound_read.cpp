@@ -1,0 +1,86 @@
+#include "cache/bound_read.hpp"
+
+#include "sql/footprint_text.hpp"
+#include "sql/functions.hpp"
+#include "sql/text.hpp"
+
+namespace rowstash::cache {
+
+Conventions Conventions::of(std::string_view sql_mode, std::string_view character_set_client,
+                            std::string_view collation_connection, std::string_view time_zone,
+                            std::uint64_t max_sort_length) {
+  const auto has = [&](std::string_view mode) { return sql_mode.find(mode) != std::string_view::npos; };
+  return {sql::Collation::of_literals(character_set_client, collation_connection),
+          sql::TimeZone::named(time_zone),
+          !has("ORACLE") && !has("PAD_CHAR_TO_FULL_LENGTH") && !has("EMPTY_STRING_IS_NULL"),
+          max_sort_length >= 1024};
+}
+
+BoundRead::BoundRead(const sql::Footprint& footprint, const sql::Scan& scan,
+                     std::span<const wire::Parameter> parameters, const Conventions& conventions)
+    : footprint_(footprint), scan_(scan), parameters_(parameters), conventions_(conventions) {
+  if (parameters.empty()) return;
+  for (std::size_t at = 0; at < scan.tokens.size(); ++at)
+    if (scan.tokens[at].kind == sql::Token::Kind::parameter) places_.push_back(at);
+  if (places_.size() != parameters.size()) places_.clear();
+}
+
+// MySQL may round a parameter to its column's type where it would not round a literal.
+sql::FootprintText BoundRead::text() const {
+  const auto may_be_rounded = [](const wire::Parameter& parameter) {
+    if (!wire::is_string(parameter.type)) return false;
+    const sql::Value number = sql::Value::parse_number(parameter.bytes);
+    return (number.is_number() && number.kind != sql::Value::Kind::integer) ||
+           sql::Value::parse_date(parameter.bytes).scale != 0;
+  };
+  return {footprint_, scan_,
+          std::ranges::any_of(parameters_, may_be_rounded) ? parameters_.first(0) : parameters_};
+}
+
+sql::Value BoundRead::token(std::size_t at) const {
+  if (at >= scan_.tokens.size()) return {};
+  if (moved_ && footprint_.moving_bound && at == footprint_.moving_bound->token) return *moved_;
+  const auto place = std::ranges::lower_bound(places_, at);
+  if (place == places_.end() || *place != at)
+    return sql::Value::of_token(scan_.tokens[at], scan_.dialect, conventions_.strings);
+  return sql::Value::of_parameter(parameters_[place - places_.begin()], conventions_.strings);
+}
+
+sql::Value BoundRead::literal(const sql::Expression& expression, std::size_t at) const {
+  if (expression.text == nullptr) return token(at);
+  // A view's strings are in the character set that it was made under, and the catalog has '?' for some
+  // characters.
+  const sql::Token& written = expression.text->tokens.at(at);
+  if (written.text.find('?') != std::string_view::npos) return {};
+  return sql::Value::of_token(written, expression.text->dialect, sql::Collation::named("ascii"));
+}
+
+sql::Value BoundRead::prefixed(const sql::Expression& expression) const {
+  using sql::Value;
+  if (expression.tokens.size() != 2) return {};
+  Value value = literal(expression, expression.tokens.first + 1);
+  const std::string& word = expression.name;
+  if (value.kind != Value::Kind::text) return {};
+  if (word == "time") return Value::parse_time(value.text);
+  if (word == "date" || word == "timestamp") {
+    Value date = Value::parse_date(value.text);
+    return (date.kind == Value::Kind::date) == (word == "date") ? date : Value{};
+  }
+  if (word == "_binary" && (expression.text == nullptr || value.origin == Value::Origin::hexadecimal))
+    return Value::of_text(std::move(value.text), sql::Collation::named("binary"));
+  if (!sql::among(word, "n _utf8mb4 _utf8mb3 _utf8 _latin1 _ascii")) return {};
+  return Value::of_text(std::move(value.text), sql::Collation::named("ascii"));
+}
+
+sql::Value BoundRead::constant(const sql::Expression& expression) const {
+  using Op = sql::Expression::Op;
+  if (expression.op == Op::literal) return literal(expression, expression.tokens.first);
+  if (expression.op == Op::prefixed) return prefixed(expression);
+  if (expression.op != Op::minus && expression.op != Op::arithmetic && expression.op != Op::call) return {};
+  std::vector<sql::Value> operands;
+  operands.reserve(expression.operands.size());
+  for (const sql::Expression* operand : expression.operands) operands.push_back(constant(*operand));
+  return sql::apply(expression.op == Op::minus ? "-" : expression.name, operands, conventions_.zone);
+}
+
+}  // namespace rowstash::cache

@@ -1,0 +1,221 @@
+#include "cache/evaluator.hpp"
+
+#include <cmath>
+
+#include "sql/functions.hpp"
+#include "sql/text.hpp"
+
+namespace rowstash::cache {
+namespace {
+
+using sql::Order;
+using sql::Value;
+using Op = sql::Expression::Op;
+
+constexpr Truth is_null_truth{false, false, true}, not_null_truth{true, true, false};
+
+Truth negation(Truth a) {
+  return {a.no, a.yes, a.null};
+}
+
+Truth conjunction(Truth a, Truth b) {
+  return {a.yes && b.yes, a.no || b.no, (a.null && (b.yes || b.null)) || (b.null && a.yes)};
+}
+
+Truth disjunction(Truth a, Truth b) {
+  return negation(conjunction(negation(a), negation(b)));
+}
+
+Truth truth_of(Op op, Order order) {
+  if (order == Order::unknown) return {};
+  if (order == Order::null) return is_null_truth;
+  if (op == Op::equal || op == Op::not_equal) return Truth::of((order == Order::equal) == (op == Op::equal));
+  if (order == Order::unequal) return not_null_truth;
+  if (order == Order::equal) return Truth::of(op == Op::at_most || op == Op::at_least);
+  return Truth::of((order == Order::less) == (op == Op::less || op == Op::at_most));
+}
+
+Truth truth_of(const Value& value) {
+  if (value.is_null()) return is_null_truth;
+  if (value.kind == Value::Kind::bits) return Truth::of(value.integer != 0);
+  return value.is_exact_number() ? Truth::of(value.to_double() != 0) : Truth{};
+}
+
+Truth nullness_of(const Value& value) {
+  // In a WHERE clause a zero date counts as NULL, if its column cannot be.
+  if (value.kind == Value::Kind::unknown || (value.has_date() && value.integer == 0)) return not_null_truth;
+  return Truth::of(value.is_null());
+}
+
+/// The server picks one way to compare all the operands of IN or BETWEEN from their types.
+bool alike_in_type(const Value& a, const Value& b) {
+  return a.kind == b.kind || (a.is_exact_number() && b.is_exact_number()) || (a.has_date() && b.has_date());
+}
+
+bool is_condition(Op op) {
+  return op >= Op::all && op <= Op::is_false;
+}
+
+}  // namespace
+
+void Evaluator::set_image(std::span<const ImageCell> image) {
+  image_ = image;
+  may_warn_ = false;
+}
+
+const Value& Evaluator::constant(const sql::Expression& source) {
+  const auto [place, is_new] = constants_.try_emplace(&source);
+  if (!is_new) return place->second;
+  place->second = read_.constant(source);
+  if (place->second.kind == Value::Kind::unknown && source.op != Op::literal && source.op != Op::prefixed)
+    place->second = oracle_(source);
+  return place->second;
+}
+
+Value Evaluator::value(const sql::Predicate& predicate) {
+  ++steps_;
+  if (predicate.op == Op::column) return column(predicate.column);
+  if (predicate.op == Op::literal) return constant(*predicate.source);
+  if (predicate.op == Op::call || predicate.op == Op::arithmetic || predicate.op == Op::minus)
+    return call(predicate);
+  if (!is_condition(predicate.op)) return {};
+  const Truth truth = test(predicate);
+  if (!truth.is_known()) return {};
+  return truth.null ? Value{Value::Kind::null, Value::Origin::computed}
+                    : Value::of_integer(truth.yes ? 1 : 0, Value::Origin::computed);
+}
+
+Value Evaluator::call(const sql::Predicate& predicate) {
+  const std::string_view name = predicate.op == Op::minus ? std::string_view("-") : predicate.source->name;
+  if (sql::among(name, "coalesce ifnull")) return first_not_null(predicate);
+  std::vector<Value> operands;
+  operands.reserve(predicate.operands.size());
+  for (const sql::Predicate& operand : predicate.operands) operands.push_back(value(operand));
+  Value result = sql::apply(name, operands, read_.conventions().zone);
+  if (result.kind != Value::Kind::unknown) return result;
+  // It may divide by zero, or read a number or a date from text that is none.
+  const auto is_odd = [](const Value& each) { return each.kind == Value::Kind::text && !each.is_constant(); };
+  if (predicate.op != Op::call || sql::among(name, "mod abs date year month day"))
+    may_warn_ = may_warn_ || std::ranges::any_of(operands, is_odd) ||
+                (sql::among(name, "/ div % mod") && !operands.empty() && truth_of(operands.back()).no);
+  return result;
+}
+
+/// Only for a column and a constant of its type, as the result has a type that holds both.
+Value Evaluator::first_not_null(const sql::Predicate& predicate) {
+  const auto& operands = predicate.operands;
+  if (operands.size() != 2 || operands[0].op != Op::column || operands[1].op != Op::literal) return {};
+  const sql::ColumnType& type = table_.columns[operands[0].column].type;
+  Value held = column(operands[0].column), other = constant(*operands[1].source);
+  if (type.kind == sql::ColumnType::Kind::text && other.kind == Value::Kind::text &&
+      other.collation.charset > sql::Collation::Charset::binary && sql::is_ascii(other.text))
+    other.collation = type.collation;
+  else if (other.kind != Value::Kind::integer ||
+           (type.kind != sql::ColumnType::Kind::integer && type.kind != sql::ColumnType::Kind::decimal))
+    return {};
+  Value& chosen = held.is_null() ? other : held;
+  chosen.origin = Value::Origin::computed;
+  chosen.is_unsigned = false;
+  return std::move(chosen);
+}
+
+Order Evaluator::order(const Value& a, const Value& b) {
+  const Order found = sql::compare(a, b, read_.conventions().zone);
+  const auto converts = [](const Value& text, const Value& other) {
+    const bool may_be_text = text.kind == Value::Kind::text || text.kind == Value::Kind::opaque;
+    return may_be_text && !text.is_constant() && (other.is_number() || other.has_date());
+  };
+  may_warn_ = may_warn_ || (found == Order::unknown && (converts(a, b) || converts(b, a)));
+  return found;
+}
+
+Truth Evaluator::compared(const sql::Predicate& predicate) {
+  const Value a = value(predicate.operands[0]), b = value(predicate.operands[1]);
+  // Not even NULL settles it, since `= ALL` is true of an empty subquery.
+  if (a.kind == Value::Kind::unknown || b.kind == Value::Kind::unknown) return {};
+  if (predicate.op != Op::same) return truth_of(predicate.op, order(a, b));
+  if (a.is_null() || b.is_null()) return nullness_of(a.is_null() ? b : a);
+  Truth truth = truth_of(Op::equal, order(a, b));
+  truth.null = false;
+  return truth;
+}
+
+/// IN or BETWEEN.
+Truth Evaluator::listed(const sql::Predicate& predicate) {
+  const auto items = std::span(predicate.operands).subspan(1);
+  const Value subject = value(predicate.operands[0]);
+  // It compares in the same way with any kind of number.
+  const bool is_small = subject.kind == Value::Kind::integer && !subject.is_constant() &&
+                        std::abs(subject.to_double()) < 0x1p53;
+  Truth truth = Truth::of(predicate.op == Op::between);
+  Value first;
+  bool is_sure = true;
+  for (const sql::Predicate& operand : items) {
+    const Value item = value(operand);
+    const Order found = order(subject, item);
+    if (first.kind == Value::Kind::unknown && !item.is_null()) first = item;
+    is_sure = is_sure && item.kind != Value::Kind::unknown && found != Order::unknown &&
+              (item.is_null() ? item.is_constant() : is_small || alike_in_type(first, item));
+    if (predicate.op == Op::in)
+      truth = disjunction(truth, truth_of(Op::equal, found));
+    else
+      truth = conjunction(truth, truth_of(&operand == items.data() ? Op::at_least : Op::at_most, found));
+  }
+  return is_sure ? truth : Truth{};
+}
+
+Truth Evaluator::liked(const sql::Predicate& predicate) {
+  const Value subject = value(predicate.operands[0]), pattern = value(predicate.operands[1]);
+  if (subject.is_null() || pattern.is_null()) return is_null_truth;
+  char escape = '\\';
+  if (predicate.operands.size() > 2) {
+    const Value given = value(predicate.operands[2]);
+    if (given.kind != Value::Kind::text || given.text.size() != 1 || given.text.find_first_of("!\\|#=") != 0)
+      return {};
+    escape = given.text[0];
+  } else if (pattern.text.find(escape) != std::string::npos && !read_.scan().dialect.backslash_escapes) {
+    return {};
+  }
+  steps_ += subject.text.size() * (1 + pattern.text.size() / 8) / 8 + pattern.text.size() / 8;
+  const auto matches = sql::matches_like(subject, pattern, escape);
+  return matches ? Truth::of(*matches) : Truth{};
+}
+
+Truth Evaluator::test(const sql::Predicate& predicate) {
+  ++steps_;
+  const auto& operands = predicate.operands;
+  if (is_condition(predicate.op) &&
+      operands.size() < (predicate.op <= Op::negation || predicate.op >= Op::is_null ? 1U : 2U))
+    return {};
+  switch (predicate.op) {
+    case Op::all:
+    case Op::any: {
+      Truth truth = Truth::of(predicate.op == Op::all);
+      for (const sql::Predicate& operand : operands)
+        truth =
+            predicate.op == Op::all ? conjunction(truth, test(operand)) : disjunction(truth, test(operand));
+      return truth;
+    }
+    case Op::negation:
+      return negation(test(operands[0]));
+    case Op::between:
+    case Op::in:
+      return listed(predicate);
+    case Op::like:
+      return liked(predicate);
+    case Op::is_null:
+      return nullness_of(value(operands[0]));
+    case Op::is_true:
+    case Op::is_false: {
+      const Truth inner = predicate.op == Op::is_true ? test(operands[0]) : negation(test(operands[0]));
+      return {inner.yes, inner.no || inner.null, false};
+    }
+    default:
+      if (is_condition(predicate.op)) return compared(predicate);
+      const Value result = value(predicate);
+      may_warn_ = may_warn_ || result.kind == Value::Kind::text;
+      return truth_of(result);
+  }
+}
+
+}  // namespace rowstash::cache

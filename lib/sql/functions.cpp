@@ -1,0 +1,251 @@
+#include "sql/functions.hpp"
+
+#include <fmt/format.h>
+#include <openssl/evp.h>
+
+#include <array>
+#include <boost/algorithm/hex.hpp>
+#include <cmath>
+
+#include "sql/text.hpp"
+
+namespace rowstash::sql {
+namespace {
+
+bool is_printable_text(std::string_view text) {
+  return std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; });
+}
+
+/// The server fails where the result leaves the range of its type.
+Value checked_integer(wire::Integer number, bool is_unsigned) {
+  const bool fits =
+      is_unsigned ? number >= 0 && number <= UINT64_MAX : number >= INT64_MIN && number <= INT64_MAX;
+  return fits ? Value{.kind = Value::Kind::integer, .is_unsigned = is_unsigned, .integer = number} : Value{};
+}
+
+Value integer_arithmetic(std::string_view sign, const Value& a, const Value& b) {
+  const wire::Integer x = a.integer, y = b.integer;
+  const bool is_unsigned = a.is_unsigned || b.is_unsigned;
+  wire::Integer product = 0;
+  if (sign == "+" || sign == "-") return checked_integer(sign == "+" ? x + y : x - y, is_unsigned);
+  if (sign == "*" && !__builtin_mul_overflow(x, y, &product)) return checked_integer(product, is_unsigned);
+  if (sign == "div" && y != 0) return checked_integer(x / y, is_unsigned);
+  if (among(sign, "% mod") && y != 0) return checked_integer(x % y, a.is_unsigned);
+  if (x < 0 || y < 0 || !among(sign, "& | ^")) return {};
+  return checked_integer(sign == "&" ? x & y : sign == "|" ? x | y : x ^ y, true);
+}
+
+Value arithmetic(std::string_view sign, const Value& a, const Value& b) {
+  using Kind = Value::Kind;
+  // MySQL may give a parameter the type of the other side, and so round it.
+  for (const Value* side : {&a, &b})
+    if (side->origin == Value::Origin::parameter && side->kind != Kind::integer) return {};
+  if (a.kind == Kind::integer && b.kind == Kind::integer) return integer_arithmetic(sign, a, b);
+  if (!a.is_exact_number() || !b.is_exact_number() || !among(sign, "+ - *")) return {};
+  const unsigned scale = sign == "*" ? a.scale + b.scale : std::max(a.scale, b.scale);
+  const auto x = a.units(sign == "*" ? a.scale : scale), y = b.units(sign == "*" ? b.scale : scale);
+  wire::Integer product = 0;
+  if (!x || !y || scale > 30 || __builtin_mul_overflow(*x, sign == "*" ? *y : 1, &product)) return {};
+  return Value::of_units(sign == "*" ? product : sign == "+" ? *x + *y : *x - *y, scale);
+}
+
+Value negated(Value value) {
+  if (value.kind == Value::Kind::integer && !value.is_constant())
+    return checked_integer(-value.integer, false);
+  if (value.kind == Value::Kind::real) {
+    value.real = -value.real;
+    return value;
+  }
+  if (!value.is_exact_number()) return {};
+  const std::string text = value.to_text();
+  return Value::parse_number(text.starts_with('-') ? text.substr(1) : '-' + text);
+}
+
+Value of_date(std::string_view name, const Value& date, TimeZone zone) {
+  auto instant = date.fields().epoch();
+  const bool in_utc = date.kind == Value::Kind::timestamp;
+  if (!instant || (in_utc && !zone.offset)) return {};
+  const DateTime at = DateTime::since_epoch(*instant + (in_utc ? *zone.offset * DateTime::per_second : 0));
+  if (name == "date") return Value::of_fields(Value::Kind::date, {false, at.year, at.month, at.day}, 0);
+  // MySQL gives YEAR() the type of that name, with its rules for constants.
+  if (name == "year") return {.kind = Value::Kind::year, .scale = 4, .integer = at.year};
+  if (name == "month") return Value::of_integer(at.month);
+  if (name == "hour") return Value::of_integer(at.hour);
+  return among(name, "day dayofmonth") ? Value::of_integer(at.day) : Value{};
+}
+
+Value of_string(std::string_view name, Value value) {
+  const bool is_binary = value.collation.charset == Collation::Charset::binary;
+  if (value.collation.charset == Collation::Charset::unknown || !(is_binary || is_ascii(value.text)))
+    return {};
+  std::string& text = value.text;
+  if (among(name, "length octet_length char_length character_length")) return Value::of_integer(text.size());
+  if (name == "unhex") {
+    if (text.size() % 2 != 0 || text.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos)
+      return {};
+    return Value::of_text(boost::algorithm::unhex(text), Collation::named("binary"));
+  }
+  if (name == "md5" && value.is_constant()) {
+    std::array<unsigned char, 16> sum{};
+    if (EVP_Digest(text.data(), text.size(), sum.data(), nullptr, EVP_md5(), nullptr) != 1) return {};
+    return Value::of_text(fmt::format("{:02x}", fmt::join(sum, "")), Collation::named("ascii"));
+  }
+  // A collation for a language may give I another lower case.
+  if (is_binary || value.collation.rule == Collation::Rule::unknown) return {};
+  if (!among(name, "lower lcase upper ucase")) return {};
+  for (char& c : text)
+    c = name[0] == 'l' ? lower(c) : c >= 'a' && c <= 'z' ? static_cast<char>(c - ('a' - 'A')) : c;
+  return value;
+}
+
+Value of_one(std::string_view name, const Value& value, TimeZone zone) {
+  if (value.has_date()) return of_date(name, value, zone);
+  if (value.kind == Value::Kind::text) return of_string(name, value);
+  if (name == "md5" && value.kind == Value::Kind::integer && value.origin == Value::Origin::literal)
+    return of_string(name, Value::of_text(value.to_text(), Collation::named("ascii")));
+  if (name == "abs" && value.is_exact_number())
+    return value.to_text().starts_with('-') ? negated(value) : value;
+  return name == "-" ? negated(value) : Value{};
+}
+
+/// A character of a LIKE: a byte of ASCII or of a binary string, or one of these.
+constexpr int any_run = -1, any_one = -2, doubtful = -3;
+
+/// Nothing if it cannot be told where each character ends.
+std::optional<std::vector<int>> like_characters(const Value& value, const Collation& rules,
+                                                std::optional<char> escape) {
+  using Charset = Collation::Charset;
+  const Charset own = value.collation.charset;
+  const bool by_bytes = rules.charset == Charset::binary;
+  const bool reads_high =
+      own == Charset::utf8 || own == Charset::latin1 || (by_bytes && own == Charset::binary);
+  if (own == Charset::unknown || !(reads_high || is_ascii(value.text))) return std::nullopt;
+  std::vector<int> characters;
+  for (std::size_t i = 0; i < value.text.size(); ++i) {
+    const bool escaped = escape == value.text[i];
+    if (escaped && ++i == value.text.size()) return std::nullopt;
+    const char c = value.text[i];
+    if (escape && !escaped && (c == '%' || c == '_'))
+      characters.push_back(c == '%' ? any_run : any_one);
+    else if (by_bytes || (c >= ' ' && c <= '~'))
+      characters.push_back(static_cast<std::uint8_t>(rules.ignores_case() ? lower(c) : c));
+    else if (own != Charset::utf8 || (c & 0xC0) != 0x80)
+      characters.push_back(doubtful);
+  }
+  return characters;
+}
+
+/// `hopefully` takes each doubtful character to match.
+bool like_match(std::span<const int> text, std::span<const int> pattern, bool hopefully) {
+  std::size_t at = 0, next = 0, run_at = 0;
+  std::optional<std::size_t> after_run;
+  while (at < text.size()) {
+    const bool more = next < pattern.size();
+    if (more && pattern[next] == any_run) {
+      after_run = ++next;
+      run_at = at;
+    } else if (more && (pattern[next] == any_one ||
+                        (pattern[next] == doubtful || text[at] == doubtful ? hopefully
+                                                                           : pattern[next] == text[at]))) {
+      ++at;
+      ++next;
+    } else if (after_run) {
+      next = *after_run;
+      at = ++run_at;
+    } else {
+      return false;
+    }
+  }
+  return std::ranges::all_of(pattern.subspan(next), [](int c) { return c == any_run; });
+}
+
+}  // namespace
+
+Value apply(std::string_view name, std::span<const Value> operands, TimeZone zone) {
+  constexpr std::string_view keep_null =
+      "+ - * / div % mod & | ^ abs date year month day dayofmonth hour lower lcase upper ucase length "
+      "octet_length char_length character_length";
+  Value result;
+  if (std::ranges::any_of(operands, &Value::is_null))
+    result.kind = among(name, keep_null) ? Value::Kind::null : Value::Kind::unknown;
+  else if (operands.size() == 1)
+    result = of_one(name, operands[0], zone);
+  else if (operands.size() == 2)
+    result = arithmetic(name, operands[0], operands[1]);
+  const auto is_parameter = [](const Value& value) { return value.origin == Value::Origin::parameter; };
+  result.origin = !std::ranges::all_of(operands, &Value::is_constant) ? Value::Origin::computed
+                  : std::ranges::any_of(operands, is_parameter)       ? Value::Origin::parameter
+                                                                      : Value::Origin::literal;
+  return result;
+}
+
+std::optional<bool> matches_like(const Value& subject, const Value& pattern, char escape) {
+  if (subject.kind != Value::Kind::text || pattern.kind != Value::Kind::text || subject.is_constant() ||
+      !pattern.is_constant() || subject.collation.rule == Collation::Rule::unknown)
+    return std::nullopt;
+  const auto text = like_characters(subject, subject.collation, std::nullopt);
+  const auto wanted = like_characters(pattern, subject.collation, escape);
+  if (!text || !wanted) return std::nullopt;
+  if (!like_match(*text, *wanted, true)) return false;
+  // An index may miss a match whose other characters sort in an odd way.
+  const bool is_plain = std::ranges::count(*text, doubtful) == 0 && like_match(*text, *wanted, false);
+  return is_plain ? std::optional(true) : std::nullopt;
+}
+
+bool has_equality_keys(const ColumnType& type) {
+  using Kind = ColumnType::Kind;
+  if (type.kind == Kind::text) return type.collation.rule != Collation::Rule::unknown && !type.compressed;
+  return type.kind == Kind::integer || type.kind == Kind::date || type.kind == Kind::datetime ||
+         type.kind == Kind::choice;
+}
+
+std::optional<Value> as_held(const Value& constant, const ColumnType& type) {
+  using Kind = ColumnType::Kind;
+  const bool is_text = constant.kind == Value::Kind::text;
+  Value held;
+  if (type.kind == Kind::integer) {
+    const Value number = is_text ? Value::parse_number(constant.text) : constant;
+    const bool is_small = number.kind == Value::Kind::real && std::abs(number.real) < 0x1p53;
+    const auto whole = is_small ? static_cast<wire::Integer>(number.real) : number.units(0);
+    // Past this, a comparison as doubles finds its neighbours too.
+    if (!whole || (constant.kind != Value::Kind::integer && std::abs(number.to_double()) >= 0x1p53))
+      return std::nullopt;
+    held = Value::of_integer(*whole);
+  } else if (type.kind == Kind::date || type.kind == Kind::datetime) {
+    held = is_text ? Value::parse_date(constant.text) : constant;
+    if (!held.has_date()) return std::nullopt;
+    held.kind = type.kind == Kind::date ? Value::Kind::date : Value::Kind::datetime;
+    held.scale = type.scale;
+  } else if (type.kind == Kind::text && is_text) {
+    held = Value::of_text(constant.text, type.collation);
+  } else if (type.kind == Kind::choice) {
+    for (std::size_t number = 1; number <= type.members.size(); ++number) {
+      std::string image;
+      wire::put_fixed(image, number, 2);
+      Value member = Value::of_image(image, type);
+      const Order order = compare(member, constant);
+      if (order == Order::unknown || (order == Order::equal && held.kind != Value::Kind::unknown))
+        return std::nullopt;
+      if (order == Order::equal) held = std::move(member);
+    }
+  }
+  held.origin = Value::Origin::column;
+  return compare(held, constant) == Order::equal ? std::optional(held) : std::nullopt;
+}
+
+std::optional<std::string> equality_key(const Value& held, const ColumnType& type) {
+  if (!has_equality_keys(type) || held.kind <= Value::Kind::opaque) return std::nullopt;
+  const std::string_view text = held.text;
+  if (type.is_binary_string()) return std::string(text.substr(0, text.find_last_not_of('\0') + 1));
+  if (type.kind == ColumnType::Kind::text) {
+    // Control characters are left out because Unicode collations ignore them.
+    if (!is_printable_text(text)) return std::nullopt;
+    return lower(text.substr(0, text.find_last_not_of(' ') + 1));
+  }
+  // The low 64 bits tell apart all the values of any one column.
+  std::string bytes;
+  wire::put_fixed(bytes, static_cast<std::uint64_t>(held.integer), 8);
+  return bytes;
+}
+
+}  // namespace rowstash::sql

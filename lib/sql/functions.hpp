@@ -1,0 +1,26 @@
+// The operators and built-in functions whose results can be told without the server.
+#pragma once
+
+#include <span>
+
+#include "sql/value.hpp"
+
+namespace rowstash::sql {
+
+/// The result of a sign such as "+" or "div", or of a function such as "lower", in lower case. "-" may have
+/// one operand. It is unknown for any other name, and wherever the server might warn, fail or differ.
+Value apply(std::string_view name, std::span<const Value> operands, TimeZone zone);
+
+/// Whether a column's text matches a constant pattern. Nothing if only the server can tell.
+std::optional<bool> matches_like(const Value& subject, const Value& pattern, char escape);
+
+/// The one value of this type that can equal the constant, if there surely is no other but by its collation.
+std::optional<Value> as_held(const Value& constant, const ColumnType& type);
+
+/// Bytes that are alike for all values of this type that equal the one held, which is not NULL. Nothing if
+/// there are none, as for text that its collation may equate with other letters.
+std::optional<std::string> equality_key(const Value& held, const ColumnType& type);
+/// Whether most values of this type have one.
+bool has_equality_keys(const ColumnType& type);
+
+}  // namespace rowstash::sql
