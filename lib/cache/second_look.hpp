@@ -15,7 +15,7 @@ struct Culprit {
     without_rows,  ///< The log does not have the rows.
     overrun,       ///< The history has dropped them.
     too_costly,    ///< Looking at them all would take longer than the read.
-    columns_only,  ///< Only the rule of columns holds, for a result with warnings or under an odd sql_mode.
+    columns_only,  ///< Only the rule of columns holds, where there may be warnings or sql_mode is odd.
     may_warn,      ///< The server may warn of the row.
     undecided,     ///< Only the server can tell whether the row meets `condition`.
     within_limit,  ///< It meets the conditions, and may sort among the rows of the result or before them.

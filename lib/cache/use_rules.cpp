@@ -16,6 +16,29 @@ sql::Value sorted_part(sql::Value value) {
   return value;
 }
 
+/// Whether the statement compares a column of text with a number or a date. The server then warns of each
+/// value that is none, and which of them it comes upon depends on the rows of every table.
+bool converts_text(const BoundRead& read) {
+  using Op = sql::Expression::Op;
+  const auto kind_of = [](const sql::Expression* operand) {
+    const auto column = sql::base_column(*operand);
+    return column ? column->column().type.kind : sql::ColumnType::Kind::other;
+  };
+  const auto is_text = [&](const sql::Expression* operand) {
+    return kind_of(operand) == sql::ColumnType::Kind::text;
+  };
+  const auto is_no_text = [&](const sql::Expression* operand) {
+    const sql::ColumnType::Kind kind = kind_of(operand);
+    if (kind != sql::ColumnType::Kind::other) return kind < sql::ColumnType::Kind::text;
+    const sql::Value constant = read.constant(*operand);
+    return constant.is_number() || constant.has_date();
+  };
+  return std::ranges::any_of(read.footprint().tree->expressions, [&](const sql::Expression& node) {
+    return node.op >= Op::equal && node.op <= Op::in && std::ranges::any_of(node.operands, is_text) &&
+           std::ranges::any_of(node.operands, is_no_text);
+  });
+}
+
 const Probed* answer_to(const Entry& entry, std::string_view sql) {
   const auto found = std::ranges::find(entry.probes, sql, &Probed::sql);
   return found != entry.probes.end() ? &*found : nullptr;
@@ -53,7 +76,11 @@ std::optional<Culprit> UseRules::objection(const PastRow& row) {
 
   // Warnings may be about rows that the server looked at and did not return.
   std::optional<Obstacle> obstacle = Obstacle::columns_only;
-  if (entry_.result.warnings == 0 && read_.conventions().ordinary) {
+  if (!columns_only_) {
+    columns_only_ = entry_.result.warnings != 0 || !read_.conventions().ordinary || converts_text(read_);
+    cells_read_ += read_.footprint().tree->expressions.size();
+  }
+  if (!*columns_only_) {
     obstacle = obstacle_of(images_.before);
     if (!obstacle) obstacle = obstacle_of(images_.after);
     if (!obstacle || (is_update && !changed_any(use_.decisive) && key_is_not_shown())) return std::nullopt;

@@ -50,6 +50,7 @@ class UseRules {
   std::size_t cells_read_ = 0;
 
   // These are made when they are first needed.
+  std::optional<bool> columns_only_;
   std::optional<std::vector<Bound>> last_;  ///< Empty if the rule of the limit does not hold.
   std::vector<ShownKeys> shown_keys_;
   std::optional<const Probed*> near_answer_;

@@ -209,6 +209,12 @@ BOOST_FIXTURE_TEST_CASE(only_the_rule_of_columns_holds_for_a_result_with_warning
   BOOST_CHECK(verdict() == Verdict::changed);
 }
 
+BOOST_AUTO_TEST_CASE(only_the_rule_of_columns_holds_where_another_table_may_bring_warnings) {
+  const std::string joined = "SELECT COUNT(*) FROM items i JOIN users u WHERE i.score = 1 AND u.name = ";
+  for (const auto& [other, stands] : {std::pair{"'1'", true}, {"1", false}, {"u.id", false}})
+    run_trials({{(joined + other).c_str(), "0", "", "1,1,5,a,0,-", stands}});
+}
+
 BOOST_FIXTURE_TEST_CASE(a_long_value_is_kept_as_changed_or_not, WrittenShop) {
   const std::string start = "1,1,5," + std::string(280, 'x');
   cache("SELECT name FROM items WHERE id = 1 AND name <> 'a'", "x");
