@@ -20,7 +20,7 @@ class Needs {
       add(item.argument, Need::decisive);
     }
     for (const QueryBlock& block : tree.blocks) {
-      clauses(block);
+      clauses(block, &block == tree.root);
       for (const CommonTable& table : block.with)
         if (!used.contains(table.query)) outputs(*table.query, Need::decisive);
     }
@@ -50,12 +50,15 @@ class Needs {
     for (std::size_t i = 0; i < block.outputs.size(); ++i) output(block, i, need);
   }
 
-  void clauses(const QueryBlock& block) {
+  void clauses(const QueryBlock& block, bool is_root) {
     std::vector<Expression*> keys = block.group;
     for (const SortItem& item : block.order) keys.push_back(item.value);
     // A literal there may be the position of any output.
     const bool by_position = std::ranges::count(keys, Op::literal, &Expression::op) != 0;
-    if (by_position || block.distinct || !block.other_clauses.empty()) outputs(block, Need::decisive);
+    if (by_position || !block.other_clauses.empty()) outputs(block, Need::decisive);
+    // Beside a table's unique key, its plain columns cannot make two rows of the result alike.
+    for (std::size_t i = 0; block.distinct && i < block.outputs.size(); ++i)
+      if (!is_root || !base_column(*block.outputs[i].value)) output(block, i, Need::decisive);
     for (const QueryBlock* part : block.parts) outputs(*part, Need::decisive);
     keys.insert(keys.end(), {block.where, block.having, block.limit, block.offset});
     keys.insert(keys.end(), block.other_clauses.begin(), block.other_clauses.end());

@@ -20,7 +20,10 @@ class Filters {
     for (const QueryBlock& block : tree.blocks) {
       for (const QueryBlock* part : block.parts) wholes_[part] = &block;
       note_tests(block.where);
-      for (const Join& join : block.joins) note_tests(join.on);
+      for (const Join& join : block.joins) {
+        note_tests(join.on);
+        if (is_inner(block, join)) inner_joins_.insert(&join);
+      }
     }
   }
 
@@ -38,10 +41,11 @@ class Filters {
       if (block == tree_.root && !merged) table.at_root = map;
       if (!passes_rows(*block)) break;
 
-      ColumnMap outer;
-      for (const SelectItem& output : block->outputs) outer.columns.push_back(map(*output.value));
-      merged = merged || block->distinct;
-      if (block->distinct) forget_text(*item.table, outer);
+      ColumnMap outer = passed_columns(*block, map);
+      if (block->distinct || !block->group.empty()) {
+        merged = true;
+        forget_text(*item.table, outer);
+      }
       for (auto whole = wholes_.find(block); whole != wholes_.end(); whole = wholes_.find(block)) {
         block = whole->second;
         if (!passes_rows(*block)) return table;
@@ -71,13 +75,37 @@ class Filters {
       if (is_in_query(*term)) tests_[term->operands[1]->query] = term->operands[0];
   }
 
-  /// Whether dropping rows before the block does nothing but drop those rows after it.
+  /// Whether dropping rows, or whole groups, before the block does nothing but drop those after it.
   static bool passes_rows(const QueryBlock& block) {
-    return !block.aggregates && !block.has_window && block.group.empty() && block.having == nullptr &&
+    return (!block.group.empty() || (!block.aggregates && block.having == nullptr)) && !block.has_window &&
            block.other_clauses.empty() && block.limit == nullptr;
   }
 
-  /// Of two strings that are equal, DISTINCT keeps either, and a later condition might tell them apart.
+  /// Only a condition on its keys holds of each row of a group.
+  static ColumnMap passed_columns(const QueryBlock& block, const ColumnMap& map) {
+    ColumnMap outer;
+    for (const SelectItem& output : block.outputs) {
+      const std::optional<std::size_t> column = map(*output.value);
+      const auto is_it = [&](const Expression* key) { return map(block.unaliased(*key)) == column; };
+      outer.columns.push_back(block.group.empty() || std::ranges::any_of(block.group, is_it) ? column
+                                                                                             : std::nullopt);
+    }
+    return outer;
+  }
+
+  /// Whether WHERE drops every row in which the join put NULLs, so that it is as good as an inner one.
+  static bool is_inner(const QueryBlock& block, const Join& join) {
+    for (std::size_t i = join.nullable().first; i < join.nullable().end; ++i) {
+      ColumnMap own{block.from[i]};
+      while (own.columns.size() < own.item->width()) own.columns.emplace_back(own.columns.size());
+      for (const Expression* term : conjuncts(block.where))
+        if (const auto predicate = predicate_of(*term, own); predicate && rejects_nulls(*predicate))
+          return true;
+    }
+    return join.kind == Join::Kind::inner;
+  }
+
+  /// Of two equal strings, DISTINCT or GROUP BY keeps either, and a later condition might tell them apart.
   static void forget_text(const Table& table, ColumnMap& map) {
     for (std::optional<std::size_t>& column : map.columns)
       if (column && !table.columns[*column].type.collation_name.empty()) column.reset();
@@ -120,19 +148,20 @@ class Filters {
     }
   }
 
-  static void filter(const QueryBlock& block, const ColumnMap& map, Filtered& table) {
+  void filter(const QueryBlock& block, const ColumnMap& map, Filtered& table) const {
     const auto position =
         static_cast<std::size_t>(std::ranges::find(block.from, map.item) - block.from.begin());
     for (const Join& join : block.joins) {
       if (!Range{join.first, join.end}.holds(position)) continue;
-      const bool is_nulled = join.nullable().holds(position);
-      if (is_nulled || join.kind == Join::Kind::inner) demand(join.on, map, table);
+      const bool inner = inner_joins_.contains(&join), is_nulled = !inner && join.nullable().holds(position);
+      if (is_nulled || inner) demand(join.on, map, table);
       table.nullable = table.nullable || is_nulled;
     }
     demand(block.where, map, table);
   }
 
   const Tree& tree_;
+  std::set<const Join*> inner_joins_;
   std::map<const QueryBlock*, const FromItem*> items_;     ///< That each is the query of.
   std::map<const QueryBlock*, const QueryBlock*> wholes_;  ///< That each is a part of.
   /// For the subquery of an IN that a row must pass, the value that is looked for.

@@ -10,8 +10,8 @@
 namespace rowstash::sql {
 namespace {
 
-/// A tree with more uses of tables depends on the whole of each.
-constexpr std::size_t most_uses = 256;
+/// A read with more items in FROM, or more of those times nodes, depends on the whole of each table.
+constexpr std::size_t most_uses = 256, most_work = 4'000'000;
 
 template <typename Test>
 bool has_unique_key(const Table& table, Test known) {
@@ -47,8 +47,10 @@ class FootprintBuilder {
     for (Filtered& table : tables_) {
       TableUse& use =
           uses_.emplace_back(TableUse{.table = table.item->table, .conditions = std::move(table.conditions)});
+      std::ranges::stable_sort(table.equated, {},
+                               [&](const Equated& link) { return breadth(*use.table, link.column); });
       use.pins = pins_of(use.conditions, *use.table);
-      if (table.at_root && root_.row_by_row() && root_.outputs_in_order) find_shown_columns(table, use);
+      if (keeps_rows_apart(table)) find_shown_columns(table, use);
     }
     const bool by_limit = root_.limit != nullptr && root_.limit->op == Op::literal && !root_.counts_rows;
     const bool order_is_set = sets_order();
@@ -72,8 +74,22 @@ class FootprintBuilder {
     return static_cast<std::size_t>(std::ranges::find(tables_, item, &Filtered::item) - tables_.begin());
   }
 
-  const Expression& unaliased(const Expression& key) const {
-    return key.op == Op::output && key.query == &root_ ? *root_.outputs[key.index].value : key;
+  /// Whether the keys hold all of a unique key of the table, in which there can be no NULL.
+  bool tell_rows_apart(const Filtered& table, const std::vector<Expression*>& keys) const {
+    return table.at_root && has_unique_key(*table.item->table, [&](std::size_t column) {
+             const auto is_it = [&](const Expression* key) {
+               return (*table.at_root)(root_.unaliased(*key)) == column;
+             };
+             return !table.item->table->columns[column].nullable && std::ranges::any_of(keys, is_it);
+           });
+  }
+
+  /// Whether no row of the result is computed from more than one row of the table.
+  bool keeps_rows_apart(const Filtered& table) const {
+    if (!table.at_root || root_.has_window || !root_.other_clauses.empty() || !root_.outputs_in_order)
+      return false;
+    return root_.group.empty() ? !root_.aggregates && root_.having == nullptr
+                               : tell_rows_apart(table, root_.group);
   }
 
   void find_shown_columns(const Filtered& table, TableUse& use) const {
@@ -86,7 +102,7 @@ class FootprintBuilder {
     for (const SortItem& item : root_.order) {
       const Expression* ordinal = item.value->op == Op::literal ? item.value : nullptr;
       const std::optional<ShownColumn> shown =
-          find_shown(use.shown, (*table.at_root)(unaliased(*item.value)));
+          find_shown(use.shown, (*table.at_root)(root_.unaliased(*item.value)));
       if (!shown && ordinal == nullptr) break;
       use.order.push_back({shown, ordinal, item.descending});
     }
@@ -94,7 +110,7 @@ class FootprintBuilder {
 
   /// A column of the key may also be shown by the column that it is joined to.
   void find_shown_keys(const Filtered& table, TableUse& use) const {
-    if (!table.at_root || !root_.row_by_row()) return;
+    if (!keeps_rows_apart(table)) return;
     std::vector<ShownColumn> shown = use.shown;
     for (const Equated& link : table.equated)
       if (const auto other = find_shown(uses_[position_of(link.other.from)].shown, link.other.index);
@@ -121,15 +137,10 @@ class FootprintBuilder {
         std::ranges::any_of(tree_.blocks, picks_rows))
       return false;
     if (root_.aggregates || !root_.group.empty()) return root_.group.empty() || !root_.order.empty();
-    return root_.from.empty()
-               ? root_.parts.empty()
-               : std::ranges::any_of(tables_, [&](const Filtered& table) {
-                   return table.at_root && has_unique_key(*table.item->table, [&](std::size_t column) {
-                            return std::ranges::any_of(root_.order, [&](const SortItem& key) {
-                              return (*table.at_root)(unaliased(*key.value)) == column;
-                            });
-                          });
-                 });
+    if (root_.from.empty()) return root_.parts.empty();
+    std::vector<Expression*> keys;
+    for (const SortItem& item : root_.order) keys.push_back(item.value);
+    return std::ranges::any_of(tables_, [&](const Filtered& table) { return tell_rows_apart(table, keys); });
   }
 
   bool is_under_exists(const FromItem& item) const {
@@ -264,7 +275,8 @@ std::size_t Footprint::bytes() const {
 Footprint footprint_of(const std::shared_ptr<const Tree>& tree, const Catalog& catalog,
                        std::span<const TableName> tables, std::span<const TableName> read_whole) {
   Footprint footprint{tree};
-  if (tree->resolved && tree->from_items.size() <= most_uses)
+  const std::size_t items = tree->from_items.size();
+  if (tree->resolved && items <= most_uses && items * tree->expressions.size() <= most_work)
     FootprintBuilder(footprint, catalog.server()).build();
   for (const TableName& name : tables) {
     const auto is_use = [&](const TableUse& use) { return use.table->name == name; };

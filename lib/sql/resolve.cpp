@@ -36,10 +36,6 @@ struct Meanings {
   bool unlisted = false;  ///< It may also be a column of an item in doubt.
 };
 
-std::size_t width_of(const FromItem& item) {
-  return item.in_doubt ? 0 : item.table != nullptr ? item.table->columns.size() : item.query->outputs.size();
-}
-
 std::string_view column_name(const FromItem& item, std::size_t index) {
   if (item.table != nullptr) return item.table->columns[index].name;
   if (item.column_names.empty()) return item.query->outputs[index].name;
@@ -162,7 +158,7 @@ class Resolver {
     join.on = on;
     if (!join.natural) on->op = Op::all;
     for (std::size_t i = join.first; join.natural && i < join.end && has_room(); ++i)
-      for (std::size_t index = 0; index < width_of(*block.from[i]); ++index)
+      for (std::size_t index = 0; index < block.from[i]->width(); ++index)
         on->operands.push_back(node({block.from[i], nullptr, index}, place));
     for (const std::string& name : join.using_columns) {
       Expression* equal = on->operands.emplace_back(node(place));
@@ -214,7 +210,7 @@ class Resolver {
       if (item->in_doubt) block.outputs.push_back({node({Op::column, star.tokens, block.text}), star.tokens});
       if (item->in_doubt || (item->query != nullptr && !item->query->outputs_in_order))
         block.outputs_in_order = false;
-      for (std::size_t index = 0; index < width_of(*item) && has_room(); ++index) {
+      for (std::size_t index = 0; index < item->width() && has_room(); ++index) {
         const Meaning column{item, nullptr, index};
         if (item->table != nullptr && item->table->columns[index].invisible) continue;
         if (!qualified && merged_away_.contains(column)) continue;
@@ -287,7 +283,7 @@ class Resolver {
       const Likeness of_item = qualifies(name, item);
       if (of_item == Likeness::different) continue;
       found.unlisted = found.unlisted || item.in_doubt;
-      for (std::size_t index = 0; index < width_of(item); ++index) {
+      for (std::size_t index = 0; index < item.width(); ++index) {
         const Meaning column{&item, nullptr, index};
         const Likeness both = std::min(of_item, likeness(name, column_name(item, index)));
         if (both == Likeness::different || (name.tokens.size() < 3 && merged_away_.contains(column)))

@@ -11,6 +11,13 @@ std::vector<const Expression*> conjuncts(const Expression* condition) {
   return found;
 }
 
+std::size_t FromItem::width() const {
+  return in_doubt           ? 0
+         : table != nullptr ? table->columns.size()
+         : query != nullptr ? query->outputs.size()
+                            : 0;
+}
+
 std::size_t Tree::bytes() const {
   constexpr std::size_t of_empty_arenas = 3 << 10;
   std::size_t total = of_empty_arenas + expressions.size() * (sizeof(Expression) + 2 * sizeof(void*)) +

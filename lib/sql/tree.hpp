@@ -99,6 +99,9 @@ struct FromItem {
   bool has_options = false;               ///< PARTITION or index hints.
   std::vector<std::string> column_names;  ///< Those given after its alias or its common table's name.
   Expression* argument = nullptr;         ///< Of JSON_TABLE.
+
+  /// How many columns it is known to have.
+  std::size_t width() const;
 };
 
 /// The items from `first` up to `split`, joined to those from there up to `end`. A comma makes none.
@@ -168,6 +171,10 @@ struct QueryBlock {
   bool aggregates = false;  ///< An aggregate function may make one row of several.
   bool has_window = false;
 
+  /// The output that a key of GROUP BY or ORDER BY names, or else the key.
+  const Expression& unaliased(const Expression& key) const {
+    return key.op == Expression::Op::output && key.query == this ? *outputs[key.index].value : key;
+  }
   /// Whether each row that passes FROM and WHERE gives one row, by itself, until ORDER BY and LIMIT.
   bool row_by_row() const {
     return parts.empty() && !distinct && !aggregates && !has_window && group.empty() && having == nullptr &&
