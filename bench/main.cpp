@@ -73,6 +73,7 @@ int run_program(int count, char** arguments) {
   add("target", flags::value(&options.only), "run only the targets named so, as in the table");
   add("endpoint", flags::value(&endpoints),
       "NAME=COMMAND: one more target, which listens on $LISTEN_PORT and leads to $SERVER_PORT");
+  add("mix", flags::value(&options.mix), "a file of reads and writes for the scenario apps");
   add("markdown", "print the tables as Markdown");
   add("chart", flags::value(&chart_file), "draw the chart in this SVG file");
   add("help", "print this");

@@ -13,6 +13,7 @@ struct BenchOptions {
   double scale = 1;
   std::vector<std::string> only;  ///< The targets to run. Empty: all.
   std::vector<Target> endpoints;  ///< The user's, which join every comparison.
+  std::string mix;                ///< The file of a mix that the user wants run.
 };
 
 class Bench {
