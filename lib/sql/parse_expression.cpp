@@ -131,26 +131,28 @@ Expression* Parser::operation(Range& in, int weakest) {
       add_operand(*left, in, precedence + 1);
       continue;
     }
+    // Past the longest run, an empty node stands in for the left side, which takes in what is made.
+    const bool too_long = ++run > longest_run && precedence != of_and && precedence != of_or;
+    Expression* const first = too_long ? node(Op::opaque, left->tokens) : left;
     Expression* made = nullptr;
     if (precedence == of_comparison) {
-      made = comparison(in, left);
+      made = comparison(in, first);
       // The servers differ on how they group `a = b LIKE c` and the like.
       if (last == of_comparison) made->op = Op::opaque;
     } else {
       const std::string sign = lower(t_.text(in.first++));
       const bool computes = precedence > of_comparison && precedence < of_concatenation;
       const Op op = precedence == of_and ? Op::all : precedence == of_or ? Op::any : Op::opaque;
-      made = node(computes ? Op::arithmetic : op, {}, {left}, sign == "mod" ? "%" : sign);
+      made = node(computes ? Op::arithmetic : op, {}, {first}, sign == "mod" ? "%" : sign);
       if (precedence != of_suffix)
         add_operand(*made, in, precedence + 1);
       else if (!in.empty() && !t_.symbol(in.first, "("))
         ++in.first;
     }
     made->tokens = {start, in.first};
-    if (++run > longest_run && precedence != of_and && precedence != of_or) {
+    if (too_long) {
       left->op = Op::opaque;
       left->operands.push_back(made);
-      std::erase(made->operands, left);
       left->tokens = made->tokens;
     } else {
       left = made;

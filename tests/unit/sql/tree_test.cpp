@@ -162,7 +162,7 @@ BOOST_AUTO_TEST_CASE(its_height_and_size_are_bounded) {
   for (const char* piece : {"NOT ", "- ", "CASE ", "@a := ", "SELECT ", "v BETWEEN "})
     BOOST_TEST(analyzed("SELECT v FROM t WHERE " + times(piece, many) + "1").refusal.code == "not_understood",
                piece);
-  for (const char* piece : {"v + ", "v = ", "v XOR ", "v OR "})
+  for (const char* piece : {"v + ", "v = ", "v NOT LIKE ", "v XOR ", "v OR "})
     BOOST_TEST(!analyzed("SELECT v FROM t WHERE " + times(piece, many) + "1").refusal, piece);
 
   // Each of these doubles at every step.
