@@ -21,6 +21,20 @@ void read_code(const Code& code, ServerVersion server, Findings& findings) {
   read_script(query, tokens.all());
 }
 
+/// A read that calls a function is cached only if the function passes the same test as a view.
+void read_function(const Code& code, ServerVersion server, Findings& findings) {
+  Analysis& result = findings.result;
+  const bool was_refused = static_cast<bool>(result.refusal);
+  read_code(code, server, findings);
+  if (result.effects != 0 || result.reads_unlisted || findings.writes_anything())
+    findings.refuse("stored_function", "",
+                    "it sets one of its parameters, a variable of an inner block, or a setting");
+  if (was_refused || !result.refusal) return;
+  const TableName& name = code.function->name;
+  result.refusal = {"stored_function",
+                    name.schema + '.' + name.name + "() is a stored function, and " + result.refusal.reason};
+}
+
 bool is_compound(const Tokens& t, Range statement) {
   return t.word(statement.first, "begin") && statement.size() > (t.word(statement.first + 1, "work") ? 2 : 1);
 }
@@ -61,7 +75,8 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
     read_script(query, statement);
   else
     result.kind = read_statement(query, statement, true);
-  while (const std::optional<Code> code = findings.next_code()) read_code(*code, catalog->server(), findings);
+  while (const std::optional<Code> code = findings.next_code())
+    (code->function != nullptr ? read_function : read_code)(*code, catalog->server(), findings);
   // Stored code that follows DDL may no longer be what the catalog has.
   if (several && result.writes.defines()) findings.add(changes_settings | hides_tables);
   findings.finish();
@@ -78,7 +93,8 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
     result.tree = tree;
   }
   if (!result.refusal) {
-    result.footprint = std::make_shared<const Footprint>(footprint_of(tree, *catalog, result.tables, {}));
+    result.footprint = std::make_shared<const Footprint>(
+        footprint_of(tree, *catalog, result.tables, findings.tables_of_functions()));
   }
   result.found_rows_differs = result.found_rows_differs && result.kind == Kind::select;
   result.row_proves_snapshot = result.kind == Kind::select && result.transactional &&

@@ -67,6 +67,9 @@ void read_assignments(QueryWalker& query, Range assignments) {
     const bool with_signs = t.is(at, Token::Kind::variable);
     const bool of_row =
         query.code() != nullptr && target.op == Expression::Op::column && same_word(t.name(at), "new");
+    if (has_name && !with_signs && item.scope.empty() && query.locals().contains(target.name) &&
+        target.tokens.size() == 1)
+      continue;
     // Commas part the roles and the accounts of SET DEFAULT ROLE, which is never one of several assignments.
     if (t.word(at, "default") && t.word(at + 1, "role"))
       return read_accounts(query, {t.find(assignments, "for to") + 1, assignments.end});

@@ -101,6 +101,16 @@ const Table* Findings::read(const TableName& name) {
   return nullptr;
 }
 
+void Findings::read_in_function(const TableName& name) {
+  if (const Table* table = find_table(name)) read_in_functions_.insert(table->name);
+  function_reads_view_ = function_reads_view_ || find_view(name) != nullptr;
+}
+
+std::vector<TableName> Findings::tables_of_functions() const {
+  return function_reads_view_ ? result.tables
+                              : std::vector(read_in_functions_.begin(), read_in_functions_.end());
+}
+
 void Findings::write(const TableName& name, unsigned edits) {
   if (catalog_ == nullptr) run_unseen();
   if (is_system_schema(name.schema)) return write_system_table(name);
@@ -194,10 +204,9 @@ void Findings::call_function(const TableName& name, bool qualified, bool bare) {
       catalog_ != nullptr ? catalog_->routine(name.schema, name.name, Routine::Type::function) : nullptr;
   if (stored != nullptr) {
     objects_.insert(stored->name);
-    refuse("stored_function", dotted(stored->name),
-           "() is a stored function; put its expression in the statement or a view");
-    result.reads_unlisted = true;
-    enqueue(stored, {Code::Kind::contained, stored->body, stored->name.schema, stored->sql_mode});
+    // Its arguments and its result may be of any type, and on MariaDB it may be an aggregate.
+    calls_stored_function = result.handles_time = aggregates = true;
+    enqueue(stored, {Code::Kind::contained, stored->body, stored->name.schema, stored->sql_mode, 0, stored});
   }
   if (!qualified && catalog_ != nullptr && catalog_->is_loadable_function(name.name)) {
     aggregates = true;  // It may be one.

@@ -20,7 +20,8 @@ struct Code {
 
   Kind kind = Kind::query;
   std::string_view text, schema, sql_mode;
-  unsigned edits = 0;  ///< Those made through a view.
+  unsigned edits = 0;                 ///< Those made through a view.
+  const Routine* function = nullptr;  ///< If it is the body of one.
 };
 
 /// What one statement was found to do. Code that it reaches is queued, each piece once, so neither cycles
@@ -31,6 +32,7 @@ class Findings {
 
   Analysis result;
   bool aggregates = false;  ///< An aggregate function was seen.
+  bool calls_stored_function = false;
 
   const Catalog* catalog() const { return catalog_; }
   bool writes_anything() const { return !written_.empty() || !result.writes.empty(); }
@@ -40,6 +42,10 @@ class Findings {
 
   /// Gives the table, if the name is that of a base table.
   const Table* read(const TableName& name);
+  /// Notes a table or a view that a stored function reads, which the statement's tree does not show.
+  void read_in_function(const TableName& name);
+  /// Those of `result.tables` that stored functions may read.
+  std::vector<TableName> tables_of_functions() const;
   void write(const TableName& name, unsigned edits);
   void truncate(const TableName& name);
   /// Notes upkeep of a table, which may change the order in which its rows come.
@@ -79,6 +85,8 @@ class Findings {
   const Catalog* catalog_;
   std::set<const Table*> tables_;
   std::set<TableName> named_, objects_, written_, unknown_writes_;
+  std::set<TableName> read_in_functions_;
+  bool function_reads_view_ = false;
   std::set<std::string> set_variables_;
   std::set<std::pair<const void*, unsigned>> seen_;  ///< Code and tables, with the edits made to them.
   std::vector<Code> queue_;

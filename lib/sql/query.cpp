@@ -28,7 +28,9 @@ const Tree& QueryWalker::assignments(Range range) {
 }
 
 void QueryWalker::read(const TableName& name) {
-  if (code_ == nullptr) findings_.name(name);
+  // A temporary table hides a real one from a function, but not from a view.
+  if (code_ == nullptr || in_function()) findings_.name(name);
+  if (in_function()) findings_.read_in_function(name);
   // Which of a view's tables a write goes to is not worked out.
   if (code_ != nullptr && code_->edits != 0) findings_.write(name, code_->edits);
   findings_.read(name);
@@ -95,7 +97,7 @@ void QueryWalker::note_word(std::size_t at) {
     findings_.refuse("locking", "", "it locks rows, which only the server can do");
   } else if ((before("next", "value") || before("previous", "value")) && t_.word(at + 2, "for")) {
     findings_.refuse("function", "", "it uses a sequence, which gives another value each time");
-  } else if (same_word(word, "into")) {
+  } else if (same_word(word, "into") && (!in_function() || t_.word(at + 1, "outfile dumpfile"))) {
     findings_.refuse("into", "", "INTO sends its rows to variables or a file");
   } else if (same_word(word, "sql_no_cache")) {
     findings_.refuse("sql_no_cache", "", "it says SQL_NO_CACHE; remove that to have it cached");

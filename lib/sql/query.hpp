@@ -17,6 +17,9 @@ class QueryWalker {
   const Tokens& tokens() const { return t_; }
   Findings& findings() const { return findings_; }
   const Code* code() const { return code_; }
+  bool in_function() const { return code_ != nullptr && code_->function != nullptr; }
+  /// The variables of stored code that are in scope throughout it, in lower case.
+  std::set<std::string>& locals() { return locals_; }
   /// Follows the USE whose name is here.
   void use_schema(std::size_t at) { schema_ = t_.catalog_name(at); }
 
@@ -44,6 +47,7 @@ class QueryWalker {
   Findings& findings_;
   const Code* code_;
   std::string schema_;
+  std::set<std::string> locals_;
   std::shared_ptr<Tree> tree_;
 };
 

@@ -2,6 +2,7 @@
 // does not matter: the words of control are stepped over, and what is left between semicolons is read.
 #include "sql/shape.hpp"
 #include "sql/statement.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::sql {
 namespace {
@@ -26,7 +27,20 @@ std::size_t end_of_conditions(const Tokens& t, std::size_t at) {
   }
 }
 
-void read_piece(QueryWalker& query, Range piece) {
+/// Whether a handler is only for the lack of a row. Any other could make a value of a timeout or a deadlock.
+bool handles_no_row(const Tokens& t, Range conditions) {
+  const std::size_t last = conditions.end - 1;
+  return t.find_symbol(conditions, ",") == conditions.end &&
+         (t.word(last, "found") || (t.is_value(last) && among(t.text(last), "'02000' 1329")));
+}
+
+/// Notes something that keeps a stored function's result from following from its arguments and its tables.
+void refuse_in_function(QueryWalker& query, std::string_view reason) {
+  if (query.in_function()) query.findings().refuse("stored_function", "", reason);
+}
+
+/// `blocks` counts each BEGIN so far, but for one that opens the code.
+void read_piece(QueryWalker& query, Range piece, std::size_t& blocks) {
   const Tokens& t = query.tokens();
   for (std::size_t at = piece.first; at < piece.end;) {
     const Range rest{at + 1, piece.end};
@@ -36,6 +50,7 @@ void read_piece(QueryWalker& query, Range piece) {
       at += 2;
     } else if (t.word(at, "begin") && !starts_transaction) {
       if (t.dialect().oracle) return query.findings().run_opaque();
+      if (at != 0 && !(at == 2 && t.symbol(1, ":"))) ++blocks;
       at += t.word(at + 1, "not") ? 3 : 1;
     } else if (t.word(at, "else loop repeat")) {
       ++at;
@@ -45,18 +60,29 @@ void read_piece(QueryWalker& query, Range piece) {
       query.walk({rest.first, end});
       at = end + 1;
     } else if (t.word(at, "declare") && t.word(at + 2, "handler") && t.word(at + 3, "for")) {
-      at = end_of_conditions(t, at + 4);
+      const Range conditions{at + 4, end_of_conditions(t, at + 4)};
+      if (query.in_function() && !handles_no_row(t, conditions))
+        refuse_in_function(query, "it handles errors");
+      at = conditions.end;
     } else if (t.word(at, "declare")) {
       if (t.dialect().oracle) return query.findings().run_opaque();
       const std::size_t value = t.find(rest, "default for");
+      if (t.has({rest.first, value}, "of"))
+        refuse_in_function(query, "it takes a variable's type from a table");
+      if (query.code() != nullptr && blocks == 0 && !t.word(value, "for"))
+        for (const Range name : t.split({rest.first, value}))
+          if (t.is_name(name.first)) query.locals().insert(lower(t.name(name.first)));
       return query.walk({value + 1, piece.end});
     } else if (t.word(at, "return until")) {
       return query.walk(rest);
     } else if (t.word(at, "open")) {
       return query.walk({at + 2, piece.end});
     } else if (t.word(at, "end leave iterate fetch close") || t.symbol(at, empty_statement_mark)) {
+      if (t.word(at + 1, "group")) refuse_in_function(query, "it is an aggregate");
       return;
     } else {
+      if (!t.word(at, "select with set signal do"))
+        refuse_in_function(query, "it does more than read and compute");
       read_statement(query, {at, piece.end}, false);
       return;
     }
@@ -66,9 +92,10 @@ void read_piece(QueryWalker& query, Range piece) {
 }  // namespace
 
 void read_script(QueryWalker& query, Range script) {
+  std::size_t blocks = 0;
   for (std::size_t at = script.first; at < script.end;) {
     const std::size_t end = query.tokens().find_symbol({at, script.end}, ";");
-    read_piece(query, {at, end});
+    read_piece(query, {at, end}, blocks);
     at = end + 1;
   }
 }

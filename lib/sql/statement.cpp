@@ -107,7 +107,8 @@ class StatementReader {
     const bool plain = t_.is_name(at_ + 1) && (prepares ? is("from", 2) : at_ + 2 == end_ || is("using", 2));
     if (plain) query_.walk(rest(3));
     // The session judges an EXECUTE by the statement that it runs, so its arguments must do nothing.
-    const bool acts = findings_.result.effects != 0 || findings_.result.reads_unlisted;
+    const bool acts =
+        findings_.result.effects != 0 || findings_.result.reads_unlisted || findings_.calls_stored_function;
     if (alone_ && plain && !acts && is_ascii(t_.name(at_ + 1)))
       return prepares ? Kind::prepare : Kind::execute;
     findings_.run_opaque();

@@ -114,6 +114,7 @@ BOOST_AUTO_TEST_CASE(finds_what_happens_to_the_connection) {
       {"CALL withheld()", "opaque"},
       {"EXECUTE IMMEDIATE 'DO 1'", "opaque"},
       {"EXECUTE s USING GET_LOCK('k', 0)", "opaque"},
+      {"EXECUTE s USING twice(1)", "opaque"},
       {"DO 1; PREPARE s FROM 'DO 1'", "opaque"},
       {"FROBNICATE t", "opaque"},
       {"SELECT (1", "opaque"},

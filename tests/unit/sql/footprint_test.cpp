@@ -28,6 +28,7 @@ const Catalog& three_tables() {
     all.views = {
         {{"d", "live"}, "select `d`.`a`.`id` AS `k`,`d`.`a`.`s` AS `s`,`at` from `d`.`a` where `d`.`a`.`x`"},
         {{"d", "accented"}, "select `id` from `d`.`a` where `s` = 'caf?'"}};
+    all.routines = {{{"d", "top"}, Routine::Type::function, "RETURN (SELECT MAX(y) FROM a)"}};
     return Catalog(std::move(all));
   }();
   return catalog;
@@ -85,6 +86,7 @@ BOOST_AUTO_TEST_CASE(columns) {
       {"SELECT MAX(TRIM(BOTH s FROM EXTRACT(DAY FROM at))) FROM a", "a: s, at"},
       {"WITH RECURSIVE r AS (SELECT x FROM a UNION SELECT y FROM b, r) SELECT COUNT(*) FROM r",
        "a: x | b: y"},
+      {"SELECT top() FROM a WHERE id = 1", "a: every column | a: id"},
       // An index that is searched, or that covers the read, decides the order that ORDER BY leaves open.
       {"SELECT s FROM c WHERE x = 1", "c: id, x, y, s"},
       {"SELECT id FROM c", "c: id, x, y"},
@@ -105,6 +107,7 @@ BOOST_AUTO_TEST_CASE(conditions) {
       {"SELECT 1 FROM a WHERE s = 'a' COLLATE utf8mb4_bin AND x NOT IN (SELECT 1)", ""},
       {"SELECT 1 FROM b WHERE twice = 2", ""},
       {"SELECT 1 FROM accented", ""},
+      {"SELECT 1 FROM b WHERE x = top() + 1", "b: x = (... + 1)"},
       // Outer joins.
       {"SELECT 1 FROM a LEFT JOIN b ON a.x = 1 AND b.x IS NULL", "b: x IS NULL"},
       {"SELECT 1 FROM a LEFT JOIN b ON 1 WHERE a.x IS NULL AND b.x IS NULL AND b.y > 1",

@@ -82,7 +82,6 @@ BOOST_AUTO_TEST_CASE(refuses_what_could_differ) {
       {"SELECT v FROM t LIMIT ROWS EXAMINED 5", "!function"},
       {"SELECT udf(v), sys.format_bytes(v) FROM t", "!function"},
       {"SELECT * FROM clock_view", "!function"},
-      {"SELECT twice(v) FROM t", "!stored_function"},
       {"SELECT nvl(v, 1) FROM t", "!stored_function"},
       {"SELECT e.concat(v) FROM t", "!unknown_function"},
       {"SELECT v + @n FROM t", "!variable"},
@@ -103,6 +102,49 @@ BOOST_AUTO_TEST_CASE(refuses_what_could_differ) {
       {"SET STATEMENT sql_mode = '' FOR SELECT v FROM t", "!not_a_read"},
   };
   check_verdicts(cases);
+}
+
+BOOST_AUTO_TEST_CASE(a_stored_function_must_pass_the_test_of_a_view) {
+  const Example bodies[] = {
+      {"RETURN x * 2", "t"},
+      {"RETURN twice(x) + (SELECT MAX(v) FROM u)", "t,u"},
+      {"l: BEGIN DECLARE a, B INT DEFAULT 0; DECLARE c CURSOR FOR SELECT v FROM audit; "
+       "DECLARE CONTINUE HANDLER FOR NOT FOUND SET b = 1; SELECT v INTO a FROM u WHERE id = x; "
+       "IF a THEN SET a = a + 1, b = 2; END IF; RETURN a; END",
+       "audit,t,u"},
+      {"RETURN NOW()", "!stored_function"},
+      {"RETURN bump()", "!stored_function"},
+      {"RETURN (SELECT 1 FROM clock_view)", "!function"},
+      {"RETURN (SELECT v FROM u FOR UPDATE)", "!stored_function"},
+      {"BEGIN SELECT v INTO @v FROM u; RETURN 1; END", "!stored_function"},
+      {"BEGIN SELECT v INTO OUTFILE 'f' FROM u; RETURN 1; END", "!stored_function"},
+      {"BEGIN SET time_zone = '+01:00'; RETURN 1; END", "!stored_function"},
+      {"BEGIN BEGIN DECLARE autocommit INT; END; SET autocommit = 0; RETURN 1; END", "!stored_function"},
+      {"BEGIN DECLARE EXIT HANDLER FOR SQLEXCEPTION RETURN 0; RETURN 1; END", "!stored_function"},
+      {"BEGIN DECLARE a TYPE OF u.v; RETURN a; END", "!stored_function"},
+      {"BEGIN LOOP FETCH GROUP NEXT ROW; END LOOP; END", "!stored_function"},
+      {"BEGIN KILL 5; RETURN 1; END", "!stored_function"},
+      {"", "!stored_function"},
+  };
+  for (const Example& body : bodies) {
+    Definitions all = sample_definitions();
+    all.routines.push_back({{"d", "f"}, Routine::Type::function, std::string(body.sql)});
+    const Catalog catalog(all);
+    const Analysis analysis = analyzed("SELECT f(v) FROM t", &catalog);
+    BOOST_TEST(verdict(analysis) == body.expected, body.sql << " gave " << verdict(analysis));
+    // A temporary table would hide a function's tables too.
+    if (!analysis.refusal) BOOST_TEST(listed(analysis.named) == body.expected);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_xpath_may_name_a_variable) {
+  const Example cases[] = {
+      {"SELECT ExtractValue(name, '/a/@b') FROM t", "t"},
+      {"SELECT ExtractValue(name, '/a[$@i]') FROM t", "!variable"},
+      {"SELECT UpdateXML(name, name, 'x') FROM t", "!variable"},
+  };
+  check_verdicts(cases);
+  BOOST_TEST(scanned(cases[0].sql).shape != scanned(cases[1].sql).shape);
 }
 
 BOOST_AUTO_TEST_CASE(follows_the_dialect_and_the_catalog) {
@@ -164,8 +206,8 @@ BOOST_AUTO_TEST_CASE(says_when_it_may_read_other_tables) {
     BOOST_TEST(!analyzed(text).reads_unlisted, text);
   for (const char* text :
        {"SET @a = (SELECT v FROM t)", "DO (SELECT v FROM t)", "HANDLER t READ FIRST", "CHECKSUM TABLE t",
-        "CALL sets()", "SHOW TABLE STATUS", "SELECT twice(1)", "INSERT INTO logged VALUES (1)",
-        "SELECT 1; SELECT v FROM t", "SELECT * FROM withheld_view"})
+        "CALL sets()", "SHOW TABLE STATUS", "INSERT INTO logged VALUES (1)", "SELECT 1; SELECT v FROM t",
+        "SELECT * FROM withheld_view"})
     BOOST_TEST(analyzed(text).reads_unlisted, text);
 }
 
