@@ -28,6 +28,22 @@ bool has_one_row(const TableUse& use) {
   });
 }
 
+/// A guess: it compares a column with constants, and the column is a date or has an index, but is no flag.
+bool is_selective(const Predicate& condition, const Table& table) {
+  using enum Expression::Op;
+  if (condition.op == all || condition.op == any) {
+    const auto narrows = [&](const Predicate& part) { return is_selective(part, table); };
+    return condition.op == all ? std::ranges::any_of(condition.operands, narrows)
+                               : std::ranges::all_of(condition.operands, narrows);
+  }
+  return condition.op >= equal && condition.op <= like && condition.op != not_equal &&
+         std::ranges::any_of(condition.operands, [&](const Predicate& operand) {
+           const Column& compared = table.columns[operand.column];
+           return operand.op == column && !among(compared.type.name, "tinyint enum") &&
+                  (compared.indexed || among(compared.type.name, "date datetime timestamp"));
+         });
+}
+
 std::optional<ShownColumn> find_shown(const std::vector<ShownColumn>& shown,
                                       std::optional<std::size_t> column) {
   const auto found = std::ranges::find(shown, column, &ShownColumn::column);
@@ -207,14 +223,15 @@ class FootprintBuilder {
   /// Lower for a use that is likely to have fewer rows that matter, and for one that others are looked up
   /// from.
   std::pair<int, bool> remoteness(std::size_t position) const {
-    constexpr int like_a_key = 3;
+    constexpr int narrowed = 2, open = 3;
     const TableUse& use = uses_[position];
-    const int pinned =
-        use.pins.empty() ? like_a_key : std::min(like_a_key, breadth(*use.table, use.pins.front().column));
+    const auto narrows = [&](const Predicate& condition) { return is_selective(condition, *use.table); };
+    int rank = std::ranges::any_of(use.conditions, narrows) ? narrowed : open;
+    if (!use.pins.empty()) rank = std::min(rank, breadth(*use.table, use.pins.front().column));
     const bool looked_up = std::ranges::any_of(tables_[position].equated, [&](const Equated& link) {
       return breadth(*use.table, link.column) == 0;
     });
-    return {has_one_row(use) ? -1 : pinned, looked_up};
+    return {has_one_row(use) ? -1 : rank, looked_up};
   }
 
   /// Puts the uses into the footprint from the nearest on, each as the far side of an earlier one if it can
@@ -236,7 +253,7 @@ class FootprintBuilder {
       auto next =
           std::ranges::find_if(waiting, [&](std::size_t position) { return far_side(position).has_value(); });
       // One that nothing can narrow, such as the kept side of an outer join, is where a chain starts.
-      if (next == waiting.end() && remoteness(waiting.front()).first > 1)
+      if (next == waiting.end() && remoteness(waiting.front()).first > 2)
         next = std::ranges::find_if(waiting,
                                     [&](std::size_t position) { return tables_[position].equated.empty(); });
       if (next == waiting.end()) next = waiting.begin();

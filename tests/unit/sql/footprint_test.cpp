@@ -189,6 +189,8 @@ BOOST_AUTO_TEST_CASE(far_side) {
       {"SELECT 1 FROM b JOIN a ON b.id = a.x WHERE a.y = 7", "b: id to a.x"},
       {"SELECT 1 FROM a JOIN b ON b.id = a.x JOIN c ON c.y = b.y WHERE c.id = 1",
        "a: x to b.id | b: y to c.y"},
+      {"SELECT 1 FROM b JOIN a ON b.x = a.id WHERE a.at > ?", "b: x to a.id"},
+      {"SELECT 1 FROM b JOIN a ON b.x = a.id WHERE a.y", "a: id to b.x"},
       {"SELECT 1 FROM a LEFT JOIN b ON b.x = a.id", "b: x to a.id"},
       {"SELECT 1 FROM a JOIN b ON b.id = a.x WHERE a.x = 1", ""},
       {"SELECT 1 FROM a JOIN b ON b.s = a.x", ""},
