@@ -1,0 +1,127 @@
+#include "referee.hpp"
+
+#include <algorithm>
+#include <sstream>
+#include <thread>
+#include <utility>
+
+namespace rowstash::test {
+namespace {
+
+std::string with_parameters(const SampleRead& read) {
+  std::ostringstream text;
+  text.precision(17);
+  text << read.sql << (read.parameters ? " <-" : "");
+  for (const Parameter& parameter : read.parameters.value_or(std::vector<Parameter>{})) {
+    const char* quote = std::holds_alternative<std::string>(parameter) ? "'" : "";
+    std::visit([&](const auto& value) { text << ' ' << quote << value << quote; }, parameter);
+    if (std::holds_alternative<double>(parameter)) text << "(double)";
+  }
+  return text.str();
+}
+
+}  // namespace
+
+bool WriteLog::write(Client& client, const std::string& sql, const std::vector<Client*>& proxies) {
+  {
+    const std::lock_guard lock(mutex_);
+    ++begun_;
+    writes_.push_back(sql);
+  }
+  bool changed = false;
+  try {
+    changed = client.query(sql).affected > 0;
+  } catch (const SqlError&) {
+    client.error_of("ROLLBACK; SET binlog_row_image = FULL");
+  }
+  // A proxy holds the OK of its own write until it has read the log that far.
+  for (Client* proxy : proxies)
+    if (proxy != &client || !changed) proxy->query("UPDATE beats SET n = n + 1");
+  ++ended_;
+  return changed;
+}
+
+std::size_t WriteLog::await_calm() const {
+  for (;; std::this_thread::sleep_for(std::chrono::microseconds(200))) {
+    const std::size_t ended = ended_;
+    if (begun_ == ended) return ended;
+  }
+}
+
+std::string WriteLog::since(std::size_t count) const {
+  const std::lock_guard lock(mutex_);
+  std::string text;
+  for (std::size_t i = std::max(count + 12, writes_.size()) - 12; i < writes_.size(); ++i)
+    text += "\n  " + writes_[i];
+  return text;
+}
+
+Referee::Referee(const Database& database, const Proxy& proxy, const Login& login, std::string settings,
+                 const WriteLog& log, Score& score)
+    : proxy_(proxy),
+      settings_(std::move(settings)),
+      log_(log),
+      score_(score),
+      proxied_{proxy.connect(login)},
+      direct_{database.connect(login)} {
+  proxied_.client.query(settings_);
+  direct_.client.query(settings_);
+}
+
+Result Referee::Side::run(const SampleRead& read) {
+  try {
+    if (read.parameters && !statements.contains(read.sql))
+      statements.emplace(read.sql, client.prepare(read.sql));
+    Result result =
+        read.parameters ? statements.at(read.sql).execute(*read.parameters) : client.query(read.sql);
+    if (!read.is_ordered) std::ranges::sort(result.rows);
+    // How often a warning is raised depends on the plan.
+    result.warnings = std::min(result.warnings, 1U);
+    return result;
+  } catch (const SqlError& error) {
+    if (error.code >= 2000 && error.code < 3000)
+      throw std::runtime_error(with_parameters(read) + ": " + error.what());
+    return {.rows = {{"error " + std::to_string(error.code)}}};
+  }
+}
+
+void Referee::compare(const SampleRead& read) {
+  // The first try does not wait for calm, so that fills race with writes.
+  if (log_.is_busy()) proxied_.run(read);
+  for (;;) {
+    const std::size_t writes = log_.await_calm();
+    const Result ours = proxied_.run(read), theirs = direct_.run(read);
+    if (ours != theirs && !log_.is_still(writes) && !in_snapshot_) continue;
+    ++score_.reads;
+    if (theirs.columns.empty()) ++score_.refused;
+    const std::string name = with_parameters(read);
+    const std::size_t last_right = std::exchange(last_right_[name], writes);
+    if (ours == theirs) return;
+    std::ostringstream report;
+    report << settings_ << (in_snapshot_ ? ", in a snapshot" : "") << "\n"
+           << name << "\nthe proxy gave  " << ours << "\nthe server gave " << theirs
+           << "\nthe last writes:" << log_.since(last_right);
+    score_.wrong.push_back(report.str());
+    return;
+  }
+}
+
+bool Referee::hits(const SampleRead& read) {
+  const double before = proxy_.metric("rowstash_hits_total");
+  compare(read);
+  return proxy_.metric("rowstash_hits_total") > before;
+}
+
+void Referee::take_snapshot() {
+  in_snapshot_ = true;
+  for (bool is_same = false; !is_same;) {
+    const std::size_t writes = log_.await_calm();
+    for (Side* side : {&proxied_, &direct_}) {
+      side->client.query("BEGIN");
+      side->client.query("/* rowstash: skip */ SELECT n FROM beats");
+    }
+    is_same = log_.is_still(writes);
+  }
+}
+
+}  // namespace rowstash::test
