@@ -69,6 +69,43 @@ void statement_growth(Bench& bench) {
   });
 }
 
+/// A new proxy's CPU and growth from filling some entries, hearing of rows that change the column which they
+/// read but none of their results, and serving them again.
+Cost cost_of_second_looks(Rig& rig, std::size_t entries, std::size_t changes) {
+  constexpr std::size_t rows_per_write = 50;
+  const auto rowstash = start_rowstash(rig, "[cache]\nttl = '1h'\n");
+  LoadConnection connection(rowstash->endpoint);
+  // Few entries are slow reads, or a look at so many changes would not be worth taking.
+  const auto read = [&](std::size_t i) {
+    connection.query(
+        fmt::format("SELECT SUM(version), {} FROM items WHERE id {} < 10", i, entries < 100 ? "+ 0" : ""));
+  };
+  connection.query(item_query("1"));
+  const Seconds start = cpu_time(rowstash->proxy);
+  const auto memory = static_cast<double>(resident_bytes(rowstash->proxy));
+  for (std::size_t i = 0; i < 2 * entries; ++i) read(i / 2);
+  for (std::size_t id = 100; id < 100 + changes; id += rows_per_write)
+    connection.query(
+        fmt::format("UPDATE items SET version = version + 1 WHERE id >= {} LIMIT {}", id, rows_per_write));
+  const double hits = rowstash->process.metric("rowstash_hits_total");
+  for (std::size_t i = 0; i < entries; ++i) read(i);
+  const Cost cost{(cpu_time(rowstash->proxy) - start).count() * 1000,
+                  (static_cast<double>(resident_bytes(rowstash->proxy)) - memory) / (1 << 20)};
+  const double kept = rowstash->process.metric("rowstash_hits_total") - hits;
+  if (kept < 0.9 * static_cast<double>(entries))
+    throw std::runtime_error(
+        fmt::format("only {} of {} entries outlasted {} changes", kept, entries, changes));
+  return cost;
+}
+
+void history_growth(Bench& bench) {
+  Rig& rig = bench.rig();
+  record_growth(bench, "500 changes since 20 entries were filled, then 5,000", 500,
+                [&](std::size_t changes) { return cost_of_second_looks(rig, 20, changes); });
+  record_growth(bench, "1,000 entries on a table with 50 changes, then 10,000", 1000,
+                [&](std::size_t entries) { return cost_of_second_looks(rig, entries, 50); });
+}
+
 void catalog_growth(Bench& bench) {
   Rig rig({.flags = {"--innodb-file-per-table=0"}});
   std::size_t made = 0;
@@ -86,6 +123,8 @@ void catalog_growth(Bench& bench) {
 
 const Scenario growth_scenario("bounds", "growth", "ten times the statement, IN list and result",
                                statement_growth);
+const Scenario history_scenario("bounds", "history", "ten times the changes, and the entries on one table",
+                                history_growth);
 const Scenario catalog_scenario("bounds", "catalog", "ten times the tables", catalog_growth);
 
 }  // namespace
