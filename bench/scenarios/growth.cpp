@@ -87,11 +87,14 @@ Cost cost_of_second_looks(Rig& rig, std::size_t entries, std::size_t changes) {
   for (std::size_t id = 100; id < 100 + changes; id += rows_per_write)
     connection.query(
         fmt::format("UPDATE items SET version = version + 1 WHERE id >= {} LIMIT {}", id, rows_per_write));
-  const double hits = rowstash->process.metric("rowstash_hits_total");
+  const auto misses = [&] {
+    return std::stod(connection.query("SHOW SESSION STATUS LIKE 'Com_select'").table().at(0).at(1));
+  };
+  const double before = misses();
   for (std::size_t i = 0; i < entries; ++i) read(i);
   const Cost cost{(cpu_time(rowstash->proxy) - start).count() * 1000,
                   (static_cast<double>(resident_bytes(rowstash->proxy)) - memory) / (1 << 20)};
-  const double kept = rowstash->process.metric("rowstash_hits_total") - hits;
+  const double kept = static_cast<double>(entries) - (misses() - before);
   if (kept < 0.9 * static_cast<double>(entries))
     throw std::runtime_error(
         fmt::format("only {} of {} entries outlasted {} changes", kept, entries, changes));

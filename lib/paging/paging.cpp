@@ -74,9 +74,16 @@ Doubts doubts_about(const Statement& statement, const Form& form) {
 }
 
 /// `total` counts the rows of the page's list.
-shortcut::Rows rows_of(const PageRequest& wanted, wire::ResultSet page, std::uint64_t total) {
-  return {std::make_shared<const wire::ResultSet>(std::move(page)),
-          {std::min(wanted.form.page.offset, total)}};
+cache::Diagnostics diagnostics_of(const PageRequest& wanted, std::uint64_t total) {
+  return {std::min(wanted.form.page.offset, total)};
+}
+
+/// An entry for `read` that is as old as `source`, and as far checked.
+cache::Entry copy_of(const cache::Entry& source, const Read& read, wire::ResultSet result) {
+  cache::Entry entry{read.key,       std::move(result), source.stamp,   read.tags,
+                     source.created, source.expires,    source.arrived, source.cost};
+  entry.checked = source.checked;
+  return entry;
 }
 
 class Paging final : public shortcut::Shortcut {
@@ -143,33 +150,69 @@ class Paging final : public shortcut::Shortcut {
 
  private:
   io::Task<Answer> find_page(const PageRequest& wanted, Read& read) {
-    if (const cache::EntryPtr list = wanted.channel.in_memory(read)) {
-      const bool fit = co_await wanted.channel.may_serve(read, *list);
-      if (fit) co_return cut_page(wanted, list->result, true);
+    const cache::EntryPtr stale = wanted.channel.in_memory(read);
+    if (stale) {
+      const bool fit = co_await wanted.channel.may_serve(read, *stale);
+      if (fit) co_return cut_page(wanted, stale->result, true);
     }
-    if (store_ != nullptr) {
-      const shortcut::RowRange window = wanted.form.page;
-      // No list is longer than this, so the bounds lose no row.
-      const std::uint64_t most = wanted.row_limit + 1;
-      const store::Page page = co_await store_->read_page(
-          read.key, read.policy.layout, std::min(window.offset, most), std::min(window.count, most));
-      bool fit = false;
-      if (page.entry) {
-        page.entry->tags = read.tags;
-        page.entry->arrived = cache::Clock::now();
-        fit = co_await wanted.channel.may_serve(read, *page.entry);
-      }
-      if (fit) {
-        if (!note_list(wanted, page.entry->result, page.total_rows, true)) co_return shortcut::Pass{};
-        ++redis_pages_;
-        co_return rows_of(wanted, std::move(page.entry->result), page.total_rows);
-      }
-    }
+    const cache::EntryPtr page = co_await find_page_alone(wanted, read, stale);
+    if (page) co_return shortcut::Rows{{page, &page->result}, page->diagnostics};
+
     cache::EntryPtr list = co_await sort_another_order(wanted, read);
     if (list) co_return cut_page(wanted, list->result, true);
+    const cache::Time asked = cache::Clock::now();
     list = co_await fetch_list(wanted, read);
-    if (list) co_return cut_page(wanted, list->result, false);
+    // A probe may have cleared the list, and so have spared its read.
+    if (list) co_return cut_page(wanted, list->result, list->arrived < asked);
     co_return shortcut::Pass{};
+  }
+
+  /// Judges the page as the result of the client's own statement. A change that makes the list stale is
+  /// harmless to most of its pages: to those before the row, and to all but one if it only changes what the
+  /// row displays.
+  io::Task<cache::EntryPtr> find_page_alone(const PageRequest& wanted, const Read& list_read,
+                                            cache::EntryPtr stale) {
+    const session::Request& request = wanted.statement.request;
+    auto read = wanted.channel.plan(std::string(request.text), request.parameters);
+    if (!read) co_return nullptr;
+    read->key += "page";
+    const cache::EntryPtr kept = wanted.channel.in_memory(*read);
+    if (kept) {
+      const bool fit = co_await wanted.channel.may_serve(*read, *kept);
+      if (fit) co_return kept;
+    }
+    if (stale && wanted.can_cut(stale->result, stale->result.row_count) && stale->tags == list_read.tags) {
+      cache::Entry page = copy_of(*stale, list_read, cut(stale->result, wanted.form.page));
+      cache::EntryPtr judged = co_await judge_page(wanted, *read, std::move(page), stale->result.row_count);
+      if (judged) memory_.insert(cache::hash_key(read->key), judged);
+      if (judged) co_return judged;
+    }
+    if (store_ == nullptr) co_return nullptr;
+
+    // No list is longer than this, so the bounds lose no row.
+    const std::uint64_t most = wanted.row_limit + 1;
+    const shortcut::RowRange range = wanted.form.page;
+    const store::Page stored = co_await store_->read_page(
+        list_read.key, list_read.policy.layout, std::min(range.offset, most), std::min(range.count, most));
+    if (!stored.entry || stored.entry->key != list_read.key ||
+        !wanted.can_cut(stored.entry->result, stored.total_rows))
+      co_return nullptr;
+    stored.entry->arrived = cache::Clock::now();
+    cache::EntryPtr judged = co_await judge_page(wanted, *read, std::move(*stored.entry), stored.total_rows);
+    if (judged) ++redis_pages_;
+    co_return judged;
+  }
+
+  /// `page` has the stamp of a list of `rows` rows. Null unless it may be served.
+  io::Task<cache::EntryPtr> judge_page(const PageRequest& wanted, const Read& read, cache::Entry page,
+                                       std::uint64_t rows) {
+    page.key = read.key;
+    page.tags = read.tags;
+    page.diagnostics = diagnostics_of(wanted, rows);
+    const bool fit = co_await wanted.channel.may_serve(read, page);
+    if (!fit) co_return nullptr;
+    note_list(wanted, page.result, rows, true);
+    co_return std::make_shared<const cache::Entry>(std::move(page));
   }
 
   /// Caches the sorted list as if the server had given it when it gave the other.
@@ -182,9 +225,7 @@ class Paging final : public shortcut::Shortcut {
       if (!source || !wanted.is_whole(source->result.row_count) || source->result.warnings != 0) continue;
       auto result = sorted(source->result, wanted.form.items, doubts_about(wanted.statement, wanted.form));
       if (!result) break;
-      auto list = std::make_shared<const cache::Entry>(
-          cache::Entry{read.key, std::move(*result), source->stamp, read.tags, source->created,
-                       source->expires, source->arrived, source->cost});
+      auto list = std::make_shared<const cache::Entry>(copy_of(*source, read, std::move(*result)));
       if (memory_.enabled()) memory_.insert(cache::hash_key(read.key), list);
       if (store_ != nullptr) store_->fill(list, read.policy.layout);
       ++sorts_;
@@ -227,7 +268,8 @@ class Paging final : public shortcut::Shortcut {
 
   Answer cut_page(const PageRequest& wanted, const wire::ResultSet& list, bool was_cached) {
     if (!note_list(wanted, list, list.row_count, was_cached)) return shortcut::Pass{};
-    return rows_of(wanted, cut(list, wanted.form.page), list.row_count);
+    return shortcut::Rows{std::make_shared<const wire::ResultSet>(cut(list, wanted.form.page)),
+                          diagnostics_of(wanted, list.row_count)};
   }
 
   const std::uint64_t max_rows_;

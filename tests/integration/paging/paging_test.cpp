@@ -164,6 +164,36 @@ BOOST_AUTO_TEST_CASE(an_order_that_is_in_doubt_is_the_servers) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_write_that_makes_a_list_stale_leaves_the_pages_that_it_cannot_change) {
+  for (const Flavor flavor : flavors()) {
+    const RedisServer redis;
+    const Database& database = with_articles(flavor);
+    for (const bool from_redis : {false, true}) {
+      BOOST_TEST_INFO_SCOPE(flavor << (from_redis ? ", from Redis" : ""));
+      const Proxy proxy(database, {.redis = from_redis ? redis.url() : "",
+                                   .config = paging_config(from_redis ? "memory = '0'" : "")});
+      Twin twin(database, proxy, reader);
+      const auto fetches_list = [&](int offset) {
+        const bool fetched = twin.raises(lists, page_at(offset));
+        twin.same("SELECT FOUND_ROWS()");
+        return fetched;
+      };
+      const auto write = [&](const std::string& sql) {
+        BOOST_TEST_REQUIRE(eventually([&] {
+          return twin.raises(from_redis ? redis_pages : pages, page_at(280)) && !fetches_list(200);
+        }));
+        twin.proxied.query(sql);
+      };
+      write("UPDATE articles SET views = views + 1 WHERE id = 205");
+      for (const int offset : {0, 190, 210, 0}) BOOST_TEST(!fetches_list(offset), offset);
+      BOOST_TEST(fetches_list(200));
+      write("DELETE FROM articles WHERE id > 150 ORDER BY id LIMIT 1");
+      for (const int offset : {0, 140, 0}) BOOST_TEST(!fetches_list(offset), offset);
+      BOOST_TEST(fetches_list(210));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(pages_with_ties_neither_repeat_nor_skip_a_row_across_proxies) {
   const Database& database = with_articles();
   const Proxy sorting(database, {.config = paging_config()}), fetching(database, {.config = paging_config()});
