@@ -8,8 +8,6 @@ namespace rowstash::ranking {
 
 /// What it refers to must outlive the rankings.
 struct Inputs {
-  policy::MysqlUrl mysql;
-  policy::Tls tls;
   const cache::Ledger& ledger;
   cache::MemoryTier& memory;
   mysql::CatalogKeeper& catalog;

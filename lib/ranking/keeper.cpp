@@ -140,7 +140,8 @@ void Keeper::run() {
 
 std::string Keeper::keep(const Backlog::Status& wanted, bool must_check, Writer& writer, io::Loop& loop) {
   const auto snapshot = inputs_.catalog.current();
-  if (!snapshot.catalog) return waiting_for("the catalog");
+  if (!snapshot.catalog || snapshot.catalog->doubt(ranking_.table) != sql::Doubt::none)
+    return waiting_for("the catalog");
   const RankedTable ranked = RankedTable::of(ranking_, *snapshot.catalog);
   if (!ranked.fault.empty()) return ranked.fault;
   if (must_check) writer.refresh();
@@ -212,7 +213,7 @@ std::string Keeper::build(const RankedTable& ranked, std::uint64_t catalog_versi
   const io::Time start = io::Clock::now();
   const cache::Position redefined = backlog_.status().hidden;
   if (!pace_.allows(start, redefined) || !inputs_.ledger.current(start)) return waiting_for("its next build");
-  // DDL retires the catalog before its change is visible, so the definition is that of `from`.
+  // DDL changes the catalog's version before its change is visible, so the definition is that of `from`.
   if (inputs_.catalog.version() != catalog_version) return waiting_for("the catalog");
   set_condition(waiting_for("its build"));
 
@@ -245,7 +246,7 @@ std::string Keeper::build(const RankedTable& ranked, std::uint64_t catalog_versi
 }
 
 std::shared_ptr<mysql::Connection> Keeper::connect() {
-  auto connection = std::make_shared<mysql::Connection>(inputs_.mysql, inputs_.tls);
+  std::shared_ptr<mysql::Connection> connection = inputs_.catalog.server().connect();
   const std::lock_guard lock(mutex_);
   connection_ = connection;
   if (stopping_) connection->interrupt();

@@ -6,6 +6,7 @@
 
 #include "ranking/keeper.hpp"
 #include "ranking/rows.hpp"
+#include "shortcut/permit.hpp"
 #include "shortcut/recent.hpp"
 #include "sql/text.hpp"
 
@@ -19,9 +20,9 @@ using shortcut::Statement;
 constexpr std::size_t remembered_permits = 4096;
 
 /// The server has answered a statement of this shape for this account, with these columns.
-struct Permit {
+struct KnownShape {
   std::shared_ptr<const wire::ResultSet> columns;
-  std::uint64_t privilege_epoch = 0, catalog_version = 0;
+  shortcut::Permit permit;
 };
 
 /// A column's name is its text, literals included.
@@ -146,18 +147,18 @@ class Rankings final : public shortcut::Shortcut {
 
   std::shared_ptr<const wire::ResultSet> permitted_columns(const Statement& statement,
                                                            const std::string& key) const {
-    Permit permit = permits_.get(key);
-    const bool holds = permit.privilege_epoch == inputs_.ledger.privilege_epoch() &&
-                       permit.catalog_version == statement.catalog_version;
-    return holds ? std::move(permit.columns) : nullptr;
+    KnownShape known = permits_.get(key);
+    const bool holds = known.permit.has_same_privileges(statement, inputs_.ledger) &&
+                       known.permit.has_same_definitions(statement, inputs_.ledger);
+    return holds ? std::move(known.columns) : nullptr;
   }
 
   io::Task<> ask_server(const Statement& statement, const std::string& key, Channel& channel) {
-    Permit permit{nullptr, inputs_.ledger.privilege_epoch(), statement.catalog_version};
+    KnownShape learnt{nullptr, shortcut::Permit::take(statement, inputs_.ledger)};
     const Channel::Relayed reply = co_await channel.relay();
     if (!reply.result || reply.result->warnings != 0) co_return;
-    permit.columns = std::make_shared<const wire::ResultSet>(reply.result->without_rows());
-    permits_.update(key, [&](Permit& known) { known = std::move(permit); });
+    learnt.columns = std::make_shared<const wire::ResultSet>(reply.result->without_rows());
+    permits_.update(key, [&](KnownShape& known) { known = std::move(learnt); });
   }
 
   io::Task<Answer> answer_match(const Statement& statement, const Match& match, Keeper& keeper,
@@ -202,7 +203,7 @@ class Rankings final : public shortcut::Shortcut {
   const Inputs inputs_;
   std::string_view lack_;  ///< What all rankings lack. There are no keepers then.
   std::vector<std::unique_ptr<Keeper>> keepers_;
-  shortcut::Recent<Permit> permits_{remembered_permits};
+  shortcut::Recent<KnownShape> permits_{remembered_permits};
   std::atomic<std::uint64_t> answers_ = 0, passed_ = 0;
 };
 
@@ -212,8 +213,7 @@ std::unique_ptr<shortcut::Shortcut> open(const policy::Config& config, const cac
                                          cache::MemoryTier& memory, mysql::CatalogKeeper& catalog,
                                          changes::ChangeLog& log, redis::Client* redis) {
   if (config.rankings.empty()) return nullptr;
-  return std::make_unique<Rankings>(config.rankings,
-                                    Inputs{config.mysql, config.tls, ledger, memory, catalog, log, redis});
+  return std::make_unique<Rankings>(config.rankings, Inputs{ledger, memory, catalog, log, redis});
 }
 
 }  // namespace rowstash::ranking

@@ -39,7 +39,9 @@ class DdlReader {
         alone_(alone) {}
 
   void read() {
-    findings_.result.reads_unlisted = true;
+    // A foreign key is checked against its parent's rows.
+    for (std::size_t at = at_; at < statement_.end; ++at)
+      if (t_.word(at, "references")) findings_.result.reads_unlisted = true;
     if (does("create") && is_of("table")) read_source();
     if (t_.word(object_ - 1, "temporary")) return read_temporary();
     findings_.add(ends_transaction);

@@ -8,7 +8,6 @@ void reorganize_listed(QueryWalker& query, std::size_t first) {
   const std::vector<TableName> names = object_names(query, first);
   for (const TableName& name : names) query.findings().reorganize(name);
   if (names.empty()) query.findings().write_everything();
-  query.findings().result.reads_unlisted = true;
 }
 
 void read_flush(QueryWalker& query, Range statement) {
@@ -34,7 +33,6 @@ bool read_upkeep(QueryWalker& query, Range statement) {
   bool unlogged = t.word(statement.first + 1, "local no_write_to_binlog");
   if (is("truncate")) {
     std::size_t at = t.skip(statement.first + 1, "table");
-    findings.result.reads_unlisted = true;
     unlogged = false;
     if (const std::optional<TableName> name = query.object_name(at))
       findings.truncate(*name);

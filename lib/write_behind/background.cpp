@@ -40,8 +40,8 @@ Queue& checked(const policy::Config& config, Queue& queue, const mysql::CatalogK
 Background::Background(const policy::Config& config, mysql::CatalogKeeper& catalog, changes::ChangeLog& log)
     : catalogs(catalog),
       queue(config, queue_name(config, log)),
-      loader(config, checked(config, queue, catalog)),
-      worker(config, queue, log),
+      loader(config, checked(config, queue, catalog), catalog.server()),
+      worker(config, queue, log, catalog.server()),
       admin(config, queue, fences, log, loader.loop(), worker.name()) {
   tables(await_catalog(catalog, io::Clock::now() + max_catalog_wait));
   if (queue.settings().preload) io::Loop().block_on(preload());

@@ -14,6 +14,7 @@ constexpr std::chrono::seconds server_patience{20};
 
 void LazyConnection::open() {
   if (io::Clock::now() - std::exchange(last_opened_, io::Clock::now()) > server_patience / 2) close();
+  if (followed_ != nullptr && std::exchange(server_, followed_->facts()) != followed_->facts()) close();
   if (connection_) return;
   auto connection = std::make_unique<mysql::Connection>(url_, tls_, mysql::Timeouts{.read = server_patience});
   connection->query(fmt::format(

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "io/loop.hpp"
-#include "mysql/connection.hpp"
+#include "mysql/followed_server.hpp"
 #include "sql/quote.hpp"
 #include "write_behind/queued_write.hpp"
 
@@ -13,7 +13,9 @@ namespace rowstash::write_behind {
 /// It blocks, one thread at a time uses it, and every failure throws mysql::Error.
 class LazyConnection {
  public:
-  LazyConnection(policy::MysqlUrl url, policy::Tls tls) : url_(std::move(url)), tls_(std::move(tls)) {}
+  /// If `followed` is given, no work starts on a connection from before its last move.
+  LazyConnection(policy::MysqlUrl url, policy::Tls tls, const mysql::FollowedServer* followed)
+      : url_(std::move(url)), tls_(std::move(tls)), followed_(followed) {}
 
   /// Starts a piece of work, on a new connection if need be. Nothing else reconnects, so no transaction is
   /// ever continued on another.
@@ -31,6 +33,8 @@ class LazyConnection {
 
   policy::MysqlUrl url_;
   policy::Tls tls_;
+  const mysql::FollowedServer* followed_;
+  sql::ServerFactsPtr server_;
   std::string_view sharing_lock_;
   io::Time last_opened_;
   std::unique_ptr<mysql::Connection> connection_;

@@ -13,7 +13,8 @@ namespace rowstash::write_behind {
 class QueueWorker {
  public:
   /// Starts its thread.
-  QueueWorker(const policy::Config& config, Queue& queue, changes::ChangeLog& log);
+  QueueWorker(const policy::Config& config, Queue& queue, changes::ChangeLog& log,
+              const mysql::FollowedServer& followed);
 
   /// Names it in the lease.
   const std::string& name() const { return name_; }

@@ -9,7 +9,8 @@ namespace rowstash::write_behind {
 /// Any loop may call it. What blocks runs on a thread of its own, with one job waiting for each caller.
 class RowLoader {
  public:
-  RowLoader(const policy::Config& config, Queue& queue) : queue_(queue), server_(config.mysql, config.tls) {}
+  RowLoader(const policy::Config& config, Queue& queue, const mysql::FollowedServer& followed)
+      : queue_(queue), server_(config.mysql, config.tls, &followed) {}
 
   struct RowToLoad {
     RowKey key;

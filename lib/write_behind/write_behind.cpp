@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "mysql/catalog_loader.hpp"
+#include "shortcut/permit.hpp"
 #include "shortcut/recent.hpp"
 #include "sql/text.hpp"
 #include "write_behind/background.hpp"
@@ -23,7 +24,7 @@ constexpr std::size_t max_permissions = 4096;
 
 /// The server has let this account run this shape.
 struct Permission {
-  std::uint64_t epoch = 0;
+  shortcut::Permit permit;
   io::Time expires = io::Time::min();
 };
 
@@ -34,8 +35,14 @@ bool has_table(const std::vector<sql::TableName>& tables, const sql::TableName& 
 }
 
 bool may_change(const sql::Analysis& analysis, const sql::TableName& table) {
-  return analysis.writes.everything || analysis.writes.defines() || !analysis.unknown_writes.empty() ||
-         has_table(analysis.writes.tables, table) || analysis.has(sql::locks_tables | sql::opaque);
+  const sql::Writes& writes = analysis.writes;
+  // A change to everyone's privileges counts as a write to everything, though it changes no row.
+  const bool only_privileges = writes.privileges && !writes.definitions && !analysis.reads_unlisted;
+  // DDL that reads a table may lock its rows, or give it a child.
+  const bool redefines = writes.defines() && (analysis.reads_unlisted ||
+                                              sql::RedefinedNames(writes.redefined, true).has_table(table));
+  return (writes.everything && !only_privileges) || redefines || !analysis.unknown_writes.empty() ||
+         has_table(writes.tables, table) || analysis.has(sql::locks_tables | sql::opaque);
 }
 
 bool may_read(const sql::Analysis& analysis, const sql::TableName& table) {
@@ -216,10 +223,11 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
                          WaitLimit limit) {
     const WritePlan plan = plan_write(on_table(statement, *table));
     const bool is_queueable = plan.obstacle.empty() && background_.is_fit();
-    const std::uint64_t epoch = ledger_.privilege_epoch();
+    const auto permit = shortcut::Permit::take(statement, ledger_);
     const std::string shape = is_queueable ? statement.context + statement.request.scan.shape : "";
     const Permission permission = permissions_.get(shape);
-    const bool is_permitted = permission.epoch == epoch && io::Clock::now() < permission.expires;
+    const bool is_permitted =
+        io::Clock::now() < permission.expires && permission.permit.has_same_privileges(statement, ledger_);
     if (is_queueable && is_permitted) {
       const bool counts_matched = (statement.capabilities & wire::capability::found_rows) != 0;
       Answer answer = co_await rows_.write(table, plan, counts_matched, limit);
@@ -241,7 +249,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
     const Channel::Relayed relayed = co_await channel.relay();
     if (relayed.outcome.error == 0)
       permissions_.update(shape, [&](Permission& known) {
-        known = {epoch, io::Clock::now() + permission_lifetime};
+        known = {permit, io::Clock::now() + permission_lifetime};
       });
     co_return shortcut::Done{};
   }

@@ -48,6 +48,24 @@ BOOST_AUTO_TEST_CASE(changes_that_come_without_their_rows) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(upkeep_that_leaves_the_table_alone_costs_no_build_and_no_answer) {
+  for (const Flavor flavor : flavors()) {
+    const RedisServer redis;
+    Board board(with_game(teams_of(30), flavor), redis.url(), ranking_of("p", "team"));
+    board.await_current();
+    BOOST_TEST_REQUIRE(board.ranks(standings));
+    const double builds = board.builds();
+    Client admin = board.proxy.connect({.user = "admin", .schema = "game"});
+    for (const char* upkeep : {"CREATE TABLE spare (a INT)", "ALTER TABLE spare ADD b INT",
+                               "ANALYZE TABLE spare", "DROP TABLE spare", "CREATE USER passer_by",
+                               "GRANT SELECT ON game.p TO passer_by", "DROP USER passer_by"}) {
+      admin.query(upkeep);
+      BOOST_TEST(board.twin->raises(answers_metric, standings), flavor << ": " << upkeep);
+    }
+    BOOST_TEST(board.builds() == builds);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(any_loss_in_redis_is_seen_and_mended) {
   const RedisServer redis;
   Board board(with_game(teams_of(30)), redis.url(), ranking_of("p", "team"));

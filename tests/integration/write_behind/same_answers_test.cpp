@@ -34,7 +34,8 @@ CREATE TABLE stamped (id INT AUTO_INCREMENT PRIMARY KEY, n INT,
   at TIMESTAMP DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP);
 INSERT INTO stamped (n) VALUES (0);
 CREATE TABLE heap (id INT PRIMARY KEY, n INT) ENGINE = MyISAM;
-INSERT INTO heap VALUES (1, 0))";
+INSERT INTO heap VALUES (1, 0);
+CREATE TABLE beats SELECT 0 AS n)";
 
 struct Case {
   bool queued;
@@ -192,7 +193,15 @@ void run_at_random(Twins& twins) {
                                               "SELECT n FROM pairs" + row,
                                               "SELECT SUM(n) FROM pairs",
                                               "DELETE FROM pairs" + row};
-    twins.compare(apps[random() % 2], choices[random() % choices.size()]);
+    const std::size_t through = random() % 2;
+    const std::string& sql = choices[random() % choices.size()];
+    const Proxy& proxy = through == 0 ? twins.game.first() : twins.game.second();
+    const double accepted = proxy.metric("rowstash_queue_accepted_total");
+    twins.compare(apps[through], sql);
+    // The other proxy has max_lag to hear of a write that went to the server, unless it has one of its own to
+    // wait for.
+    if (!sql.starts_with("SELECT") && proxy.metric("rowstash_queue_accepted_total") == accepted)
+      apps[1 - through].query("UPDATE beats SET n = n + 1");
   }
   twins.compare_servers({"pairs"});
 }

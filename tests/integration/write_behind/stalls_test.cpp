@@ -67,6 +67,13 @@ BOOST_AUTO_TEST_CASE(only_what_needs_a_stalled_queue_waits_for_it) {
     app.query(add_gold(1, 1));
     game.server.query("BEGIN; " + first_teams_gold + " FOR UPDATE");
     log_in_and_transact(game.first());
+    Client admin = Game::connect(game.first(), "admin");
+    for (const char* upkeep :
+         {"CREATE TABLE spare (a INT)", "ALTER TABLE spare ADD b INT", "TRUNCATE spare", "DROP TABLE spare",
+          "ANALYZE TABLE other", "CREATE USER passer_by", "DROP USER passer_by"})
+      admin.query(upkeep);
+    app.query(add_gold(1, 0));
+    BOOST_TEST(game.depth() == "2");
 
     Client early = Game::connect(game.first()), late = Game::connect(game.first());
     early.query("BEGIN");
@@ -90,6 +97,20 @@ BOOST_AUTO_TEST_CASE(only_what_needs_a_stalled_queue_waits_for_it) {
     game.redis.freeze();
     log_in_and_transact(game.first());
     game.redis.thaw();
+  });
+}
+
+BOOST_AUTO_TEST_CASE(ddl_that_concerns_a_listed_table_waits_for_its_changes) {
+  on_each_server([](Flavor flavor) {
+    Game game({.flavor = flavor});
+    Client app = Game::connect(game.first());
+    for (const char* ddl : {"ALTER TABLE teams ADD motto TEXT", "CREATE TABLE copy SELECT * FROM teams",
+                            "ALTER TABLE copy ADD FOREIGN KEY (id) REFERENCES teams (id)"}) {
+      BOOST_TEST_REQUIRE(
+          eventually([&] { return app.query(add_gold(1, 1)).affected == 1 && game.depth() != "0"; }));
+      app.query(ddl);
+      BOOST_TEST(game.depth() == "0", ddl);
+    }
   });
 }
 
