@@ -13,15 +13,23 @@ namespace {
 using backend::Disconnect;
 using Cause = Disconnect::Cause;
 
-session::Session start_session(Services& services, const wire::Login& login, cache::Time login_began) {
+std::string describe_login(const wire::Login& login) {
+  const wire::Hello& hello = login.hello();
+  return fmt::format("{1}{0}{2}{0}{3}{0}{4} {5} {6}", '\0', hello.user, hello.schema,
+                     login.greeting().version, hello.capabilities, hello.collation, login.status());
+}
+
+session::Session start_session(Services& services, const wire::Login& login, cache::Moment login_began) {
   const cache::Time now = cache::Clock::now();
   sql::ServerFactsPtr facts = services.catalog.server().facts();
   return {{.capabilities = login.hello().capabilities,
            .server = facts->version_of(login.greeting().version),
            .facts = facts,
            .schema = login.hello().schema,
-           .status = login.status()},
-          session::Privileges(services.ledger, login_began, now),
+           .status = login.status(),
+           .login = describe_login(login),
+           .began = login_began},
+          session::Privileges(services.ledger, login_began.time, now),
           now};
 }
 
@@ -29,7 +37,7 @@ io::Task<> log_in_and_converse(Worker& worker, ClientConnection& client) {
   worker.refresh();
   backend::ServerConnection server;
   wire::Login login(login_options(worker.config().tls));
-  const cache::Time began = cache::Clock::now();
+  const cache::Moment began{worker.services.ledger.stamp(), cache::Clock::now()};
   const bool accepted = co_await log_in(client, server, login, worker.setup);
   ++(accepted ? worker.state.counters.logins : worker.state.counters.failed_logins);
   if (!accepted) throw Disconnect(Cause::ordinary, "the server denied the login");
@@ -55,7 +63,7 @@ io::Task<> serve_client(Worker& worker, int descriptor) {
 }
 
 Conversation::Conversation(Worker& worker, ClientConnection& client, backend::ServerConnection& server,
-                           wire::Login& login, cache::Time login_began)
+                           wire::Login& login, cache::Moment login_began)
     : worker_(worker),
       client_(client),
       server_(server),
@@ -63,11 +71,12 @@ Conversation::Conversation(Worker& worker, ClientConnection& client, backend::Se
       passed_(worker.services),
       session_(start_session(worker.services, login, login_began)),
       kill_switch_(worker.services.kill_switches, login.greeting().connection_id),
-      ends_{worker.services, session_, client, server, passed_},
       own_(worker, session_, server),
+      ends_{worker.services, session_, client, server, passed_, own_},
       lookups_(worker.services, session_, server, own_, kill_switch_.interrupt()),
-      reads_(worker.state, ends_, own_, lookups_) {
+      reads_(worker.state, ends_, lookups_) {
   worker_.conversations.insert(this);
+  engine::recall_start(session_, worker_.state, cache::Clock::now());
   server_.stream.on_unawaited([this] {
     wake_if_idle();
     lookups_.wake();
@@ -146,7 +155,7 @@ io::Task<> Conversation::take_commands() {
       thread.counters.hit_latency.record(cache::Clock::now() - request.arrival.time);
     }
     client_.end_command();
-    if (session_.ping_is_due()) co_await ping();
+    if (session_.ping_is_due()) co_await own_.ping();
   }
 }
 
@@ -167,30 +176,26 @@ io::Task<> Conversation::answer_command() {
     policy = engine::choose_policy(session_, worker_.config());
   }
   if (concerned && request.runs()) {
-    ShortcutOffer offer(worker_.state, ends_, own_, lookups_, reads_, policy);
+    ShortcutOffer offer(worker_.state, ends_, lookups_, reads_, policy);
     const bool answered = co_await offer.make(kill_switch_.interrupt());
     if (answered) co_return;
   }
   co_await reads_.answer(policy, !concerned);
 }
 
-io::Task<wire::Outcome> Conversation::ping() {
-  const backend::OwnReply reply = co_await own_.run(std::string(1, static_cast<char>(wire::Command::ping)));
-  co_return reply.outcome;
-}
-
 io::Task<> Conversation::switch_user() {
-  const cache::Time began = cache::Clock::now();
+  const cache::Moment began{worker_.services.ledger.stamp(), cache::Clock::now()};
   const bool accepted = co_await change_user(client_, server_, login_, worker_.setup);
   co_await passed_.tell(true);
   if (accepted) {
     ++worker_.state.counters.logins;
     session_ = start_session(worker_.services, login_, began);
+    engine::recall_start(session_, worker_.state, cache::Clock::now());
     co_return;
   }
   // MySQL closes now. MariaDB goes on as the old user, with a new session.
   ++worker_.state.counters.failed_logins;
-  const wire::Outcome outcome = co_await ping();
+  const wire::Outcome outcome = co_await own_.ping();
   if (!outcome.status) throw Disconnect(Cause::ordinary, "a change of user was denied");
   session_.reset(std::nullopt, *outcome.status, cache::Clock::now());
 }

@@ -12,7 +12,7 @@ io::Task<> serve_client(Worker& worker, int descriptor);
 class Conversation {
  public:
   Conversation(Worker& worker, ClientConnection& client, backend::ServerConnection& server,
-               wire::Login& login, cache::Time login_began);
+               wire::Login& login, cache::Moment login_began);
   Conversation(const Conversation&) = delete;
   ~Conversation();
 
@@ -28,7 +28,6 @@ class Conversation {
   io::Task<> take_commands();
   io::Task<> answer_command();
   io::Task<> switch_user();
-  io::Task<wire::Outcome> ping();
   io::Task<> end_unasked();
 
   Worker& worker_;
@@ -39,8 +38,8 @@ class Conversation {
   PassedStatements passed_;
   session::Session session_;
   KillSwitches::Switch kill_switch_;
-  const Relay::Ends ends_;
   OwnQueries own_;
+  const Relay::Ends ends_;
   LookupRunner lookups_;
   Reads reads_;
 };

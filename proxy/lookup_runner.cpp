@@ -10,6 +10,9 @@ io::Task<LookupRunner::Next> LookupRunner::follow(engine::Lookup& lookup, Next n
     } else if (next == Next::read_redis) {
       auto entry = co_await services_.store->read(read.key, read.policy.layout, read.shape->last_row_count);
       next = lookup.on_redis(std::move(entry), cache::Clock::now());
+    } else if (next == Next::pin_snapshot) {
+      co_await own_.level(session::Need::snapshot);
+      next = lookup.on_pinned(cache::Clock::now());
     } else if (next == Next::sync_log) {
       const bool synced = co_await services_.log->sync();
       next = lookup.on_synced(synced, cache::Clock::now());

@@ -1,21 +1,64 @@
 #include "proxy/own_queries.hpp"
 
+#include <fmt/format.h>
+
+#include "engine/recall.hpp"
+
 namespace rowstash::proxy {
 
 io::Task<> OwnQueries::understand() {
-  for (;;) {
+  for (bool is_level = false;;) {
     worker_.refresh();
     session_.understand(worker_.state.shapes);
     std::optional<std::string> question = session_.question();
     if (session_.may_be_elsewhere()) worker_.services.catalog.server().check_address();
     if (!question) co_return;
+    // A probe among the debts may answer the question.
+    if (!std::exchange(is_level, true)) {
+      co_await level(session::Need::own_query);
+      if (session_.settings() != nullptr) continue;
+    }
     ++worker_.state.counters.probes;
     const backend::OwnReply reply = co_await server_.ask(std::move(*question));
     session_.on_answer(reply.result ? &*reply.result : nullptr, reply.outcome, cache::Clock::now());
+    engine::learn_start(session_, worker_.state, cache::Clock::now());
   }
 }
 
+io::Task<> OwnQueries::level(session::Need need) {
+  using Payment = session::Session::Payment;
+  for (;;) {
+    const std::vector<session::Owed> debts = session_.take_owed(need);
+    if (debts.empty()) co_return;
+    const cache::Moment sent{worker_.services.ledger.stamp(), cache::Clock::now()};
+    for (const session::Owed& owed : debts) server_.queue(owed.command);
+    co_await server_.flush();
+    for (const session::Owed& owed : debts) {
+      const backend::OwnReply reply = co_await server_.reply_to(owed.command);
+      worker_.state.counters.probes += owed.kind == session::Owed::Kind::probe ? 1 : 0;
+      const Payment payment = session_.on_owed(owed, reply, sent, cache::Clock::now());
+      if (payment == Payment::as_told) continue;
+      worker_.services.engine.lessons.forget_all();
+      engine::learn_start(session_, worker_.state, cache::Clock::now());
+      if (payment == Payment::refused)
+        throw backend::Disconnect(
+            backend::Disconnect::Cause::fault,
+            fmt::format("the server refused a command that the client was told had succeeded, with error {}",
+                        reply.outcome.error));
+    }
+    if (need == session::Need::snapshot) co_return;
+  }
+}
+
+io::Task<wire::Outcome> OwnQueries::ping() {
+  session_.after_ping(cache::Clock::now());
+  const backend::OwnReply reply =
+      co_await server_.ask(std::string(1, static_cast<char>(wire::Command::ping)));
+  co_return reply.outcome;
+}
+
 io::Task<backend::OwnReply> OwnQueries::run(std::string payload, std::size_t limit) {
+  co_await level(session::Need::own_query);
   const cache::Moment sent{worker_.services.ledger.stamp(), cache::Clock::now()};
   backend::OwnReply reply = co_await server_.ask(std::move(payload), limit);
   session_.after_own_command(reply.outcome, sent);
@@ -38,6 +81,7 @@ io::Task<backend::OwnReply> OwnQueries::read(const engine::Read& read) {
 
 io::Task<std::optional<wire::Error>> OwnQueries::try_preparing(std::string text) {
   constexpr std::uint16_t view_hides_its_tables = 1345;  // ER_VIEW_NO_EXPLAIN
+  co_await level(session::Need::own_query);
   const cache::Moment sent{worker_.services.ledger.stamp(), cache::Clock::now()};
   std::string payload = static_cast<char>(wire::Command::prepare) + text;
   const backend::OwnReply reply = co_await server_.ask(std::move(payload));

@@ -13,6 +13,10 @@ class OwnQueries {
 
   /// Analyses the command in hand, and asks the server whatever the session needs to know for that.
   io::Task<> understand();
+  /// Pays what the client owes the server. Whatever uses the server connection calls this first.
+  io::Task<> level(session::Need need);
+  /// Keeps the connection from being idle, and changes nothing that the client could see.
+  io::Task<wire::Outcome> ping();
   /// Runs a command in the client's place, and tells the session.
   io::Task<backend::OwnReply> run(std::string payload,
                                   std::size_t limit = backend::ServerConnection::own_reply_limit);

@@ -10,6 +10,14 @@ namespace rowstash::proxy {
 using LookupNext = engine::Lookup::Next;
 
 io::Task<> Reads::answer(const policy::Policy& policy, bool may_be_quick) {
+  auto recalled = engine::recall(session_, thread_, cache::Clock::now());
+  if (auto* asked = std::get_if<engine::ToLearn>(&recalled))
+    co_return co_await relay_and_learn(std::move(*asked));
+  if (const auto* known = std::get_if<engine::Recalled>(&recalled)) {
+    if (ends_.passed.any()) co_await ends_.passed.tell(session_.holds_nothing());
+    co_await ends_.client.stream.write(known->reply);
+    co_return;
+  }
   const engine::Route route = engine::route(session_, policy);
   if (const auto* cached = std::get_if<engine::ToCache>(&route))
     co_await answer_read(cached->read, may_be_quick && cached->is_own_key);
@@ -25,6 +33,24 @@ io::Task<> Reads::relay(std::string_view code) {
   Relay relay(ends_);
   co_await relay.finish();
   count_relayed(code);
+}
+
+io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
+  const sql::Analysis& analysis = session_.request().shape->analysis;
+  const bool is_read = analysis.kind == sql::Kind::select && session_.request().runs();
+  Relay relay(ends_);
+  const Relay::Held held = co_await relay.hold(engine::Lessons::max_size);
+  std::string reply = held.let_go == nullptr ? relay.set_aside() : std::string();
+  const wire::Outcome outcome = co_await relay.finish();
+  count_relayed(is_read ? analysis.refusal.code : "");
+  if (reply.empty() || reply.size() > engine::Lessons::max_size ||
+      !engine::is_learnable(session_, asked, outcome))
+    co_return;
+  if (session_.settings() == nullptr) {
+    co_await own_.understand();
+    session_.owe_ok();
+  }
+  engine::learn(session_, thread_.shared, std::move(asked), std::move(reply), outcome);
 }
 
 void Reads::count_relayed(std::string_view code) {
@@ -100,15 +126,8 @@ io::Task<> Reads::answer_found_rows(const engine::ToFoundRows& asked) {
     const wire::ResultSet reply = engine::with_count(form->result, asked.count);
     co_return co_await send_hit(reply, form->diagnostics, form->cost, lookup.tier());
   }
-
-  co_await lookups_.take_stamp(lookup);
-  backend::OwnReply own = co_await own_.run(std::string(session_.outgoing()));
-  cache::EntryPtr form;
-  if (own.result) form = co_await lookups_.fill(lookup, std::move(*own.result));
-  if (!form) co_return co_await relay(lookup.reason().code);
-  const wire::ResultSet reply = engine::with_count(form->result, asked.count);
-  co_await ends_.client.send_result(reply, session_.on_hit(*asked.form.shape, reply, form->diagnostics));
-  count_relayed(lookup.reason().code);
+  if (next == LookupNext::read_and_fill) co_return co_await read_and_fill(lookup, nullptr);
+  co_await relay(lookup.reason().code);
 }
 
 }  // namespace rowstash::proxy

@@ -1,6 +1,7 @@
 // Answers a client's command from the cache, or from the server and then fills the cache.
 #pragma once
 
+#include "engine/recall.hpp"
 #include "engine/route.hpp"
 #include "proxy/lookup_runner.hpp"
 #include "proxy/relay.hpp"
@@ -10,8 +11,8 @@ namespace rowstash::proxy {
 /// One for each client.
 class Reads {
  public:
-  Reads(engine::ThreadState& thread, const Relay::Ends& ends, OwnQueries& own, LookupRunner& lookups)
-      : thread_(thread), ends_(ends), session_(ends.session), own_(own), lookups_(lookups) {}
+  Reads(engine::ThreadState& thread, const Relay::Ends& ends, LookupRunner& lookups)
+      : thread_(thread), ends_(ends), session_(ends.session), own_(ends.own), lookups_(lookups) {}
 
   /// For an understood command. `may_be_quick`: no shortcut needs to see the statement again.
   io::Task<> answer(const policy::Policy& policy, bool may_be_quick);
@@ -23,6 +24,7 @@ class Reads {
 
  private:
   io::Task<> answer_read(const engine::Read& read, bool may_be_quick);
+  io::Task<> relay_and_learn(engine::ToLearn asked);
   io::Task<> answer_found_rows(const engine::ToFoundRows& asked);
   io::Task<> read_and_fill(engine::Lookup& lookup, cache::EntryPtr hit);
   io::Task<> verify(engine::Lookup& lookup, cache::EntryPtr hit);

@@ -12,6 +12,7 @@ Relay::Relay(const Ends& ends)
       client_(ends.client),
       server_(ends.server),
       passed_(ends.passed),
+      own_(ends.own),
       forwarding_(session_, services_.engine),
       reply_{wire::ReplyTracker(session_.request().payload, server_.capabilities)},
       claim_(services_.engine.replies) {}
@@ -23,9 +24,10 @@ io::Task<Relay::Held> Relay::hold(std::size_t limit) {
   co_return Held{wire::parse_result(server_.held(reply_), server_.capabilities, session_.request().binary())};
 }
 
-void Relay::set_aside() {
-  set_aside_ = server_.held(reply_);
+const std::string& Relay::set_aside() {
+  set_aside_ += server_.held(reply_);
   server_.drop(reply_);
+  return set_aside_;
 }
 
 io::Task<wire::Outcome> Relay::finish() {
@@ -40,9 +42,10 @@ io::Task<wire::Outcome> Relay::finish() {
 io::Task<> Relay::obey(Next next) {
   changes::ChangeLog& log = *services_.log;
   while (next != Next::proceed) {
-    if (next == Next::run_owed) {
-      const backend::OwnReply reply = co_await server_.ask(forwarding_.owed(), 0);
-      next = forwarding_.on_owed(reply.outcome, cache::Clock::now());
+    if (next == Next::level) {
+      co_await own_.level(session::Need::request);
+      if (const auto failure = session_.take_failure()) co_return refuse(*failure);
+      next = forwarding_.on_level(cache::Clock::now());
     } else if (next == Next::pause) {
       log.want_newer_stamp();
       co_await io::sleep(engine::stamp_pause);
@@ -61,6 +64,7 @@ io::Task<> Relay::obey(Next next) {
 io::Task<> Relay::advance(std::optional<std::size_t> limit) {
   Next next = stage_ == Stage::unsent ? forwarding_.start(cache::Clock::now()) : Next::proceed;
   if (next != Next::proceed) co_await obey(next);
+  if (stage_ == Stage::ended) co_return;
   std::exception_ptr lost;
   try {
     co_await exchange(limit);
@@ -72,6 +76,10 @@ io::Task<> Relay::advance(std::optional<std::size_t> limit) {
 
   stage_ = Stage::ended;
   if (reply_.tracker.outcome().error == 0) pass_on_kill();
+  if (!session_.request().runs()) {
+    set_aside();
+    wire::set_prepared_id(set_aside_, session_.client().prepared.next_id());
+  }
   next = forwarding_.on_reply(reply_.tracker.outcome(), cache::Clock::now());
   if (next != Next::proceed) co_await obey(next);
 }
@@ -85,6 +93,8 @@ io::Task<> Relay::exchange(std::optional<std::size_t> limit) {
     if (is_long) co_await pass_from_client(wire::full_frame, 1);
     co_await server_.receive(reply_, 0);
   }
+  // The reply to a prepare is given the proxy's id, so it is held whole. It has at most 65,535 definitions.
+  if (!session_.request().runs()) co_await server_.receive(reply_, SIZE_MAX);
   while (limit && !tracker.done()) {
     if (tracker.wants_file() || reply_.held > *limit || !claim_.cover(reply_.held)) co_return;
     co_await server_.receive(reply_, reply_.held);
@@ -124,6 +134,15 @@ io::Task<> Relay::abandon(std::exception_ptr cause) {
   // As it leaves, the server may have sent rows or an error.
   co_await client_.stream.write(server_.stream.input());
   std::rethrow_exception(cause);
+}
+
+void Relay::refuse(const wire::Error& error) {
+  if (session_.request().payload.size() == wire::full_frame)
+    throw Disconnect(Disconnect::Cause::fault,
+                     "the server would not prepare the statement of a long command");
+  wire::put_frame(set_aside_, 1, wire::encode_error(error, client_.capabilities));
+  reply_.tracker.feed(set_aside_);
+  stage_ = Stage::ended;
 }
 
 // The server has allowed it.

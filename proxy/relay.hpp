@@ -1,9 +1,9 @@
 // Sends a client's command to the server and the reply back, as an engine::Forwarding directs.
 #pragma once
 
-#include "backend/server_connection.hpp"
 #include "engine/forwarding.hpp"
 #include "proxy/client_connection.hpp"
+#include "proxy/own_queries.hpp"
 #include "proxy/passed_statements.hpp"
 
 namespace rowstash::proxy {
@@ -18,6 +18,7 @@ class Relay {
     ClientConnection& client;
     backend::ServerConnection& server;
     PassedStatements& passed;
+    OwnQueries& own;
   };
   explicit Relay(const Ends& ends);
 
@@ -28,7 +29,7 @@ class Relay {
   /// Sends the command, and holds up to `limit` bytes of its reply back from the client.
   io::Task<Held> hold(std::size_t limit);
   /// Frees the server connection for other commands, once the whole reply is held.
-  void set_aside();
+  const std::string& set_aside();
   /// Does all that is left to do.
   io::Task<wire::Outcome> finish();
 
@@ -42,6 +43,7 @@ class Relay {
   io::Task<> pass_part();
   io::Task<> pass_from_client(std::size_t last_is_under, std::uint8_t sequence);
   io::Task<> abandon(std::exception_ptr cause);
+  void refuse(const wire::Error& error);
   void pass_on_kill();
 
   Services& services_;
@@ -49,6 +51,7 @@ class Relay {
   ClientConnection& client_;
   backend::ServerConnection& server_;
   PassedStatements& passed_;
+  OwnQueries& own_;
   engine::Forwarding forwarding_;
   backend::IncomingReply reply_;
   engine::ReplyBudget::Claim claim_;

@@ -41,6 +41,7 @@ Services::Services(std::function<policy::Config()> load)
     store = std::make_unique<store::Store>(*redis, config.cache.hash);
   }
   log = changes::open_change_log(config, ledger, catalog, redis.get());
+  engine.log_is_the_servers = log->kind() == changes::ChangeLog::Kind::binary_log;
   spdlog::info("{}", log->describe());
   shortcuts = make_shortcuts(*this);
 }

@@ -12,12 +12,12 @@ shortcut::Statement describe_statement(const session::Session& session, const se
 /// For one statement.
 class ShortcutOffer final : private shortcut::Channel {
  public:
-  ShortcutOffer(engine::ThreadState& thread, const Relay::Ends& ends, OwnQueries& own, LookupRunner& lookups,
-                Reads& reads, const policy::Policy& policy)
+  ShortcutOffer(engine::ThreadState& thread, const Relay::Ends& ends, LookupRunner& lookups, Reads& reads,
+                const policy::Policy& policy)
       : thread_(thread),
         ends_(ends),
         session_(ends.session),
-        own_(own),
+        own_(ends.own),
         lookups_(lookups),
         reads_(reads),
         policy_(policy) {}

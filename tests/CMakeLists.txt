@@ -23,5 +23,6 @@ foreach(kind unit integration)
 endforeach()
 
 target_link_libraries(integration_redis PRIVATE rowstash_store)
+target_link_libraries(integration_proxy PRIVATE rowstash_session)
 target_link_libraries(unit_sql PRIVATE rowstash_cache)
 target_link_libraries(integration_sql PRIVATE rowstash_cache rowstash_mysql)

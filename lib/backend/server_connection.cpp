@@ -25,9 +25,13 @@ io::Task<> ServerConnection::receive(IncomingReply& reply, std::size_t hold) {
 }
 
 io::Task<OwnReply> ServerConnection::ask(std::string payload, std::size_t limit) {
-  IncomingReply reply{wire::ReplyTracker(payload, capabilities)};
   queue(payload);
   co_await flush();
+  co_return co_await reply_to(payload, limit);
+}
+
+io::Task<OwnReply> ServerConnection::reply_to(std::string_view payload, std::size_t limit) {
+  IncomingReply reply{wire::ReplyTracker(payload, capabilities)};
   co_await receive(reply, limit);
   OwnReply own;
   if (reply.tracker.done() && reply.held <= limit) {

@@ -3,8 +3,8 @@
 
 #include "backend/disconnect.hpp"
 #include "io/stream.hpp"
+#include "wire/own_reply.hpp"
 #include "wire/reply_codec.hpp"
-#include "wire/reply_tracker.hpp"
 
 namespace rowstash::backend {
 
@@ -14,12 +14,7 @@ struct IncomingReply {
   std::size_t held = 0;  ///< Bytes of it at the start of the connection's input, not yet passed on.
 };
 
-/// The reply to a command of the proxy's own.
-struct OwnReply {
-  wire::Outcome outcome;
-  std::optional<wire::ResultSet> result;  ///< If the reply was one result, within the limit.
-  std::optional<wire::Error> error;       ///< If that is all the reply was.
-};
+using wire::OwnReply;
 
 /// Its coroutines throw Disconnect when they cannot go on.
 class ServerConnection {
@@ -40,6 +35,8 @@ class ServerConnection {
   void drop(IncomingReply& reply) { stream.consume(std::exchange(reply.held, 0)); }
   /// Runs a command of which the client sees nothing.
   io::Task<OwnReply> ask(std::string payload, std::size_t limit = own_reply_limit);
+  /// The same for one that has been sent, and that outlives the call.
+  io::Task<OwnReply> reply_to(std::string_view payload, std::size_t limit = own_reply_limit);
 
   /// Whether the server has closed or spoken unasked, which ends the connection.
   bool has_left() const { return !stream.is_open() || !stream.input().empty(); }

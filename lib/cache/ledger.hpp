@@ -33,8 +33,10 @@ class Ledger {
     const auto unchanged = [&](Tag tag) {
       return definitions_[tag % definition_slots].load() <= stamp.position;
     };
-    return last_definition_.load() <= stamp.position || std::all_of(tags.begin(), tags.end(), unchanged);
+    return follows_definitions(stamp) || std::all_of(tags.begin(), tags.end(), unchanged);
   }
+  /// Whether that holds for all such tags.
+  bool follows_definitions(Stamp stamp) const { return last_definition_.load() <= stamp.position; }
   /// The server whose log this life is of.
   ServerId server() const { return server_.load(); }
   /// The memory that fresh() reads for a tag, so that it can be fetched ahead.

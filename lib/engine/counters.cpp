@@ -9,6 +9,7 @@ void Latency::add(const Latency& more) {
 
 void Counters::add(const Counters& more) {
   for (std::size_t i = 0; i < hits.size(); ++i) hits[i] += more.hits[i];
+  for (std::size_t i = 0; i < answered.size(); ++i) answered[i] += more.answered[i];
   for (const auto& [code, count] : more.misses) misses[code] += count;
   for (const auto field :
        {&Counters::other_commands, &Counters::fills, &Counters::probes, &Counters::verified,

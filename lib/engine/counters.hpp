@@ -8,6 +8,8 @@
 #include <map>
 #include <string_view>
 
+#include "session/deferrable.hpp"
+
 namespace rowstash::engine {
 
 /// From a command's arrival until its reply is sent. Bucket N ends at 4^N microseconds; the last has no end.
@@ -36,7 +38,8 @@ struct Counters {
   std::array<std::uint64_t, 4> hits{};  ///< By Tier.
   /// Reads that went to the server, by the code of a session::Reason or of an sql::Refusal.
   std::map<std::string_view, std::uint64_t> misses;
-  std::uint64_t other_commands = 0;  ///< Relayed, and not reads.
+  std::array<std::uint64_t, session::local_names.size()> answered{};  ///< By session::Local.
+  std::uint64_t other_commands = 0;                                   ///< Relayed, and not reads.
   std::uint64_t fills = 0;
   std::uint64_t probes = 0;
   std::uint64_t harmless_looks = 0, stale_looks = 0;  ///< Second looks, by what they found.

@@ -5,38 +5,22 @@ namespace rowstash::engine {
 Forwarding::Forwarding(session::Session& session, SharedState& shared)
     : session_(session), shared_(shared), shape_(session.request().shape) {}
 
-Forwarding::Next Forwarding::start(cache::Time now) {
-  owed_ = session_.take_owed();
-  return pay(now);
-}
-
-Forwarding::Next Forwarding::pay(cache::Time now) {
-  if (paid_ == owed_.size()) return await_stamp(now);
-  owed_sent_ = {shared_.ledger.stamp(), now};
-  return Next::run_owed;
-}
-
-Forwarding::Next Forwarding::on_owed(const wire::Outcome& outcome, cache::Time now) {
-  session_.after_own_command(outcome, owed_sent_);
-  ++paid_;
-  return pay(now);
-}
-
-// Just after DDL a stamp is stale for everything, and would leave a whole transaction without hits.
+// Just after DDL a stamp is stale for what that names, and would leave a whole transaction without hits on
+// it.
 Forwarding::Next Forwarding::await_stamp(cache::Time now) {
   // The binary log gives rows of a table that the catalog does not yet know 50 ms to become visible.
   constexpr std::chrono::milliseconds patience(150), rest(5000);
   if (!stamp_deadline_) {
-    if (!session_.may_open_snapshot() || now < shared_.snapshots_wait_from.load()) return send(now);
+    if (!session_.may_open_snapshot() || now < shared_.snapshots_wait_from.load()) return Next::level;
     stamp_deadline_ = now + patience;
   }
   const StampTry taken = try_stamp(shared_.ledger, {}, now, *stamp_deadline_);
   if (taken.pauses) return Next::pause;
   if (taken.is_stale) shared_.snapshots_wait_from = now + rest;
-  return send(now);
+  return Next::level;
 }
 
-Forwarding::Next Forwarding::send(cache::Time now) {
+Forwarding::Next Forwarding::on_level(cache::Time now) {
   runs_ddl_ = session_.request().runs() && shape_->analysis.writes.reroutes();
   if (runs_ddl_) ++shared_.ddl_under_way;
   return session_.before_send({shared_.ledger.stamp(), now}, distrusts_catalog()) ? Next::expect
@@ -53,6 +37,7 @@ Forwarding::Next Forwarding::on_part(std::uint32_t results) {
 
 Forwarding::Next Forwarding::on_reply(const wire::Outcome& outcome, cache::Time now) {
   phase_ = Phase::ending;
+  if (session_.request().has_reply() && !session_.may_be_elsewhere()) shared_.note_server_answered(now);
   decided_ = session_.after_reply(outcome, now, distrusts_catalog());
   if (ticket_) return Next::commit;
   return decided_ ? Next::expect : on_committed();

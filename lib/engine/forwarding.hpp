@@ -12,11 +12,11 @@ class Forwarding {
  public:
   using Ticket = std::uint64_t;
   enum class Next : std::uint8_t {
-    run_owed,  ///< Run owed() and throw its reply away. Then call on_owed().
-    pause,     ///< Ask the change log for a newer stamp, and sleep for stamp_pause. Then call on_paused().
-    expect,    ///< Tell the change log to expect writes(). Then call on_expected().
-    commit,    ///< Have it commit writes() under ticket(). Then call on_committed().
-    proceed,   ///< Send the command, or pass on what has come of its reply.
+    level,    ///< Pay what the client owes the server. Then call on_level().
+    pause,    ///< Ask the change log for a newer stamp, and sleep for stamp_pause. Then call on_paused().
+    expect,   ///< Tell the change log to expect writes(). Then call on_expected().
+    commit,   ///< Have it commit writes() under ticket(). Then call on_committed().
+    proceed,  ///< Send the command, or pass on what has come of its reply.
   };
 
   /// For the understood request. Both outlive it.
@@ -24,19 +24,18 @@ class Forwarding {
   Forwarding(const Forwarding&) = delete;
   ~Forwarding() { end_ddl(); }
 
-  Next start(cache::Time now);
+  Next start(cache::Time now) { return await_stamp(now); }
   /// Before a part of the reply is passed on, of which so many results have ended.
   Next on_part(std::uint32_t results);
   Next on_reply(const wire::Outcome& outcome, cache::Time now);
   /// A statement whose end is not known counts as committed.
   Next on_lost();
 
-  Next on_owed(const wire::Outcome& outcome, cache::Time now);
+  Next on_level(cache::Time now);
   Next on_paused(cache::Time now) { return await_stamp(now); }
   Next on_expected(Ticket ticket);
   Next on_committed();
 
-  const std::string& owed() const { return owed_[paid_]; }
   const sql::Writes& writes();
   Ticket ticket() const { return *ticket_; }
   /// Whether sql_log_bin may have been off for writes().
@@ -47,9 +46,7 @@ class Forwarding {
  private:
   enum class Phase : std::uint8_t { sending, between_results, ending };
 
-  Next pay(cache::Time now);
   Next await_stamp(cache::Time now);
-  Next send(cache::Time now);
   bool distrusts_catalog() const;
   void end_ddl();
 
@@ -57,9 +54,6 @@ class Forwarding {
   SharedState& shared_;
   const session::ShapePtr shape_;
   Phase phase_ = Phase::sending;
-  std::vector<std::string> owed_;
-  std::size_t paid_ = 0;
-  cache::Moment owed_sent_;
   std::optional<cache::Time> stamp_deadline_;
   std::optional<Ticket> ticket_, next_ticket_;
   std::uint32_t results_committed_ = 0;

@@ -15,7 +15,8 @@ Lookup::Lookup(const session::Session& session, ThreadState& thread, const Read&
       demand_(demand_of(session.request(), access_, *read.shape, read.policy, read.key, read.tags)),
       key_less_bound_(key_less_bound(session, read)),
       hash_(cache::hash_key(read.key)),
-      renewals_(thread.renewals) {}
+      renewals_(thread.renewals),
+      surprises_(session.surprises()) {}
 
 Verdict Lookup::verdict_on(const cache::Entry& entry, cache::Time now) {
   cache::Demand demand = demand_;
@@ -65,7 +66,8 @@ Lookup::Next Lookup::start(cache::Time now) {
   const bool due = !found || cache::near_expiry(*entry_, read_.policy.ttl, now);
   if (!found && !is_worth_filling(now))
     return miss(access_.no_hit != nullptr ? *access_.no_hit : reason::not_reused, Next::read);
-  if (access_.no_hit != nullptr) return miss(*access_.no_hit, due ? Next::read_and_fill : Next::read);
+  if (access_.no_hit != nullptr && !access_.may_pin)
+    return miss(*access_.no_hit, due ? Next::read_and_fill : Next::read);
   if (!due || (found && !access_.may_wait)) return conclude(now);
   if (!access_.may_wait) {
     const bool shared = take_if_fresh(shared_.shared_reads.peek(hash_), Tier::shared, now);
@@ -124,6 +126,7 @@ Lookup::Next Lookup::on_probe(std::optional<wire::ResultSet> answer, Wake wake, 
   ++thread_.counters.probes;
   if (wake != Wake::done_waiting)
     return miss(reason::changed, wake == Wake::killed ? Next::interrupt : Next::read);
+  if (surprises_ != session_.surprises()) return miss(reason::no_settings, Next::read);
   const auto entry = std::make_shared<cache::Entry>(*stale_);
   cache::Probed& probed = entry->probes.emplace_back(cache::Probed{std::exchange(probe_, {}), nullptr, now});
   if (answer && answer->warnings == 0)
@@ -140,6 +143,23 @@ Lookup::Next Lookup::conclude(cache::Time now) {
   if (led_ && cache::near_expiry(*entry_, read_.policy.ttl, now))
     return miss(reason::refreshed, Next::read_and_fill);
   led_.reset();
+  if (access_.no_hit == nullptr) return sentence(now, true);
+  return is_worth_pinning() ? Next::pin_snapshot : miss(*access_.no_hit, Next::read);
+}
+
+// Beginning a transaction costs less than any read. Once the server has it, a row must be read to pin it,
+// which a quick read that gives rows does as well.
+bool Lookup::is_worth_pinning() const {
+  constexpr std::chrono::microseconds quick_read(300);
+  const bool read_pins = read_.shape->analysis.row_proves_snapshot && entry_->result.row_count != 0;
+  return !session_.client().transaction.is_on_server() || !read_pins || entry_->cost > quick_read;
+}
+
+Lookup::Next Lookup::on_pinned(cache::Time now) {
+  access_ = session_.access(*read_.shape, read_.policy);
+  if (access_.no_hit != nullptr) return miss(*access_.no_hit, Next::read);
+  if (surprises_ != session_.surprises()) return miss(reason::no_settings, Next::read);
+  demand_ = demand_of(session_.request(), access_, *read_.shape, read_.policy, read_.key, read_.tags);
   return sentence(now, true);
 }
 

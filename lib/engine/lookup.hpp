@@ -15,6 +15,7 @@ class Lookup {
     read_redis,         ///< Then call on_redis().
     sync_log,           ///< Then call on_synced().
     probe,              ///< Run probe() on the connection. Then call on_probe().
+    pin_snapshot,       ///< Have the server take the transaction's snapshot. Then call on_pinned().
     serve,              ///< entry() is the answer.
     read_and_fill,      ///< Call take_stamp() until it does not pause, read, and call fill() or give_up().
     read,               ///< The server answers, and nothing is kept.
@@ -30,6 +31,7 @@ class Lookup {
   Next consider(cache::EntryPtr entry, cache::Time now);
   Next on_woken(Wake wake, cache::Time now);
   Next on_redis(std::shared_ptr<cache::Entry> entry, cache::Time now);
+  Next on_pinned(cache::Time now);
   Next on_synced(bool synced, cache::Time now);
   /// `answer` is nothing after an error, or if it was too large.
   Next on_probe(std::optional<wire::ResultSet> answer, Wake wake, cache::Time now);
@@ -76,6 +78,7 @@ class Lookup {
   bool take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now);
   bool is_worth_filling(cache::Time now);
   bool is_worth_probing();
+  bool is_worth_pinning() const;
   bool may_keep(const cache::Entry& entry, cache::Time now);
   void keep_for_later_bounds(const cache::Entry& entry);
   Next conclude(cache::Time now);
@@ -86,12 +89,13 @@ class Lookup {
   ThreadState& thread_;
   SharedState& shared_;
   const Read& read_;
-  const session::CacheAccess access_;
+  session::CacheAccess access_;
   cache::Review review_;
-  const cache::Demand demand_;
+  cache::Demand demand_;
   const std::string key_less_bound_;
   const cache::KeyHash hash_;
   const std::uint64_t renewals_;
+  const std::uint32_t surprises_;
   cache::EntryPtr entry_;  ///< The fresh one that is in hand.
   cache::EntryPtr stale_;  ///< The one that a fill would replace.
   std::string probe_;      ///< Unless it is empty, its answer may show that `stale_` is fresh.

@@ -76,7 +76,7 @@ Lookup::Filled Lookup::fill(wire::ResultSet result, std::span<std::optional<wire
 
 // A read that raced only harmless writes is as good as any.
 bool Lookup::may_keep(const cache::Entry& entry, cache::Time now) {
-  if (now >= entry.expires) return false;
+  if (now >= entry.expires || surprises_ != session_.surprises()) return false;
   if (shared_.ledger.fresh(entry.stamp, entry.tags)) return true;
   const cache::Verdict verdict = verdict_on(entry, now);
   return cache::is_fresh(verdict) || verdict == cache::Verdict::unproven;

@@ -18,7 +18,8 @@ struct StampTry {
 inline StampTry try_stamp(const cache::Ledger& ledger, std::span<const cache::Tag> tags, cache::Time now,
                           cache::Time deadline) {
   const cache::Stamp stamp = ledger.stamp();
-  const bool is_stale = !ledger.fresh(stamp, tags) && ledger.current(now);
+  const bool is_stale =
+      !(ledger.fresh(stamp, tags) && ledger.follows_definitions(stamp)) && ledger.current(now);
   return {{stamp, now}, is_stale, is_stale && now + stamp_pause < deadline};
 }
 

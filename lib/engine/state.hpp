@@ -5,6 +5,7 @@
 #include <random>
 
 #include "engine/counters.hpp"
+#include "engine/lessons.hpp"
 #include "engine/reply_budget.hpp"
 #include "engine/shared_reads.hpp"
 #include "session/shapes.hpp"
@@ -25,6 +26,21 @@ struct SharedState {
   alignas(64) std::atomic<int> ddl_under_way = 0;
   /// If DDL keeps coming, so that transactions wait in vain for a good stamp, none waits until this time.
   std::atomic<cache::Time> snapshots_wait_from{};
+  Lessons lessons;
+  /// A connection has led to another server, so none takes its settings from another's login until this time.
+  std::atomic<cache::Time> starts_differ_until{};
+  bool log_is_the_servers =
+      false;  ///< Then a current ledger shows that the server is up. Set before any client.
+  std::atomic<cache::Time> server_answered{};
+
+  void note_server_answered(cache::Time now) {
+    // Most replies only read it, which keeps its cache line shared.
+    if (now > server_answered.load(std::memory_order_relaxed) + std::chrono::milliseconds(10))
+      server_answered = now;
+  }
+  bool knows_server_is_up(cache::Time now, cache::Clock::duration within) const {
+    return now < server_answered.load() + within || (log_is_the_servers && ledger.current(now));
+  }
 };
 
 /// What a hit in memory needs to know of its statement, so that it need not read it.

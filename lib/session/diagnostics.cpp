@@ -15,6 +15,9 @@ using Tokens = std::span<const sql::Token>;
 /// Up to this many, counting rows on the server is about as quick as any statement.
 constexpr std::uint64_t few_rows = 10'000;
 
+/// It has a table, so it clears the warnings. On MySQL it leaves FOUND_ROWS() alone.
+constexpr std::string_view clears_warnings = "SET @@sql_notes = (SELECT @@sql_notes FROM (SELECT 1) t)";
+
 bool word_is(Tokens tokens, std::size_t at, std::string_view word) {
   return at < tokens.size() && tokens[at].kind != sql::Token::Kind::string &&
          sql::same_word(tokens[at].text, word);
@@ -27,6 +30,24 @@ Tokens less_semicolons(Tokens tokens) {
 
 bool calls_found_rows(Tokens tokens, std::size_t at) {
   return word_is(tokens, at, "found_rows") && word_is(tokens, at + 1, "(") && word_is(tokens, at + 2, ")");
+}
+
+struct Asked {
+  bool row_count = false, warnings = false;
+};
+
+/// Stored code and unseen SQL may ask for either.
+Asked asked_by(const Request& request) {
+  if (!request.shape->analysis.has(sql::asks_diagnostics)) return {};
+  Asked named;
+  for (const sql::Token& token : request.scan.tokens) {
+    const std::string word = sql::lower(token.text);
+    named.row_count = named.row_count || word == "row_count";
+    named.warnings = named.warnings || sql::among(word, "warnings errors diagnostics") ||
+                     word.ends_with("warning_count") || word.ends_with("error_count");
+  }
+  const bool is_plain = request.shape->analysis.objects.empty() && !request.shape->runs_other_sql;
+  return is_plain && (named.row_count || named.warnings) ? named : Asked{true, true};
 }
 
 /// A FROM clause that gives at least so many rows.
@@ -93,21 +114,37 @@ std::string binary_warning(std::string_view row, std::span<const wire::Column> c
 
 void OwedDiagnostics::on_hit(const sql::Analysis& read, const wire::ResultSet& result,
                              const cache::Diagnostics& diagnostics) {
-  found_rows_ = result.row_count + diagnostics.rows_not_sent;
-  row_count_ = -1;
-  if (flavor_ == sql::Flavor::mariadb && result.warnings == 0 && read.named.empty()) return;
+  on_rows(result.row_count + diagnostics.rows_not_sent, !read.named.empty());
+  if (result.warnings == 0) return;
   warning_count_ = result.warnings;
   warnings_ = diagnostics.warnings;
 }
 
 void OwedDiagnostics::on_accepted(std::uint64_t affected_rows) {
   row_count_ = static_cast<std::int64_t>(affected_rows);
+  clear_warnings(true);
+}
+
+void OwedDiagnostics::on_ok(bool is_statement) {
+  row_count_ = 0;
+  if (is_statement) clear_warnings(false);
+}
+
+void OwedDiagnostics::on_rows(std::uint64_t count, bool uses_table) {
+  found_rows_ = count;
+  row_count_ = -1;
+  clear_warnings(uses_table);
+}
+
+void OwedDiagnostics::clear_warnings(bool uses_table) {
+  if (flavor_ == sql::Flavor::mariadb && !uses_table) return;
   warning_count_ = 0;
   warnings_.reset();
 }
 
 void OwedDiagnostics::on_probe(std::uint64_t found_rows) {
   if (!found_rows_) found_rows_ = found_rows;
+  if (!warning_count_) clear_warnings(false);
 }
 
 std::optional<wire::ResultSet> OwedDiagnostics::show_warnings(const Request& request) {
@@ -136,6 +173,9 @@ bool OwedDiagnostics::keeps_warnings(const Request& request) const {
   const sql::Analysis& analysis = request.shape->analysis;
   if (word_is(tokens, 0, "show") || word_is(tokens, 0, "get")) return analysis.has(sql::asks_diagnostics);
   if (flavor_ != sql::Flavor::mariadb || !analysis.named.empty() || !analysis.writes.empty()) return false;
+  constexpr std::string_view tableless =
+      "select do set use begin start commit rollback savepoint release unlock";
+  if (tokens.empty() || !sql::among(tokens[0].text, tableless)) return false;
   for (std::size_t at = 0; at < tokens.size(); ++at)
     if (word_is(tokens, at, "from") && !word_is(tokens, at + 1, "dual")) return false;
   return true;
@@ -156,30 +196,39 @@ bool OwedDiagnostics::writes_found_rows_in(const Request& request) const {
   return calls && !analysis.writes.everything;
 }
 
-std::string OwedDiagnostics::settle(const Request& request, bool server_has_warnings) {
+std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool server_has_warnings) {
   const sql::Analysis& analysis = request.shape->analysis;
-  const bool asks = analysis.has(sql::asks_diagnostics);
+  if (restored_) return {};
+  if (!request.runs()) return {};
+  const Asked asks = asked_by(request);
   const bool warnings_differ = warning_count_ && (*warning_count_ != 0 || server_has_warnings);
-  if (asks && warnings_ && word_is(request.scan.tokens, 0, "get")) {
-    if (std::string signal = signal_of(*warnings_); !signal.empty()) return signal;
-  }
-  if (asks && row_count_ > -1) return *row_count_ == 0 ? "DO 0" : "SELECT 1 INTO @rowstash";
-
+  const bool repeats_count = flavor_ == sql::Flavor::mysql && !request.is_statement() && request.has_reply();
   const bool writes_in = writes_found_rows_in(request);
   // Unseen SQL is as likely to ask for ROW_COUNT(), which the read would replace.
   const bool for_found_rows = found_rows_ && analysis.has(sql::asks_found_rows) && !writes_in &&
                               (row_count_ || !analysis.has(sql::opaque));
-  const bool for_the_rest = asks && (warnings_differ || row_count_);
+  const bool for_the_rest =
+      ((asks.warnings || repeats_count) && warnings_differ) || (asks.row_count && row_count_ == -1);
   // MariaDB may keep the server's own warnings through this statement, where the client's are gone.
   const bool for_old_warnings = warning_count_ && server_has_warnings && flavor_ == sql::Flavor::mariadb &&
                                 analysis.named.empty() && !keeps_warnings(request);
-  if (!for_found_rows && !for_the_rest && !for_old_warnings) return {};
-
-  const bool counts = found_rows_ && !writes_in && (for_found_rows || *found_rows_ <= few_rows);
-  std::string sql = read_that_leaves(counts ? *found_rows_ : 0, asks ? warning_count_.value_or(0) : 0);
-  if (counts) found_rows_.reset();
-  row_count_.reset();
-  return sql;
+  std::vector<std::string> statements;
+  if (for_found_rows || for_the_rest || for_old_warnings) {
+    const bool counts = found_rows_ && !writes_in && (for_found_rows || *found_rows_ <= few_rows);
+    const std::uint16_t warnings = asks.warnings || repeats_count ? warning_count_.value_or(0) : 0;
+    // Warnings outlast only statements that read no table, whose FOUND_ROWS() is mostly 1.
+    statements.push_back(found_rows_ || warnings != 0 ? read_that_leaves(counts ? *found_rows_ : 1, warnings)
+                                                      : std::string(clears_warnings));
+    if (counts) found_rows_.reset();
+  }
+  if (asks.warnings && warnings_ && word_is(request.scan.tokens, 0, "get")) {
+    if (std::string signal = signal_of(*warnings_); !signal.empty()) statements.push_back(std::move(signal));
+  }
+  if (asks.row_count && row_count_ > -1)
+    statements.emplace_back(*row_count_ == 0 ? "" : "SELECT 1 INTO @rowstash");
+  if (!statements.empty()) row_count_.reset();
+  restored_ = true;
+  return statements;
 }
 
 std::optional<std::string> OwedDiagnostics::with_found_rows(const Request& request) const {
@@ -219,11 +268,25 @@ std::optional<std::string> OwedDiagnostics::with_found_rows(const Request& reque
   return text;
 }
 
+// Neither manual defines it after other statements than SELECT, so this is what the servers were seen to do.
+bool OwedDiagnostics::sets_found_rows(const Request& request, const Shape& shape,
+                                      const wire::Outcome& outcome) const {
+  if (!request.is_statement()) return false;
+  const Tokens tokens = request.scan.tokens;
+  if (word_is(tokens, 0, "show")) return !word_is(tokens, 1, "create") && !word_is(tokens, 1, "grants");
+  if (shape.analysis.kind == sql::Kind::change && shape.analysis.named.size() > 1) return true;
+  if (flavor_ == sql::Flavor::mysql && (word_is(tokens, 0, "update") || word_is(tokens, 0, "do")))
+    return true;
+  if (flavor_ == sql::Flavor::mysql && word_is(tokens, 0, "set")) return false;
+  return shape.sets_found_rows || outcome.rows != 0;
+}
+
 void OwedDiagnostics::after(const Request& request, const Shape& shape, const wire::Outcome& outcome,
                             bool& server_has_warnings) {
+  restored_ = false;
   if (request.runs()) row_count_.reset();
   const bool lists_warnings = shape.analysis.has(sql::asks_diagnostics) && !shape.sets_found_rows;
-  if (outcome.error == 0 && (shape.sets_found_rows || (outcome.rows != 0 && !lists_warnings)))
+  if (found_rows_ && outcome.error == 0 && !lists_warnings && sets_found_rows(request, shape, outcome))
     found_rows_.reset();
 
   const bool raises = outcome.error != 0 || (outcome.warnings != 0 && !lists_warnings);

@@ -17,16 +17,25 @@ class OwedDiagnostics {
               const cache::Diagnostics& diagnostics);
   /// A write of at most one row was answered by the proxy.
   void on_accepted(std::uint64_t affected_rows);
+  /// The proxy has answered a command with an OK, a result without warnings, or a prepared statement.
+  void on_ok(bool is_statement);
+  void on_rows(std::uint64_t count, bool uses_table);
+  void on_prepared(const sql::Analysis& statement) { clear_warnings(!statement.named.empty()); }
   /// The probe has replaced FOUND_ROWS(), which was this.
   void on_probe(std::uint64_t found_rows);
 
+  /// Whether an OK to a ping or a change of schema would count no warning. MySQL's repeats the last count.
+  bool are_quiet(bool server_has_warnings) const {
+    return flavor_ == sql::Flavor::mariadb || warning_count_.value_or(server_has_warnings ? 1 : 0) == 0;
+  }
   /// Nothing if the server has it.
   std::optional<std::uint64_t> found_rows() const { return found_rows_; }
   /// The reply to the request, if that is SHOW WARNINGS and the server lacks them.
   std::optional<wire::ResultSet> show_warnings(const Request& request);
 
-  /// A statement that puts back what the request may ask for, or nothing. It reads no table.
-  std::string settle(const Request& request, bool server_has_warnings);
+  /// The statements that put back what the request may ask for. They read no table, and an empty one is a
+  /// ping.
+  std::vector<std::string> settle(const Request& request, bool server_has_warnings);
   /// The request's text with the value of FOUND_ROWS() written in, where settle() has left that owed.
   std::optional<std::string> with_found_rows(const Request& request) const;
   /// Also notes whether the server has warnings now.
@@ -34,10 +43,13 @@ class OwedDiagnostics {
              bool& server_has_warnings);
 
  private:
+  void clear_warnings(bool uses_table);
+  bool sets_found_rows(const Request& request, const Shape& shape, const wire::Outcome& outcome) const;
   bool keeps_warnings(const Request& request) const;
   bool writes_found_rows_in(const Request& request) const;
 
   sql::Flavor flavor_;
+  bool restored_ = false;  ///< For the request that is about to be sent.
   std::optional<std::uint64_t> found_rows_;
   std::optional<std::int64_t> row_count_;
   std::optional<std::uint16_t> warning_count_;

@@ -1,10 +1,10 @@
-// Whether a connection may hold LOCK TABLES or GET_LOCK. Apps take those to order themselves after other
-// writers, so their reads go to the server.
+// Whether a connection may hold LOCK TABLES or GET_LOCK, which apps take to order themselves after other
+// writers.
 #pragma once
 
 #include <set>
 
-#include "sql/analysis.hpp"
+#include "session/request.hpp"
 
 namespace rowstash::session {
 
@@ -12,11 +12,16 @@ class Locks {
  public:
   static constexpr std::size_t max_names = 64;
 
-  bool any() const { return tables_ || unnamed_ || !named_.empty(); }
+  bool any() const { return tables_ || named(); }
   bool tables() const { return tables_; }
-  void after(const sql::Analysis& statement, const sql::Scan& scan, bool succeeded);
+  bool named() const { return unnamed_ || !named_.empty(); }
+  /// `statement` is what the request ran.
+  void after(const sql::Analysis& statement, const Request& request, bool succeeded);
 
  private:
+  void note_taken(const sql::Analysis& statement, const Request& request);
+  void note_released(const sql::Analysis& statement, const Request& request);
+
   bool tables_ = false;
   bool unnamed_ = false;  ///< It may hold one whose name is not known.
   std::multiset<std::string> named_;

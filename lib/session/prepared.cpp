@@ -25,9 +25,15 @@ void note_types(std::string& history, std::span<const wire::Parameter> parameter
 
 }  // namespace
 
-void PreparedStatements::add(Prepared statement) {
-  last_ = statement.id;
-  statements_[last_] = std::move(statement);
+std::uint32_t PreparedStatements::next_id() const {
+  std::uint32_t id = newest_ + 1;
+  while (id == 0 || id == last_id || statements_.contains(id)) ++id;
+  return id;
+}
+
+Prepared& PreparedStatements::add(Prepared statement) {
+  statement.id = last_ = newest_ = next_id();
+  return statements_[last_] = std::move(statement);
 }
 
 Prepared* PreparedStatements::find(std::uint32_t id) {
@@ -37,10 +43,7 @@ Prepared* PreparedStatements::find(std::uint32_t id) {
 
 bool PreparedStatements::bind(Prepared& statement, const wire::Execute& execute,
                               wire::Capabilities capabilities, std::vector<wire::Parameter>& parameters) {
-  if (!execute.types.empty()) {
-    statement.types = execute.types;
-    statement.types_unsent = true;
-  }
+  if (!execute.types.empty()) statement.types = execute.types;
   // A parameter that came as long data has no value here, so the others cannot be found.
   if (statement.has_long_data || !wire::parse_parameters(execute, statement.types, capabilities, parameters))
     return false;
@@ -48,21 +51,6 @@ bool PreparedStatements::bind(Prepared& statement, const wire::Execute& execute,
   if (statement.source && statement.source->dialect.server.flavor == sql::Flavor::mysql)
     note_types(statement.type_history, parameters);
   return true;
-}
-
-std::optional<std::string> PreparedStatements::for_server(std::string_view execute,
-                                                          wire::Capabilities capabilities) {
-  const std::uint32_t id = wire::statement_id_of(execute);
-  const auto found = statements_.find(id == last_id ? last_ : id);
-  if (found == statements_.end()) return std::nullopt;
-  Prepared& statement = found->second;
-  const auto parts = wire::parse_execute(execute, statement.parameter_count, capabilities);
-  if (!parts) return std::nullopt;
-  statement.has_long_data = false;
-  statement.has_cursor = parts->opens_cursor();
-  const bool lacks_types = std::exchange(statement.types_unsent, false) && parts->types.empty();
-  if (!lacks_types && id != last_id) return std::nullopt;
-  return wire::encode_execute(*parts, statement.id, lacks_types ? statement.types : parts->types);
 }
 
 }  // namespace rowstash::session

@@ -1,10 +1,12 @@
-// A connection's prepared statements. The server's max_prepared_stmt_count bounds them.
+// A client's prepared statements, under ids of the proxy's own.
 #pragma once
 
-#include <unordered_map>
+#include <map>
 
+#include "session/setting_steps.hpp"
 #include "session/shapes.hpp"
 #include "wire/commands.hpp"
+#include "wire/packets.hpp"
 
 namespace rowstash::session {
 
@@ -20,40 +22,53 @@ struct Prepared {
   std::size_t parameter_count = 0;
   std::optional<PreparedText> source;  ///< Nothing if it could not be understood.
   std::string settings;                ///< Their digest when it was prepared, if they were known.
+  SettingSteps steps;                  ///< That had led to them.
 
-  std::string types;          ///< As the client last sent them.
-  bool types_unsent = false;  ///< A hit swallowed the execute that carried them.
+  std::string types;  ///< As the client last sent them.
   /// MySQL derives a result's column types from all the parameter types that it has been given.
   std::string type_history;
   bool has_long_data = false;
   bool has_cursor = false;  ///< Only an execute on the server closes it.
+  /// The server refused to prepare it after the client was told that it had. The next execute gets this.
+  std::optional<wire::Error> failure;
 
   /// If so, MySQL may go on comparing a parameter as its old type, so its value says nothing of the rows.
   bool types_changed() const { return type_history.size() > parameter_count; }
+};
+
+/// What a server connection holds of a Prepared.
+struct HeldStatement {
+  std::uint32_t id = 0;
+  std::string types;  ///< As the server last got them.
 };
 
 class PreparedStatements {
  public:
   /// MariaDB's id for the statement that was prepared last.
   static constexpr std::uint32_t last_id = 0xFFFFFFFF;
+  /// Past this many, a prepare goes to the server, whose max_prepared_stmt_count is then the bound.
+  static constexpr std::size_t max_owed = 256;
 
-  void add(Prepared statement);
+  /// The id that add() gives next.
+  std::uint32_t next_id() const;
+  Prepared& add(Prepared statement);
   /// After a prepare that failed, last_id names nothing.
   void forget_last() { last_ = 0; }
   /// Null if the client has no such statement.
   Prepared* find(std::uint32_t id);
+  void close(std::uint32_t id) { statements_.erase(id); }
+  /// Later statements still get new ids.
+  void close_all() { statements_.clear(); }
+  /// By id, which is the order in which they were prepared.
+  const std::map<std::uint32_t, Prepared>& all() const { return statements_; }
 
   /// Notes the types that an execute carries, and decodes its values. False if that cannot be done.
   static bool bind(Prepared& statement, const wire::Execute& execute, wire::Capabilities capabilities,
                    std::vector<wire::Parameter>& parameters);
-  /// The execute as the server must get it, if that differs from what the client sent.
-  std::optional<std::string> for_server(std::string_view execute, wire::Capabilities capabilities);
-
-  void close(const Prepared& statement) { statements_.erase(statement.id); }
 
  private:
-  std::unordered_map<std::uint32_t, Prepared> statements_;
-  std::uint32_t last_ = 0;
+  std::map<std::uint32_t, Prepared> statements_;
+  std::uint32_t last_ = 0, newest_ = 0;
 };
 
 }  // namespace rowstash::session

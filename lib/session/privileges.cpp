@@ -50,6 +50,12 @@ void Privileges::put_circle(std::string& key) const {
   key += circle_;
 }
 
+bool Privileges::are_latest() const {
+  std::string circle;
+  put_circle(circle);
+  return circle.size() == 1;
+}
+
 void Privileges::draw_circle() const {
   using Kind = cache::PrivilegeChanges::Epoch::Kind;
   drawn_at_ = ledger_->privilege_epoch();

@@ -18,8 +18,8 @@ inline constexpr Reason auto_is_null{
     "auto_is_null", "with sql_auto_is_null on, IS NULL depends on the last insert; turn it off"};
 inline constexpr Reason temporary{"temporary_table",
                                   "a temporary table may hide one of its tables; drop or rename that"};
-inline constexpr Reason locked{
-    "holds_lock", "the connection may hold LOCK TABLES or GET_LOCK; release them, or reset the connection"};
+inline constexpr Reason locked{"holds_lock",
+                               "the connection may hold LOCK TABLES; unlock them, or reset the connection"};
 inline constexpr Reason cluster{"cluster",
                                 "the connection waits for its cluster before each read, and that failed"};
 inline constexpr Reason isolation{"isolation",
@@ -30,7 +30,7 @@ inline constexpr Reason transaction{
     "the transaction has written, locked rows or had an error; read before that, or after it ends"};
 inline constexpr Reason no_snapshot{
     "no_snapshot",
-    "under REPEATABLE READ, reads go to the server until one has pinned the snapshot; use autocommit, READ "
+    "under REPEATABLE READ, this read was left to pin the transaction's snapshot; use autocommit, READ "
     "COMMITTED or a rule with transactions = \"relaxed\""};
 inline constexpr Reason prepared{
     "prepared", "it uses a cursor, long data or EXECUTE, or the settings changed after it was prepared"};

@@ -1,4 +1,4 @@
-// The half of Session that follows a command to the server and back.
+// The part of Session that follows a command to the server and back.
 #include "session/session.hpp"
 
 #include <algorithm>
@@ -30,8 +30,9 @@ Session::Session(Start start, Privileges privileges, cache::Time now)
                            .dialect = sql::Dialect::of(start_.server, "", "utf8mb4")},
               .schema_known = if_ascii(start_.schema).has_value(),
               .privileges = std::move(privileges),
+              .transaction = Transaction(start_.status & wire::status::of_connection),
               .diagnostics = OwedDiagnostics(start_.server.flavor)},
-      server_{.transaction = Transaction(start_.status & wire::status::of_connection), .used = now} {}
+      server_{.used = now} {}
 
 void Session::reset(std::optional<std::string> schema, std::uint16_t status, cache::Time now) {
   Start start = start_;
@@ -43,6 +44,14 @@ void Session::reset(std::optional<std::string> schema, std::uint16_t status, cac
   // A reset leaves FOUND_ROWS() alone.
   if (const auto count = client_.diagnostics.found_rows()) fresh.client_.diagnostics.on_probe(*count);
   fresh.client_.barrier = client_.barrier;
+  fresh.client_.probe_by = client_.probe_by;
+  fresh.client_.is_as_it_began = false;
+  fresh.client_.steps = std::move(client_.steps);
+  fresh.client_.steps.reset();
+  fresh.client_.prepared = std::move(client_.prepared);
+  fresh.client_.prepared.close_all();
+  fresh.server_.step = server_.step;
+  fresh.server_.used = server_.used;
   client_ = std::move(fresh.client_);
   server_ = std::move(fresh.server_);
   server_.log_bin_in_doubt = false;
@@ -55,51 +64,51 @@ const Shape& Session::acting() const {
   return request_.runs() ? *request_.shape : shape_without_effect();
 }
 
-std::string Session::own_query(std::string_view sql) const {
-  return wire::encode_query(std::string(probe_mark).append(sql), start_.capabilities);
-}
-
-std::vector<std::string> Session::take_owed() {
-  std::vector<std::string> owed = settle_debts(client_, server_, request_);
-  for (std::string& sql : owed) sql = own_query(sql);
-  return owed;
-}
-
 void Session::after_own_command(const wire::Outcome& outcome, cache::Moment sent) {
   server_.used = sent.time;
-  server_.transaction.after_own_read(outcome, sent);
-  if (server_.transaction.is_open()) client_.owes_begin = false;
+  client_.transaction.after_own_read(outcome, sent);
   if (outcome.error != 0 || outcome.warnings != 0) server_.has_warnings = true;
 }
 
 std::string_view Session::outgoing() {
+  if (wire::names_statement(request_.command)) return with_server_id();
+  const auto text = client_.diagnostics.with_found_rows(request_);
+  if (!text) return request_.payload;
+  rewritten_ = request_.payload.substr(0, request_.payload.size() - request_.text.size());
+  return rewritten_ += *text;
+}
+
+std::string_view Session::with_server_id() {
   Prepared* const statement = request_.prepared;
-  if (statement == nullptr) {
-    const auto text = client_.diagnostics.with_found_rows(request_);
-    if (!text) return request_.payload;
-    rewritten_ = request_.payload.substr(0, request_.payload.size() - request_.text.size());
-    return rewritten_ += *text;
+  const auto found = statement != nullptr ? server_.statements.find(statement->id) : server_.statements.end();
+  rewritten_ = request_.payload;
+  // No statement has the id 0, so the server gives its own error.
+  wire::set_statement_id(rewritten_, found != server_.statements.end() ? found->second.id : 0);
+  if (found == server_.statements.end()) return rewritten_;
+
+  HeldStatement& held = found->second;
+  if (request_.command == wire::Command::close) {
+    server_.statements.erase(found);
+    client_.prepared.close(std::exchange(request_.prepared, nullptr)->id);
+  } else if (request_.command == wire::Command::long_data) {
+    statement->has_long_data = true;
+  } else if (request_.command == wire::Command::reset_statement) {
+    statement->has_long_data = statement->has_cursor = false;
+  } else if (request_.command == wire::Command::bulk_execute) {
+    statement->types.clear();  // It brings its own, in another form.
+    held.types.clear();
+  } else if (request_.binary()) {
+    const auto parts = wire::parse_execute(request_.payload, statement->parameter_count, start_.capabilities);
+    if (!parts) return rewritten_;
+    statement->has_long_data = false;
+    statement->has_cursor = parts->opens_cursor();
+    if (held.types == statement->types) return rewritten_;
+    // A hit may have swallowed the execute that carried the types.
+    if (parts->types.empty() && rewritten_.size() + statement->types.size() < wire::full_frame)
+      rewritten_ = wire::encode_execute(*parts, held.id, statement->types);
+    held.types = statement->types;
   }
-  switch (request_.command) {
-    case wire::Command::close:
-      client_.prepared.close(*statement);
-      request_.prepared = nullptr;
-      break;
-    case wire::Command::long_data:
-      statement->has_long_data = true;
-      break;
-    case wire::Command::reset_statement:
-      statement->has_long_data = statement->has_cursor = false;
-      break;
-    case wire::Command::bulk_execute:
-      statement->types.clear();  // It brings its own, in another form.
-      statement->types_unsent = false;
-      break;
-    default:
-      if (auto whole = client_.prepared.for_server(request_.payload, start_.capabilities))
-        return rewritten_ = std::move(*whole);
-  }
-  return request_.payload;
+  return rewritten_;
 }
 
 void Session::release_payload() {
@@ -110,8 +119,8 @@ void Session::release_payload() {
 
 bool Session::may_open_snapshot() const {
   const sql::Kind kind = acting().analysis.kind;
-  return kind == sql::Kind::begin ||
-         (kind == sql::Kind::select && server_.transaction.is_over() && !server_.transaction.autocommits());
+  return kind == sql::Kind::begin || (kind == sql::Kind::select && !client_.transaction.is_on_server() &&
+                                      !client_.transaction.autocommits());
 }
 
 bool Session::before_send(cache::Moment now, bool distrust_catalog) {
@@ -126,11 +135,11 @@ bool Session::before_send(cache::Moment now, bool distrust_catalog) {
   if (may_write_more || !analysis.writes.empty())
     server_.unlogged = server_.unlogged || server_.log_bin_in_doubt || !client_.settings.logs_writes ||
                        analysis.has(sql::names_log_bin);
-  if (!may_write_more) return server_.transaction.before(analysis, analysis.writes, now);
+  if (!may_write_more) return client_.transaction.before(analysis, analysis.writes, now);
   sql::Writes widened = analysis.writes;
   widened.everything = widened.immediate = true;
   widened.definitions = widened.defines();
-  return server_.transaction.before(analysis, widened, now);
+  return client_.transaction.before(analysis, widened, now);
 }
 
 bool Session::after_reply(const wire::Outcome& outcome, cache::Time now, bool distrust_catalog) {
@@ -140,25 +149,23 @@ bool Session::after_reply(const wire::Outcome& outcome, cache::Time now, bool di
     reset(client_.schema_known ? std::optional(client_.settings.schema) : std::nullopt, *outcome.status, now);
     return false;
   }
-  if (distrust_catalog && !acting().analysis.writes.empty()) server_.transaction.written().everything = true;
+  if (distrust_catalog && !acting().analysis.writes.empty()) client_.transaction.written().everything = true;
 
   const bool never_ran =
       outcome.error == syntax_error && outcome.results == 0 && !request_.shape->runs_other_sql;
   const Shape& shape = never_ran ? shape_without_effect() : acting();
-  if (never_ran && server_.transaction.autocommits()) forget_written();
+  if (never_ran && client_.transaction.autocommits()) forget_written();
   const bool may_pin = client_.settings_known && !client_.settings.server_may_cache &&
                        !server_.temporary.may_hide(shape.analysis);
-  server_.transaction.after(shape.analysis, outcome, may_pin, now);
-  if (outcome.status && (marks_boundary(shape.analysis) || server_.transaction.is_open()))
-    client_.owes_begin = false;
+  client_.transaction.after(shape.analysis, outcome, may_pin, now);
   // A write to MyISAM shows at once, but if it is logged as text it waits there for its transaction's end.
-  if (shape.analysis.writes.immediate && !server_.transaction.is_over() &&
+  if (shape.analysis.writes.immediate && !client_.transaction.is_over() &&
       client_.settings.binlog_format == "STATEMENT")
     server_.unlogged = true;
   client_.diagnostics.after(request_, shape, outcome, server_.has_warnings);
 
   if (command == wire::Command::prepare) {
-    after_prepare(outcome);
+    after_prepare(outcome, true);
   } else if (command == wire::Command::init_db && outcome.error == 0) {
     const auto schema =
         request_.payload.empty() ? std::nullopt : if_ascii(std::string(request_.payload.substr(1)));
@@ -166,14 +173,15 @@ bool Session::after_reply(const wire::Outcome& outcome, cache::Time now, bool di
     client_.schema_known = schema.has_value();
     client_.settings.schema = schema.value_or("");
     client_.privileges.on_reread(Privileges::Occasion::schema, server_.used, now);
+    note_step(true);
   } else {
     after_statement(shape, outcome, now);
   }
-  return server_.transaction.writes_decided() && !written().empty();
+  return client_.transaction.writes_decided() && !written().empty();
 }
 
 void Session::forget_written() {
-  sql::Writes& writes = server_.transaction.written();
+  sql::Writes& writes = client_.transaction.written();
   writes.tables.clear();
   writes = {.tables = std::move(writes.tables)};
   server_.unlogged = false;
@@ -188,18 +196,33 @@ std::optional<PreparedText> Session::source_of(std::string_view text) const {
                     : std::nullopt;
 }
 
-void Session::after_prepare(const wire::Outcome& outcome) {
+void Session::after_prepare(const wire::Outcome& outcome, bool is_held) {
   if (outcome.error != 0) return client_.prepared.forget_last();
-  client_.prepared.add({.id = outcome.statement_id,
-                        .parameter_count = outcome.parameter_count,
-                        .source = source_of(request_.text),
-                        .settings = client_.settings_known ? client_.settings.digest : ""});
+  const Prepared& statement =
+      client_.prepared.add({.parameter_count = outcome.parameter_count,
+                            .source = source_of(request_.text),
+                            .settings = client_.settings_known ? client_.settings.digest : "",
+                            .steps = client_.steps});
+  if (is_held) server_.statements[statement.id].id = outcome.statement_id;
+}
+
+void Session::note_step(bool succeeded) {
+  client_.is_as_it_began = false;
+  SettingStepPtr step = step_of_request();
+  if (!step) return client_.steps.lose_track();
+  if (!succeeded) return;
+  client_.steps.make_room(server_.step);
+  client_.steps.add(std::move(step));
+  server_.step = client_.steps.latest();
 }
 
 void Session::after_statement(const Shape& shape, const wire::Outcome& outcome, cache::Time now) {
   const sql::Analysis& analysis = shape.analysis;
   const bool succeeded = outcome.error == 0;
-  if (analysis.has(sql::changes_settings) || shape.changes_schema) client_.settings_known = false;
+  if (analysis.has(sql::changes_settings) || shape.changes_schema) {
+    client_.settings_known = false;
+    note_step(succeeded);
+  }
   if (analysis.has(sql::changes_settings) || analysis.writes.privileges) probe_pause_ = 0;
   if (analysis.has(sql::names_log_bin) || std::ranges::any_of(analysis.set_variables, [](const auto& name) {
         return name == "*" || name == "binlog_format";
@@ -210,7 +233,7 @@ void Session::after_statement(const Shape& shape, const wire::Outcome& outcome, 
   note_variables(analysis);
   if (analysis.has(sql::waits_for_others)) client_.barrier = now;
   server_.temporary.after(analysis, succeeded);
-  server_.locks.after(analysis, request_.scan, succeeded);
+  server_.locks.after(analysis, request_, succeeded);
   if (analysis.kind == sql::Kind::prepare)
     after_named_prepare(succeeded);
   else if (analysis.has(sql::opaque))

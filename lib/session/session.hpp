@@ -2,12 +2,14 @@
 #pragma once
 
 #include "policy/config.hpp"
+#include "session/lesson.hpp"
 #include "session/state.hpp"
+#include "wire/own_reply.hpp"
 
 namespace rowstash::session {
 
 /// For each command: open(); then on_hit(), or understand(), any question() and on_answer(), and then
-/// on_hit() or take_owed(), before_send() and after_reply().
+/// on_hit(), on_recalled(), or take_owed(), before_send() and after_reply().
 class Session {
  public:
   struct Start {
@@ -16,6 +18,9 @@ class Session {
     sql::ServerFactsPtr facts;
     std::optional<std::string> schema;  ///< Nothing if it is not known.
     std::uint16_t status = 0;
+    std::string
+        login;  ///< The user and a zero byte, then all else of the login that its settings follow from.
+    cache::Moment began;  ///< Before the login.
   };
   Session(Start start, Privileges privileges, cache::Time now);
 
@@ -39,7 +44,7 @@ class Session {
   /// Counts a probe or a check as due, for a statement of the proxy's own that needs its answer.
   void want_settings() { wants_settings_ = true; }
   /// A query of the proxy's own, marked as a probe.
-  std::string own_query(std::string_view sql) const;
+  std::string own_query(std::string_view sql) const { return session::own_query(sql, start_.capabilities); }
 
   /// The key of a result, for this connection and the request's protocol. False if there is none.
   bool key(std::string_view text, std::span<const wire::Parameter> parameters, std::string& out) const;
@@ -60,21 +65,48 @@ class Session {
   /// The reply to the request, if that is SHOW WARNINGS after a hit that had some.
   std::optional<wire::ResultSet> show_warnings() { return client_.diagnostics.show_warnings(request_); }
   /// Whether the server is sure to hold no transaction and no table locks for the connection.
-  bool holds_nothing() const { return server_.transaction.is_over() && !server_.locks.tables(); }
+  bool holds_nothing() const { return client_.transaction.is_over() && !server_.locks.tables(); }
   bool in_transaction() const { return (status() & wire::status::in_transaction) != 0; }
   /// For a reply that the proxy makes.
-  std::uint16_t status() const {
-    return server_.transaction.status() | (client_.owes_begin ? wire::status::in_transaction : 0);
-  }
+  std::uint16_t status() const { return client_.transaction.status(); }
   /// The server must not close as idle a connection that is busy with hits.
   bool ping_is_due() const {
     return client_.settings_known &&
            (request_.arrival.time - server_.used) * 16 > client_.settings.idle_timeout;
   }
 
-  /// Commands that the server must run first. Tell after_own_command() of each reply.
-  std::vector<std::string> take_owed();
+  /// The kind of the request, if its outcome follows from the connection's state.
+  Local local() const;
+  /// That state and the request.
+  void lesson_key(Local kind, std::string& out) const;
+  /// Whether the server can be told of the request later, or never.
+  bool can_owe(Local kind);
+  /// The client gets the lesson's reply.
+  void on_recalled(Local kind, const Lesson& lesson, cache::Time now);
+  /// The server has run the request, and its settings are now those of the lesson.
+  void take_effect(Local kind, const Lesson& lesson);
+  void on_start_recalled(const Lesson& lesson, cache::Time probe_by);
+  /// Whether its settings are those that any such login leads to.
+  bool shows_start() const;
+  cache::Moment began() const { return start_.began; }
+  /// A probe has followed the request, and replaced what that had left.
+  void owe_ok() { client_.diagnostics.on_ok(true); }
+
+  enum class Payment : std::uint8_t {
+    as_told,
+    otherwise,  ///< What was learnt must be forgotten.
+    refused,    ///< The same, and the connection must end.
+  };
+  /// A batch of commands that the server must run first. Tell on_owed() of each reply, and call it again.
+  std::vector<Owed> take_owed(Need need);
+  Payment on_owed(const Owed& owed, const wire::OwnReply& reply, cache::Moment sent, cache::Time now);
+  /// Grows when a key that was made before the debts were paid may not be that of the server's answer.
+  std::uint32_t surprises() const { return surprises_; }
+  /// What the client gets in place of a reply, if the server would not prepare the request's statement.
+  std::optional<wire::Error> take_failure();
+  /// After a command of the proxy's own, which followed the debts unless it was a ping.
   void after_own_command(const wire::Outcome& outcome, cache::Moment sent);
+  void after_ping(cache::Time sent) { server_.used = sent; }
   /// The request's payload as the server must get it.
   std::string_view outgoing();
 
@@ -87,7 +119,7 @@ class Session {
   bool before_send(cache::Moment now, bool distrust_catalog);
   /// Gives whether written() is now committed or undone. If so, publish it and call forget_written().
   bool after_reply(const wire::Outcome& outcome, cache::Time now, bool distrust_catalog);
-  const sql::Writes& written() { return server_.transaction.written(); }
+  const sql::Writes& written() { return client_.transaction.written(); }
   void forget_written();
 
   /// After a reset, or a change of user that failed.
@@ -99,6 +131,7 @@ class Session {
   static constexpr std::size_t max_named_statements = 64;
   static constexpr std::size_t max_named_size = 64 << 10;
   static constexpr std::size_t max_unknown_variables = 32;
+  static constexpr std::size_t max_local_size = 16 << 10;
   static constexpr unsigned commands_between_failed_probes = 100;
 
   enum class Question : std::uint8_t { none, settings, temporary_table, cluster };
@@ -117,7 +150,13 @@ class Session {
   void on_settings(const wire::ResultSet* answer);
   const Shape& acting() const;
   std::optional<PreparedText> source_of(std::string_view text) const;
-  void after_prepare(const wire::Outcome& outcome);
+  void adopt(Settings settings);
+  Local kind_of_request() const;
+  SettingStepPtr step_of_request() const;
+  Payment on_owed_probe(const wire::ResultSet* answer);
+  void note_step(bool succeeded);
+  std::string_view with_server_id();
+  void after_prepare(const wire::Outcome& outcome, bool is_held);
   void after_statement(const Shape& shape, const wire::Outcome& outcome, cache::Time now);
   void note_privileges_read(bool succeeded, cache::Time now);
   void after_named_prepare(bool succeeded);
@@ -128,6 +167,7 @@ class Session {
   bool wants_settings_ = false;
   bool asked_cluster_ = false;
   unsigned probe_pause_ = 0;
+  std::uint32_t surprises_ = 0;
   ClientState client_;
   ServerState server_;
 };

@@ -1,4 +1,4 @@
-// The half of Session that works out what a command is and whether the cache may answer it.
+// The part of Session that works out what a command is and whether the cache may answer it.
 #include <algorithm>
 
 #include "cache/definition_tags.hpp"
@@ -57,6 +57,7 @@ void Session::open(std::string_view payload, Arrival arrival) {
   request.has_key = false;
   wants_settings_ = asked_cluster_ = false;
   if (probe_pause_ != 0) --probe_pause_;
+  if (arrival.time > client_.probe_by) client_.settings_known = false;
 
   switch (request.command) {
     case Command::query:
@@ -73,6 +74,7 @@ void Session::open(std::string_view payload, Arrival arrival) {
     case Command::long_data:
     case Command::close:
     case Command::reset_statement:
+    case Command::fetch:
       request.prepared = client_.prepared.find(wire::statement_id_of(payload));
       if (request.prepared != nullptr && request.command == Command::execute) open_execute();
       break;
@@ -142,6 +144,11 @@ bool Session::needs_settings() const {
   const sql::Analysis& analysis = request.shape->analysis;
   if (wants_settings_ || analysis.kind == sql::Kind::admin) return true;
   if (request.has_key && !analysis.refusal) return true;
+  // A lesson is found by the settings that it started from. A probe costs more than these others save.
+  const Local kind = kind_of_request();
+  if (kind != Local::none && kind != Local::close && kind != Local::begin && kind != Local::finish &&
+      (kind != Local::ping || client_.owes_probe))
+    return true;
   if (server_.log_bin_in_doubt && !(analysis.writes.empty() && analysis.unknown_writes.empty())) return true;
   if (request.command != Command::query && request.command != Command::prepare) return false;
   if (request.scan.dialect_matters || analysis.kind == sql::Kind::prepare) return true;
@@ -167,7 +174,7 @@ Session::Question Session::open_question() const {
   if (!client_.settings_known) return needs_settings() && can_probe() ? Question::settings : Question::none;
   const sql::Analysis& analysis = request_.shape->analysis;
   const bool may_be_answered = !analysis.refusal || (wants_settings_ && analysis.kind == sql::Kind::change);
-  if (!request_.has_key || !may_be_answered || server_.locks.any() || analysis.named.empty() ||
+  if (!request_.has_key || !may_be_answered || server_.locks.tables() || analysis.named.empty() ||
       analysis.named.size() > TemporaryTables::max_names / 2)
     return Question::none;
   if (const sql::TableName* table = server_.temporary.in_doubt(analysis))
@@ -209,20 +216,27 @@ void Session::on_answer(const wire::ResultSet* answer, const wire::Outcome& outc
 
 void Session::on_settings(const wire::ResultSet* answer) {
   auto settings = answer != nullptr ? probe().parse(*answer, start_.capabilities) : std::nullopt;
+  client_.owes_probe = false;
+  client_.probe_by = cache::Time::max();
   if (!settings) {
     probe_pause_ = commands_between_failed_probes;
     return;
   }
-  client_.settings = std::move(*settings);
+  client_.diagnostics.on_probe(settings->found_rows);
+  adopt(std::move(*settings));
+}
+
+void Session::adopt(Settings settings) {
+  if (settings.account != client_.settings.account || settings.roles != client_.settings.roles)
+    client_.privileges.set_account(settings.account, settings.roles,
+                                   start_.server.flavor == sql::Flavor::mysql);
+  client_.settings = std::move(settings);
   client_.settings_known = client_.schema_known = true;
-  client_.privileges.set_account(client_.settings.account, client_.settings.roles,
-                                 start_.server.flavor == sql::Flavor::mysql);
   request_.account_tags = client_.privileges.tags();
   server_.id = cache::server_id(client_.settings.server);
   server_.log_bin_in_doubt = false;
   if (!std::exchange(server_.was_probed, true) && client_.settings.has_init_connect)
     server_.temporary.doubt_all();
-  client_.diagnostics.on_probe(client_.settings.found_rows);
 }
 
 bool Session::key(std::string_view text, std::span<const wire::Parameter> parameters,
@@ -254,24 +268,28 @@ CacheAccess Session::access(const Shape& shape, const policy::Policy& policy) co
   if (settings.reports_transaction) return {&reason::tracking};
   if (shape.analysis.kind == sql::Kind::found_rows) return {.may_fill = true};
   if (settings.auto_is_null && shape.analysis.tests_for_null) return {&reason::auto_is_null};
-  if (server_.locks.any()) return {&reason::locked};
+  if (server_.locks.tables()) return {&reason::locked};
   if (server_.temporary.may_hide(shape.analysis)) return {&reason::temporary};
   if (settings.waits_for_cluster && !has_waited_for_cluster()) return {&reason::cluster};
-  CacheAccess access =
-      server_.transaction.access(shape.analysis, settings.isolation, policy.relaxed, in_transaction());
-  access.barrier = client_.barrier;
+  CacheAccess access = client_.transaction.access(shape.analysis, settings.isolation, policy.relaxed);
+  access.barrier = server_.locks.named() ? request_.arrival.time : client_.barrier;
+  // In a transaction that the server has, the snapshot is pinned by reading the first table.
+  if (access.may_pin && client_.transaction.is_on_server()) {
+    const sql::Analysis& read = shape.analysis;
+    access.may_pin = !settings.server_may_cache && can_name(read.named.front()) &&
+                     std::ranges::find(read.tables, read.named.front()) != read.tables.end();
+  }
   return access;
 }
 
 bool Session::stands_alone(const Shape& shape) const {
-  return server_.transaction.autocommits() && access(shape, {}).no_hit == nullptr;
+  return client_.transaction.autocommits() && !server_.locks.any() && access(shape, {}).no_hit == nullptr;
 }
 
 std::uint16_t Session::on_hit(const Shape& shape, const wire::ResultSet& result,
                               const cache::Diagnostics& diagnostics) {
   owe_diagnostics(shape, result, diagnostics);
-  if (!shape.analysis.named.empty())
-    client_.owes_begin = !server_.transaction.is_open() && !server_.transaction.autocommits();
+  if (!shape.analysis.named.empty()) client_.transaction.on_hit();
   return status();
 }
 

@@ -31,6 +31,8 @@ enum ProbeItem : std::size_t {
   idle_reader_item,
   lock_timeout_item,
   statement_timeout_item,
+  completion_item,
+  state_item,
   account_item,
   roles_item,
   zone_item,
@@ -74,6 +76,8 @@ Probe::Probe(const sql::ServerFacts& facts, sql::ServerVersion server, const std
     return facts.has_variable(name) ? fmt::format("@@{}", name) : "0";
   };
   const std::string_view transaction = facts.has_variable("transaction_isolation") ? "transaction" : "tx";
+  std::vector<std::string> state;
+  for (const std::string_view name : state_variables()) state.push_back(variable(name));
   items_ = {
       "FOUND_ROWS()", "IFNULL(DATABASE(), 0x00)", fmt::format("@@{}_isolation", transaction),
       "@@sql_log_bin + 0", "@@binlog_format", variable("query_cache_type"),
@@ -84,7 +88,8 @@ Probe::Probe(const sql::ServerFacts& facts, sql::ServerVersion server, const std
       variable("group_replication_consistency"), "@@wait_timeout", variable("idle_transaction_timeout"),
       variable("idle_readonly_transaction_timeout"), "@@lock_wait_timeout",
       fmt::format("CEIL({} * 1000 + {})", variable("max_statement_time"), variable("max_execution_time")),
-      "CURRENT_USER()", facts.has_roles ? "IFNULL(CURRENT_ROLE(), _binary'NONE')" : "_binary'NONE'",
+      "@@completion_type", fmt::format("CONCAT_WS(0x02, {})", fmt::join(state, ", ")), "CURRENT_USER()",
+      facts.has_roles ? "IFNULL(CURRENT_ROLE(), _binary'NONE')" : "_binary'NONE'",
       "IF(CAST(@@time_zone AS BINARY) = _binary'SYSTEM', @@system_time_zone, @@time_zone)", "@@sql_mode",
       "@@character_set_client", "IFNULL(@@character_set_results, 0x00)", "@@collation_connection",
       "@@sql_select_limit", "@@sql_auto_is_null + 0", "@@max_sort_length",
@@ -162,12 +167,15 @@ std::optional<Settings> Probe::parse(const wire::ResultSet& answer, wire::Capabi
       .waits_for_cluster = number(galera_item) != 0 || values[group_item] == "BEFORE" ||
                            values[group_item] == "BEFORE_AND_AFTER",
       .has_init_connect = number(init_connect_item) != 0,
+      .commits_plainly = values[completion_item] == "NO_CHAIN",
       .idle_timeout = std::chrono::seconds(least_limit(
           number(wait_timeout_item), least_limit(number(idle_transaction_item), number(idle_reader_item)))),
       .read_timeout = std::chrono::milliseconds(least_limit(
           std::max<std::uint64_t>(number(lock_timeout_item) * 1000, 1), number(statement_timeout_item))),
       .found_rows = number(found_rows_item),
-      .digest = cache::digest(keyed.append(shaping), policy::Hash::sha256)};
+      .digest = cache::digest(keyed + std::string(shaping), policy::Hash::sha256),
+      .state = cache::digest(keyed + std::string(cells[0]->substr(values[found_rows_item].size())),
+                             policy::Hash::sha256)};
 }
 
 std::uint64_t only_number(const wire::ResultSet& answer) {

@@ -35,12 +35,14 @@ struct Settings {
   bool reports_transaction = false;  ///< Replies carry the transaction's state or GTIDs, which a hit cannot.
   bool waits_for_cluster = false;    ///< Each read waits until this node has what the others have committed.
   bool has_init_connect = false;     ///< The server runs SQL of its own at each login.
+  bool commits_plainly = false;      ///< COMMIT neither chains nor releases.
   std::chrono::seconds idle_timeout{0};
   /// The least time after which the server would end a read that waits for a lock.
   std::chrono::microseconds read_timeout = std::chrono::microseconds::max();
   std::uint64_t found_rows = 0;  ///< What FOUND_ROWS() was before the probe overwrote it.
   /// Of the server's identity, the account, its roles, the capabilities and every setting but the schema.
   std::string digest;
+  std::string state;  ///< A digest of all that the probe reads, but for FOUND_ROWS().
 
   std::string_view user() const { return std::string_view(account).substr(0, account.rfind('@')); }
 };

@@ -60,6 +60,7 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
   const sql::Analysis& analysis = shape->analysis;
   shape->text = scan.shape.substr(0, max_shape_size);
   shape->catalog_version = catalog_version_;
+  shape->deferrable = deferrable_of(scan, analysis, catalog_.get());
   if (analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::found_rows) {
     shape->sets_found_rows = true;
     if (catalog_ && !analysis.refusal) shape->definition_tags = cache::definition_tags(analysis, *catalog_);

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "cache/admission.hpp"
-#include "sql/analysis.hpp"
+#include "session/deferrable.hpp"
 
 namespace rowstash::session {
 
@@ -22,6 +22,7 @@ struct Shape {
   std::string text;
   std::uint64_t catalog_version = 0;
   sql::Analysis analysis;
+  Deferrable deferrable;
   std::vector<cache::Tag> definition_tags;  ///< Of a cacheable read.
 
   // These follow from words in the statement, so each may be set where it does not hold.

@@ -1,25 +1,42 @@
 #include "session/transaction.hpp"
 
-#include <utility>
-
 namespace rowstash::session {
 
-CacheAccess Transaction::access(const sql::Analysis& read, Isolation isolation, bool relaxed,
-                                bool begun) const {
+CacheAccess Transaction::access(const sql::Analysis& read, Isolation isolation, bool relaxed) const {
   if (isolation == Isolation::other || special_ != Special::no) return {&reason::isolation};
   if (spoilt_ || !status_known_) return {&reason::transaction};
-  CacheAccess access{.may_fill = true, .may_wait = !is_open()};
+  CacheAccess access{.may_fill = true, .may_wait = !is_on_server()};
   if (autocommits()) return access;
 
   const bool repeatable = isolation == Isolation::repeatable_read;
-  if (repeatable && is_open()) access.snapshot = began_;
+  if (repeatable && is_on_server()) access.snapshot = began_;
   if (repeatable && !relaxed) {
     access.pinned = pinned_;
     if (!pinned_) access.no_hit = &reason::no_snapshot;
-  } else if (!begun && !read.transactional) {
+    access.may_pin = !pinned_ && read.transactional && !read.named.empty();
+  } else if (!is_open() && !read.transactional) {
     access.no_hit = &reason::no_snapshot;  // Only the server knows whether this read starts a transaction.
   }
   return access;
+}
+
+void Transaction::on_hit() {
+  if (is_open() || autocommits()) return;
+  status_ |= wire::status::in_transaction;
+  owed_begin_.emplace();
+  restart();
+}
+
+void Transaction::after_owed(const sql::Analysis& statement, const wire::Outcome& outcome, cache::Time now,
+                             std::optional<std::string> begin) {
+  after(statement, outcome, false, now);
+  if (begin || !is_open()) owed_begin_ = std::move(begin);
+}
+
+void Transaction::after_begun(const wire::Outcome& outcome, cache::Moment sent,
+                              std::optional<cache::Time> pinned) {
+  after_own_read(outcome, sent);
+  if (outcome.error == 0 && is_open()) pinned_ = pinned;
 }
 
 bool Transaction::before(const sql::Analysis& statement, const sql::Writes& writes, cache::Moment now) {
@@ -37,7 +54,7 @@ void Transaction::after(const sql::Analysis& statement, const wire::Outcome& out
   decided_ = false;
   if (outcome.status) {
     status_ = *outcome.status & wire::status::of_connection;
-    const bool renewed = marks_boundary(statement);
+    const bool renewed = statement.kind == sql::Kind::begin || statement.kind == sql::Kind::finish;
     decided_ = !is_open() || renewed;
     if (decided_ || (!was_open && status_known_))
       restart();

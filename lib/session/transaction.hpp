@@ -1,5 +1,7 @@
-// A server connection's transaction: what it has written, and what it may take from the cache.
+// A client's transaction: what it has written, and what it may take from the cache.
 #pragma once
+
+#include <utility>
 
 #include "cache/stamp.hpp"
 #include "session/reasons.hpp"
@@ -12,6 +14,7 @@ namespace rowstash::session {
 /// What a connection may do with the cache for one read.
 struct CacheAccess {
   const Reason* no_hit = nullptr;  ///< Null if it may hit.
+  bool may_pin = false;  ///< It may hit all the same, once the proxy has had the server take a snapshot.
   bool may_fill = false;
   bool may_wait = false;  ///< For another connection's read of the same result.
   /// The server reads from a snapshot that is no older than this, so a fill carries it.
@@ -21,10 +24,6 @@ struct CacheAccess {
   /// If set, a hit must show all that was committed by this time.
   std::optional<cache::Time> barrier;
 };
-
-inline bool marks_boundary(const sql::Analysis& statement) {
-  return statement.kind == sql::Kind::begin || statement.kind == sql::Kind::finish;
-}
 
 class Transaction {
  public:
@@ -39,8 +38,28 @@ class Transaction {
   /// Whether the server is sure to hold no transaction.
   bool is_over() const { return status_known_ && !is_open(); }
 
-  /// `begun`: the client believes it to be open, whatever the server does.
-  CacheAccess access(const sql::Analysis& read, Isolation isolation, bool relaxed, bool begun) const;
+  /// Whether the server may hold one. If not, any that the client believes in is owed.
+  bool is_on_server() const { return !status_known_ || (is_open() && !owed_begin_); }
+  /// Whether its status is sure, and no setting is pending for one transaction only.
+  bool is_plain() const { return status_known_ && special_ == Special::no; }
+  bool may_yet_pin() const { return !pinned_ && !spoilt_ && is_plain(); }
+
+  CacheAccess access(const sql::Analysis& read, Isolation isolation, bool relaxed) const;
+  /// With autocommit off, a hit begins a transaction that the server has not heard of.
+  void on_hit();
+  /// The proxy has answered a statement as the server once did. `begin` is its text, if it begins a
+  /// transaction.
+  void after_owed(const sql::Analysis& statement, const wire::Outcome& outcome, cache::Time now,
+                  std::optional<std::string> begin);
+  /// The statement that began it, which is empty for a hit. Nothing if none is owed. It then counts as not
+  /// open until a reply says that it is, so its snapshot dates from the command that had that reply.
+  std::optional<std::string> take_owed_begin() {
+    if (owed_begin_) status_ &= ~wire::status::in_transaction;
+    return std::exchange(owed_begin_, std::nullopt);
+  }
+  /// A statement of the proxy's own has begun it on the server, and may have pinned its snapshot by some
+  /// time.
+  void after_begun(const wire::Outcome& outcome, cache::Moment sent, std::optional<cache::Time> pinned);
 
   /// Before a statement is sent. Gives whether it may commit written().
   bool before(const sql::Analysis& statement, const sql::Writes& writes, cache::Moment now);
@@ -51,6 +70,7 @@ class Transaction {
 
   /// Everything that the transaction has written and that is not yet published.
   sql::Writes& written() { return written_; }
+  const sql::Writes& written() const { return written_; }
   /// Whether written() is now committed or undone, and so must be published and cleared.
   bool writes_decided() const { return decided_; }
 
@@ -66,6 +86,7 @@ class Transaction {
   cache::Moment sent_;   ///< Of the statement under way.
   cache::Moment began_;  ///< Of the statement that opened the transaction.
   std::optional<cache::Time> pinned_;
+  std::optional<std::string> owed_begin_;
   sql::Writes written_;
 };
 

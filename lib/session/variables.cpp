@@ -92,18 +92,39 @@ constexpr std::string_view concern_no_read =
     "updatable_views_with_limit warning_count wsrep_gtid_seq_no wsrep_osu_method wsrep_retry_autocommit "
     "wsrep_trx_fragment_size wsrep_trx_fragment_unit xa_detach_on_prepare";
 
+constexpr std::string_view in_state =
+    "auto_increment_increment default_storage_engine session_track_schema session_track_state_change "
+    "session_track_system_variables transaction_read_only tx_read_only";
+/// The probe reads these for reasons of its own, or they follow from others or from the status flags.
+constexpr std::string_view also_probed =
+    "autocommit character_set_connection completion_type lock_wait_timeout transaction_isolation "
+    "tx_isolation "
+    "wait_timeout";
+
+std::vector<std::string_view> names_in(std::initializer_list<std::string_view> lists) {
+  std::vector<std::string_view> names;
+  for (std::string_view list : lists) {
+    for (; !list.empty(); list.remove_prefix(std::min(names.back().size() + 1, list.size())))
+      names.push_back(list.substr(0, list.find(' ')));
+  }
+  return names;
+}
+
 }  // namespace
 
 const std::vector<std::string_view>& shaping_variables() {
-  static const std::vector<std::string_view> all = [] {
-    std::vector<std::string_view> names;
-    for (std::string_view list : {shape_values, shape_errors, shape_plans}) {
-      for (; !list.empty(); list.remove_prefix(std::min(names.back().size() + 1, list.size())))
-        names.push_back(list.substr(0, list.find(' ')));
-    }
-    return names;
-  }();
-  return all;
+  static const auto names = names_in({shape_values, shape_errors, shape_plans});
+  return names;
+}
+
+const std::vector<std::string_view>& state_variables() {
+  static const auto names = names_in({in_state});
+  return names;
+}
+
+bool is_probed_variable(std::string_view name) {
+  static const auto names = names_in({shape_values, shape_errors, shape_plans, in_state, also_probed});
+  return std::ranges::find(names, name) != names.end();
 }
 
 bool is_known_variable(std::string_view name) {

@@ -1,5 +1,7 @@
 #include "wire/commands.hpp"
 
+#include "wire/frame.hpp"
+
 namespace rowstash::wire {
 namespace {
 
@@ -121,6 +123,17 @@ std::string encode_execute(std::uint32_t id, std::span<const Parameter> paramete
       put_binary_value(values, parameter.type, parameter.bytes);
   }
   return out + nulls + types + values;
+}
+
+void set_statement_id(std::string& payload, std::uint32_t id) {
+  if (payload.size() > sizeof id)
+    boost::endian::store_little_u32(reinterpret_cast<unsigned char*>(&payload[1]), id);
+}
+
+void set_prepared_id(std::string& reply, std::uint32_t id) {
+  constexpr std::size_t at = header_size + 1;
+  if (reply.size() >= at + sizeof id && reply[header_size] == marker::ok)
+    boost::endian::store_little_u32(reinterpret_cast<unsigned char*>(&reply[at]), id);
 }
 
 std::string encode_close(std::uint32_t id) {

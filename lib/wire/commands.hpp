@@ -20,6 +20,15 @@ inline std::uint32_t statement_id_of(std::string_view payload) {
   return in.u32();
 }
 
+inline bool names_statement(Command command) {
+  return command == Command::execute || command == Command::bulk_execute || command == Command::long_data ||
+         command == Command::close || command == Command::reset_statement || command == Command::fetch;
+}
+/// In such a command, unless it is too short to have one.
+void set_statement_id(std::string& payload, std::uint32_t id);
+/// In the frames of a reply to a prepare, unless that is an error.
+void set_prepared_id(std::string& reply, std::uint32_t id);
+
 /// The SQL of a query, after any attributes. Nothing if they are malformed.
 std::optional<std::string_view> query_text(std::string_view payload, Capabilities capabilities);
 

@@ -25,6 +25,12 @@ class Explanation {
 
   io::Task<shortcut::Report> make() {
     const sql::Analysis& analysis = shape_->analysis;
+    if (const session::Local kind = session_.local(); kind != session::Local::none) {
+      add("cached", "yes");
+      add("answered", fmt::format("{}: its reply follows from the connection's state",
+                                  session::local_names[static_cast<std::size_t>(kind)]));
+      co_return std::move(report_);
+    }
     const std::string obstacle = find_obstacle();
     add("cached", obstacle.empty() ? "yes" : "no");
     if (!obstacle.empty()) add("reason", obstacle);
@@ -53,7 +59,8 @@ class Explanation {
              "and SELECT on the view's tables";
     }
     if (policy_.ttl.count() == 0) return describe({session::reason::no_ttl.code, why_no_ttl()});
-    if (const session::Reason* reason = session_.access(*shape_, policy_).no_hit) return describe(*reason);
+    const session::CacheAccess access = session_.access(*shape_, policy_);
+    if (access.no_hit != nullptr && !access.may_pin) return describe(*access.no_hit);
     if (!request_.has_key) return describe(session::reason::prepared);
     if (!services_.ledger.current(cache::Clock::now())) return describe(session::reason::lagging);
     if (!services_.memory.enabled() && !services_.store)

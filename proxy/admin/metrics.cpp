@@ -52,6 +52,13 @@ Family misses_by_reason(const Counters& counters) {
   return family;
 }
 
+Family answered_by_kind(const Counters& counters) {
+  Family family{"answered_total", "Commands that were answered as the server had answered them before."};
+  for (std::size_t i = 1; i < counters.answered.size(); ++i)
+    family.samples.push_back(labelled("kind", session::local_names[i], counters.answered[i]));
+  return family;
+}
+
 Family histogram(std::string_view name, std::string_view help, const Latency& latency) {
   Family family{.name = name, .help = help, .is_histogram = true};
   std::uint64_t count = 0;
@@ -76,6 +83,7 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
   std::vector<Family> families = {
       hits_by_tier(counters),
       misses_by_reason(counters),
+      answered_by_kind(counters),
       single("other_commands_total", "Writes and other commands that were relayed.", counters.other_commands),
       single("saved_seconds_total", "Time that the server once took over the results that were hit.",
              Seconds(counters.saved).count()),

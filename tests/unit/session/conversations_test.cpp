@@ -27,14 +27,14 @@ void hold(Talk& talk, std::initializer_list<Line> lines) {
 
 BOOST_FIXTURE_TEST_SUITE(conversations, Talk)
 
-BOOST_AUTO_TEST_CASE(settings_are_probed_only_when_a_read_needs_them) {
-  hold(*this, {{"SET NAMES utf8mb4", "sent"},
+BOOST_AUTO_TEST_CASE(settings_are_probed_only_when_a_read_or_a_lesson_needs_them) {
+  hold(*this, {{"SET NAMES utf8mb4", "probe sent"},
                {"SELECT NOW()", "sent"},
                {read_item, "probe hit"},
                {"SET @mine = 1", "sent"},
                {read_item, "hit"},
                {"SET time_zone = '+01:00'", "sent"},
-               {"USE shop", "sent"},
+               {"USE shop", "probe sent"},
                {read_item, "probe hit"}});
 }
 
@@ -113,7 +113,7 @@ BOOST_AUTO_TEST_CASE(an_error_may_have_ended_the_transaction) {
 
 BOOST_AUTO_TEST_CASE(a_hit_with_autocommit_off_starts_a_transaction) {
   policy.relaxed = true;
-  hold(*this, {{"SET autocommit = 0", "sent"}, {read_item, "probe hit"}});
+  hold(*this, {{"SET autocommit = 0", "probe sent"}, {read_item, "probe hit"}});
   BOOST_TEST(session.in_transaction());
   hold(*this, {{"ROLLBACK", "sent"}});
   BOOST_TEST(!session.in_transaction());
@@ -130,18 +130,25 @@ BOOST_AUTO_TEST_CASE(other_isolation_levels_are_not_cached) {
                {read_item, "probe isolation"}});
 }
 
-BOOST_AUTO_TEST_CASE(locks_keep_reads_on_the_server) {
+BOOST_AUTO_TEST_CASE(every_hit_is_strict_while_a_named_lock_may_be_held) {
+  const auto is_strict_after = [&](const char* sql) {
+    say(sql);
+    BOOST_TEST(say(read_item).ends_with("hit"));
+    return session.access(*session.request().shape, policy).barrier == session.request().arrival.time;
+  };
+  BOOST_TEST(is_strict_after("SELECT GET_LOCK('a', 1)"));
+  BOOST_TEST(is_strict_after("SELECT IF(GET_LOCK('a', 1), UNIX_TIMESTAMP(SYSDATE(6)), NULL) AS acquired"));
+  BOOST_TEST(is_strict_after("SELECT RELEASE_LOCK('a')"));
+  BOOST_TEST(is_strict_after("SELECT IF(RAND() > 0.5, RELEASE_LOCK('a'), 0)"));
+  BOOST_TEST(!is_strict_after("SELECT RELEASE_LOCK('b'), RELEASE_LOCK('a') AS released"));
+  BOOST_TEST(is_strict_after("SELECT GET_LOCK(CONCAT('a', 1), 1)"));
+  BOOST_TEST(!is_strict_after("SELECT RELEASE_ALL_LOCKS()"));
+  BOOST_TEST(is_strict_after("SELECT GET_LOCK('a', 1), 1 FROM items"));
+  BOOST_TEST(is_strict_after("SELECT RELEASE_LOCK('a')"));
+}
+
+BOOST_AUTO_TEST_CASE(table_locks_keep_reads_on_the_server) {
   hold(*this, {{read_item, "probe hit"},
-               {"SELECT GET_LOCK('a', 1)", "sent"},
-               {"SELECT GET_LOCK('a', 1)", "sent"},
-               {"SELECT RELEASE_LOCK('a')", "sent"},
-               {"SELECT RELEASE_LOCK('b')", "sent"},
-               {read_item, "holds_lock"},
-               {"SELECT RELEASE_LOCK('a')", "sent"},
-               {read_item, "hit"},
-               {"SELECT GET_LOCK(CONCAT('a', 1), 1)", "sent"},
-               {read_item, "holds_lock"},
-               {"SELECT RELEASE_ALL_LOCKS()", "sent"},
                {"LOCK TABLES items READ", "sent"},
                {"UNLOCK TABLES /* fails */", "sent"},
                {read_item, "holds_lock"},

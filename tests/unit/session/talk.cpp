@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "cache/definition_tags.hpp"
-#include "session/variables.hpp"
-#include "wire/reply_codec.hpp"
+#include "support/fake_probe.hpp"
 
 namespace rowstash::session {
 namespace {
 
-constexpr wire::Capabilities talk_capabilities =
-    wire::capability::protocol_41 | wire::capability::session_track;
+using test::fake_capabilities;
+using test::one_row;
 
 sql::ServerVersion version_of(sql::Flavor flavor) {
   return {flavor, flavor == sql::Flavor::mariadb ? 101119U : 80402U};
@@ -20,41 +19,11 @@ bool says(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-wire::ResultSet one_row(const std::vector<std::string>& row) {
-  const std::vector<std::string_view> names(row.size(), "c");
-  return wire::text_result(names, {&row, 1}, talk_capabilities);
-}
-
-sql::ServerFactsPtr facts_of_server() {
-  sql::ServerFacts facts{.variables = {"query_cache_type", "session_track_transaction_info",
-                                       "session_track_gtids", "wsrep_on", "wsrep_sync_wait", "of_a_plugin"}};
-  for (const std::string_view name : shaping_variables()) facts.variables.emplace(name);
-  return std::make_shared<const sql::ServerFacts>(std::move(facts));
-}
-
-wire::ResultSet probe_answer(const Probe& probe, const std::map<std::string, std::string>& variables) {
-  std::string values;
-  for (const std::string& item : probe.items()) {
-    std::string found = "0";
-    for (const auto& [name, value] : variables)
-      if (says(item, name)) found = value;
-    values += found + '\1';
-  }
-  return one_row({values, "server"});
-}
-
 }  // namespace
 
 Talk::Talk(sql::Flavor flavor)
-    : variables{{"DATABASE()", "shop"},
-                {"CURRENT_USER()", "app@%"},
-                {"_isolation", "REPEATABLE-READ"},
-                {"sql_log_bin", "1"},
-                {"query_cache", "OFF"},
-                {"session_track_tr", "OFF"},
-                {"sql_mode", ""},
-                {"character_set_client", "utf8mb4"}},
-      session({talk_capabilities, version_of(flavor), facts_of_server(), "shop", wire::status::autocommit},
+    : variables(test::usual_variables()),
+      session({fake_capabilities, version_of(flavor), test::fake_facts(), "shop", wire::status::autocommit},
               Privileges(ledger, cache::Clock::now(), cache::Clock::now()), cache::Clock::now()),
       flavor_(flavor) {
   sql::Definitions definitions{.server = version_of(flavor)};
@@ -68,7 +37,7 @@ Talk::Talk(sql::Flavor flavor)
 }
 
 std::string Talk::say(const std::string& sql) {
-  return send(wire::encode_query(sql, talk_capabilities));
+  return send(wire::encode_query(sql, fake_capabilities));
 }
 
 std::string Talk::key_of(const std::string& sql) {
@@ -83,9 +52,10 @@ std::string Talk::answer_questions() {
     const bool is_probe = session.settings() == nullptr;
     story += is_probe ? "probe " : "ask ";
     const wire::ResultSet answer =
-        is_probe ? probe_answer({*facts_of_server(), version_of(flavor_), session.client().unknown_variables},
-                                variables)
-                 : one_row({"t", tables_are_temporary ? "CREATE TEMPORARY TABLE" : "CREATE TABLE"});
+        is_probe
+            ? test::probe_answer(
+                  {*test::fake_facts(), version_of(flavor_), session.client().unknown_variables}, variables)
+            : one_row({"t", tables_are_temporary ? "CREATE TEMPORARY TABLE" : "CREATE TABLE"});
     session.on_answer(is_probe && probe_fails ? nullptr : &answer, {}, cache::Clock::now());
     session.understand(shapes_);
   }
@@ -112,8 +82,10 @@ wire::Outcome Talk::run_on_server(const sql::Analysis& analysis, std::string_vie
 std::string Talk::send(const std::string& payload) {
   sent.clear();
   key.clear();
-  session.open(payload, {.time = cache::Clock::now(), .followed_server = cache::server_id("server")});
+  session.open(payload,
+               {.time = cache::Clock::now(), .followed_server = cache::server_id(test::fake_identity)});
   std::string story = answer_questions();
+  local = session.local();
   const Request& request = session.request();
   const ShapePtr shape = request.shape;
   std::string_view fate = "sent";
@@ -128,12 +100,12 @@ std::string Talk::send(const std::string& payload) {
   }
 
   const cache::Moment now{ledger.stamp(), cache::Clock::now()};
-  for (const std::string& command : session.take_owed()) {
-    const bool restores = !says(command, "START TRANSACTION");
-    story += restores ? "restore " : "begin ";
-    sent.push_back(command);
-    if (!restores) status_ |= wire::status::in_transaction;
-    session.after_own_command({.status = status_, .results = 1, .rows = 1}, now);
+  for (const Owed& owed : session.take_owed(Need::request)) {
+    const bool begins = owed.kind == Owed::Kind::begin;
+    story += begins ? "begin " : "restore ";
+    sent.push_back(owed.command);
+    if (begins) status_ |= wire::status::in_transaction;
+    session.on_owed(owed, {{.status = status_, .results = 1}}, now, now.time);
   }
   story += fate;
   sent.emplace_back(session.outgoing());

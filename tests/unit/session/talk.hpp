@@ -33,7 +33,8 @@ class Talk {
   policy::Policy policy;
   /// What the server got for the last command, in order.
   std::vector<std::string> sent;
-  std::string key;  ///< Of the last command, if it had one.
+  std::string key;            ///< Of the last command, if it had one.
+  Local local = Local::none;  ///< Of the last command, before it ran.
   cache::Ledger ledger{std::chrono::seconds(1), 16};
   Session session;
 
