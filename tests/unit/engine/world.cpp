@@ -1,0 +1,216 @@
+#include "world.hpp"
+
+#include <fmt/format.h>
+
+#include "cache/definition_tags.hpp"
+#include "cache/tags.hpp"
+#include "support/fake_probe.hpp"
+
+namespace rowstash::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+const sql::TableName the_table{"shop", "t"};
+
+sql::CatalogPtr catalog_at(int definition) {
+  sql::Table table{.name = the_table, .engine = "InnoDB"};
+  table.columns = {
+      {.name = "id", .type = "int", .nullable = false}, {"v", "int"}, {"pad", "int"}, {"made", "date"}};
+  if (definition % 2 == 0) table.indexes = {{"PRIMARY", true, {0}}};
+  return std::make_shared<const sql::Catalog>(sql::Definitions{.tables = {table}});
+}
+
+std::string column_named(std::string_view name, wire::Type type) {
+  std::string definition(4, '\0');
+  wire::put_lenenc_string(definition, name);
+  // No original name, the size of the rest, utf8mb4, and no length, flags or decimals.
+  definition += std::string("\0\x0C\x2D\0\0\0\0\0", 8);
+  wire::put_fixed(definition, static_cast<std::uint8_t>(type), 6);
+  return definition;
+}
+
+}  // namespace
+
+std::string Question::sql() const {
+  const std::string rows =
+      first == last ? fmt::format("id = {}", first) : fmt::format("id BETWEEN {} AND {}", first, last);
+  return "SELECT v, made FROM t WHERE " + rows +
+         (after_day != 0 ? fmt::format(" AND made > '2020-01-0{}'", after_day) : "");
+}
+
+wire::ResultSet Question::answer(const TableState& state, int grants, cache::Time now,
+                                 policy::Duration ttl) const {
+  wire::ResultSet result{.column_count = 2};
+  wire::put_frame(result.head, 1, "\2");
+  wire::put_frame(result.head, 2,
+                  column_named(fmt::format("{} {}", state.definition, grants), wire::Type::integer));
+  wire::put_frame(
+      result.head, 3,
+      column_named(fmt::format("{} {}", now.time_since_epoch().count(), ttl.count()), wire::Type::date));
+  for (int id = first; id <= last && after_day < 5; ++id) {
+    const std::string value = std::to_string(state.v.at(id));
+    result.add_row(wire::encode_row(std::vector<wire::Cell>{value, "2020-01-05"}, {}, false));
+  }
+  return result;
+}
+
+World::World(unsigned seed) : random_(seed) {
+  shared.log_is_the_servers = true;
+  change_ttl();
+  lose_log();
+}
+
+void World::step() {
+  now += std::chrono::microseconds(below(200));
+  const std::size_t choice = below(10'000);
+  if (choice < 3000) return follow();
+  if (choice < 6000) return sample();
+  if (choice < 8000 && visible + 1 < states.size()) ++visible;
+  if (choice < 9400) return;
+  if (choice < 9700) return fill_from_another_proxy();
+  if (choice < 9940) commit_row();
+  if (choice >= 9940 && choice < 9965) commit_ddl();
+  if (choice >= 9965 && choice < 9980) change_grants();
+  if (choice >= 9980 && choice < 9988) change_ttl();
+  if (choice >= 9988 && choice < 9995) stalled_until_ = now + std::chrono::milliseconds(below(90));
+  if (choice >= 9995) lose_log();
+}
+
+std::size_t World::commit(TableState next) {
+  next.committed = now;
+  states.push_back(next);
+  return states.size() - 1;
+}
+
+std::size_t World::commit_row() {
+  TableState next = states.back();
+  (below(2) == 0 ? next.v : next.pad).at(below(TableState::rows)) = static_cast<int>(states.size());
+  return commit(next);
+}
+
+std::size_t World::commit_ddl() {
+  TableState next = states.back();
+  ++next.definition;
+  return commit(next);
+}
+
+// It is followed at once, so that what a login got is never in doubt.
+void World::change_grants() {
+  TableState next = states.back();
+  ++next.grants;
+  visible = commit(next);
+  stalled_until_ = now;
+  while (followed < visible) follow();
+}
+
+void World::change_ttl() {
+  policy::Config next;
+  next.cache.max_lag = max_lag;
+  next.cache.max_wait = 5ms;
+  next.cache.defaults.ttl = below(3) == 0 ? 15ms : 400ms;
+  config = std::make_shared<const policy::Config>(std::move(next));
+}
+
+void World::hold_until_followed(std::size_t state) {
+  ledger.hold();
+  holds_.push_back(state);
+}
+
+void World::follow() {
+  if (now < stalled_until_ || followed + 1 == states.size()) return;
+  const TableState &before = states[followed], &after = states[followed + 1];
+  const cache::Position position = position_of(++followed);
+  if (after.grants != before.grants) {
+    const cache::Tag account = cache::account_tag(sql::account_name("app"));
+    ledger.privileges().note({&account, 1}, now);
+    ledger.touch_definition(account, position);
+    now += 1us;
+  } else if (after.definition != before.definition) {
+    ledger.touch_definition(cache::definition_tag(the_table), position);
+    catalog = catalog_at(after.definition);
+    ++catalog_version;
+  } else if (below(30) == 0) {
+    ledger.touch_everything(position);
+  } else {
+    touch_row(before, after);
+  }
+  ledger.history().set_complete(position);
+}
+
+void World::touch_row(const TableState& before, const TableState& after) {
+  int id = 0;
+  while (before.v.at(id) == after.v.at(id) && before.pad.at(id) == after.pad.at(id)) ++id;
+  std::array<std::string, 8> bytes;
+  std::vector<cache::ImageCell> cells;
+  for (const TableState* state : {&before, &after}) {
+    for (const int value : {id, state->v.at(id), state->pad.at(id), 2020 << 9 | 1 << 5 | 5}) {
+      std::string& cell = bytes.at(cells.size());
+      wire::put_fixed(cell, static_cast<std::uint64_t>(value), cells.size() % 4 == 3 ? 3 : 4);
+      cells.push_back({cache::ImageCell::State::present, cell});
+    }
+  }
+  const auto old_image = std::span(cells).first(4), new_image = std::span(cells).last(4);
+  std::vector<cache::Tag> tags{cache::table_tag(the_table)};
+  cache::add_row_tags(catalog->tables().front(), old_image, new_image, tags);
+  ledger.history().add(tags.front(), position_of(followed), old_image, new_image, tags);
+  for (const cache::Tag tag : tags) ledger.touch(tag, position_of(followed));
+}
+
+void World::sample() {
+  ledger.set_visible(position_of(std::min(visible, followed)));
+  for (std::size_t released = std::erase_if(holds_, [&](std::size_t state) { return state <= followed; });
+       released > 0; --released)
+    ledger.release();
+  if (!asked_) {
+    asked_.emplace(now, states.size() - 1);
+  } else if (followed >= asked_->second) {
+    ledger.confirm(asked_->first);
+    ledger.set_synced(asked_->first);
+    asked_.reset();
+  }
+}
+
+// What was not yet followed is never seen, and positions start again.
+void World::lose_log() {
+  origin_ = followed = visible = states.size() - 1;
+  asked_.reset();
+  catalog = catalog_at(states.back().definition);
+  ++catalog_version;
+  ledger.history().begin_life({++life_, position_of(origin_)});
+  ledger.begin_life(life_, position_of(origin_), cache::server_id(fake_identity));
+}
+
+std::shared_ptr<cache::Entry> World::read_redis(const std::string& key) {
+  auto found = redis_.lower_bound(key);
+  if (found != redis_.end() && below(20) == 0) ++found;
+  if (found == redis_.end() || (found->first != key && below(4) != 0)) return nullptr;
+  const cache::Entry& stored = found->second.entry;
+  return std::make_shared<cache::Entry>(cache::Entry{.key = stored.key,
+                                                     .result = stored.result,
+                                                     .stamp = stored.stamp,
+                                                     .created = stored.created,
+                                                     .expires = stored.expires});
+}
+
+void World::write_redis(const cache::Entry& entry, const Question& question, int grants) {
+  constexpr std::size_t most = 40;
+  if (redis_.size() == most)
+    redis_.erase(std::next(redis_.begin(), static_cast<std::ptrdiff_t>(below(most))));
+  redis_.erase(entry.key);
+  redis_.emplace(entry.key, Stored{entry, question, grants});
+}
+
+// That proxy has followed the log as far as it is visible, which may be further than this one has.
+void World::fill_from_another_proxy() {
+  if (redis_.empty()) return;
+  Stored& stored = std::next(redis_.begin(), static_cast<std::ptrdiff_t>(below(redis_.size())))->second;
+  if (stored.grants != states.back().grants) return;
+  const policy::Duration ttl = config->cache.defaults.ttl;
+  stored.entry.result = stored.question.answer(states[visible], stored.grants, now, ttl);
+  stored.entry.stamp = {life_, position_of(visible)};
+  stored.entry.created = now;
+  stored.entry.expires = now + ttl;
+}
+
+}  // namespace rowstash::test
