@@ -8,6 +8,7 @@
 
 #include "io/listener.hpp"
 #include "proxy/admin/http_server.hpp"
+#include "proxy/server_wait.hpp"
 #include "proxy/worker.hpp"
 
 namespace rowstash::proxy {
@@ -96,7 +97,9 @@ io::Task<> leave(Services& services) {
 void run_daemon(const std::function<policy::Config()>& load) {
   std::signal(SIGPIPE, SIG_IGN);
   const sigset_t signals = block_signals();
-  Services services(load);
+  const std::unique_ptr<Services> started = start_services(load, signals);
+  if (!started) return spdlog::info("stopped");
+  Services& services = *started;
   const SetupPtr setup = services.setup();
   const policy::Config& config = setup->config;
 
@@ -114,7 +117,7 @@ void run_daemon(const std::function<policy::Config()>& load) {
   }
   listener.start(Doorman(services, most_clients), too_many_connections());
   spdlog::info("listening on {} with {} threads, for the server at {}", config.listen.text(), workers.size(),
-               config.mysql.address.text());
+               services.catalog.server().address().text());
 
   for (int number = 0; sigwait(&signals, &number) == 0 && number == SIGHUP;) services.reload();
   listener.stop();

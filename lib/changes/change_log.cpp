@@ -17,10 +17,7 @@ void await_catalog(const mysql::CatalogKeeper& catalog) {
   await_at_start([&] { return catalog.current().catalog != nullptr; }, std::chrono::seconds(60));
 }
 
-namespace {
-
-/// The connection is good for nothing else afterwards.
-std::string fault_in_dump(mysql::Connection& connection) {
+std::string binary_log_fault(mysql::Connection& connection) {
   auto fault = read_log_state(connection).fault;
   if (!fault.empty()) return fault;
   try {
@@ -34,17 +31,10 @@ std::string fault_in_dump(mysql::Connection& connection) {
   return "";
 }
 
-}  // namespace
-
-std::string binary_log_fault(const policy::Config& config) {
-  mysql::Connection connection(config.mysql, config.tls, quick_timeouts);
-  return fault_in_dump(connection);
-}
-
 std::unique_ptr<ChangeLog> open_change_log(const policy::Config& config, cache::Ledger& ledger,
                                            mysql::CatalogKeeper& catalog, redis::Client* redis) {
   const LogServices services{config, ledger, catalog, redis};
-  const auto fault = fault_in_dump(*catalog.server().connect(quick_timeouts));
+  const auto fault = binary_log_fault(*catalog.server().connect(quick_timeouts));
   const auto connection = catalog.server().connect(quick_timeouts);
   std::unique_ptr<ChangeLog> log;
   if (fault.empty())

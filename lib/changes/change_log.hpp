@@ -53,7 +53,7 @@ std::unique_ptr<ChangeLog> open_change_log(const policy::Config& config, cache::
                                            mysql::CatalogKeeper& catalog, redis::Client* redis);
 
 /// Why the server's binary log cannot be followed, and what to change; empty if it can be. Throws if the
-/// server cannot be reached.
-std::string binary_log_fault(const policy::Config& config);
+/// server cannot be reached. The connection is good for nothing else afterwards.
+std::string binary_log_fault(mysql::Connection& connection);
 
 }  // namespace rowstash::changes

@@ -26,7 +26,10 @@ ServerWatch::ServerWatch(const LogServices& services, ServerRun run, Changed cha
       run_(std::move(run)),
       thread_(catalog_.server()) {
   catalog_.watch(between_catalog_loads, [this](const sql::Writes& writes) { tell(writes); });
-  catalog_.server().on_move([this] { thread_.interrupt(); });
+  catalog_.server().on_move([this] {
+    thread_.interrupt();
+    tell(Invalidation::unknown().writes);
+  });
   // A crash may undo commits, and clients may be back before this connection is: so its loss counts too.
   thread_.start(
       "server-watch", [this](mysql::Connection& connection) { watch(connection); },

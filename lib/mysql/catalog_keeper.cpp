@@ -40,6 +40,8 @@ class CatalogKeeper::State {
 
   void retire() {
     const std::lock_guard lock(mutex_);
+    // A load from a server that has been left might hang for minutes.
+    if (connection_ && connection_->facts()->identity != server_.facts()->identity) connection_->interrupt();
     drop_all();
   }
 
@@ -303,6 +305,12 @@ std::uint64_t CatalogKeeper::version() const {
 
 bool CatalogKeeper::rerouted_since(std::uint64_t version) const {
   return state_->rerouted_since(version);
+}
+
+bool CatalogKeeper::needs_certificate(std::string_view user) const {
+  const sql::CatalogPtr catalog = current().catalog;
+  return catalog &&
+         std::ranges::count(catalog->definitions().accounts.need_certificate, sql::account_name(user)) != 0;
 }
 
 void CatalogKeeper::retire() {

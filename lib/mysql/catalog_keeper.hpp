@@ -33,6 +33,9 @@ class CatalogKeeper {
   /// lock.
   bool rerouted_since(std::uint64_t version) const;
 
+  /// Whether an account of this user name is known to need a client certificate.
+  bool needs_certificate(std::string_view user) const;
+
   /// From now there is no catalog, until a load that began after the next reload() has ended.
   void retire();
   /// The same for just the objects and accounts that the change names. The rest of the catalog stands.

@@ -165,9 +165,14 @@ Connection::Connection(const policy::MysqlUrl& url, const policy::Tls& tls, cons
   if (wants_tls && !tls.server_ca.empty()) mysql_options(handle, MYSQL_OPT_SSL_CA, tls.server_ca.c_str());
 
   const auto refuse = [&url](const Error& cause) {
-    return Error(cause.code, cause.state,
-                 fmt::format("cannot connect to the server at {}:{} as {}: {}", url.address.host,
-                             url.address.port, url.user, cause.what()));
+    return Error(
+        cause.code, cause.state,
+        fmt::format(
+            "cannot connect to the server at {}:{} as {}: {}{}", url.address.host, url.address.port, url.user,
+            cause.what(),
+            cause.code == ER_ACCESS_DENIED_ERROR
+                ? " (an account with REQUIRE X509 is refused so too, as Rowstash has no client certificate)"
+                : ""));
   };
   if (mysql_real_connect(handle, url.address.host.c_str(), url.user.c_str(), url.password.c_str(),
                          url.schema.empty() ? nullptr : url.schema.c_str(), url.address.port, nullptr,

@@ -13,7 +13,10 @@ namespace rowstash::mysql {
 FollowedServer::FollowedServer(policy::MysqlUrl url, policy::Tls tls)
     : url_(std::move(url)), tls_(std::move(tls)) {
   url_.schema.clear();
-  facts_ = Connection(url_, tls_).facts();
+  if (url_.other_addresses.empty())
+    move_to({url_.address, Connection(url_, tls_, {.connect = std::chrono::seconds(3)}).facts()});
+  else
+    hosts_ = std::make_unique<HostWatch>(url_, tls_, [this](const auto& choice) { move_to(choice); });
   thread_ = std::thread([this] { run_checks(); });
 }
 
@@ -31,15 +34,43 @@ sql::ServerFactsPtr FollowedServer::facts() const {
   return facts_;
 }
 
+policy::Address FollowedServer::address() const {
+  const std::lock_guard lock(mutex_);
+  return address_;
+}
+
+void FollowedServer::move_to(const HostWatch::Choice& choice) {
+  {
+    const std::lock_guard lock(mutex_);
+    address_ = choice.address;
+    to_other_ = to_any_other_ = 0;
+    if (!std::exchange(facts_, choice.facts)) return;
+  }
+  tell_of_move();
+}
+
+void FollowedServer::tell_of_move() {
+  const std::lock_guard calling(calling_);
+  if (moved_) moved_();
+  ++moves_;
+}
+
+std::unique_ptr<Connection> FollowedServer::connect(const policy::MysqlUrl& account,
+                                                    const Timeouts& timeouts) {
+  const auto own = url_.addresses(), others = account.addresses();
+  const bool follows = std::ranges::find_first_of(others, own) != others.end();
+  return follows ? find(account, timeouts) : std::make_unique<Connection>(account, tls_, timeouts);
+}
+
 std::unique_ptr<Connection> FollowedServer::connect(const Timeouts& timeouts) {
-  auto connection = find(timeouts);
+  auto connection = find(url_, timeouts);
   sql::ServerFactsPtr facts = connection->facts();
   const std::lock_guard lock(mutex_);
   if (facts->identity == facts_->identity) facts_ = std::move(facts);
   return connection;
 }
 
-std::unique_ptr<Connection> FollowedServer::find(const Timeouts& timeouts) {
+std::unique_ptr<Connection> FollowedServer::find(policy::MysqlUrl account, const Timeouts& timeouts) {
   constexpr std::chrono::milliseconds between_connections{10};
   // A balancer that picks the server with the fewest connections would send each to the same one, if the
   // one before had been closed.
@@ -47,16 +78,19 @@ std::unique_ptr<Connection> FollowedServer::find(const Timeouts& timeouts) {
   std::deque<std::unique_ptr<Connection>> kept_open;
   for (;;) {
     const auto began = std::chrono::steady_clock::now();
-    auto connection = std::make_unique<Connection>(url_, tls_, timeouts);
-    if (accept(read_identity(*connection), *connection)) return connection;
+    account.address = address();
+    auto connection = std::make_unique<Connection>(account, tls_, timeouts);
+    if (accept(account.address, *connection)) return connection;
     if (kept_open.size() == most_kept_open) kept_open.pop_front();
     kept_open.push_back(std::move(connection));
     std::this_thread::sleep_until(began + between_connections);
   }
 }
 
-bool FollowedServer::accept(const std::string& identity, Connection& connection) {
+bool FollowedServer::accept(const policy::Address& address, Connection& connection) {
+  const std::string identity = read_identity(connection);
   std::unique_lock lock(mutex_);
+  if (address != address_) return false;
   if (identity == facts_->identity) {
     to_other_ = to_any_other_ = 0;
     return true;
@@ -67,13 +101,13 @@ bool FollowedServer::accept(const std::string& identity, Connection& connection)
   lock.unlock();
   sql::ServerFactsPtr facts = connection.facts();
   lock.lock();
-  if (identity == facts_->identity) return true;
+  // Another thread may have been quicker.
+  if (address != address_ || identity == facts_->identity) return address == address_;
   facts_ = std::move(facts);
   to_other_ = to_any_other_ = 0;
   lock.unlock();
-  spdlog::warn("{} now leads to another server, which is followed from here on", url_.address.text());
-  const std::lock_guard calling(calling_);
-  if (moved_) moved_();
+  spdlog::warn("{} now leads to another server, which is followed from here on", address.text());
+  tell_of_move();
   return true;
 }
 
@@ -99,7 +133,7 @@ void FollowedServer::run_checks() {
     lock.unlock();
     check_wanted_ = false;
     try {
-      find({seconds(2), seconds(5), seconds(5)});
+      find(url_, {seconds(2), seconds(5), seconds(5)});
     } catch (const std::exception& error) {
       spdlog::debug("could not see where the server's address leads: {}", error.what());
     }

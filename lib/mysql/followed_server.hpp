@@ -1,4 +1,4 @@
-// The one server, of those that the configured address may lead to, whose catalog and log are followed.
+// The one server, of those that the configured addresses may lead to, whose catalog and log are followed.
 #pragma once
 
 #include <atomic>
@@ -6,13 +6,13 @@
 #include <mutex>
 #include <thread>
 
-#include "mysql/connection.hpp"
+#include "mysql/host_watch.hpp"
 
 namespace rowstash::mysql {
 
-/// It moves to another server once the address has stopped leading to this one: after `proof_of_move` new
-/// connections in a row have reached that other server, or ten times as many have reached several others.
-/// So it stays put behind a balancer. Thread-safe.
+/// Of several hosts it uses the one that HostWatch chooses. It also moves once that address has stopped
+/// leading to this one: after `proof_of_move` new connections in a row have reached that other server, or ten
+/// times as many have reached several others. So it stays put behind a balancer. Thread-safe.
 class FollowedServer {
  public:
   static constexpr int proof_of_move = 24;
@@ -23,8 +23,17 @@ class FollowedServer {
 
   /// Never null. They are renewed at a move, and whenever the server may have been restarted.
   sql::ServerFactsPtr facts() const;
+  /// Where the server is reached.
+  policy::Address address() const;
+  /// Grows at each move, after address() and facts() have changed. It takes no lock.
+  std::uint64_t moves() const { return moves_.load(); }
+  /// Null unless several hosts are named.
+  const HostWatch* hosts() const { return hosts_.get(); }
   /// A connection of the service account, without a default schema. It may bring about a move. Throws Error.
   std::unique_ptr<Connection> connect(const Timeouts& timeouts = {});
+  /// The same for another account. If its URL has none of the service account's hosts, it goes where that
+  /// leads.
+  std::unique_ptr<Connection> connect(const policy::MysqlUrl& account, const Timeouts& timeouts);
   /// Says that a client's connection may lead to another server, and has the address checked within a
   /// second. It is cheap, and never waits.
   void check_address();
@@ -33,8 +42,10 @@ class FollowedServer {
   void on_move(std::function<void()> moved);
 
  private:
-  std::unique_ptr<Connection> find(const Timeouts& timeouts);
-  bool accept(const std::string& identity, Connection& connection);
+  std::unique_ptr<Connection> find(policy::MysqlUrl account, const Timeouts& timeouts);
+  void move_to(const HostWatch::Choice& choice);
+  bool accept(const policy::Address& address, Connection& connection);
+  void tell_of_move();
   void run_checks();
 
   policy::MysqlUrl url_;
@@ -45,11 +56,14 @@ class FollowedServer {
 
   mutable std::mutex mutex_;
   std::condition_variable wake_;
+  policy::Address address_;
   sql::ServerFactsPtr facts_;
+  std::atomic<std::uint64_t> moves_ = 0;
   std::string other_;  ///< The server that the last connection reached, if not the followed one.
   int to_other_ = 0, to_any_other_ = 0;  ///< Connections in a row.
   std::atomic<bool> check_wanted_ = false;
   bool stopping_ = false;
+  std::unique_ptr<HostWatch> hosts_;
   std::thread thread_;
 };
 

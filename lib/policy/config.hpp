@@ -40,6 +40,13 @@ enum class ServerTls : std::uint8_t { off, follow, required };
 struct MysqlUrl {
   Address address;
   std::string user, password, schema;
+  std::vector<Address> other_addresses;  ///< With these, whichever host is writable is the server.
+
+  std::vector<Address> addresses() const {
+    std::vector<Address> all{address};
+    all.insert(all.end(), other_addresses.begin(), other_addresses.end());
+    return all;
+  }
   bool operator==(const MysqlUrl&) const = default;
 };
 

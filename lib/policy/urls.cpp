@@ -99,14 +99,22 @@ Address parse_listen_address(std::string_view text) {
 
 MysqlUrl parse_mysql_url(std::string_view text) {
   constexpr std::string_view form = "mysql://USER:PASSWORD@HOST:PORT";
+  constexpr std::size_t most_hosts = 16;
   const UrlParts url = split_url(text, form);
   if (url.scheme != "mysql" && url.scheme != "mariadb") throw BadValue("the URL must start with mysql://");
   if (url.user.empty()) throw BadValue(fmt::format("the URL names no account; write {}", form));
-  if (url.hosts.size() > 1) throw BadValue("the URL names several servers, and a proxy stands before one");
+  if (url.hosts.size() > most_hosts)
+    throw BadValue(fmt::format("the URL names more than {} hosts", most_hosts));
   if (url.path.size() > 1)
     throw BadValue("only a schema may follow the host; the server is reached over TCP, not a socket file");
-  return {parse_address(url.hosts[0], 3306), url.user, url.password.value_or(""),
-          url.path.empty() ? "" : url.path[0]};
+  MysqlUrl mysql{parse_address(url.hosts[0], 3306), url.user, url.password.value_or(""),
+                 url.path.empty() ? "" : url.path[0]};
+  for (const std::string_view host : std::span(url.hosts).subspan(1)) {
+    Address address = parse_address(host, 3306);
+    if (std::ranges::count(mysql.addresses(), address) != 0) throw BadValue("the URL names a host twice");
+    mysql.other_addresses.push_back(std::move(address));
+  }
+  return mysql;
 }
 
 RedisUrl parse_redis_url(std::string_view text) {

@@ -11,7 +11,16 @@ namespace rowstash::wire {
 
 Login::Step Login::on_server(const Frame& frame) {
   server_sequence_ = frame.sequence + 1;
-  if (frame.payload.starts_with(marker::error)) return tell_client(frame.payload, Next::denied);
+  if (frame.payload.starts_with(marker::error)) {
+    Error error = parse_error(frame.payload);
+    if (error.code != access_denied || !options_.needs_certificate ||
+        !options_.needs_certificate(hello_.user))
+      return tell_client(frame.payload, Next::denied);
+    error.message +=
+        "; Rowstash: an account with REQUIRE X509, ISSUER or SUBJECT cannot log in through a proxy, which "
+        "cannot pass on a client's certificate";
+    return tell_client(encode_error(error, hello_.capabilities), Next::denied);
+  }
   if (state_ == State::greeting) return on_greeting(frame.payload);
   if (state_ == State::late_greeting) return on_late_greeting(frame.payload);
   if (state_ == State::server_key) return on_server_key(frame.payload);

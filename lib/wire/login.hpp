@@ -1,6 +1,8 @@
 // Passes a login between a client and the server, when each leg may be plain or TLS.
 #pragma once
 
+#include <functional>
+
 #include <utility>
 
 #include "wire/compression.hpp"
@@ -17,6 +19,8 @@ class Login {
   struct Options {
     Use client_tls = Use::if_possible;
     Use server_tls = Use::if_possible;  ///< if_possible: where the client uses it and the server offers it.
+    /// Whether an account of this user name must show a certificate, which cannot pass through a proxy.
+    std::function<bool(std::string_view user)> needs_certificate;
   };
 
   enum class Next : std::uint8_t {
@@ -40,7 +44,7 @@ class Login {
     std::string reason;
   };
 
-  explicit Login(Options options) : options_(options) {}
+  explicit Login(Options options) : options_(std::move(options)) {}
 
   Step on_server(const Frame& frame);
   Step on_client(const Frame& frame);

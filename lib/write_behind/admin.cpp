@@ -21,9 +21,9 @@ shortcut::Report list_letters(Journal& journal) {
 
 }  // namespace
 
-QueueAdmin::QueueAdmin(const policy::Config& config, Queue& queue, Fences& fences, changes::ChangeLog& log,
+QueueAdmin::QueueAdmin(mysql::FollowedServer& server, Queue& queue, Fences& fences, changes::ChangeLog& log,
                        io::Loop& loop, std::string worker)
-    : queue_(queue), fences_(fences), log_(log), loop_(loop), tls_(config.tls), worker_(std::move(worker)) {}
+    : queue_(queue), fences_(fences), log_(log), loop_(loop), server_(server), worker_(std::move(worker)) {}
 
 io::Task<QueueAdmin::Reply> QueueAdmin::run(std::span<const std::string> words) {
   if (words.empty()) co_return co_await show();
@@ -98,9 +98,9 @@ io::Task<QueueAdmin::Reply> QueueAdmin::retry_or_drop(bool retries, std::optiona
 
 io::Task<QueueAdmin::Reply> QueueAdmin::with_journal(Job job) {
   const std::function<Reply()> work = [job = std::move(job), url = queue_.settings().mysql,
-                                       tls = tls_]() -> Reply {
+                                       &server = server_]() -> Reply {
     try {
-      Journal journal(url, tls);
+      Journal journal(url, server);
       return job(journal);
     } catch (const std::exception& error) {
       return wire::Error{.message = fmt::format("Rowstash: cannot reach the dead letters: {}", error.what())};

@@ -12,7 +12,7 @@ namespace rowstash::write_behind {
 class QueueAdmin {
  public:
   /// What blocks runs on `loop`. `worker` names this proxy's.
-  QueueAdmin(const policy::Config& config, Queue& queue, Fences& fences, changes::ChangeLog& log,
+  QueueAdmin(mysql::FollowedServer& server, Queue& queue, Fences& fences, changes::ChangeLog& log,
              io::Loop& loop, std::string worker);
 
   using Reply = std::variant<shortcut::Report, wire::Error>;
@@ -33,7 +33,7 @@ class QueueAdmin {
   Fences& fences_;
   changes::ChangeLog& log_;
   io::Loop& loop_;
-  const policy::Tls tls_;
+  mysql::FollowedServer& server_;
   const std::string worker_;
   std::atomic<std::uint64_t> last_holder_ = std::uint64_t{1} << 63;  ///< No connection's id is as high.
 };

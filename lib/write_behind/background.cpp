@@ -15,9 +15,9 @@ io::Task<> report_ddl(changes::ChangeLog& log) {
   co_await log.commit(ticket, ddl, false);
 }
 
-std::string queue_name(const policy::Config& config, changes::ChangeLog& log) {
+std::string queue_name(const policy::Config& config, mysql::FollowedServer& server, changes::ChangeLog& log) {
   const policy::WriteBehind settings = config.write_behind.value_or(policy::WriteBehind{});
-  Journal journal(settings.mysql, config.tls);
+  Journal journal(settings.mysql, server);
   if (journal.make_tables()) io::Loop().block_on(report_ddl(log));
   return journal.queue_name();
 }
@@ -28,9 +28,10 @@ sql::CatalogPtr await_catalog(const mysql::CatalogKeeper& keeper, io::Time deadl
   throw std::runtime_error("the tables' definitions have not been read from the server");
 }
 
-Queue& checked(const policy::Config& config, Queue& queue, const mysql::CatalogKeeper& keeper) {
+Queue& checked(Queue& queue, mysql::CatalogKeeper& keeper) {
   for (const std::string& warning :
-       preflight(config, queue, await_catalog(keeper, io::Clock::now() + max_catalog_wait), queue.deadline()))
+       preflight(keeper.server(), queue, await_catalog(keeper, io::Clock::now() + max_catalog_wait),
+                 queue.deadline()))
     spdlog::warn("write-behind: {}", warning);
   return queue;
 }
@@ -39,10 +40,10 @@ Queue& checked(const policy::Config& config, Queue& queue, const mysql::CatalogK
 
 Background::Background(const policy::Config& config, mysql::CatalogKeeper& catalog, changes::ChangeLog& log)
     : catalogs(catalog),
-      queue(config, queue_name(config, log)),
-      loader(config, checked(config, queue, catalog), catalog.server()),
-      worker(config, queue, log, catalog.server()),
-      admin(config, queue, fences, log, loader.loop(), worker.name()) {
+      queue(config, queue_name(config, catalog.server(), log)),
+      loader(config, catalog.server(), checked(queue, catalog)),
+      worker(catalog.server(), queue, log),
+      admin(catalog.server(), queue, fences, log, loader.loop(), worker.name()) {
   tables(await_catalog(catalog, io::Clock::now() + max_catalog_wait));
   if (queue.settings().preload) io::Loop().block_on(preload());
   watcher_.spawn(watch());

@@ -23,9 +23,8 @@ struct DeadLetter {
 /// close() after one.
 class Journal {
  public:
-  Journal(const policy::MysqlUrl& url, const policy::Tls& tls,
-          const mysql::FollowedServer* followed = nullptr)
-      : server_(url, tls, followed), schema_(url.schema) {}
+  Journal(const policy::MysqlUrl& url, mysql::FollowedServer& server)
+      : server_(url, server), schema_(url.schema) {}
 
   /// Gives whether either of its two was missing.
   bool make_tables();

@@ -14,9 +14,9 @@ constexpr std::chrono::seconds server_patience{20};
 
 void LazyConnection::open() {
   if (io::Clock::now() - std::exchange(last_opened_, io::Clock::now()) > server_patience / 2) close();
-  if (followed_ != nullptr && std::exchange(server_, followed_->facts()) != followed_->facts()) close();
+  if (const std::uint64_t moves = server_.moves(); std::exchange(moves_, moves) != moves) close();
   if (connection_) return;
-  auto connection = std::make_unique<mysql::Connection>(url_, tls_, mysql::Timeouts{.read = server_patience});
+  auto connection = server_.connect(url_, {.read = server_patience});
   connection->query(fmt::format(
       "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO', sql_safe_updates = 0, completion_type = 0, "
       "innodb_lock_wait_timeout = 2, lock_wait_timeout = 2, wait_timeout = {} "

@@ -13,9 +13,8 @@ namespace rowstash::write_behind {
 /// It blocks, one thread at a time uses it, and every failure throws mysql::Error.
 class LazyConnection {
  public:
-  /// If `followed` is given, no work starts on a connection from before its last move.
-  LazyConnection(policy::MysqlUrl url, policy::Tls tls, const mysql::FollowedServer* followed)
-      : url_(std::move(url)), tls_(std::move(tls)), followed_(followed) {}
+  LazyConnection(policy::MysqlUrl url, mysql::FollowedServer& server)
+      : url_(std::move(url)), server_(server) {}
 
   /// Starts a piece of work, on a new connection if need be. Nothing else reconnects, so no transaction is
   /// ever continued on another.
@@ -32,9 +31,8 @@ class LazyConnection {
   static constexpr std::size_t max_statements = 128;
 
   policy::MysqlUrl url_;
-  policy::Tls tls_;
-  const mysql::FollowedServer* followed_;
-  sql::ServerFactsPtr server_;
+  mysql::FollowedServer& server_;
+  std::uint64_t moves_ = 0;  ///< The server's, from before the connection was opened.
   std::string_view sharing_lock_;
   io::Time last_opened_;
   std::unique_ptr<mysql::Connection> connection_;

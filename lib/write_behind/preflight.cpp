@@ -46,11 +46,11 @@ io::Task<QueueStatus> inspect(Queue& queue) {
   co_return status;
 }
 
-std::vector<std::string> preflight(const policy::Config& config, Queue& queue, const sql::CatalogPtr& catalog,
-                                   io::Time deadline) {
+std::vector<std::string> preflight(mysql::FollowedServer& server, Queue& queue,
+                                   const sql::CatalogPtr& catalog, io::Time deadline) {
   std::vector<std::string> warnings;
   io::Loop().block_on(check_redis(queue, deadline, warnings));
-  Journal journal(queue.settings().mysql, config.tls);
+  Journal journal(queue.settings().mysql, server);
   if (!journal.is_durable())
     warnings.emplace_back(
         "innodb_flush_log_at_trx_commit is not 1, so a crash of the server can lose changes that have left "

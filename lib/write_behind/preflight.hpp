@@ -1,6 +1,7 @@
 // Judges whether Redis, the server and the account are fit for write-behind. It changes nothing.
 #pragma once
 
+#include "mysql/followed_server.hpp"
 #include "write_behind/queue.hpp"
 
 namespace rowstash::write_behind {
@@ -16,7 +17,7 @@ struct QueueStatus {
 io::Task<QueueStatus> inspect(Queue& queue);
 
 /// Blocks. Throws if they are not fit, and otherwise gives warnings. It waits for Redis until the deadline.
-std::vector<std::string> preflight(const policy::Config& config, Queue& queue, const sql::CatalogPtr& catalog,
-                                   io::Time deadline);
+std::vector<std::string> preflight(mysql::FollowedServer& server, Queue& queue,
+                                   const sql::CatalogPtr& catalog, io::Time deadline);
 
 }  // namespace rowstash::write_behind

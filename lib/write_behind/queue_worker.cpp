@@ -32,12 +32,8 @@ struct QueueWorker::Touched {
   std::set<std::pair<std::string, std::string>> spoilt;  ///< A table and a row whose hash is wrong.
 };
 
-QueueWorker::QueueWorker(const policy::Config& config, Queue& queue, changes::ChangeLog& log,
-                         const mysql::FollowedServer& followed)
-    : queue_(queue),
-      log_(log),
-      name_(queue.new_token()),
-      journal_(queue.settings().mysql, config.tls, &followed) {
+QueueWorker::QueueWorker(mysql::FollowedServer& server, Queue& queue, changes::ChangeLog& log)
+    : queue_(queue), log_(log), name_(queue.new_token()), journal_(queue.settings().mysql, server) {
   thread_.spawn(run());
 }
 

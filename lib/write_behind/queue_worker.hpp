@@ -13,8 +13,7 @@ namespace rowstash::write_behind {
 class QueueWorker {
  public:
   /// Starts its thread.
-  QueueWorker(const policy::Config& config, Queue& queue, changes::ChangeLog& log,
-              const mysql::FollowedServer& followed);
+  QueueWorker(mysql::FollowedServer& server, Queue& queue, changes::ChangeLog& log);
 
   /// Names it in the lease.
   const std::string& name() const { return name_; }

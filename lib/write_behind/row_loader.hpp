@@ -9,8 +9,8 @@ namespace rowstash::write_behind {
 /// Any loop may call it. What blocks runs on a thread of its own, with one job waiting for each caller.
 class RowLoader {
  public:
-  RowLoader(const policy::Config& config, Queue& queue, const mysql::FollowedServer& followed)
-      : queue_(queue), server_(config.mysql, config.tls, &followed) {}
+  RowLoader(const policy::Config& config, mysql::FollowedServer& server, Queue& queue)
+      : queue_(queue), server_(config.mysql, server) {}
 
   struct RowToLoad {
     RowKey key;

@@ -346,8 +346,8 @@ std::unique_ptr<shortcut::Shortcut> open(const policy::Config& config, const cac
 
 std::vector<std::string> check(const policy::Config& config) {
   Queue queue(config, "check");
-  mysql::Connection service(config.mysql, config.tls);
-  return preflight(config, queue, mysql::load_catalog(service), io::Clock::now());
+  mysql::FollowedServer server(config.mysql, config.tls);
+  return preflight(server, queue, mysql::load_catalog(*server.connect()), io::Clock::now());
 }
 
 }  // namespace rowstash::write_behind

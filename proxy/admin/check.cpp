@@ -4,6 +4,7 @@
 
 #include <ostream>
 
+#include "changes/server.hpp"
 #include "mysql/catalog_loader.hpp"
 #include "mysql/grants.hpp"
 #include "policy/rules.hpp"
@@ -39,6 +40,15 @@ std::string_view advice_on_redis(const redis::Reply& reply) {
   if (says("READONLY")) return "name the master, or its sentinels, and not a replica";
   if (says("DB index")) return "correct the database's number in the URL";
   return "correct the URL's host, port and scheme, and redis_ca for rediss://, and see that Redis is running";
+}
+
+std::string version_text(mysql::Connection& connection) {
+  const sql::ServerFacts& facts = *connection.facts();
+  if (facts.version == facts.announced) return connection.server_version();
+  const std::uint32_t number = facts.version.number;
+  return fmt::format("{} {}.{}.{}, which announces itself as {},",
+                     facts.version.flavor == sql::Flavor::mysql ? "MySQL" : "MariaDB", number / 10000,
+                     number / 100 % 100, number % 100, connection.server_version());
 }
 
 class Checker {
@@ -87,11 +97,14 @@ class Checker {
   }
 
   void check_server() {
-    policy::MysqlUrl url = config_.mysql;
-    url.schema.clear();
-    mysql::Connection connection(url, config_.tls);
-    ok("server", fmt::format("{} at {}, {} TLS", connection.server_version(), url.address.text(),
+    server_ = std::make_unique<mysql::FollowedServer>(config_.mysql, config_.tls);
+    if (const mysql::HostWatch* hosts = server_->hosts())
+      say(hosts->is_clear() ? "ok" : "warning", "hosts", hosts->describe());
+    const auto opened = server_->connect();
+    mysql::Connection& connection = *opened;
+    ok("server", fmt::format("{} at {}, {} TLS", version_text(connection), server_->address().text(),
                              connection.is_tls() ? "with" : "without"));
+    if (const std::string fault = caching_fault(connection); !fault.empty()) warn("caching", fault);
     const mysql::GrantFaults faults = mysql::check_grants(connection);
     if (!faults.catalog.empty()) fail("grants", faults.catalog);
     if (!faults.binary_log.empty()) warn("grants", faults.binary_log);
@@ -105,7 +118,7 @@ class Checker {
   }
 
   void check_binary_log() {
-    const std::string fault = changes::binary_log_fault(config_);
+    const std::string fault = changes::binary_log_fault(*server_->connect());
     if (fault.empty()) return ok("binary log", "it can be followed, so every write is seen");
     warn("binary log", "writes that bypass Rowstash will show only after the TTL: " + fault);
     if (!config_.rankings.empty()) fail("ranking", "rankings need the binary log");
@@ -162,11 +175,33 @@ class Checker {
 
   const policy::Config& config_;
   std::ostream& out_;
+  std::unique_ptr<mysql::FollowedServer> server_;
   sql::CatalogPtr catalog_;
   bool passed_ = true;
 };
 
 }  // namespace
+
+std::string caching_fault(mysql::Connection& connection) {
+  const sql::ServerFacts& facts = *connection.facts();
+  if (const std::string refusal = changes::read_refusal(connection); !refusal.empty())
+    return "no hits while " + refusal;
+  try {
+    connection.query(session::Probe(facts, facts.version, {}).sql());
+  } catch (const mysql::Error& error) {
+    if (error.lost()) throw;
+    return fmt::format(
+        "nothing can be cached, as the server refuses the query for a connection's settings: {}",
+        error.what());
+  }
+  const char* const name =
+      facts.has_variable("transaction_isolation") ? "transaction_isolation" : "tx_isolation";
+  const std::string level = connection.value(fmt::format("SELECT @@global.{}", name)).value_or("");
+  if (level == "READ-COMMITTED" || level == "REPEATABLE-READ") return "";
+  return fmt::format(
+      "the server's {} is {}, so only connections that set READ COMMITTED or REPEATABLE READ get hits", name,
+      level);
+}
 
 bool check(const policy::Config& config, std::ostream& out) {
   return Checker(config, out).run();

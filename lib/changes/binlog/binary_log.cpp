@@ -51,6 +51,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
     catalog_.server().on_move([this] {
       follower_.interrupt();
       poller_.reconnect();
+      polls_.hold_until(polls_.next());
     });
     catalog_.keep_behind([this] { return io::Loop().block_on(sync()); });
     await_at_start([this] { return following_ && ledger_.current(io::Clock::now()); },
