@@ -67,7 +67,12 @@ struct Entry {
   /// Every change after the stamp and up to here was found harmless.
   mutable CheckedPosition checked;
   std::vector<Probed> probes;
+  bool is_foreign = false;  ///< It came from Redis, so `created` rests on another proxy's clock.
 
+  /// Proxies' clocks are taken to agree within a second.
+  bool surely_read_after(Time time) const {
+    return created - std::chrono::seconds(is_foreign ? 1 : 0) > time;
+  }
   /// The result is that of every state of the data from the stamp up to this.
   Stamp checked_stamp() const { return {stamp.life, std::max(stamp.position, checked.get())}; }
 };

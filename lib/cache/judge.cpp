@@ -53,6 +53,7 @@ Verdict judge(const Entry& entry, const Demand& demand, const Ledger& ledger, st
 
   if (!ledger.definitions_unchanged(entry.stamp, demand.definitions)) return Verdict::changed;
   if (!ledger.definitions_unchanged(entry.stamp, demand.accounts)) return Verdict::changed;
+  if (demand.read_after && !entry.surely_read_after(*demand.read_after)) return Verdict::changed;
   if (!same_tags(entry.tags, demand.tags)) return Verdict::changed;
   const Verdict changes = judge_changes(entry, demand, ledger);
   if (ledger.privilege_epoch() != demand.basis.privilege_epoch) return Verdict::changed;

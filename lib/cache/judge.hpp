@@ -23,7 +23,9 @@ struct Demand {
   Basis basis;
   /// The answer must show every change that was committed anywhere by this time.
   std::optional<Time> barrier;
-  /// It must also equal a snapshot, which the server took after this stamp and by the barrier.
+  /// The entry's read must have come after this time, as the change log lacks writes that bypass the proxies.
+  std::optional<Time> read_after;
+  /// The answer must equal a snapshot, which the server took after this stamp and by the barrier.
   std::optional<Stamp> snapshot;
   /// The tags of what the statement is defined by, and of the connection's account.
   std::span<const Tag> definitions, accounts;

@@ -14,7 +14,8 @@ QuickHit quick_hit(session::Session& session, ThreadState& thread) {
   const cache::Time now = request.arrival.time;
   const session::CacheAccess access = session.access(*shape, policy);
   if (access.no_hit != nullptr || cache::near_expiry(entry, policy.ttl, now)) return {};
-  const cache::Demand demand = demand_of(request, access, *shape, policy, thread.key, entry.tags);
+  const cache::Demand demand =
+      demand_of(request, access, *shape, policy, thread.key, entry.tags, thread.shared.log_is_the_servers);
   if (cache::judge(entry, demand, thread.shared.ledger, thread.shapes.catalog_version(), now) !=
       cache::Verdict::serve)
     return {};

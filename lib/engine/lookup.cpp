@@ -12,7 +12,8 @@ Lookup::Lookup(const session::Session& session, ThreadState& thread, const Read&
       read_(read),
       access_(session.access(*read.shape, read.policy)),
       review_(statement_of(session, read)),
-      demand_(demand_of(session.request(), access_, *read.shape, read.policy, read.key, read.tags)),
+      demand_(demand_of(session.request(), access_, *read.shape, read.policy, read.key, read.tags,
+                        shared_.log_is_the_servers)),
       key_less_bound_(key_less_bound(session, read)),
       hash_(cache::hash_key(read.key)),
       renewals_(thread.renewals),
@@ -159,7 +160,8 @@ Lookup::Next Lookup::on_pinned(cache::Time now) {
   access_ = session_.access(*read_.shape, read_.policy);
   if (access_.no_hit != nullptr) return miss(*access_.no_hit, Next::read);
   if (surprises_ != session_.surprises()) return miss(reason::no_settings, Next::read);
-  demand_ = demand_of(session_.request(), access_, *read_.shape, read_.policy, read_.key, read_.tags);
+  demand_ = demand_of(session_.request(), access_, *read_.shape, read_.policy, read_.key, read_.tags,
+                      shared_.log_is_the_servers);
   return sentence(now, true);
 }
 

@@ -47,6 +47,7 @@ class Lookup {
   void adopt(cache::Entry& entry, cache::Time now) const {
     entry.tags = read_.tags;
     entry.arrived = now;
+    entry.is_foreign = true;
   }
   SharedRead& shared_read() const { return *awaited_; }
   cache::Clock::duration patience() const;

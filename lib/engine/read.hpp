@@ -39,9 +39,11 @@ std::string key_less_bound(const session::Session& session, const Read& read);
 /// What the judge is to ask of an entry for a read of the request's connection. It borrows the key and tags.
 inline cache::Demand demand_of(const session::Request& request, const session::CacheAccess& access,
                                const session::Shape& shape, const policy::Policy& policy,
-                               std::string_view key, std::span<const cache::Tag> tags) {
+                               std::string_view key, std::span<const cache::Tag> tags,
+                               bool log_is_the_servers) {
   cache::Demand demand{key, tags, policy.ttl, {request.arrival.privilege_epoch, shape.catalog_version}};
   demand.barrier = std::max(access.barrier, access.pinned);
+  if (!log_is_the_servers) demand.read_after = access.barrier;
   if (access.pinned) demand.snapshot = access.snapshot->stamp;
   demand.definitions = shape.definition_tags;
   demand.accounts = request.account_tags;

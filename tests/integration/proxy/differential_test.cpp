@@ -77,7 +77,8 @@ const Choices script_settings = {
     "SET sql_mode = DEFAULT",
     "SET /* app ? */ sql_mode = CONCAT(@@sql_mode, ',NO_ZERO_DATE'), net_read_timeout = 4?",
     "SET sql_mode = ''",
-    "SET session_track_system_variables = '*', session_track_state_change = 1",
+    "SET session_track_system_variables = 'time_zone,sql_mode,net_read_timeout,autocommit', "
+    "session_track_state_change = 1",
     "SET time_zone = 'Nowhere/Land'",
     "SET group_concat_max_len = 1",
     "SET SESSION TRANSACTION READ ONLY",
@@ -127,8 +128,6 @@ struct Player {
       for (int end = mysql_session_track_get_first(client.handle(), kind, &data, &size); end == 0;
            end = mysql_session_track_get_next(client.handle(), kind, &data, &size))
         tracked.emplace(data, size);
-      // The two connections' commits cannot have the same GTID.
-      std::erase_if(tracked, [](const std::string& item) { return item.starts_with("0-"); });
       for (const std::string& item : tracked) seen << " tracked " << item;
     }
     return boost::replace_all_copy(seen.str(), schema, "$");

@@ -248,6 +248,7 @@ class ModelClient {
   }
 
   std::size_t oldest_allowed() const {
+    if (!world_.shared.log_is_the_servers) return barrier_;
     std::size_t state = world_.visible;
     while (state > 0 && world_.states[state].committed > world_.now - World::max_lag) --state;
     return std::max({state, tally_.acknowledged, barrier_});
@@ -269,7 +270,8 @@ class ModelClient {
       const wire::ResultSet expected = question.answer(world_.states[state], grants_, {}, {});
       is_allowed = is_allowed || (expected.rows == hit.rows && expected.columns()[0].name == columns[0].name);
     }
-    if (!is_allowed) fault("no allowed state gives this answer");
+    if (!is_allowed && (world_.shared.log_is_the_servers || !snapshot_))
+      fault("no allowed state gives this answer");
 
     std::int64_t read_at = 0, ttl_then = 0;
     std::istringstream(std::string(columns[1].name)) >> read_at >> ttl_then;

@@ -56,7 +56,7 @@ wire::ResultSet Question::answer(const TableState& state, int grants, cache::Tim
 }
 
 World::World(unsigned seed) : random_(seed) {
-  shared.log_is_the_servers = true;
+  shared.log_is_the_servers = seed % 4 != 0;
   change_ttl();
   lose_log();
 }
@@ -69,7 +69,7 @@ void World::step() {
   if (choice < 8000 && visible + 1 < states.size()) ++visible;
   if (choice < 9400) return;
   if (choice < 9700) return fill_from_another_proxy();
-  if (choice < 9940) commit_row();
+  if (choice < 9940) commit_row(shared.log_is_the_servers);
   if (choice >= 9940 && choice < 9965) commit_ddl();
   if (choice >= 9965 && choice < 9980) change_grants();
   if (choice >= 9980 && choice < 9988) change_ttl();
@@ -77,16 +77,17 @@ void World::step() {
   if (choice >= 9995) lose_log();
 }
 
-std::size_t World::commit(TableState next) {
+std::size_t World::commit(TableState next, bool is_logged) {
+  next.is_logged = is_logged;
   next.committed = now;
   states.push_back(next);
   return states.size() - 1;
 }
 
-std::size_t World::commit_row() {
+std::size_t World::commit_row(bool is_logged) {
   TableState next = states.back();
   (below(2) == 0 ? next.v : next.pad).at(below(TableState::rows)) = static_cast<int>(states.size());
-  return commit(next);
+  return commit(next, is_logged);
 }
 
 std::size_t World::commit_ddl() {
@@ -132,7 +133,7 @@ void World::follow() {
     ++catalog_version;
   } else if (below(30) == 0) {
     ledger.touch_everything(position);
-  } else {
+  } else if (after.is_logged) {
     touch_row(before, after);
   }
   ledger.history().set_complete(position);

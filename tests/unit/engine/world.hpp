@@ -15,6 +15,7 @@ struct TableState {
   int definition = 0;  ///< DDL changes every answer. It also adds and drops the index on `id`.
   int grants = 0;      ///< The account's privileges, which a connection gets at its login.
   cache::Time committed;
+  bool is_logged = true;
 };
 
 /// One of the reads that clients send.
@@ -32,6 +33,7 @@ class World {
  public:
   static constexpr std::chrono::milliseconds max_lag{40};
 
+  /// With every fourth seed, the log lacks the writes that bypass the proxy.
   explicit World(unsigned seed);
 
   std::size_t below(std::size_t count) { return random_() % count; }
@@ -39,7 +41,7 @@ class World {
   void step();
 
   /// Each gives the number of the state that it leads to.
-  std::size_t commit_row();
+  std::size_t commit_row(bool is_logged = true);
   std::size_t commit_ddl();
   /// The same as the commit's wait for the log running out.
   void hold_until_followed(std::size_t state);
@@ -67,7 +69,7 @@ class World {
     int grants = 0;
   };
 
-  std::size_t commit(TableState next);
+  std::size_t commit(TableState next, bool is_logged = true);
   cache::Position position_of(std::size_t state) const { return state - origin_ + 1; }
   void follow();
   void touch_row(const TableState& before, const TableState& after);
