@@ -9,6 +9,7 @@
 #include <boost/test/unit_test.hpp>
 #include <deque>
 #include <future>
+#include <thread>
 
 #include "referee.hpp"
 #include "support/eventually.hpp"
@@ -50,7 +51,8 @@ class Writer {
       client->query("SET sql_mode = '', time_zone = '+00:00'");
   }
 
-  void write(Dice& dice, const Schema& schema) {
+  void write(std::uint64_t seed, const Schema& schema) {
+    Dice dice(seed);
     Client& client = dice.percent(60) ? first_ : dice.percent(50) ? second_ : direct_;
     write(client, random_write(dice, schema));
   }
@@ -77,8 +79,8 @@ class Round {
     for (const std::string& sql : schema_.setup)
       if (admin.error_of(sql) != 0) BOOST_TEST_REQUIRE(sql.starts_with("CREATE VIEW"), sql);
 
-    writer_.emplace(site, login_, log_);
-    writer_->write(admin, "DO 0");
+    writers_.emplace_back(site, login_, log_);
+    writers_[0].write(admin, "DO 0");
     // The first, the third and the fourth have the same settings, and so share their entries.
     const std::string settings = random_settings(dice_, schema_.flavor);
     for (const Proxy* proxy : {&site.first, &site.first, &site.second, &site.first})
@@ -103,13 +105,15 @@ class Round {
       for (std::size_t step = 0; step < 4; ++step) {
         if (!eventually([&] { return referee.hits(trial.read(step)); }, std::chrono::milliseconds(300)))
           break;
-        const bool changed = writer_->write(referee.proxied(), trial.write);
+        const bool changed = writers_[0].write(referee.proxied(), trial.write);
         if (referee.hits(trial.read(step + 1)) && changed) ++site_.rule_hits[rule];
       }
     }
   }
 
-  void read_and_write() {
+  /// With more than one writer, they write at the same time, and reads race them.
+  void read_and_write(std::size_t writers) {
+    while (writers_.size() < writers) writers_.emplace_back(site_, login_, log_);
     for (std::size_t step = 0; step < writes_per_schema; ++step) {
       if (step % 5 == 0) referees_[3].take_snapshot();
       // A fill is of use only once its stamp has passed the last write.
@@ -118,22 +122,11 @@ class Round {
         if (const std::size_t turn = dice_.below(10); turn < 8)
           referees_[turn < 5 ? 0 : turn - 4].compare(read);
       referees_[0].compare(ReadMaker(schema_, dice_.among(shapes_), dice_.seed()).read());
-      writer_->write(dice_, schema_);
+      if (writers == 1)
+        writers_[0].write(dice_.seed(), schema_);
+      else
+        write_among_reads();
     }
-  }
-
-  void read_among_writers() {
-    std::atomic<bool> stop = false;
-    const auto write_on = [&](std::uint64_t seed) {
-      Dice dice(seed);
-      for (Writer writer(site_, login_, log_); !stop; writer.write(dice, schema_))
-        std::this_thread::sleep_for(std::chrono::milliseconds(dice.below(60)));
-    };
-    const std::array writers = {std::async(std::launch::async, write_on, dice_.seed()),
-                                std::async(std::launch::async, write_on, dice_.seed())};
-    const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> stopper(
-        &stop, [](auto* flag) { *flag = true; });
-    read_and_write();
   }
 
   /// The statements that made it, less its rows.
@@ -145,12 +138,25 @@ class Round {
   }
 
  private:
+  void write_among_reads() {
+    std::vector<std::future<void>> writes;
+    for (Writer& writer : writers_)
+      writes.push_back(std::async(std::launch::async,
+                                  [&writer, this, seed = dice_.seed()] { writer.write(seed, schema_); }));
+    Dice racing(dice_.seed());
+    for (std::future<void>& write : writes) {
+      while (write.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+        referees_[racing.below(referees_.size())].race(racing.among(reads_));
+      write.get();
+    }
+  }
+
   Deployment& site_;
   Dice dice_;
   Schema schema_;
   Login login_;
   WriteLog log_;
-  std::optional<Writer> writer_;
+  std::deque<Writer> writers_;
   std::deque<Referee> referees_;
   std::vector<std::uint64_t> shapes_;
   std::vector<SampleRead> reads_;
@@ -188,7 +194,7 @@ BOOST_DATA_TEST_CASE(no_read_is_wrong_and_each_rule_keeps_some, boost::unit_test
   Deployment site(flavor);
   play_rounds(site, "8000", [](Round& round) {
     round.try_each_rule();
-    round.read_and_write();
+    round.read_and_write(1);
   });
   for (std::size_t rule = 0; rule < rule_names.size(); ++rule) {
     BOOST_TEST_MESSAGE(rule_names[rule] << ": " << site.rule_hits[rule] << " hits after a write");
@@ -199,7 +205,7 @@ BOOST_DATA_TEST_CASE(no_read_is_wrong_and_each_rule_keeps_some, boost::unit_test
 BOOST_DATA_TEST_CASE(no_read_is_wrong_among_concurrent_writers, boost::unit_test::data::make(flavors()),
                      flavor) {
   Deployment site(flavor);
-  play_rounds(site, "3000", [](Round& round) { round.read_among_writers(); });
+  play_rounds(site, "3000", [](Round& round) { round.read_and_write(3); });
 }
 
 }  // namespace rowstash::test

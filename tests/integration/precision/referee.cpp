@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <sstream>
-#include <thread>
 #include <utility>
 
 namespace rowstash::test {
@@ -25,7 +24,6 @@ std::string with_parameters(const SampleRead& read) {
 bool WriteLog::write(Client& client, const std::string& sql, const std::vector<Client*>& proxies) {
   {
     const std::lock_guard lock(mutex_);
-    ++begun_;
     writes_.push_back(sql);
   }
   bool changed = false;
@@ -37,15 +35,12 @@ bool WriteLog::write(Client& client, const std::string& sql, const std::vector<C
   // A proxy holds the OK of its own write until it has read the log that far.
   for (Client* proxy : proxies)
     if (proxy != &client || !changed) proxy->query("UPDATE beats SET n = n + 1");
-  ++ended_;
   return changed;
 }
 
-std::size_t WriteLog::await_calm() const {
-  for (;; std::this_thread::sleep_for(std::chrono::microseconds(200))) {
-    const std::size_t ended = ended_;
-    if (begun_ == ended) return ended;
-  }
+std::size_t WriteLog::count() const {
+  const std::lock_guard lock(mutex_);
+  return writes_.size();
 }
 
 std::string WriteLog::since(std::size_t count) const {
@@ -68,12 +63,11 @@ Referee::Referee(const Database& database, const Proxy& proxy, const Login& logi
   direct_.client.query(settings_);
 }
 
-Result Referee::Side::run(const SampleRead& read) {
+Result Referee::Side::run(const SampleRead& read, Statements& prepared) {
   try {
-    if (read.parameters && !statements.contains(read.sql))
-      statements.emplace(read.sql, client.prepare(read.sql));
+    if (read.parameters && !prepared.contains(read.sql)) prepared.emplace(read.sql, client.prepare(read.sql));
     Result result =
-        read.parameters ? statements.at(read.sql).execute(*read.parameters) : client.query(read.sql);
+        read.parameters ? prepared.at(read.sql).execute(*read.parameters) : client.query(read.sql);
     if (!read.is_ordered) std::ranges::sort(result.rows);
     // How often a warning is raised depends on the plan.
     result.warnings = std::min(result.warnings, 1U);
@@ -86,24 +80,17 @@ Result Referee::Side::run(const SampleRead& read) {
 }
 
 void Referee::compare(const SampleRead& read) {
-  // The first try does not wait for calm, so that fills race with writes.
-  if (log_.is_busy()) proxied_.run(read);
-  for (;;) {
-    const std::size_t writes = log_.await_calm();
-    const Result ours = proxied_.run(read), theirs = direct_.run(read);
-    if (ours != theirs && !log_.is_still(writes) && !in_snapshot_) continue;
-    ++score_.reads;
-    if (theirs.columns.empty()) ++score_.refused;
-    const std::string name = with_parameters(read);
-    const std::size_t last_right = std::exchange(last_right_[name], writes);
-    if (ours == theirs) return;
-    std::ostringstream report;
-    report << settings_ << (in_snapshot_ ? ", in a snapshot" : "") << "\n"
-           << name << "\nthe proxy gave  " << ours << "\nthe server gave " << theirs
-           << "\nthe last writes:" << log_.since(last_right);
-    score_.wrong.push_back(report.str());
-    return;
-  }
+  const Result ours = proxied_.run(read, proxied_.statements), theirs = direct_.run(read, direct_.statements);
+  ++score_.reads;
+  if (theirs.columns.empty()) ++score_.refused;
+  const std::string name = with_parameters(read);
+  const std::size_t last_right = std::exchange(last_right_[name], log_.count());
+  if (ours == theirs) return;
+  std::ostringstream report;
+  report << settings_ << (in_snapshot_ ? ", in a snapshot" : "") << "\n"
+         << name << "\nthe proxy gave  " << ours << "\nthe server gave " << theirs
+         << "\nthe last writes:" << log_.since(last_right);
+  score_.wrong.push_back(report.str());
 }
 
 bool Referee::hits(const SampleRead& read) {
@@ -114,13 +101,9 @@ bool Referee::hits(const SampleRead& read) {
 
 void Referee::take_snapshot() {
   in_snapshot_ = true;
-  for (bool is_same = false; !is_same;) {
-    const std::size_t writes = log_.await_calm();
-    for (Side* side : {&proxied_, &direct_}) {
-      side->client.query("BEGIN");
-      side->client.query("/* rowstash: skip */ SELECT n FROM beats");
-    }
-    is_same = log_.is_still(writes);
+  for (Side* side : {&proxied_, &direct_}) {
+    side->client.query("BEGIN");
+    side->client.query("/* rowstash: skip */ SELECT n FROM beats");
   }
 }
 

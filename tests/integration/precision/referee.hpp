@@ -1,7 +1,6 @@
 // Sends each read both through a proxy and straight to the server, and reports every difference.
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -16,16 +15,11 @@ class WriteLog {
   /// Runs the write, and then has each of `proxies` hear of it. Gives whether it changed a row.
   bool write(Client& client, const std::string& sql, const std::vector<Client*>& proxies);
 
-  bool is_busy() const { return begun_ != ended_; }
-  /// How many writes there have been, once none is under way.
-  std::size_t await_calm() const;
-  /// Whether none has begun since await_calm() gave this.
-  bool is_still(std::size_t count) const { return begun_ == count; }
+  std::size_t count() const;
   /// The last few from this one on, a line each.
   std::string since(std::size_t count) const;
 
  private:
-  std::atomic<std::size_t> begun_ = 0, ended_ = 0;
   mutable std::mutex mutex_;
   std::vector<std::string> writes_;
 };
@@ -41,22 +35,25 @@ class Referee {
   Referee(const Database& database, const Proxy& proxy, const Login& login, std::string settings,
           const WriteLog& log, Score& score);
 
-  /// A write that overlaps it may make the two differ, so it then compares again.
+  /// No write may be under way.
   void compare(const SampleRead& read);
   /// The same, and gives whether the proxy's answer was a hit.
   bool hits(const SampleRead& read);
+  /// Reads through the proxy alone, so that a fill or a second look races the writes that are under way.
+  void race(const SampleRead& read) { proxied_.run(read, racing_); }
   /// Has both connections begin a transaction with the same snapshot.
   void take_snapshot();
 
   Client& proxied() { return proxied_.client; }
 
  private:
+  using Statements = std::map<std::string, Statement>;
   struct Side {
     Client client;
-    std::map<std::string, Statement> statements;
+    Statements statements;
 
     /// An error is a result without columns.
-    Result run(const SampleRead& read);
+    Result run(const SampleRead& read, Statements& prepared);
   };
 
   const Proxy& proxy_;
@@ -64,6 +61,8 @@ class Referee {
   const WriteLog& log_;
   Score& score_;
   Side proxied_, direct_;
+  /// MySQL remembers the types of earlier arguments, so those that are compared must have the same past.
+  Statements racing_;
   bool in_snapshot_ = false;
   std::map<std::string, std::size_t> last_right_;  ///< By statement: how many writes there had been.
 };
