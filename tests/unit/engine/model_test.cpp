@@ -243,7 +243,7 @@ class ModelClient {
       if (next == Lookup::Next::read) co_return;
       const Lookup::Filled filled = lookup.fill(std::move(result), {}, world_.now, {});
       co_await pause();
-      if (filled.kept) world_.write_redis(*filled.entry, question, grants_);
+      if (filled.kept) world_.write_redis(*filled.entry, question);
     }
   }
 

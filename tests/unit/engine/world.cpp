@@ -55,7 +55,7 @@ wire::ResultSet Question::answer(const TableState& state, int grants, cache::Tim
   return result;
 }
 
-World::World(unsigned seed) : random_(seed) {
+World::World(unsigned seed) : random_(seed), is_restless_(seed % 2 != 0) {
   shared.log_is_the_servers = seed % 4 != 0;
   change_ttl();
   lose_log();
@@ -67,14 +67,23 @@ void World::step() {
   if (choice < 3000) return follow();
   if (choice < 6000) return sample();
   if (choice < 8000 && visible + 1 < states.size()) ++visible;
-  if (choice < 9400) return;
-  if (choice < 9700) return fill_from_another_proxy();
-  if (choice < 9940) commit_row(shared.log_is_the_servers);
-  if (choice >= 9940 && choice < 9965) commit_ddl();
-  if (choice >= 9965 && choice < 9980) change_grants();
-  if (choice >= 9980 && choice < 9988) change_ttl();
-  if (choice >= 9988 && choice < 9995) stalled_until_ = now + std::chrono::milliseconds(below(90));
-  if (choice >= 9995) lose_log();
+  if (choice < 8800) return;
+  if (choice < 9200) return fill_from_another_proxy();
+  if (choice < 9700) {
+    commit_row(shared.log_is_the_servers);
+  } else if (choice < 9800) {
+    stalled_until_ = std::max(stalled_until_, now + std::chrono::microseconds(below(8000)));
+  } else if (choice < 9900) {
+    if (below(4) == 0 || is_restless_) commit_ddl();
+  } else if (choice < 9960) {
+    if (below(4) == 0 || !is_restless_) change_grants();
+  } else if (choice < 9985) {
+    change_ttl();
+  } else if (choice < 9995) {
+    stalled_until_ = now + std::chrono::milliseconds(below(90));
+  } else {
+    lose_log();
+  }
 }
 
 std::size_t World::commit(TableState next, bool is_logged) {
@@ -194,24 +203,26 @@ std::shared_ptr<cache::Entry> World::read_redis(const std::string& key) {
                                                      .expires = stored.expires});
 }
 
-void World::write_redis(const cache::Entry& entry, const Question& question, int grants) {
+void World::write_redis(const cache::Entry& entry, const Question& question) {
   constexpr std::size_t most = 40;
   if (redis_.size() == most)
     redis_.erase(std::next(redis_.begin(), static_cast<std::ptrdiff_t>(below(most))));
   redis_.erase(entry.key);
-  redis_.emplace(entry.key, Stored{entry, question, grants});
+  redis_.emplace(entry.key, Stored{entry, question});
 }
 
 // That proxy has followed the log as far as it is visible, which may be further than this one has.
 void World::fill_from_another_proxy() {
-  if (redis_.empty()) return;
-  Stored& stored = std::next(redis_.begin(), static_cast<std::ptrdiff_t>(below(redis_.size())))->second;
-  if (stored.grants != states.back().grants) return;
   const policy::Duration ttl = config->cache.defaults.ttl;
-  stored.entry.result = stored.question.answer(states[visible], stored.grants, now, ttl);
-  stored.entry.stamp = {life_, position_of(visible)};
-  stored.entry.created = now;
-  stored.entry.expires = now + ttl;
+  for (auto& [key, stored] : redis_) {
+    // Its connections are new, so it shares only the keys of connections that no change has come after.
+    constexpr std::size_t circle_at = 32;
+    if (key.at(circle_at) != 'c' || below(2) == 0) continue;
+    stored.entry.result = stored.question.answer(states[visible], states.back().grants, now, ttl);
+    stored.entry.stamp = {life_, position_of(visible)};
+    stored.entry.created = now;
+    stored.entry.expires = now + ttl;
+  }
 }
 
 }  // namespace rowstash::test

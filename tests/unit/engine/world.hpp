@@ -48,7 +48,7 @@ class World {
 
   /// Finds an entry as the store would, or now and then another key's.
   std::shared_ptr<cache::Entry> read_redis(const std::string& key);
-  void write_redis(const cache::Entry& entry, const Question& question, int grants);
+  void write_redis(const cache::Entry& entry, const Question& question);
 
   cache::Time now = cache::Clock::now() + std::chrono::hours(1);
   std::vector<TableState> states{1};  ///< One more than there were commits.
@@ -66,7 +66,6 @@ class World {
   struct Stored {
     cache::Entry entry;
     Question question;
-    int grants = 0;
   };
 
   std::size_t commit(TableState next, bool is_logged = true);
@@ -80,6 +79,7 @@ class World {
   void fill_from_another_proxy();
 
   std::mt19937 random_;
+  bool is_restless_;  ///< It has more DDL and fewer changes of grants.
   cache::Life life_ = 0;
   std::size_t origin_ = 0;  ///< The state at which this life began.
   cache::Time stalled_until_;
