@@ -64,7 +64,7 @@ std::string notes_key_of(const Statement& statement, const Form& form) {
   return key;
 }
 
-Doubts doubts_about(const Statement& statement, const Form& form) {
+UnsureTypes unsure_types(const Statement& statement, const Form& form) {
   const auto& named = statement.analysis.named;
   const bool reads_view = std::any_of(named.begin(), named.end(), [&](const sql::TableName& table) {
     return !statement.catalog || statement.catalog->table(table.schema, table.name) == nullptr;
@@ -223,7 +223,7 @@ class Paging final : public shortcut::Shortcut {
       if (!other) continue;
       const cache::EntryPtr source = co_await wanted.channel.look_up(*other);
       if (!source || !wanted.is_whole(source->result.row_count) || source->result.warnings != 0) continue;
-      auto result = sorted(source->result, wanted.form.items, doubts_about(wanted.statement, wanted.form));
+      auto result = sorted(source->result, wanted.form.items, unsure_types(wanted.statement, wanted.form));
       if (!result) break;
       auto list = std::make_shared<const cache::Entry>(copy_of(*source, read, std::move(*result)));
       if (memory_.enabled()) memory_.insert(cache::hash_key(read.key), list);
@@ -241,7 +241,7 @@ class Paging final : public shortcut::Shortcut {
     if (wanted.form.page.offset >= wanted.row_limit || snapshot_is_old || !wanted.notes.worth_reading(now))
       co_return nullptr;
     read.arrange = [&wanted](wire::ResultSet& list) {
-      if (auto same = sorted(list, wanted.form.items, doubts_about(wanted.statement, wanted.form)))
+      if (auto same = sorted(list, wanted.form.items, unsure_types(wanted.statement, wanted.form)))
         list = std::move(*same);
     };
     cache::EntryPtr list = co_await wanted.channel.fetch(read);

@@ -14,11 +14,11 @@ struct SortColumn {
   bool descending = false;
 };
 
-bool is_sortable(const sql::ColumnType& type, Doubts doubts) {
+bool is_sortable(const sql::ColumnType& type, UnsureTypes unsure) {
   using Kind = sql::ColumnType::Kind;
   if (type.kind == Kind::year) return type.precision == 4;  // YEAR(2) shows 1999 after 2000.
-  if (type.kind == Kind::timestamp) return !doubts.timestamps;
-  if (type.kind == Kind::decimal) return !doubts.decimals;
+  if (type.kind == Kind::timestamp) return !unsure.timestamps;
+  if (type.kind == Kind::decimal) return !unsure.decimals;
   return type.kind == Kind::integer || type.kind == Kind::date || type.kind == Kind::datetime ||
          type.kind == Kind::time;
 }
@@ -44,7 +44,7 @@ std::optional<std::size_t> resolve(const OrderItem& item, std::span<const wire::
 }  // namespace
 
 std::optional<wire::ResultSet> sorted(const wire::ResultSet& list, std::span<const OrderItem> order,
-                                      Doubts doubts) {
+                                      UnsureTypes unsure) {
   const std::vector<wire::Column> columns = list.columns();
   if (order.empty() || columns.empty()) return std::nullopt;
   std::vector<SortColumn> by;
@@ -52,7 +52,7 @@ std::optional<wire::ResultSet> sorted(const wire::ResultSet& list, std::span<con
     const auto index = resolve(item, columns);
     if (!index) return std::nullopt;
     by.push_back({*index, sql::ColumnType::of(columns[*index]), item.descending});
-    if (!is_sortable(by.back().type, doubts)) return std::nullopt;
+    if (!is_sortable(by.back().type, unsure)) return std::nullopt;
   }
   // Ties go by the first column, which is mostly the key, and then by their bytes.
   if (wire::is_integer(columns[0].type)) by.push_back({0, sql::ColumnType::of(columns[0])});

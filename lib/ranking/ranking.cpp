@@ -47,8 +47,8 @@ std::string_view connection_fault(const Statement& statement) {
 
 class Rankings final : public shortcut::Shortcut {
  public:
-  Rankings(std::vector<policy::Ranking> rankings, Inputs inputs)
-      : rankings_(std::move(rankings)), inputs_(std::move(inputs)) {
+  Rankings(std::vector<policy::Ranking> rankings, const Inputs& inputs)
+      : rankings_(std::move(rankings)), inputs_(inputs) {
     if (inputs_.redis == nullptr)
       lack_ = "rankings need Redis, and none is configured";
     else if (inputs_.log.rows() == nullptr)

@@ -108,15 +108,15 @@ void Journal::commit(QueuePosition position) {
   server_.query("COMMIT");
 }
 
-std::set<QueuePosition> Journal::apply(std::span<const StreamEntry> entries) {
+std::set<QueuePosition> Journal::apply(std::span<const QueueEntry> entries) {
   std::vector<QueuedWrite> changes;
-  for (const StreamEntry& entry : entries)
+  for (const QueueEntry& entry : entries)
     if (auto change = QueuedWrite::from_fields(entry.position, entry.fields))
       changes.push_back(std::move(*change));
   std::set<QueuePosition> dead = dead_inserts(changes), refused;
   if (changes.size() == entries.size() && dead.empty() && !attempt(merge(changes))) return {};
 
-  for (const StreamEntry& entry : entries) {
+  for (const QueueEntry& entry : entries) {
     const auto error = attempt(entry, dead);
     if (!error) continue;
     server_.run("INSERT INTO rowstash_dead_letters VALUES (?, UTC_TIMESTAMP(), ?, ?)",
@@ -138,7 +138,7 @@ std::set<QueuePosition> Journal::dead_inserts(std::span<const QueuedWrite> chang
   return dead;
 }
 
-std::optional<std::string> Journal::attempt(const StreamEntry& entry, const std::set<QueuePosition>& dead) {
+std::optional<std::string> Journal::attempt(const QueueEntry& entry, const std::set<QueuePosition>& dead) {
   auto change = QueuedWrite::from_fields(entry.position, entry.fields);
   if (!change) return "the entry is not in the queue's format";
   // If a row with that key exists, it is somebody else's.

@@ -9,13 +9,13 @@
 namespace rowstash::write_behind {
 
 /// An entry of the stream.
-struct StreamEntry {
+struct QueueEntry {
   QueuePosition position = 0;
   std::vector<std::string> fields;
 };
 
 struct DeadLetter {
-  StreamEntry entry;
+  QueueEntry entry;
   std::string refused_at, error;
 };
 
@@ -41,7 +41,7 @@ class Journal {
   /// Starts a transaction that no other worker's can overlap, and gives the committed position.
   QueuePosition begin();
   /// Gives the positions of those that became dead letters instead.
-  std::set<QueuePosition> apply(std::span<const StreamEntry> entries);
+  std::set<QueuePosition> apply(std::span<const QueueEntry> entries);
   void commit(QueuePosition position);
   void roll_back() { server_.query("ROLLBACK"); }
   void close() { server_.close(); }
@@ -62,7 +62,7 @@ class Journal {
   std::set<QueuePosition> dead_inserts(std::span<const QueuedWrite> changes);
   /// Gives the server's refusal, with nothing changed; or else nothing.
   std::optional<std::string> attempt(std::vector<QueuedWrite> changes);
-  std::optional<std::string> attempt(const StreamEntry& entry, const std::set<QueuePosition>& dead);
+  std::optional<std::string> attempt(const QueueEntry& entry, const std::set<QueuePosition>& dead);
   /// Throws if the server refuses even a write of no rows to the change's table: the change is then not at
   /// fault.
   void require_writable(const QueuedWrite& change);

@@ -15,9 +15,9 @@ constexpr std::chrono::milliseconds working_poll{10}, standby_poll{200};
 
 /// What a batch has touched.
 struct QueueWorker::Touched {
-  Touched(std::span<const StreamEntry> entries, const std::set<QueuePosition>& refused) {
+  Touched(std::span<const QueueEntry> entries, const std::set<QueuePosition>& refused) {
     std::set<sql::TableName> tables;
-    for (const StreamEntry& entry : entries) {
+    for (const QueueEntry& entry : entries) {
       const auto change = QueuedWrite::from_fields(entry.position, entry.fields);
       if (!change) continue;
       tables.insert(change->table);
@@ -88,16 +88,16 @@ io::Task<ScriptReply> QueueWorker::require(const redis::Script& script, const Sc
   co_return step;
 }
 
-io::Task<std::vector<StreamEntry>> QueueWorker::take(QueuePosition after, QueuePosition last,
-                                                     std::size_t most, std::size_t most_bytes) {
-  std::vector<StreamEntry> entries;
+io::Task<std::vector<QueueEntry>> QueueWorker::take(QueuePosition after, QueuePosition last, std::size_t most,
+                                                    std::size_t most_bytes) {
+  std::vector<QueueEntry> entries;
   for (std::size_t bytes = 0; entries.size() < most && bytes < most_bytes; after = entries.back().position) {
     const std::size_t count = std::min(page_size, most - entries.size());
     redis::Reply page = co_await queue_.range(after, last, count);
     if (page.failed()) throw std::runtime_error("Redis: " + page.text);
     for (redis::Reply& item : page.elements) {
       const std::string& id = item.elements.at(0).text;
-      StreamEntry& entry = entries.emplace_back(StreamEntry{integer_in(id.substr(0, id.find('-')))});
+      QueueEntry& entry = entries.emplace_back(QueueEntry{integer_in(id.substr(0, id.find('-')))});
       entry.fields.reserve(item.elements.at(1).elements.size());
       for (redis::Reply& field : item.elements.at(1).elements)
         bytes += entry.fields.emplace_back(std::move(field.text)).size();
@@ -127,7 +127,7 @@ io::Task<> QueueWorker::round() {
   // those that a worker committed, and may not have told the cache of.
   const bool is_level = compared.text(0) == "level";
   QueuePosition position = std::max(committed, compared.number(1));
-  std::vector<StreamEntry> entries;
+  std::vector<QueueEntry> entries;
   if (is_level) {
     entries = co_await take(position, INT64_MAX, queue_.settings().batch, max_batch_bytes);
     if (!entries.empty()) position = entries.back().position;

@@ -32,8 +32,8 @@ class QueueWorker {
   io::Task<> round();
   /// Runs a script, and throws unless it is done.
   io::Task<ScriptReply> require(const redis::Script& script, const ScriptArguments& words);
-  io::Task<std::vector<StreamEntry>> take(QueuePosition after, QueuePosition last, std::size_t most,
-                                          std::size_t most_bytes);
+  io::Task<std::vector<QueueEntry>> take(QueuePosition after, QueuePosition last, std::size_t most,
+                                         std::size_t most_bytes);
   void report_loss(std::string_view standing);
 
   Queue& queue_;

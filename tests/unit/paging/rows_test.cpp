@@ -27,9 +27,9 @@ wire::ResultSet list_of(Type type, const Texts& values) {
 }
 
 std::optional<wire::ResultSet> by_a(const wire::ResultSet& list, bool descending,
-                                    paging::Doubts doubts = {}) {
+                                    paging::UnsureTypes unsure = {}) {
   const paging::OrderItem order[] = {{.name = "A", .descending = descending}};
-  return paging::sorted(list, order, doubts);
+  return paging::sorted(list, order, unsure);
 }
 
 }  // namespace
