@@ -65,6 +65,7 @@ BOOST_AUTO_TEST_CASE(a_column_compares_with_a_literal_as_the_server_does_or_is_u
       {unicode, "a_", "'ab'", less},
       {unicode, "a_", "'a-'", unequal},
       {unicode, "a ", "'a'", unknown},
+      {{"char(2)", "utf8mb4_0900_bin"}, "\tA", "' '", unknown},
       {exact, "é", "'e'", greater},
       {latin, "\xE9", "'é'", unknown},
       {turkish, "i", "'I'", unknown},
