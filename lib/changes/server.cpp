@@ -27,6 +27,19 @@ std::string read_status(mysql::Connection& connection, const std::string& name) 
   return read_variables(connection, "SHOW GLOBAL STATUS LIKE '" + name + "'")[name];
 }
 
+/// For one that MySQL is asked for after every write. Its SHOW STATUS copies hundreds of rows to find one.
+std::string look_up_status(mysql::Connection& connection, const std::string& name) {
+  try {
+    const auto value = connection.value(
+        "SELECT VARIABLE_VALUE FROM performance_schema.global_status WHERE VARIABLE_NAME = '" + name + "'");
+    if (value) return *value;
+  } catch (const mysql::Error& error) {
+    if (error.lost()) throw;
+  }
+  // A hosting service may withhold the table, and MySQL 5.7 may leave it empty.
+  return read_status(connection, name);
+}
+
 std::uint64_t number_in(const std::string& text) {
   std::uint64_t number = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{})
@@ -173,7 +186,7 @@ std::optional<std::uint64_t> count_committing(mysql::Connection& connection, boo
     const auto owned = connection.value("SELECT @@global.gtid_owned").value_or("");
     count += static_cast<std::uint64_t>(std::count(owned.begin(), owned.end(), '#'));
   }
-  if (anonymous) count += number_in(read_status(connection, "Ongoing_anonymous_transaction_count"));
+  if (anonymous) count += number_in(look_up_status(connection, "Ongoing_anonymous_transaction_count"));
   if (count > 0 && connection.value("SELECT @@global.binlog_order_commits") != "1") return std::nullopt;
   return count;
 }
