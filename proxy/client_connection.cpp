@@ -65,7 +65,7 @@ io::Task<> ClientConnection::send_error(const wire::Error& error, std::uint8_t s
 }
 
 io::Task<> ClientConnection::send_interrupted() {
-  return send_error({1317, "70100", "Query execution was interrupted"});
+  return send_error(wire::interrupted());
 }
 
 }  // namespace rowstash::proxy

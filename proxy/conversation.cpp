@@ -4,6 +4,7 @@
 
 #include "engine/hits.hpp"
 #include "proxy/admin/statements.hpp"
+#include "proxy/kills.hpp"
 #include "proxy/login.hpp"
 #include "proxy/shortcut_offers.hpp"
 
@@ -28,7 +29,8 @@ session::Session start_session(Services& services, const wire::Login& login, cac
            .schema = login.hello().schema,
            .status = login.status(),
            .login = describe_login(login),
-           .began = login_began},
+           .began = login_began,
+           .own_id = login.greeted_here() ? login.greeting().connection_id : 0},
           session::Privileges(services.ledger, login_began.time, now),
           now};
 }
@@ -36,12 +38,19 @@ session::Session start_session(Services& services, const wire::Login& login, cac
 io::Task<> log_in_and_converse(Worker& worker, ClientConnection& client) {
   worker.refresh();
   backend::ServerConnection server;
-  wire::Login login(login_options(worker.config().tls));
+  wire::Login::Options options = login_options(worker.config().tls);
+  options.needs_certificate = [&catalog = worker.services.catalog](std::string_view user) {
+    return catalog.needs_certificate(user);
+  };
+  wire::Login login(std::move(options));
+  std::unique_ptr<backend::Lease> lease;
   const cache::Moment began{worker.services.ledger.stamp(), cache::Clock::now()};
-  const bool accepted = co_await log_in(client, server, login, worker.setup);
+  const LoginEnds ends{worker.services, client, server, login, lease};
+  const LoginResult result = co_await log_in(ends, worker.setup);
+  const bool accepted = result == LoginResult::accepted;
   ++(accepted ? worker.state.counters.logins : worker.state.counters.failed_logins);
-  if (!accepted) throw Disconnect(Cause::ordinary, "the server denied the login");
-  Conversation conversation(worker, client, server, login, began);
+  if (!accepted) throw Disconnect(Cause::ordinary, "the login was denied");
+  Conversation conversation(worker, client, server, login, std::move(lease), began);
   co_await conversation.run();
 }
 
@@ -63,20 +72,21 @@ io::Task<> serve_client(Worker& worker, int descriptor) {
 }
 
 Conversation::Conversation(Worker& worker, ClientConnection& client, backend::ServerConnection& server,
-                           wire::Login& login, cache::Moment login_began)
+                           wire::Login& login, std::unique_ptr<backend::Lease> lease,
+                           cache::Moment login_began)
     : worker_(worker),
       client_(client),
       server_(server),
       login_(login),
       passed_(worker.services),
       session_(start_session(worker.services, login, login_began)),
-      kill_switch_(worker.services.kill_switches, login.greeting().connection_id),
-      own_(worker, session_, server),
+      kill_switch_(worker.services.kill_switches, login.greeting().connection_id, client.stream),
+      own_(worker, session_, server, borrower_),
       ends_{worker.services, session_, client, server, passed_, own_},
       lookups_(worker.services, session_, server, own_, kill_switch_.interrupt()),
       reads_(worker.state, ends_, lookups_) {
   worker_.conversations.insert(this);
-  engine::recall_start(session_, worker_.state, cache::Clock::now());
+  begin_session(std::move(lease));
   server_.stream.on_unawaited([this] {
     wake_if_idle();
     lookups_.wake();
@@ -88,14 +98,40 @@ Conversation::~Conversation() {
   worker_.conversations.erase(this);
 }
 
+void Conversation::begin_session(std::unique_ptr<backend::Lease> lease) {
+  const cache::Time now = cache::Clock::now();
+  engine::recall_start(session_, worker_.state, now);
+  kill_switch_.set_pool(lease ? lease->pool() : nullptr);
+  kill_switch_.hold(lease ? 0 : login_.server_id(), server_.moves);
+  if (!lease) return;
+  session_.share(now);
+  lease->on_recall([this] { wake_if_idle(); });
+  borrower_ = std::make_unique<Borrower>(worker_, session_, server_, kill_switch_, std::move(lease));
+}
+
 void Conversation::wake_if_idle() {
   if (idle_) client_.stream.interrupt();
 }
 
-void Conversation::pass_on_hang_up(cache::Time quiet_since) {
+void Conversation::keep_house(cache::Time quiet_since, cache::Time now) {
+  if (borrower_ && borrower_->keep_house(now)) wake_if_idle();
+  if (borrower_ && idle_ && borrower_->has_idled_out(now))
+    client_.stream.close("it was idle for its wait_timeout");
+  if (borrower_ && has_stalled(now)) client_.stream.close("it did not read a reply, and held up its pool");
   if (session_.request().arrival.time >= quiet_since) return;
   if (idle_) client_.stream.notice_close();
   if (server_.is_receiving() && client_.stream.peer_left()) server_.stream.end_output();
+}
+
+// A server would end this at its net_write_timeout. A client that sends a file has no payload in hand.
+bool Conversation::has_stalled(cache::Time now) {
+  constexpr std::chrono::seconds longest_stall(60);
+  const std::uint32_t writes = client_.stream.writes();
+  if (!in_command_ || !borrower_->holds() || server_.is_receiving() || session_.request().payload.empty())
+    stall_.reset();
+  else if (!stall_ || stall_->first != writes)
+    stall_.emplace(writes, now);
+  return stall_ && now - stall_->second > longest_stall;
 }
 
 io::Task<> Conversation::run() {
@@ -105,7 +141,9 @@ io::Task<> Conversation::run() {
   } catch (const std::exception&) {
     end = std::current_exception();
   }
+  if (borrower_ && !in_command_) co_await borrower_->finish();
   server_.stream.close();
+  if (borrower_) borrower_->drop();
   co_await passed_.tell(true);
   if (end) std::rethrow_exception(end);
 }
@@ -114,14 +152,15 @@ io::Task<> Conversation::take_commands() {
   engine::ThreadState& thread = worker_.state;
   io::Stream& input = client_.stream;
   for (engine::QuickHit hit;;) {
+    if (borrower_ && borrower_->holds()) co_await borrower_->settle();
     const auto frame = wire::first_frame(input.input());
     if (server_.has_left() || (!frame && worker_.services.draining.load() && !session_.in_transaction()))
       co_await end_unasked();
     if (!input.is_open()) throw Disconnect(Cause::ordinary, "lost the client: " + input.error());
     if (!frame) {
-      server_.stream.watch();
+      if (!borrower_ || borrower_->is_tied()) server_.stream.watch();
       idle_ = true;
-      // A close that this overlooks is found by a fill after a miss, or by pass_on_hang_up().
+      // A close that this overlooks is found by a fill after a miss, or by keep_house().
       co_await input.fill(/*quick=*/hit.result != nullptr && input.input().empty());
       idle_ = false;
       continue;
@@ -136,6 +175,7 @@ io::Task<> Conversation::take_commands() {
     engine::open_command(session_, thread, frame->payload, cache::Clock::now());
     const session::Request& request = session_.request();
     if (request.command == wire::Command::quit) {
+      if (borrower_) co_return;
       server_.queue(frame->payload);
       co_return co_await server_.flush();
     }
@@ -145,9 +185,11 @@ io::Task<> Conversation::take_commands() {
     }
 
     client_.begin_command(*frame);
-    hit = passed_.any() ? engine::QuickHit() : engine::quick_hit(session_, thread);
+    hit = passed_.any() || (borrower_ && borrower_->owes_error()) ? engine::QuickHit()
+                                                                  : engine::quick_hit(session_, thread);
     if (hit.result == nullptr) {
-      co_await answer_command();
+      io::Task<> answer = borrower_ ? answer_pooled_command() : answer_command();
+      co_await answer;
       session_.trim();
     } else {
       const std::string rest = client_.send_at_once(*hit.result, hit.status, worker_.reply);
@@ -159,10 +201,62 @@ io::Task<> Conversation::take_commands() {
   }
 }
 
+// A client outlives the lack of a connection, and the loss of one, if it has had no part of a reply.
+io::Task<> Conversation::answer_pooled_command() {
+  constexpr std::uint16_t schema_denied = 1044, unknown_schema = 1049;
+  constexpr std::size_t most_statements = 16382;
+  const session::Request& request = session_.request();
+  const bool can_fail = request.has_reply() && request.payload.size() < wire::full_frame;
+  const bool in_transaction = session_.in_transaction();
+  const std::uint32_t writes = client_.stream.writes();
+  std::optional<wire::Error> error =
+      borrower_->owes_error() ? borrower_->take_owed_error(false) : std::nullopt;
+  // The server does not count the statements of a client that has no connection.
+  if (!request.runs() && session_.client().prepared.all().size() >= most_statements)
+    error = {
+        1461, "42000",
+        fmt::format("Rowstash: a pool's client can have at most {} prepared statements", most_statements)};
+  in_command_ = true;
+  try {
+    if (!error) co_await answer_command();
+  } catch (const NoConnection& refusal) {
+    error = refusal.error;
+  } catch (const Disconnect& end) {
+    const bool goes_on = end.cause == Cause::lost_server && client_.stream.writes() == writes &&
+                         !request.payload.empty() && borrower_->outlive(true, in_transaction);
+    if (!goes_on) throw;
+    error = borrower_->take_owed_error(true);
+  }
+  in_command_ = false;
+  borrower_->after_command();
+  if (!error) co_return;
+  co_await passed_.tell(session_.holds_nothing());
+  if (can_fail) co_await client_.send_error(*error);
+  // Without its schema the client would get nothing but this error.
+  if (!can_fail || error->code == schema_denied || error->code == unknown_schema)
+    throw Disconnect(Cause::fault, error->message);
+}
+
+// Without a catalog a write may do anything at all, which would tie a pool's client for good.
+io::Task<> Conversation::await_catalog() {
+  const cache::Time deadline = cache::Clock::now() + std::chrono::seconds(2);
+  while (!worker_.state.shapes.catalog() && cache::Clock::now() < deadline) {
+    co_await io::sleep(std::chrono::milliseconds(5));
+    worker_.refresh();
+  }
+  co_await own_.understand();
+}
+
 io::Task<> Conversation::answer_command() {
   kill_switch_.arm();
   co_await own_.understand();
   const session::Request& request = session_.request();
+  if (borrower_ && request.shape->analysis.runs_unseen() && !worker_.state.shapes.catalog())
+    co_await await_catalog();
+  if (const auto id = own_id_to_kill(request)) {
+    const bool answered = co_await answer_kill(ends_, *id, borrower_ ? borrower_->pool().get() : nullptr);
+    if (answered) co_return;
+  }
   if (request.command == wire::Command::query && request.shape->analysis.kind == sql::Kind::admin)
     co_return co_await admin::answer_statement(worker_, session_, own_, client_);
   policy::Policy policy = engine::choose_policy(session_, worker_.config());
@@ -185,24 +279,35 @@ io::Task<> Conversation::answer_command() {
 
 io::Task<> Conversation::switch_user() {
   const cache::Moment began{worker_.services.ledger.stamp(), cache::Clock::now()};
-  const bool accepted = co_await change_user(client_, server_, login_, worker_.setup);
+  const bool was_pooled = borrower_ != nullptr;
+  if (was_pooled) co_await borrower_->finish();
+  borrower_.reset();
+  kill_switch_.let_go();
+  std::unique_ptr<backend::Lease> lease;
+  const LoginEnds ends{worker_.services, client_, server_, login_, lease};
+  const LoginResult result = co_await change_user(ends, !was_pooled, worker_.setup);
   co_await passed_.tell(true);
-  if (accepted) {
+  if (result == LoginResult::accepted) {
     ++worker_.state.counters.logins;
     session_ = start_session(worker_.services, login_, began);
-    engine::recall_start(session_, worker_.state, cache::Clock::now());
-    co_return;
+    co_return begin_session(std::move(lease));
   }
-  // MySQL closes now. MariaDB goes on as the old user, with a new session.
   ++worker_.state.counters.failed_logins;
+  if (result == LoginResult::denied) throw Disconnect(Cause::ordinary, "a change of user was denied");
+  kill_switch_.hold(login_.server_id(), server_.moves);
+  // MySQL closes now. MariaDB goes on as the old user, with a new session.
   const wire::Outcome outcome = co_await own_.ping();
   if (!outcome.status) throw Disconnect(Cause::ordinary, "a change of user was denied");
   session_.reset(std::nullopt, *outcome.status, cache::Clock::now());
 }
 
-// The connection must end rather than take another command.
+// The connection must end rather than take another command, unless its pool can give it another.
 io::Task<> Conversation::end_unasked() {
   if (!server_.has_left()) throw Disconnect(Cause::ordinary, "the proxy is stopping");
+  if (borrower_ && borrower_->outlive(false, false)) {
+    co_await passed_.tell(true);
+    co_return;
+  }
   co_await client_.stream.write(server_.stream.input());
   throw Disconnect(Cause::ordinary, "the server closed the connection");
 }

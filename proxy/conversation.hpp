@@ -12,7 +12,7 @@ io::Task<> serve_client(Worker& worker, int descriptor);
 class Conversation {
  public:
   Conversation(Worker& worker, ClientConnection& client, backend::ServerConnection& server,
-               wire::Login& login, cache::Moment login_began);
+               wire::Login& login, std::unique_ptr<backend::Lease> lease, cache::Moment login_began);
   Conversation(const Conversation&) = delete;
   ~Conversation();
 
@@ -21,12 +21,17 @@ class Conversation {
 
   /// Ends its wait for a command, so that it sees Services::draining or that the server has left.
   void wake_if_idle();
-  /// Lets the server see that a silent client has gone, even in mid-statement. Call it now and then.
-  void pass_on_hang_up(cache::Time quiet_since);
+  /// Lets the server see that a silent client has gone, even in mid-statement, and ends what a pool's client
+  /// has kept for too long. Call it now and then.
+  void keep_house(cache::Time quiet_since, cache::Time now);
 
  private:
   io::Task<> take_commands();
+  void begin_session(std::unique_ptr<backend::Lease> lease);
   io::Task<> answer_command();
+  io::Task<> answer_pooled_command();
+  io::Task<> await_catalog();
+  bool has_stalled(cache::Time now);
   io::Task<> switch_user();
   io::Task<> end_unasked();
 
@@ -35,9 +40,13 @@ class Conversation {
   backend::ServerConnection& server_;
   wire::Login& login_;
   bool idle_ = false;
+  bool in_command_ = false;  ///< Kept only for a pool's client.
+  /// The count of writes to the client, and since when it has been seen to stand in mid-reply.
+  std::optional<std::pair<std::uint32_t, cache::Time>> stall_;
   PassedStatements passed_;
   session::Session session_;
   KillSwitches::Switch kill_switch_;
+  std::unique_ptr<Borrower> borrower_;  ///< Null without a pool.
   OwnQueries own_;
   const Relay::Ends ends_;
   LookupRunner lookups_;

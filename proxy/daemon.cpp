@@ -31,14 +31,14 @@ std::size_t thread_count(const policy::Config& config) {
   return std::min(wanted, cache::MemoryTier::max_indexes);
 }
 
-/// Each client takes two descriptors. Some are kept for Redis, the catalog and the change log.
-std::size_t clients_that_fit(std::size_t threads) {
+/// Some are kept for Redis, the catalog and the change log.
+std::size_t descriptors_for_clients(std::size_t threads) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
   const std::size_t kept = std::min<std::size_t>(64 + 16 * threads, limit.rlim_cur / 2);
-  return (limit.rlim_cur - kept) / 2;
+  return limit.rlim_cur - kept;
 }
 
 std::string too_many_connections() {
@@ -50,10 +50,10 @@ std::string too_many_connections() {
 /// Hands new clients to the workers in turn.
 class Doorman {
  public:
-  Doorman(Services& services, std::size_t most) : services_(services), most_(most) {}
+  Doorman(Services& services, std::size_t descriptors) : services_(services), descriptors_(descriptors) {}
 
   void operator()(int descriptor) {
-    if (services_.connections.load() < std::min(most_, services_.setup()->config.max_connections)) {
+    if (has_room()) {
       full_ = false;
       return services_.workers[next_++ % services_.workers.size()]->adopt(descriptor);
     }
@@ -67,8 +67,18 @@ class Doorman {
   }
 
  private:
+  /// A client takes two descriptors, or one once it has logged in to a pool.
+  bool has_room() const {
+    const SetupPtr setup = services_.setup();
+    const std::size_t clients = services_.connections.load();
+    std::size_t needed = 2 * (clients + 1);
+    for (const policy::Pool& pool : setup->config.pools) needed += std::min(pool.size, clients) + 1;
+    return clients < setup->config.max_connections &&
+           needed <= descriptors_ + services_.pooled_clients.load();
+  }
+
   Services& services_;
-  std::size_t most_;
+  std::size_t descriptors_;
   std::size_t next_ = 0;
   bool full_ = false;
 };
@@ -104,7 +114,7 @@ void run_daemon(const std::function<policy::Config()>& load) {
   const policy::Config& config = setup->config;
 
   std::vector<std::unique_ptr<Worker>> workers(thread_count(config));
-  const std::size_t most_clients = clients_that_fit(workers.size());
+  const std::size_t descriptors = descriptors_for_clients(workers.size());
   for (std::size_t i = 0; i < workers.size(); ++i) {
     workers[i] = std::make_unique<Worker>(services, i);
     services.workers.push_back(workers[i].get());
@@ -115,7 +125,7 @@ void run_daemon(const std::function<policy::Config()>& load) {
     http.emplace(services, *config.http);
     spdlog::info("serving the dashboard and metrics at http://{}/", config.http->text());
   }
-  listener.start(Doorman(services, most_clients), too_many_connections());
+  listener.start(Doorman(services, descriptors), too_many_connections());
   spdlog::info("listening on {} with {} threads, for the server at {}", config.listen.text(), workers.size(),
                services.catalog.server().address().text());
 

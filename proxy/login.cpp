@@ -1,110 +1,174 @@
 #include "proxy/login.hpp"
 
 #include <fmt/format.h>
-
-#include "session/settings.hpp"
-#include "wire/commands.hpp"
+#include <spdlog/spdlog.h>
 
 namespace rowstash::proxy {
 namespace {
 
-using backend::Disconnect;
-using Next = wire::Login::Next;
-using Step = wire::Login::Step;
+class LoginRunner {
+ public:
+  LoginRunner(const LoginEnds& ends, SetupPtr setup)
+      : services_(ends.services),
+        client_(ends.client),
+        server_(ends.server),
+        login_(ends.login),
+        lease_(ends.lease),
+        setup_(std::move(setup)),
+        moves_(services_.pools.server().moves()),
+        address_(services_.pools.server().address()) {
+    // The client's leg lasts a little longer than the server's, to hear that the server did not answer.
+    const auto deadline = io::Clock::now() + setup_->config.login_timeout;
+    server_.stream.close_at(deadline);
+    client_.stream.close_at(deadline + std::chrono::milliseconds(200));
+  }
 
-constexpr std::size_t max_login_packet = 128 << 10;
-constexpr std::uint16_t unknown_error = 1105;
-constexpr std::uint16_t packet_too_large = 1153;
-
-/// Nothing if the stream ends, or the frame is over max_login_packet.
-io::Task<std::optional<wire::Frame>> take_login_frame(io::Stream& stream) {
-  for (;;) {
-    const std::string_view input = stream.input();
-    if (input.size() >= wire::header_size && wire::payload_size(input) > max_login_packet) break;
-    if (const auto frame = wire::first_frame(input)) {
-      stream.consume(frame->size());
-      co_return frame;
+  io::Task<LoginResult> log_in() {
+    Step first{Next::connect_server};
+    if (!setup_->config.pools.empty()) {
+      const std::string greeting =
+          co_await services_.pools.greeting(login_options(setup_->config.tls).server_tls);
+      if (greeting.starts_with(wire::marker::error))
+        first = login_.conclude(greeting);
+      else if (!greeting.empty())
+        first = login_.greet(greeting, services_.kill_switches.new_id());
     }
-    const bool more = co_await stream.fill();
-    if (!more) break;
+    const LoginResult result = co_await follow_steps(std::move(first));
+    if (const auto algorithm = login_.compression(); result == LoginResult::accepted && algorithm)
+      client_.stream.start_compression(*algorithm);
+    co_return result;
   }
-  co_return std::nullopt;
-}
 
-/// Whether the account has no REQUIRE clause. A comment or a password that looks like one counts as one.
-io::Task<bool> account_may_be_plain(backend::ServerConnection& server) {
-  const std::string sql = fmt::format("{}SHOW CREATE USER CURRENT_USER()", session::probe_mark);
-  const backend::OwnReply answer = co_await server.ask(wire::encode_query(sql, server.capabilities));
-  if (!answer.result) co_return false;
-  const std::string_view text = answer.result->rows;
-  constexpr std::string_view clause = " REQUIRE ";
-  for (auto at = text.find(clause); at != std::string_view::npos; at = text.find(clause, at + 1)) {
-    const std::string_view rest = text.substr(at + clause.size());
-    // MySQL also writes PASSWORD REQUIRE CURRENT, which is about changing it.
-    if (!rest.starts_with("NONE") && !rest.starts_with("CURRENT")) co_return false;
+  io::Task<LoginResult> change_user(bool is_connected) {
+    is_connected_ = is_connected;
+    const auto frame = co_await backend::take_login_frame(client_.stream);
+    Step first = frame ? login_.change_user(*frame)
+                       : login_.refuse(packet_too_large, "the change of user is too large");
+    co_return co_await follow_steps(std::move(first));
   }
-  co_return text.find("CREATE USER") != std::string_view::npos;
-}
 
-Step server_lost(const backend::ServerConnection& server, wire::Login& login, const Setup& setup) {
-  const std::string why =
-      server.stream.is_open() ? "it does not speak MySQL's protocol" : server.stream.error();
-  return login.refuse(unknown_error, fmt::format("cannot reach the server at {}: {}",
-                                                 setup.config.mysql.address.text(), why));
-}
+ private:
+  using Disconnect = backend::Disconnect;
+  using Next = wire::Login::Next;
+  using Step = wire::Login::Step;
 
-[[noreturn]] void client_lost(const ClientConnection& client) {
-  const bool stalled = client.stream.error() == "timed out";
-  throw Disconnect(stalled ? Disconnect::Cause::fault : Disconnect::Cause::ordinary,
-                   "the client did not finish its login: " + client.stream.error());
-}
+  static constexpr std::uint16_t unknown_error = 1105, host_is_blocked = 1129, packet_too_large = 1153;
 
-io::Task<Step> take_step(ClientConnection& client, backend::ServerConnection& server, wire::Login& login,
-                         Next next, const Setup& setup) {
-  if (next == Next::read_client) {
-    const auto frame = co_await take_login_frame(client.stream);
-    if (frame) co_return login.on_client(*frame);
-    if (!client.stream.is_open()) client_lost(client);
-    co_return login.refuse(packet_too_large, "a packet of the login is too large");
+  io::Task<LoginResult> follow_steps(Step step) {
+    for (;;) {
+      client_.capabilities = server_.capabilities = login_.hello().capabilities;
+      co_await server_.stream.write(step.to_server);
+      co_await client_.stream.write(step.to_client);
+      if (step.next == Next::refused) throw Disconnect(Disconnect::Cause::fault, step.reason);
+      if (step.next == Next::accepted || step.next == Next::denied) break;
+      step = co_await take_step(step.next);
+    }
+    server_.stream.close_at(io::never);
+    client_.stream.close_at(io::never);
+    if (step.next == Next::denied)
+      co_return is_connected_ && !pool_ ? LoginResult::not_changed : LoginResult::denied;
+    if (pool_) co_await join_pool();
+    co_return LoginResult::accepted;
   }
-  if (next == Next::read_server) {
-    const auto frame = co_await take_login_frame(server.stream);
-    co_return frame ? login.on_server(*frame) : server_lost(server, login, setup);
-  }
-  if (next == Next::client_tls) {
-    const bool secured = co_await client.stream.start_tls(setup.client_tls);
-    if (secured) co_return login.on_secured();
-    throw Disconnect(Disconnect::Cause::fault, "TLS with the client failed: " + client.stream.error());
-  }
-  if (next == Next::server_tls) {
-    const bool secured = co_await server.stream.start_tls(setup.server_tls, setup.config.mysql.address.host);
-    co_return secured ? login.on_secured() : server_lost(server, login, setup);
-  }
-  const bool may_be_plain = co_await account_may_be_plain(server);
-  co_return login.on_checked(may_be_plain);
-}
 
-// The client's leg lasts a little longer than the server's, to hear that the server did not answer.
-void limit_login(ClientConnection& client, backend::ServerConnection& server, const Setup& setup) {
-  const auto deadline = io::Clock::now() + setup.config.login_timeout;
-  server.stream.close_at(deadline);
-  client.stream.close_at(deadline + std::chrono::milliseconds(200));
-}
-
-io::Task<bool> follow_steps(ClientConnection& client, backend::ServerConnection& server, wire::Login& login,
-                            Step step, const Setup& setup) {
-  for (;;) {
-    client.capabilities = server.capabilities = login.hello().capabilities;
-    co_await server.stream.write(step.to_server);
-    co_await client.stream.write(step.to_client);
-    if (step.next == Next::refused) throw Disconnect(Disconnect::Cause::fault, step.reason);
-    if (step.next == Next::accepted || step.next == Next::denied) break;
-    step = co_await take_step(client, server, login, step.next, setup);
+  io::Task<Step> take_step(Next next) {
+    if (next == Next::read_client) {
+      const auto frame = co_await backend::take_login_frame(client_.stream);
+      if (frame) co_return login_.on_client(*frame);
+      if (!client_.stream.is_open()) client_lost();
+      co_return login_.refuse(packet_too_large, "a packet of the login is too large");
+    }
+    if (next == Next::client_tls) {
+      const bool secured = co_await client_.stream.start_tls(setup_->client_tls);
+      if (secured) co_return login_.on_secured();
+      throw Disconnect(Disconnect::Cause::fault, "TLS with the client failed: " + client_.stream.error());
+    }
+    if (next == Next::choose_account) {
+      pool_ = services_.pools.find(login_.hello().user);
+      co_return pool_ ? login_.take_proof() : login_.pass_on(is_connected_);
+    }
+    if (next == Next::check_password) co_return co_await check_password();
+    co_return co_await take_server_step(next);
   }
-  server.stream.close_at(io::never);
-  client.stream.close_at(io::never);
-  co_return step.next == Next::accepted;
-}
+
+  io::Task<Step> take_server_step(Next next) {
+    if (next == Next::connect_server) {
+      const bool connected = co_await server_.stream.connect(address_.host, address_.port);
+      server_.moves = moves_;
+      co_return connected ? Step{Next::read_server} : server_lost();
+    }
+    if (next == Next::read_server) {
+      const auto frame = co_await backend::take_login_frame(server_.stream);
+      Step step = frame ? login_.on_server(*frame) : server_lost();
+      if (const std::string greeting = login_.take_server_greeting(); !greeting.empty())
+        services_.pools.server().greeted(greeting, moves_);
+      co_return step;
+    }
+    if (next == Next::server_tls) {
+      const bool secured = co_await server_.stream.start_tls(setup_->server_tls, address_.host);
+      co_return secured ? login_.on_secured() : server_lost();
+    }
+    const bool may_be_plain = co_await backend::account_may_be_plain(server_);
+    co_return login_.on_checked(may_be_plain);
+  }
+
+  io::Task<Step> check_password() {
+    const std::string peer = client_.stream.peer(), address = peer.substr(0, peer.rfind(':'));
+    const bool is_right = login_.has_proved(pool_->setup()->settings.password.value_or(""));
+    const std::optional<cache::Time> turn = pool_->note_attempt(address, is_right);
+    if (!turn)
+      co_return login_.refuse(host_is_blocked,
+                              fmt::format("too many logins from {} have failed; try again later", address));
+    if (const auto delay = *turn - cache::Clock::now(); delay.count() > 0) co_await io::sleep(delay);
+    if (!is_right) {
+      spdlog::warn("client {}: {}", peer,
+                   fmt::format("wrong password for the pooled user {:?}", pool_->user()));
+      co_return login_.deny(address);
+    }
+    backend::ServerConnection server;
+    server.capabilities = server_.capabilities;
+    backend::Lease lease(pool_, server, connection_kind());
+    const engine::LoginVerdict verdict =
+        co_await lease.judge_login(login_.hello().schema, login_.client_has_tls());
+    co_return login_.conclude(verdict.reply);
+  }
+
+  io::Task<> join_pool() {
+    if (is_connected_) co_await backend::quit(server_.stream);
+    io::Stream none;
+    server_.stream.swap(none);
+    lease_ = std::make_unique<backend::Lease>(pool_, server_, connection_kind());
+  }
+
+  engine::ConnectionKind connection_kind() const {
+    const wire::Hello& hello = login_.hello();
+    return {hello.capabilities & ~wire::capability::of_login, hello.collation, login_.tls_to_server()};
+  }
+
+  Step server_lost() {
+    const std::string why =
+        server_.stream.is_open() ? "it does not speak MySQL's protocol" : server_.stream.error();
+    return login_.refuse(unknown_error,
+                         fmt::format("cannot reach the server at {}: {}", address_.text(), why));
+  }
+
+  [[noreturn]] void client_lost() const {
+    const bool stalled = client_.stream.error() == "timed out";
+    throw Disconnect(stalled ? Disconnect::Cause::fault : Disconnect::Cause::ordinary,
+                     "the client did not finish its login: " + client_.stream.error());
+  }
+
+  Services& services_;
+  ClientConnection& client_;
+  backend::ServerConnection& server_;
+  wire::Login& login_;
+  std::unique_ptr<backend::Lease>& lease_;
+  const SetupPtr setup_;
+  const std::uint64_t moves_;
+  const policy::Address address_;
+  bool is_connected_ = false;  ///< The client had a server connection of its own before this login.
+  backend::PoolPtr pool_;
+};
 
 }  // namespace
 
@@ -118,25 +182,14 @@ wire::Login::Options login_options(const policy::Tls& tls) {
   return options;
 }
 
-io::Task<bool> log_in(ClientConnection& client, backend::ServerConnection& server, wire::Login& login,
-                      SetupPtr setup) {
-  limit_login(client, server, *setup);
-  const policy::Address& address = setup->config.mysql.address;
-  const bool connected = co_await server.stream.connect(address.host, address.port);
-  Step first = connected ? Step{Next::read_server} : server_lost(server, login, *setup);
-  const bool accepted = co_await follow_steps(client, server, login, std::move(first), *setup);
-  if (const auto algorithm = login.compression(); accepted && algorithm)
-    client.stream.start_compression(*algorithm);
-  co_return accepted;
+io::Task<LoginResult> log_in(LoginEnds ends, SetupPtr setup) {
+  LoginRunner runner(ends, std::move(setup));
+  co_return co_await runner.log_in();
 }
 
-io::Task<bool> change_user(ClientConnection& client, backend::ServerConnection& server, wire::Login& login,
-                           SetupPtr setup) {
-  limit_login(client, server, *setup);
-  const auto frame = co_await take_login_frame(client.stream);
-  Step first =
-      frame ? login.change_user(*frame) : login.refuse(packet_too_large, "the change of user is too large");
-  co_return co_await follow_steps(client, server, login, std::move(first), *setup);
+io::Task<LoginResult> change_user(LoginEnds ends, bool is_connected, SetupPtr setup) {
+  LoginRunner runner(ends, std::move(setup));
+  co_return co_await runner.change_user(is_connected);
 }
 
 }  // namespace rowstash::proxy

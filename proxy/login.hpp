@@ -1,7 +1,7 @@
-// Carries out a login between a client and the server.
+// Carries out a client's login: at the server, or here for an account that has a pool.
 #pragma once
 
-#include "backend/server_connection.hpp"
+#include "backend/lease.hpp"
 #include "proxy/client_connection.hpp"
 #include "proxy/services.hpp"
 #include "wire/login.hpp"
@@ -10,12 +10,25 @@ namespace rowstash::proxy {
 
 wire::Login::Options login_options(const policy::Tls& tls);
 
-/// Connects to the server and passes the login through, within login_timeout. Gives whether the server
-/// accepted it. Throws Disconnect once the client has been told of any other end.
-io::Task<bool> log_in(ClientConnection& client, backend::ServerConnection& server, wire::Login& login,
-                      SetupPtr setup);
-/// The same for a change of user, whose frame is at the start of the client's input.
-io::Task<bool> change_user(ClientConnection& client, backend::ServerConnection& server, wire::Login& login,
-                           SetupPtr setup);
+/// What a login passes between, and what it leaves.
+struct LoginEnds {
+  Services& services;
+  ClientConnection& client;
+  backend::ServerConnection& server;
+  wire::Login& login;
+  std::unique_ptr<backend::Lease>& lease;  ///< Set if the account has a pool.
+};
+
+enum class LoginResult : std::uint8_t {
+  accepted,
+  denied,      ///< The connection must end.
+  not_changed  ///< The server denied a change of user, and may go on with the old one.
+};
+
+/// Takes at most login_timeout. Throws Disconnect once the client has been told of any other end.
+io::Task<LoginResult> log_in(LoginEnds ends, SetupPtr setup);
+/// The same for a change of user, whose frame is at the start of the client's input. `is_connected`: the
+/// client has a server connection of its own.
+io::Task<LoginResult> change_user(LoginEnds ends, bool is_connected, SetupPtr setup);
 
 }  // namespace rowstash::proxy

@@ -1,8 +1,7 @@
 #include "proxy/own_queries.hpp"
 
-#include <fmt/format.h>
-
 #include "engine/recall.hpp"
+#include "proxy/debts.hpp"
 
 namespace rowstash::proxy {
 
@@ -26,28 +25,8 @@ io::Task<> OwnQueries::understand() {
 }
 
 io::Task<> OwnQueries::level(session::Need need) {
-  using Payment = session::Session::Payment;
-  for (;;) {
-    const std::vector<session::Owed> debts = session_.take_owed(need);
-    if (debts.empty()) co_return;
-    const cache::Moment sent{worker_.services.ledger.stamp(), cache::Clock::now()};
-    for (const session::Owed& owed : debts) server_.queue(owed.command);
-    co_await server_.flush();
-    for (const session::Owed& owed : debts) {
-      const backend::OwnReply reply = co_await server_.reply_to(owed.command);
-      worker_.state.counters.probes += owed.kind == session::Owed::Kind::probe ? 1 : 0;
-      const Payment payment = session_.on_owed(owed, reply, sent, cache::Clock::now());
-      if (payment == Payment::as_told) continue;
-      worker_.services.engine.lessons.forget_all();
-      engine::learn_start(session_, worker_.state, cache::Clock::now());
-      if (payment == Payment::refused)
-        throw backend::Disconnect(
-            backend::Disconnect::Cause::fault,
-            fmt::format("the server refused a command that the client was told had succeeded, with error {}",
-                        reply.outcome.error));
-    }
-    if (need == session::Need::snapshot) co_return;
-  }
+  if (borrower_) co_await borrower_->borrow();
+  co_await pay_debts(worker_, session_, server_, need);
 }
 
 io::Task<wire::Outcome> OwnQueries::ping() {

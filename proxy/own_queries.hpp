@@ -1,19 +1,20 @@
 // What the proxy itself runs on a client's server connection.
 #pragma once
 
-#include "backend/server_connection.hpp"
-#include "proxy/worker.hpp"
+#include "proxy/borrower.hpp"
 
 namespace rowstash::proxy {
 
 class OwnQueries {
  public:
-  OwnQueries(Worker& worker, session::Session& session, backend::ServerConnection& server)
-      : worker_(worker), session_(session), server_(server) {}
+  OwnQueries(Worker& worker, session::Session& session, backend::ServerConnection& server,
+             const std::unique_ptr<Borrower>& borrower)
+      : worker_(worker), session_(session), server_(server), borrower_(borrower) {}
 
   /// Analyses the command in hand, and asks the server whatever the session needs to know for that.
   io::Task<> understand();
-  /// Pays what the client owes the server. Whatever uses the server connection calls this first.
+  /// Borrows a connection if the client has none, and pays what it owes the server. Whatever uses the server
+  /// connection calls this first.
   io::Task<> level(session::Need need);
   /// Keeps the connection from being idle, and changes nothing that the client could see.
   io::Task<wire::Outcome> ping();
@@ -31,6 +32,7 @@ class OwnQueries {
   Worker& worker_;
   session::Session& session_;
   backend::ServerConnection& server_;
+  const std::unique_ptr<Borrower>& borrower_;  ///< Null without a pool.
 };
 
 }  // namespace rowstash::proxy

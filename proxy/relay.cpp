@@ -131,8 +131,8 @@ io::Task<> Relay::abandon(std::exception_ptr cause) {
   server_.stream.close();
   co_await obey(forwarding_.on_lost());
   co_await passed_.tell(true);
-  // As it leaves, the server may have sent rows or an error.
-  co_await client_.stream.write(server_.stream.input());
+  // As it leaves, the server may have sent rows or an error. A pool's client may yet get another reply.
+  if (!session_.client().sharing) co_await client_.stream.write(server_.stream.input());
   std::rethrow_exception(cause);
 }
 
@@ -152,7 +152,7 @@ void Relay::pass_on_kill() {
   const std::string id = sql::operand(request.scan, sql::Kind::kill).name;
   std::uint32_t number = 0;
   if (std::from_chars(id.data(), id.data() + id.size(), number).ec == std::errc())
-    services_.kill_switches.kill(number);
+    services_.kill_switches.interrupt(number);
 }
 
 }  // namespace rowstash::proxy

@@ -31,11 +31,16 @@ Services::Services(std::function<policy::Config()> load)
       ledger(setup_->config.cache.max_lag, cache::Ledger::default_slots, setup_->config.cache.history),
       memory(setup_->config.cache.memory),
       catalog(setup_->config.mysql, setup_->config.tls),
+      pools({.ledger = ledger,
+             .address = [this] { return catalog.server().address(); },
+             .moves = [this] { return catalog.server().moves(); },
+             .catalog_version = [this] { return catalog.version(); }}),
       engine{ledger, memory, [this] { return catalog.version(); }, setup_->config.redis.has_value(),
              engine::ReplyBudget(
                  std::max(setup_->config.cache.memory / 2, setup_->config.cache.max_result * 4))} {
   const policy::Config& config = setup_->config;
   engine.rerouted_since = [this](std::uint64_t version) { return catalog.rerouted_since(version); };
+  pools.configure(config, setup_->server_tls);
   if (config.redis) {
     redis = std::make_unique<redis::Client>(*config.redis, config.tls, config.redis_timeout);
     store = std::make_unique<store::Store>(*redis, config.cache.hash);
@@ -59,6 +64,7 @@ Services::Reloaded Services::reload() {
     policy::Config config = load_();
     const auto fixed = policy::keep_fixed_settings(setup()->config, config);
     SetupPtr made = make_setup(std::move(config));
+    pools.configure(made->config, made->server_tls);
     {
       const std::lock_guard lock(setup_mutex_);
       setup_.swap(made);

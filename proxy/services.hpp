@@ -1,6 +1,7 @@
 // What all threads share.
 #pragma once
 
+#include "backend/pools.hpp"
 #include "changes/change_log.hpp"
 #include "engine/state.hpp"
 #include "io/tls.hpp"
@@ -53,6 +54,7 @@ class Services {
   cache::MemoryTier memory;
   KillSwitches kill_switches;
   mysql::CatalogKeeper catalog;
+  backend::Pools pools;
   engine::SharedState engine;
   std::unique_ptr<redis::Client> redis;  ///< Null without Redis, as is the next.
   std::unique_ptr<store::Store> store;
@@ -62,6 +64,7 @@ class Services {
 
   std::atomic<bool> draining = false;
   alignas(64) std::atomic<std::size_t> connections = 0;
+  std::atomic<std::size_t> pooled_clients = 0;  ///< Of those.
   std::atomic<std::uint64_t> connections_opened = 0, connections_refused = 0;
 };
 

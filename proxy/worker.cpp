@@ -31,13 +31,16 @@ void Worker::renew() {
 io::Task<> Worker::keep_house() {
   constexpr std::chrono::milliseconds interval(200);
   constexpr std::size_t entries_swept = 256;
+  const auto abandon = [](backend::Pools* pools) { pools->abandon_thread(); };
+  const std::unique_ptr<backend::Pools, decltype(abandon)> pools(&services.pools, abandon);
   for (;;) {
     co_await io::sleep(interval);
     refresh();
     const auto now = cache::Clock::now();
     services.memory.sweep(now, entries_swept);
     state.hits.forget_dropped();
-    for (Conversation* conversation : conversations) conversation->pass_on_hang_up(now - interval);
+    pools->sweep();
+    for (Conversation* conversation : conversations) conversation->keep_house(now - interval, now);
   }
 }
 

@@ -20,7 +20,7 @@ io::Task<> ServerConnection::receive(IncomingReply& reply, std::size_t hold) {
     receiving_ = true;
     const bool more = co_await stream.fill();
     receiving_ = false;
-    if (!more) throw Disconnect(Disconnect::Cause::fault, "lost the server: " + stream.error());
+    if (!more) throw Disconnect(Disconnect::Cause::lost_server, "lost the server: " + stream.error());
   }
 }
 

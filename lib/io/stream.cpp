@@ -96,6 +96,7 @@ struct Stream::State : std::enable_shared_from_this<State> {
   std::string error;
   bool reading = false;
   bool may_miss_close = false;
+  bool output_ended = false;
   bool unreported = false;  ///< Input has come that no fill() has yet announced.
 
   void fail(std::string_view reason) {
@@ -176,6 +177,16 @@ struct Stream::State : std::enable_shared_from_this<State> {
   }
 };
 
+struct ParkedStream {
+  int descriptor = -1;
+  SSL* ssl = nullptr;
+
+  ~ParkedStream() {
+    SSL_free(ssl);
+    if (descriptor >= 0) ::close(descriptor);
+  }
+};
+
 Stream::Stream() : state_(std::make_shared<State>()) {}
 
 Stream::Stream(int descriptor) : Stream() {
@@ -186,10 +197,41 @@ Stream::Stream(int descriptor) : Stream() {
   state_->socket.configure();
 }
 
+Stream::Stream(ParkedStream& parked) : Stream() {
+  // Asio needs the family only to open a socket, so it is not asked for.
+  state_->socket.assign(tcp::v6(), std::exchange(parked.descriptor, -1));
+  state_->socket.non_blocking(true);
+  if (SSL* const ssl = std::exchange(parked.ssl, nullptr))
+    state_->tls = std::make_unique<asio::ssl::stream<AsioSocket&>>(state_->socket, ssl);
+}
+
 Stream::~Stream() {
   state_->reader = state_->writer = nullptr;
   state_->on_unawaited = nullptr;
   state_->close("closed");
+}
+
+bool Stream::is_idle() const {
+  return is_open() && state_->socket.is_open() && !state_->reading && !state_->output_ended &&
+         input().empty();
+}
+
+// Asio's TLS stream has timers of this loop's. Between records, all else that it holds is in the SSL object.
+std::shared_ptr<ParkedStream> Stream::park() {
+  auto parked = std::make_shared<ParkedStream>();
+  if (state_->tls) {
+    parked->ssl = state_->tls->native_handle();
+    SSL_up_ref(parked->ssl);
+    state_->tls.reset();
+  }
+  parked->descriptor = state_->socket.release();
+  state_->close("parked");
+  return parked;
+}
+
+void Stream::swap(Stream& other) {
+  state_.swap(other.state_);
+  state_->on_unawaited.swap(other.state_->on_unawaited);
 }
 
 Task<bool> Stream::connect(std::string host, std::uint16_t port) {
@@ -270,6 +312,7 @@ void Stream::interrupt() {
 
 bool Stream::write_now(std::string_view& bytes) {
   if (!is_open() || bytes.empty()) return true;
+  ++writes_;
   if (state_->tls || state_->compressing) return false;
   error_code failure;
   bytes.remove_prefix(state_->socket.write_some(asio::buffer(bytes.data(), bytes.size()), failure));
@@ -301,7 +344,13 @@ bool Stream::peer_left() const {
   return !is_open() || ::poll(&socket, 1, 0) > 0;
 }
 
+bool Stream::peer_stirred() const {
+  pollfd socket{.fd = state_->socket.native_handle(), .events = POLLIN | POLLRDHUP};
+  return !is_open() || ::poll(&socket, 1, 0) > 0;
+}
+
 void Stream::end_output() {
+  state_->output_ended = true;
   error_code ignored;
   state_->socket.shutdown(tcp::socket::shutdown_send, ignored);
 }

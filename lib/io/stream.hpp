@@ -9,6 +9,9 @@
 
 namespace rowstash::io {
 
+/// An idle connection that belongs to no loop.
+struct ParkedStream;
+
 /// Belongs to the loop that made it, and must not outlive it. One coroutine may read while another writes.
 /// After any failure both give false, and error() says why.
 class Stream {
@@ -16,8 +19,17 @@ class Stream {
   Stream();
   /// Takes over a connected socket.
   explicit Stream(int descriptor);
+  /// Takes over what park() gave, on any thread.
+  explicit Stream(ParkedStream& parked);
   Stream(const Stream&) = delete;
   ~Stream();
+
+  /// Whether it is open both ways, with no input left over and no read under way.
+  bool is_idle() const;
+  /// Gives up an idle connection that is not compressed, and is closed from then on.
+  std::shared_ptr<ParkedStream> park();
+  /// Exchanges the connections of two streams that nothing waits on. Each keeps its on_unawaited().
+  void swap(Stream& other);
 
   Task<bool> connect(std::string host, std::uint16_t port);
   /// Input that was read but not consumed counts as the start of the handshake.
@@ -64,9 +76,13 @@ class Stream {
   Write write(std::string_view bytes) { return {*this, bytes}; }
   /// Takes from `bytes` what can be sent without waiting. Gives whether there is no more to do.
   bool write_now(std::string_view& bytes);
+  /// Grows whenever something is written.
+  std::uint32_t writes() const { return writes_; }
 
   /// Whether the other end has closed, even if input is still unread.
   bool peer_left() const;
+  /// The same, or whether it has sent something that is not yet read.
+  bool peer_stirred() const;
   /// Lets the other end see a close, while what it sends can still be read.
   void end_output();
 
@@ -86,6 +102,7 @@ class Stream {
   void write_later(std::string_view bytes, std::coroutine_handle<> writer);
 
   std::shared_ptr<State> state_;
+  std::uint32_t writes_ = 0;
 };
 
 }  // namespace rowstash::io

@@ -44,6 +44,8 @@ void set_default(sql::Column& column, std::optional<std::string> text, bool is_s
   column.default_kind = Default::expression;
   if (is_marked) return;
   if (is_sql && !sql::Value::parse_number(*text).is_number()) {
+    const auto calls = [&](std::string_view name) { return text->find(name) != std::string::npos; };
+    column.default_uses_session = calls("nextval(") || calls("last_insert_id(");
     if (!text->starts_with('\'') || text->find('\'', 1) != text->size() - 1) return;
     text = text->substr(1, text->size() - 2);
   }

@@ -21,6 +21,7 @@ void for_each_section(Visit visit) {
   visit(tls_section);
   visit(cache_section);
   visit(rule_section);
+  visit(pool_section);
   visit(ranking_section);
   visit(write_behind_section);
 }
@@ -31,7 +32,7 @@ std::string full_name(std::string_view section, std::string_view name) {
 
 std::string place_of(std::string_view section) {
   if (section.empty()) return "above the first [heading]";
-  if (section == rule_section.name || section == ranking_section.name)
+  if (section == rule_section.name || section == pool_section.name || section == ranking_section.name)
     return fmt::format("under [[{}]]", section);
   return fmt::format("under [{}]", section);
 }
@@ -120,6 +121,7 @@ class FileReader {
       rule.policy.rule = config.rules.size();
       read(rule_section, *table, rule);
     }
+    for (const toml::table* table : tables(root, pool_section.name, true)) read_pool(*table, config.pools);
     for (const toml::table* table : tables(root, ranking_section.name, true)) {
       Ranking ranking;
       read(ranking_section, *table, ranking);
@@ -140,6 +142,23 @@ class FileReader {
  private:
   [[noreturn]] void fail(const toml::node& node, std::string_view cause) const {
     throw ConfigError(fmt::format("{}:{}: {}", file_, node.source().begin.line, cause));
+  }
+
+  void read_pool(const toml::table& table, std::vector<Pool>& pools) const {
+    Pool pool;
+    read(pool_section, table, pool);
+    if (pool.user.empty() || pool.password.has_value() == !pool.password_file.empty())
+      fail(table, "[[pool]] needs user, and either password or password_file");
+    if (std::ranges::count(pools, pool.user, &Pool::user) != 0)
+      fail(table, fmt::format("an earlier [[pool]] is for the user {:?} too", pool.user));
+    if (!pool.password) {
+      std::string& password = pool.password.emplace(read_file(pool.password_file));
+      password.erase(password.find_last_not_of("\r\n") + 1);
+      // An empty file is more likely one that is being written than an account without a password.
+      if (password.empty() || password.find_first_of(std::string_view("\n\0", 2)) != std::string::npos)
+        fail(table, fmt::format("{} must hold one line, the password", pool.password_file));
+    }
+    pools.push_back(std::move(pool));
   }
 
   toml::table parse() const {

@@ -117,6 +117,14 @@ struct WriteBehind {
   bool operator==(const WriteBehind&) const = default;
 };
 
+struct Pool {
+  std::string user;
+  std::optional<std::string> password;  ///< Set in a loaded configuration, from the file if one is named.
+  std::string password_file;
+  std::size_t size = 20;      ///< Server connections.
+  Duration max_wait{10'000};  ///< For a free one.
+};
+
 struct Config {
   MysqlUrl mysql;
   std::optional<RedisUrl> redis;
@@ -132,6 +140,7 @@ struct Config {
   Tls tls;
   Cache cache;
   std::vector<Rule> rules;
+  std::vector<Pool> pools;
   std::vector<Ranking> rankings;
   std::optional<WriteBehind> write_behind;
 };

@@ -33,6 +33,13 @@ std::string read_name(const Given& given) {
   return name;
 }
 
+/// Its spaces count.
+std::string read_exactly(const Given& given) {
+  single(given);
+  if (given.items[0].find('\0') != std::string::npos) throw BadValue("it has a zero byte");
+  return given.items[0];
+}
+
 std::string read_path(const Given& given) {
   return single(given).empty() ? "" : (given.folder / single(given)).string();
 }
@@ -288,6 +295,14 @@ constexpr Setting<Rule> rule_settings[] = {
     setting<read_switch, &Rule::policy, &Policy::paging>("paging"),
 };
 
+constexpr Setting<Pool> pool_settings[] = {
+    setting<read_exactly, &Pool::user>("user"),
+    setting<read_exactly, &Pool::password>("password"),
+    setting<read_path, &Pool::password_file>("password_file"),
+    setting<read_count<1, 10'000>, &Pool::size>("size"),
+    setting<read_timeout, &Pool::max_wait>("max_wait"),
+};
+
 constexpr Setting<Ranking> ranking_settings[] = {
     setting<read_with<one_table>, &Ranking::table>("table"),
     setting<read_name, &Ranking::score>("score"),
@@ -311,6 +326,7 @@ const Section<Config> top_section{"", top_settings};
 const Section<Config> tls_section{"tls", tls_settings};
 const Section<Config> cache_section{"cache", cache_settings};
 const Section<Rule> rule_section{"rule", rule_settings};
+const Section<Pool> pool_section{"pool", pool_settings};
 const Section<Ranking> ranking_section{"ranking", ranking_settings};
 const Section<WriteBehind> write_behind_section{"write_behind", write_behind_settings};
 

@@ -4,7 +4,6 @@
 
 #include <charconv>
 
-#include "sql/quote.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::session {
@@ -28,8 +27,9 @@ Tokens less_semicolons(Tokens tokens) {
   return tokens;
 }
 
-bool calls_found_rows(Tokens tokens, std::size_t at) {
-  return word_is(tokens, at, "found_rows") && word_is(tokens, at + 1, "(") && word_is(tokens, at + 2, ")");
+/// Of a row of SHOW WARNINGS.
+bool is_error_row(std::string_view row) {
+  return wire::Reader(row).lenenc_string() == "Error";
 }
 
 struct Asked {
@@ -80,8 +80,8 @@ std::string signal_of(const wire::ResultSet& list) {
     return {};
   std::string message;
   for (const char c : *cells[2]) message += fmt::format("{:02x}", static_cast<unsigned char>(c));
-  return fmt::format("SIGNAL SQLSTATE '01000' SET MYSQL_ERRNO = {}, MESSAGE_TEXT = _utf8mb4 X'{}'", *cells[1],
-                     message);
+  return fmt::format("SIGNAL SQLSTATE '{}' SET MYSQL_ERRNO = {}, MESSAGE_TEXT = _utf8mb4 X'{}'",
+                     is_error_row(row->payload) ? "HY000" : "01000", *cells[1], message);
 }
 
 std::optional<std::uint64_t> count_in(std::string_view digits) {
@@ -149,7 +149,9 @@ void OwedDiagnostics::on_probe(std::uint64_t found_rows) {
 
 std::optional<wire::ResultSet> OwedDiagnostics::show_warnings(const Request& request) {
   const Tokens tokens = less_semicolons(request.scan.tokens);
-  if (!warnings_ || !request.is_statement() || !word_is(tokens, 0, "show") || !word_is(tokens, 1, "warnings"))
+  const bool only_errors = word_is(tokens, 1, "errors");
+  if (!warnings_ || !request.is_statement() || !word_is(tokens, 0, "show") ||
+      !(only_errors || word_is(tokens, 1, "warnings")))
     return std::nullopt;
   const auto limit = limit_in(tokens.subspan(2));
   const std::vector<wire::Column> columns = warnings_->columns();
@@ -158,6 +160,7 @@ std::optional<wire::ResultSet> OwedDiagnostics::show_warnings(const Request& req
   reply.binary = request.binary();
   std::uint64_t seen = 0;
   wire::for_each_payload(warnings_->rows, [&](std::string_view row) {
+    if (only_errors && !is_error_row(row)) return;
     if (seen++ < limit->first || reply.row_count == limit->second) return;
     reply.add_row(reply.binary ? binary_warning(row, columns) : std::string(row));
   });
@@ -187,13 +190,14 @@ bool OwedDiagnostics::writes_found_rows_in(const Request& request) const {
   if (!found_rows_ || request.command != wire::Command::query || !analysis.has(sql::asks_found_rows))
     return false;
   if (*found_rows_ <= few_rows && (row_count_ == -1 || !analysis.has(sql::asks_diagnostics))) return false;
-  const Tokens tokens = less_semicolons(request.scan.tokens);
-  bool calls = false;
-  for (std::size_t at = 0; at < tokens.size(); ++at) {
-    if (word_is(tokens, at, ";")) return false;
-    calls = calls || calls_found_rows(tokens, at);
-  }
-  return calls && !analysis.writes.everything;
+  return !analysis.writes.everything && calls_alone(request.scan, "found_rows");
+}
+
+// No statement without a table leaves more than one.
+bool OwedDiagnostics::writes_row_count_in(const Request& request) const {
+  const sql::Analysis& analysis = request.shape->analysis;
+  return row_count_ > 1 && request.is_statement() && analysis.has(sql::asks_diagnostics) &&
+         !analysis.writes.defines() && calls_alone(request.scan, "row_count");
 }
 
 std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool server_has_warnings) {
@@ -219,53 +223,45 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool se
     // Warnings outlast only statements that read no table, whose FOUND_ROWS() is mostly 1.
     statements.push_back(found_rows_ || warnings != 0 ? read_that_leaves(counts ? *found_rows_ : 1, warnings)
                                                       : std::string(clears_warnings));
-    if (counts) found_rows_.reset();
+    if (counts) server_found_rows_ = std::exchange(found_rows_, std::nullopt);
   }
-  if (asks.warnings && warnings_ && word_is(request.scan.tokens, 0, "get")) {
+  if (asks.warnings && warnings_ &&
+      (word_is(request.scan.tokens, 0, "get") ||
+       is_error_row(std::string_view(warnings_->rows).substr(wire::header_size)))) {
     if (std::string signal = signal_of(*warnings_); !signal.empty()) statements.push_back(std::move(signal));
   }
-  if (asks.row_count && row_count_ > -1)
+  const bool writes_count_in = writes_row_count_in(request);
+  if (asks.row_count && row_count_ > -1 && !writes_count_in)
     statements.emplace_back(*row_count_ == 0 ? "" : "SELECT 1 INTO @rowstash");
-  if (!statements.empty()) row_count_.reset();
+  if (!statements.empty() && !writes_count_in)
+    server_row_count_ = std::exchange(row_count_, std::nullopt).value_or(server_row_count_);
   restored_ = true;
   return statements;
 }
 
-std::optional<std::string> OwedDiagnostics::with_found_rows(const Request& request) const {
-  if (!writes_found_rows_in(request)) return std::nullopt;
-  const Tokens tokens = less_semicolons(request.scan.tokens);
-  const auto end_of = [&](std::size_t at) { return tokens[at].text.data() + tokens[at].text.size(); };
-  std::string text;
-  const char* copied = request.scan.text.data();
-  const auto copy_to = [&](const char* end) { text.append(std::exchange(copied, end), end); };
+std::vector<KnownCall> OwedDiagnostics::known_calls(const Request& request) const {
+  std::vector<KnownCall> calls;
+  if (writes_found_rows_in(request)) calls.push_back({"found_rows", std::to_string(*found_rows_)});
+  if (writes_row_count_in(request)) calls.push_back({"row_count", std::to_string(*row_count_)});
+  return calls;
+}
 
-  // The server names a column after its text, so a changed one is given the name that it would have had.
-  bool among_columns = word_is(tokens, 0, "select"), column_changed = false;
-  std::size_t column = 1, depth = 0;
-  for (std::size_t at = 1; at <= tokens.size(); ++at) {
-    const bool ends_columns =
-        at == tokens.size() || word_is(tokens, at, "from") || word_is(tokens, at, "into");
-    if (among_columns && depth == 0 && (ends_columns || word_is(tokens, at, ","))) {
-      const sql::Token::Kind last = tokens[at - 1].kind;
-      if (column_changed && (last == sql::Token::Kind::symbol || last == sql::Token::Kind::number)) {
-        copy_to(end_of(at - 1));
-        text += " AS " + sql::quote_name(std::string_view(tokens[column].text.data(), end_of(at - 1)));
-      }
-      among_columns = !ends_columns;
-      column = at + 1;
-      column_changed = false;
-    }
-    depth += word_is(tokens, at, "(") ? 1 : 0;
-    depth -= word_is(tokens, at, ")") ? 1 : 0;
-    if (!calls_found_rows(tokens, at)) continue;
-    copy_to(tokens[at].text.data());
-    // The call stays, for the column's type and MySQL's warning about it.
-    text += fmt::format("IF(0, FOUND_ROWS(), {})", *found_rows_);
-    copied = end_of(at + 2);
-    column_changed = true;
-  }
-  copy_to(request.scan.text.data() + request.scan.text.size());
-  return text;
+void OwedDiagnostics::on_listed(wire::ResultSet warnings) {
+  warning_count_ = static_cast<std::uint16_t>(warnings.row_count);
+  warnings_ =
+      warnings.row_count == 0 ? nullptr : std::make_shared<const wire::ResultSet>(std::move(warnings));
+}
+
+void OwedDiagnostics::take_over_counts() {
+  if (!row_count_) row_count_ = server_row_count_;
+  if (!found_rows_) found_rows_ = server_found_rows_;
+}
+
+void OwedDiagnostics::take_over() {
+  take_over_counts();
+  found_rows_ = found_rows_.value_or(0);
+  warning_count_ = warning_count_.value_or(0);
+  restored_ = false;
 }
 
 // Neither manual defines it after other statements than SELECT, so this is what the servers were seen to do.
@@ -284,10 +280,19 @@ bool OwedDiagnostics::sets_found_rows(const Request& request, const Shape& shape
 void OwedDiagnostics::after(const Request& request, const Shape& shape, const wire::Outcome& outcome,
                             bool& server_has_warnings) {
   restored_ = false;
-  if (request.runs()) row_count_.reset();
+  if (request.runs()) {
+    row_count_.reset();
+    server_row_count_ =
+        outcome.error != 0 || outcome.ends_in_rows ? -1 : static_cast<std::int64_t>(outcome.affected_rows);
+  }
   const bool lists_warnings = shape.analysis.has(sql::asks_diagnostics) && !shape.sets_found_rows;
-  if (found_rows_ && outcome.error == 0 && !lists_warnings && sets_found_rows(request, shape, outcome))
+  if (outcome.error == 0 && !lists_warnings && sets_found_rows(request, shape, outcome)) {
     found_rows_.reset();
+    const bool is_plain = shape.analysis.kind != sql::Kind::other && !shape.analysis.found_rows_differs &&
+                          outcome.results == 1 && outcome.ends_in_rows &&
+                          (outcome.status.value_or(0) & wire::status::cursor_exists) == 0;
+    server_found_rows_ = is_plain && request.is_statement() ? std::optional(outcome.rows) : std::nullopt;
+  }
 
   const bool raises = outcome.error != 0 || (outcome.warnings != 0 && !lists_warnings);
   if (!raises && (warnings_ || server_has_warnings) && keeps_warnings(request)) return;

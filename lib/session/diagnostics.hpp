@@ -3,6 +3,7 @@
 
 #include "cache/entry.hpp"
 #include "session/request.hpp"
+#include "session/written_in.hpp"
 #include "wire/reply_tracker.hpp"
 
 namespace rowstash::session {
@@ -30,23 +31,40 @@ class OwedDiagnostics {
   }
   /// Nothing if the server has it.
   std::optional<std::uint64_t> found_rows() const { return found_rows_; }
-  /// The reply to the request, if that is SHOW WARNINGS and the server lacks them.
+  /// The reply to the request, if that is SHOW WARNINGS or SHOW ERRORS and the server lacks them.
   std::optional<wire::ResultSet> show_warnings(const Request& request);
 
   /// The statements that put back what the request may ask for. They read no table, and an empty one is a
   /// ping.
   std::vector<std::string> settle(const Request& request, bool server_has_warnings);
-  /// The request's text with the value of FOUND_ROWS() written in, where settle() has left that owed.
-  std::optional<std::string> with_found_rows(const Request& request) const;
+  /// The values that must be written into the request, as settle() cannot put them back.
+  std::vector<KnownCall> known_calls(const Request& request) const;
   /// Also notes whether the server has warnings now.
   void after(const Request& request, const Shape& shape, const wire::Outcome& outcome,
              bool& server_has_warnings);
+
+  /// Whether a client that left its connection now would lose some, or could not put them back in every case.
+  bool some_only_on_server(bool server_has_warnings) const {
+    return warnings_only_on_server(server_has_warnings) || found_rows_only_on_server() ||
+           (!row_count_ && server_row_count_ > 1);
+  }
+  bool warnings_only_on_server(bool server_has_warnings) const {
+    return server_has_warnings && !warning_count_;
+  }
+  bool found_rows_only_on_server() const { return !found_rows_ && !server_found_rows_; }
+  /// The server's answer to SHOW WARNINGS.
+  void on_listed(wire::ResultSet warnings);
+  /// The counts that the server has are about to be replaced, and are owed from now on.
+  void take_over_counts();
+  /// The same for all of them, as the client leaves the connection.
+  void take_over();
 
  private:
   void clear_warnings(bool uses_table);
   bool sets_found_rows(const Request& request, const Shape& shape, const wire::Outcome& outcome) const;
   bool keeps_warnings(const Request& request) const;
   bool writes_found_rows_in(const Request& request) const;
+  bool writes_row_count_in(const Request& request) const;
 
   sql::Flavor flavor_;
   bool restored_ = false;  ///< For the request that is about to be sent.
@@ -54,6 +72,9 @@ class OwedDiagnostics {
   std::optional<std::int64_t> row_count_;
   std::optional<std::uint16_t> warning_count_;
   std::shared_ptr<const wire::ResultSet> warnings_;  ///< Their list, if there are some.
+  /// What the server has in place of the first two, as far as its replies tell.
+  std::optional<std::uint64_t> server_found_rows_;
+  std::int64_t server_row_count_ = 0;
 };
 
 }  // namespace rowstash::session

@@ -41,6 +41,12 @@ Prepared* PreparedStatements::find(std::uint32_t id) {
   return found == statements_.end() ? nullptr : &found->second;
 }
 
+void PreparedStatements::follow_settings(const std::string& old_digest, const std::string& digest) {
+  if (old_digest == digest) return;
+  for (auto& [id, statement] : statements_)
+    if (statement.settings == old_digest) statement.settings = digest;
+}
+
 bool PreparedStatements::bind(Prepared& statement, const wire::Execute& execute,
                               wire::Capabilities capabilities, std::vector<wire::Parameter>& parameters) {
   if (!execute.types.empty()) statement.types = execute.types;

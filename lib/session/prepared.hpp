@@ -39,7 +39,9 @@ struct Prepared {
 /// What a server connection holds of a Prepared.
 struct HeldStatement {
   std::uint32_t id = 0;
-  std::string types;  ///< As the server last got them.
+  std::string types;         ///< As the server last got them.
+  std::string type_history;  ///< That of the Prepared, at its last execute here.
+  std::string rewritten;     ///< The text that the server got, if that is not the source.
 };
 
 class PreparedStatements {
@@ -59,6 +61,8 @@ class PreparedStatements {
   void close(std::uint32_t id) { statements_.erase(id); }
   /// Later statements still get new ids.
   void close_all() { statements_.clear(); }
+  /// The settings have got another digest by no command of the client's.
+  void follow_settings(const std::string& old_digest, const std::string& digest);
   /// By id, which is the order in which they were prepared.
   const std::map<std::uint32_t, Prepared>& all() const { return statements_; }
 

@@ -25,7 +25,12 @@ std::uint64_t next_reading_number() {
 
 Privileges::Privileges(const cache::Ledger& ledger, cache::Time sent, cache::Time answered)
     : ledger_(&ledger) {
+  on_login(sent, answered);
+}
+
+void Privileges::on_login(cache::Time sent, cache::Time answered) {
   readings_.fill({sent, answered, next_reading_number()});
+  circle_.clear();
 }
 
 void Privileges::set_account(std::string_view account, std::string_view roles, bool roles_are_a_list) {

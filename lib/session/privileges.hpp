@@ -20,6 +20,8 @@ class Privileges {
 
   /// From CURRENT_USER() and CURRENT_ROLE().
   void set_account(std::string_view account, std::string_view roles, bool roles_are_a_list);
+  /// It now has another connection, whose login took place between these times.
+  void on_login(cache::Time sent, cache::Time answered);
   void on_reread(Occasion occasion, cache::Time sent, cache::Time answered);
 
   /// A change to one of these makes the connection's entries stale.

@@ -12,8 +12,9 @@ struct Reason {
 
 namespace reason {
 inline constexpr Reason no_settings{"no_settings", "the connection's settings could not be read"};
-inline constexpr Reason tracking{
-    "tracking", "session_track_transaction_info is on, or session_track_gtids is ALL_GTIDS; turn that off"};
+inline constexpr Reason tracking{"tracking",
+                                 "session_track_transaction_info is on, session_track_gtids is ALL_GTIDS, or "
+                                 "statement_id is tracked; turn that off"};
 inline constexpr Reason auto_is_null{
     "auto_is_null", "with sql_auto_is_null on, IS NULL depends on the last insert; turn it off"};
 inline constexpr Reason temporary{"temporary_table",

@@ -31,7 +31,8 @@ Session::Session(Start start, Privileges privileges, cache::Time now)
               .schema_known = if_ascii(start_.schema).has_value(),
               .privileges = std::move(privileges),
               .transaction = Transaction(start_.status & wire::status::of_connection),
-              .diagnostics = OwedDiagnostics(start_.server.flavor)},
+              .diagnostics = OwedDiagnostics(start_.server.flavor),
+              .own_id = start_.own_id},
       server_{.used = now} {}
 
 void Session::reset(std::optional<std::string> schema, std::uint16_t status, cache::Time now) {
@@ -42,6 +43,7 @@ void Session::reset(std::optional<std::string> schema, std::uint16_t status, cac
   Session fresh(std::move(start), client_.privileges, now);
   start_ = std::move(fresh.start_);
   // A reset leaves FOUND_ROWS() alone.
+  if (client_.sharing) client_.diagnostics.take_over_counts();
   if (const auto count = client_.diagnostics.found_rows()) fresh.client_.diagnostics.on_probe(*count);
   fresh.client_.barrier = client_.barrier;
   fresh.client_.probe_by = client_.probe_by;
@@ -52,6 +54,7 @@ void Session::reset(std::optional<std::string> schema, std::uint16_t status, cac
   fresh.client_.prepared.close_all();
   fresh.server_.step = server_.step;
   fresh.server_.used = server_.used;
+  fresh.share_after_reset(std::move(client_.sharing), now);
   client_ = std::move(fresh.client_);
   server_ = std::move(fresh.server_);
   server_.log_bin_in_doubt = false;
@@ -72,7 +75,7 @@ void Session::after_own_command(const wire::Outcome& outcome, cache::Moment sent
 
 std::string_view Session::outgoing() {
   if (wire::names_statement(request_.command)) return with_server_id();
-  const auto text = client_.diagnostics.with_found_rows(request_);
+  const auto text = rewritten_text(client_, request_);
   if (!text) return request_.payload;
   rewritten_ = request_.payload.substr(0, request_.payload.size() - request_.text.size());
   return rewritten_ += *text;
@@ -102,6 +105,7 @@ std::string_view Session::with_server_id() {
     if (!parts) return rewritten_;
     statement->has_long_data = false;
     statement->has_cursor = parts->opens_cursor();
+    held.type_history = statement->type_history;
     if (held.types == statement->types) return rewritten_;
     // A hit may have swallowed the execute that carried the types.
     if (parts->types.empty() && rewritten_.size() + statement->types.size() < wire::full_frame)
@@ -163,6 +167,7 @@ bool Session::after_reply(const wire::Outcome& outcome, cache::Time now, bool di
       client_.settings.binlog_format == "STATEMENT")
     server_.unlogged = true;
   client_.diagnostics.after(request_, shape, outcome, server_.has_warnings);
+  if (client_.sharing) note_for_sharing(shape.analysis, outcome);
 
   if (command == wire::Command::prepare) {
     after_prepare(outcome, true);
@@ -173,7 +178,7 @@ bool Session::after_reply(const wire::Outcome& outcome, cache::Time now, bool di
     client_.schema_known = schema.has_value();
     client_.settings.schema = schema.value_or("");
     client_.privileges.on_reread(Privileges::Occasion::schema, server_.used, now);
-    note_step(true);
+    note_step(true, false);
   } else {
     after_statement(shape, outcome, now);
   }
@@ -206,11 +211,11 @@ void Session::after_prepare(const wire::Outcome& outcome, bool is_held) {
   if (is_held) server_.statements[statement.id].id = outcome.statement_id;
 }
 
-void Session::note_step(bool succeeded) {
+void Session::note_step(bool succeeded, bool settings_were_known) {
   client_.is_as_it_began = false;
   SettingStepPtr step = step_of_request();
-  if (!step) return client_.steps.lose_track();
-  if (!succeeded) return;
+  if (!step && !doubts_settings(request_.shape->analysis, settings_were_known)) client_.steps.lose_track();
+  if (!step || !succeeded) return;
   client_.steps.make_room(server_.step);
   client_.steps.add(std::move(step));
   server_.step = client_.steps.latest();
@@ -220,8 +225,7 @@ void Session::after_statement(const Shape& shape, const wire::Outcome& outcome, 
   const sql::Analysis& analysis = shape.analysis;
   const bool succeeded = outcome.error == 0;
   if (analysis.has(sql::changes_settings) || shape.changes_schema) {
-    client_.settings_known = false;
-    note_step(succeeded);
+    note_step(succeeded, std::exchange(client_.settings_known, false));
   }
   if (analysis.has(sql::changes_settings) || analysis.writes.privileges) probe_pause_ = 0;
   if (analysis.has(sql::names_log_bin) || std::ranges::any_of(analysis.set_variables, [](const auto& name) {

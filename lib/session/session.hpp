@@ -20,7 +20,8 @@ class Session {
     std::uint16_t status = 0;
     std::string
         login;  ///< The user and a zero byte, then all else of the login that its settings follow from.
-    cache::Moment began;  ///< Before the login.
+    cache::Moment began;       ///< Before the login.
+    std::uint32_t own_id = 0;  ///< As in ClientState.
   };
   Session(Start start, Privileges privileges, cache::Time now);
 
@@ -30,6 +31,7 @@ class Session {
   const Request& request() const { return request_; }
   const ClientState& client() const { return client_; }
   const ServerState& server() const { return server_; }
+  std::uint32_t own_id() const { return client_.own_id; }
   wire::Capabilities capabilities() const { return start_.capabilities; }
 
   /// A command to run on the connection before the request can be judged. Understand it again after the
@@ -72,7 +74,8 @@ class Session {
   /// The server must not close as idle a connection that is busy with hits.
   bool ping_is_due() const {
     return client_.settings_known &&
-           (request_.arrival.time - server_.used) * 16 > client_.settings.idle_timeout;
+           (request_.arrival.time - server_.used) * 16 > client_.settings.idle_timeout &&
+           (!client_.sharing || client_.sharing->held);
   }
 
   /// The kind of the request, if its outcome follows from the connection's state.
@@ -122,6 +125,36 @@ class Session {
   const sql::Writes& written() { return client_.transaction.written(); }
   void forget_written();
 
+  /// Makes it a pool's client, before its first command. What follows is only for those.
+  void share(cache::Time now);
+  /// The connection that would suit it best.
+  struct Wish {
+    SettingsPath path;
+    std::string schema;  ///< For a new session to start in.
+    std::string_view statement;
+    bool is_urgent = false;
+  };
+  Wish wish();
+  /// Whether it can get from there to its own settings. If not, the connection needs a new session.
+  bool can_take(const LeftState& left, const SettingsPath& path, cache::Clock::duration max_lag,
+                cache::Time now);
+  /// It has borrowed the connection. If it then owes a probe, pay its debts and see Sharing::arrival.
+  void take(LeftState left, const SettingsPath& path, cache::Time now);
+  /// That connection logged in between the first two times.
+  void take_privileges(cache::Time asked, cache::Time answered, bool are_outdated, cache::Time now);
+  /// Between commands, while it has a connection.
+  Tie tie();
+  /// The queries that end Tie::diagnostics. Each answer gives whether it was one.
+  std::vector<std::string> parting_queries() const;
+  bool on_parting_answer(std::string_view query, wire::OwnReply reply, cache::Moment sent);
+  /// Gives a probe, if one must be answered before leave(). So must owes_settings() be paid.
+  std::optional<std::string> begin_leaving();
+  bool owes_settings() const { return client_.owes_reset || server_.step < client_.steps.latest(); }
+  void on_probe(const wire::ResultSet* answer) { on_settings(answer); }
+  LeftState leave();
+  void lose_server();
+  void lose_transaction();
+
   /// After a reset, or a change of user that failed.
   void reset(std::optional<std::string> schema, std::uint16_t status, cache::Time now);
   /// Frees what a large request left.
@@ -154,12 +187,19 @@ class Session {
   Local kind_of_request() const;
   SettingStepPtr step_of_request() const;
   Payment on_owed_probe(const wire::ResultSet* answer);
-  void note_step(bool succeeded);
+  void note_step(bool succeeded, bool settings_were_known);
   std::string_view with_server_id();
   void after_prepare(const wire::Outcome& outcome, bool is_held);
   void after_statement(const Shape& shape, const wire::Outcome& outcome, cache::Time now);
   void note_privileges_read(bool succeeded, cache::Time now);
   void after_named_prepare(bool succeeded);
+  SettingsPath settings_path() const;
+  bool has_earlier_statements();
+  Payment on_arrival_probe(const wire::OwnReply& reply);
+  void share_after_reset(std::optional<Sharing> before, cache::Time now);
+  void note_probed();
+  void note_for_sharing(const sql::Analysis& statement, const wire::Outcome& outcome);
+  bool doubts_settings(const sql::Analysis& statement, bool were_known);
 
   Start start_;
   Request request_;

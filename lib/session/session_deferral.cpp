@@ -38,9 +38,12 @@ Local Session::kind_of_request() const {
 Local Session::local() const {
   const Local kind = kind_of_request();
   if (kind == Local::none) return kind;
-  if (kind == Local::close)
-    return request_.prepared != nullptr && server_.statements.contains(request_.prepared->id) ? Local::none
-                                                                                              : kind;
+  if (kind == Local::close) {
+    const Prepared* statement = request_.prepared;
+    if (statement == nullptr || !server_.statements.contains(statement->id)) return kind;
+    // The connection's next client may want it too.
+    return client_.sharing && !statement->has_cursor && !statement->has_long_data ? kind : Local::none;
+  }
   const Settings& settings = client_.settings;
   const Transaction& transaction = client_.transaction;
   if (!client_.settings_known || client_.has_hidden_settings || is_elsewhere() ||
@@ -53,6 +56,8 @@ Local Session::local() const {
     follows = follows && client_.diagnostics.are_quiet(server_.has_warnings);
   if (kind == Local::begin || kind == Local::finish)
     follows = !transaction.is_on_server() && settings.commits_plainly;
+  // On MySQL it would inherit the access mode of the transaction that it ends.
+  if (kind == Local::begin && transaction.is_open()) follows = false;
   if (kind == Local::prepare) follows = !server_.temporary.may_hide(request_.shape->analysis);
   if (kind == Local::definition_read)
     follows = server_.temporary.none() && !sql::is_system_schema(settings.schema);
@@ -98,15 +103,16 @@ bool Session::can_owe(Local kind) {
 
 SettingStepPtr Session::step_of_request() const {
   const Local kind = request_.command == Command::init_db ? Local::schema : request_.shape->deferrable.kind;
-  if ((kind != Local::set && kind != Local::schema) || request_.binary() ||
+  if ((kind != Local::set && kind != Local::schema) ||
+      (request_.binary() && (!request_.has_key || !request_.parameters.empty())) ||
       request_.payload.size() > max_local_size)
     return nullptr;
   SettingStep step{std::string(request_.payload), {""}};
-  if (request_.command == Command::query)
+  if (request_.is_statement())
     step.command = wire::encode_query(plain_words(request_.scan), start_.capabilities);
   if (kind == Local::set) step.variables = request_.shape->deferrable.variables;
   // Earlier steps decide how such text is read.
-  const std::string_view text = request_.command == Command::query ? request_.text : request_.payload;
+  const std::string_view text = request_.is_statement() ? request_.text : request_.payload;
   step.reads_state = request_.shape->deferrable.reads_state || !sql::is_ascii(text) ||
                      text.find_first_of("\"\\") != std::string_view::npos;
   return std::make_shared<const SettingStep>(std::move(step));
@@ -117,8 +123,10 @@ void Session::on_recalled(Local kind, const Lesson& lesson, cache::Time now) {
   OwedDiagnostics& diagnostics = client_.diagnostics;
   switch (kind) {
     case Local::close:
-      if (request_.prepared != nullptr) client_.prepared.close(std::exchange(request_.prepared, nullptr)->id);
-      return;
+      if (request_.prepared == nullptr) return;
+      if (auto held = server_.statements.extract(request_.prepared->id))
+        shelve(*request_.prepared, std::move(held.mapped()), server_);
+      return client_.prepared.close(std::exchange(request_.prepared, nullptr)->id);
     case Local::prepare:
       after_prepare(lesson.outcome, false);
       return diagnostics.on_prepared(analysis);
@@ -186,6 +194,8 @@ Session::Payment Session::on_owed(const Owed& owed, const wire::OwnReply& reply,
   if (outcome.error != 0 || outcome.warnings != 0) server_.has_warnings = true;
   switch (owed.kind) {
     case Kind::probe:
+      if (client_.sharing && client_.sharing->arrival == Sharing::Arrival::probing)
+        return on_arrival_probe(reply);
       return on_owed_probe(reply.result ? &*reply.result : nullptr);
     case Kind::prepare:
       server_.statements[owed.statement].id = outcome.statement_id;
@@ -228,7 +238,10 @@ Session::Payment Session::on_owed_probe(const wire::ResultSet* answer) {
 
 std::optional<wire::Error> Session::take_failure() {
   if (request_.prepared == nullptr || !request_.has_reply()) return std::nullopt;
-  return std::exchange(request_.prepared->failure, std::nullopt);
+  std::optional<wire::Error> failure = std::exchange(request_.prepared->failure, std::nullopt);
+  if (failure)
+    client_.diagnostics.after(request_, *request_.shape, {.error = failure->code}, server_.has_warnings);
+  return failure;
 }
 
 }  // namespace rowstash::session

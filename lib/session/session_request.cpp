@@ -144,6 +144,8 @@ bool Session::needs_settings() const {
   const sql::Analysis& analysis = request.shape->analysis;
   if (wants_settings_ || analysis.kind == sql::Kind::admin) return true;
   if (request.has_key && !analysis.refusal) return true;
+  // A pooled connection's statements are told apart by them.
+  if (client_.sharing && !request.runs()) return true;
   // A lesson is found by the settings that it started from. A probe costs more than these others save.
   const Local kind = kind_of_request();
   if (kind != Local::none && kind != Local::close && kind != Local::begin && kind != Local::finish &&
@@ -227,6 +229,9 @@ void Session::on_settings(const wire::ResultSet* answer) {
 }
 
 void Session::adopt(Settings settings) {
+  if (client_.sharing && !client_.sharing->doubted_state.empty() &&
+      std::exchange(client_.sharing->doubted_state, {}) != settings.state)
+    client_.steps.lose_track();
   if (settings.account != client_.settings.account || settings.roles != client_.settings.roles)
     client_.privileges.set_account(settings.account, settings.roles,
                                    start_.server.flavor == sql::Flavor::mysql);
@@ -272,6 +277,8 @@ CacheAccess Session::access(const Shape& shape, const policy::Policy& policy) co
   if (server_.temporary.may_hide(shape.analysis)) return {&reason::temporary};
   if (settings.waits_for_cluster && !has_waited_for_cluster()) return {&reason::cluster};
   CacheAccess access = client_.transaction.access(shape.analysis, settings.isolation, policy.relaxed);
+  // The read that it would wait for may be waiting for its connection.
+  if (client_.sharing && client_.sharing->held) access.may_wait = false;
   access.barrier = server_.locks.named() ? request_.arrival.time : client_.barrier;
   // In a transaction that the server has, the snapshot is pinned by reading the first table.
   if (access.may_pin && client_.transaction.is_on_server()) {

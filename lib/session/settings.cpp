@@ -71,7 +71,7 @@ std::uint64_t least_limit(std::uint64_t one, std::uint64_t other) {
 }  // namespace
 
 Probe::Probe(const sql::ServerFacts& facts, sql::ServerVersion server, const std::set<std::string>& unknown)
-    : server_(server) {
+    : server_(server), has_statement_id_(facts.has_variable("statement_id")) {
   const auto variable = [&](std::string_view name) {
     return facts.has_variable(name) ? fmt::format("@@{}", name) : "0";
   };
@@ -139,6 +139,10 @@ std::optional<Settings> Probe::parse(const wire::ResultSet& answer, wire::Capabi
   if (!values[isolation_item].starts_with("RE") && values[isolation_item] != "SERIALIZABLE")
     return std::nullopt;
 
+  const std::string_view state = values[state_item];
+  const bool tracks_statement_id =
+      has_statement_id_ &&
+      (state.find('*') != std::string_view::npos || state.find("statement_id") != std::string_view::npos);
   std::string keyed(1, entry_format);
   wire::put_lenenc_string(keyed, *cells[1]);
   wire::put_fixed(keyed, capabilities & wire::capability::shaping, 8);
@@ -163,11 +167,13 @@ std::optional<Settings> Probe::parse(const wire::ResultSet& answer, wire::Capabi
       .auto_is_null = number(auto_is_null_item) != 0,
       .server_may_cache = is_on(query_cache_item),
       .reports_transaction = (capabilities & wire::capability::session_track) != 0 &&
-                             (is_on(transaction_tracking_item) || values[gtid_tracking_item] == "ALL_GTIDS"),
+                             (is_on(transaction_tracking_item) || values[gtid_tracking_item] == "ALL_GTIDS" ||
+                              tracks_statement_id),
       .waits_for_cluster = number(galera_item) != 0 || values[group_item] == "BEFORE" ||
                            values[group_item] == "BEFORE_AND_AFTER",
       .has_init_connect = number(init_connect_item) != 0,
       .commits_plainly = values[completion_item] == "NO_CHAIN",
+      .wait_timeout = std::chrono::seconds(number(wait_timeout_item)),
       .idle_timeout = std::chrono::seconds(least_limit(
           number(wait_timeout_item), least_limit(number(idle_transaction_item), number(idle_reader_item)))),
       .read_timeout = std::chrono::milliseconds(least_limit(

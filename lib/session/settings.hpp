@@ -36,7 +36,8 @@ struct Settings {
   bool waits_for_cluster = false;    ///< Each read waits until this node has what the others have committed.
   bool has_init_connect = false;     ///< The server runs SQL of its own at each login.
   bool commits_plainly = false;      ///< COMMIT neither chains nor releases.
-  std::chrono::seconds idle_timeout{0};
+  std::chrono::seconds wait_timeout{0};
+  std::chrono::seconds idle_timeout{0};  ///< The least of that and the limits on idle transactions.
   /// The least time after which the server would end a read that waits for a lock.
   std::chrono::microseconds read_timeout = std::chrono::microseconds::max();
   std::uint64_t found_rows = 0;  ///< What FOUND_ROWS() was before the probe overwrote it.
@@ -60,6 +61,8 @@ class Probe {
 
  private:
   sql::ServerVersion server_;
+  bool has_statement_id_;  ///< A variable that changes with every statement, and so is in every OK if it is
+                           ///< tracked.
   std::vector<std::string> items_;
 };
 

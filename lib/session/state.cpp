@@ -16,12 +16,17 @@ class Settlement {
 
   std::vector<Owed> make(Need need) {
     const bool for_request = need == Need::request;
+    owed_ = std::exchange(server_.arrears, {});
+    for (const std::uint32_t id : std::exchange(server_.to_close, {}))
+      owed_.push_back({Kind::other, wire::encode_close(id)});
     if (std::exchange(client_.owes_reset, false))
       owed_.push_back({Kind::reset, std::string(1, static_cast<char>(wire::Command::reset_connection))});
     prepare_under_earlier_settings(for_request);
     take_steps(client_.steps);
-    if (for_request && request_.prepared != nullptr) prepare(*request_.prepared);
-    begin(need);
+    if (for_request && request_.is_statement() && client_.sharing)
+      restore_insert_id(client_.sharing->insert_id);
+    if (for_request && request_.prepared != nullptr) prepare_for_request(*request_.prepared);
+    if (need != Need::settings) begin(need);
     // The probe tells what FOUND_ROWS() was, so the diagnostics wait for its answer.
     if (client_.owes_probe)
       owed_.push_back({Kind::probe});
@@ -34,16 +39,39 @@ class Settlement {
   void take_steps(const SettingSteps& steps) {
     if (steps.latest() <= server_.step) return;
     for (const auto& [serial, step] : steps.all())
-      if (serial > server_.step)
-        owed_.push_back({step->changes_schema() ? Kind::schema : Kind::setting, step->command});
+      if (serial > server_.step) owed_.push_back(owed_step(*step));
     server_.step = steps.latest();
   }
 
-  void prepare(const Prepared& statement) {
-    if (statement.failure || !statement.source || !server_.statements.try_emplace(statement.id).second)
-      return;
-    owed_.push_back(
-        {Kind::prepare, static_cast<char>(wire::Command::prepare) + statement.source->text, statement.id});
+  void prepare(const Prepared& statement, const std::string& rewritten = {}) {
+    if (statement.failure || !statement.source || server_.statements.contains(statement.id)) return;
+    std::optional<HeldStatement> shelved = server_.shelf.take(statement, rewritten);
+    if (!shelved)
+      owed_.push_back({Kind::prepare,
+                       static_cast<char>(wire::Command::prepare) +
+                           (rewritten.empty() ? statement.source->text : rewritten),
+                       statement.id});
+    server_.statements[statement.id] = std::move(shelved).value_or(HeldStatement{.rewritten = rewritten});
+  }
+
+  void prepare_for_request(const Prepared& statement) {
+    if (!request_.binary() || statement.has_long_data || !is_current(statement, client_.settings))
+      return prepare(statement);
+    const std::string rewritten = rewritten_text(client_, request_).value_or("");
+    const auto held = server_.statements.find(statement.id);
+    if (held != server_.statements.end() && held->second.rewritten != rewritten && !statement.has_cursor)
+      shelve(statement, std::move(server_.statements.extract(held).mapped()), server_);
+    prepare(statement, rewritten);
+  }
+
+  void restore_insert_id(InsertId& insert_id) {
+    const bool has_own_sql = !client_.owed_sql.empty();
+    const std::string sql =
+        has_own_sql ? std::exchange(client_.owed_sql, {}) : insert_id.settle(request_.shape->analysis);
+    if (sql.empty()) return;
+    if (has_own_sql) insert_id.on_set();
+    client_.diagnostics.take_over_counts();
+    owed_.push_back({Kind::other, own_query(sql, capabilities_)});
   }
 
   // The server cannot go back to the settings that a statement was prepared under, so it gets the statement
@@ -56,9 +84,7 @@ class Settlement {
     if (!request_changes_them && client_.steps.latest() <= server_.step) return;
     for (const auto& [id, statement] : client_.prepared.all()) {
       if (server_.statements.contains(id) || !statement.source) continue;
-      const bool same = statement.settings == client_.settings.digest &&
-                        statement.source->schema == client_.settings.schema;
-      if (same && !request_changes_them) continue;
+      if (is_current(statement, client_.settings) && !request_changes_them) continue;
       take_steps(statement.steps);
       prepare(statement);
     }
@@ -72,8 +98,9 @@ class Settlement {
     if (!words) return;
     if (need == Need::request && request_.is_statement()) {
       const Local kind = request_.shape->deferrable.kind;
+      const bool has_mode = sql::lower(*words).find("read") != std::string::npos;
       const bool ends_it =
-          (kind == Local::begin || kind == Local::finish) && client_.settings.commits_plainly;
+          ((kind == Local::begin && !has_mode) || kind == Local::finish) && client_.settings.commits_plainly;
       // With autocommit off, a statement on transactional tables begins the transaction by itself.
       if (ends_it || (words->empty() && analysis.transactional)) return;
     }
@@ -114,6 +141,40 @@ class Settlement {
 std::vector<Owed> settle_debts(ClientState& client, ServerState& server, const Request& request, Need need,
                                wire::Capabilities capabilities) {
   return Settlement(client, server, request, capabilities).make(need);
+}
+
+Owed owed_step(const SettingStep& step) {
+  return {step.changes_schema() ? Kind::schema : Kind::setting, step.command};
+}
+
+bool is_current(const Prepared& statement, const Settings& settings) {
+  return statement.source && statement.settings == settings.digest &&
+         statement.source->schema == settings.schema;
+}
+
+void shelve(const Prepared& statement, HeldStatement held, ServerState& server) {
+  if (const auto id = server.shelf.put(statement, std::move(held))) server.to_close.push_back(*id);
+}
+
+std::optional<std::string> rewritten_text(const ClientState& client, const Request& request) {
+  std::vector<KnownCall> calls = client.diagnostics.known_calls(request);
+  const sql::Analysis& analysis = request.shape->analysis;
+  if (client.own_id != 0 && request.is_statement() && analysis.uses(sql::names_connection_id)) {
+    const auto& tokens = request.scan.tokens;
+    const bool evaluates_it = analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::change ||
+                              (!tokens.empty() && sql::among(tokens.front().text, "set do call"));
+    // These give the server's own ids to compare it with.
+    const bool meets_others =
+        std::ranges::any_of(analysis.named,
+                            [](const auto& table) { return sql::is_system_schema(table.schema); }) ||
+        std::ranges::any_of(tokens,
+                            [](const auto& token) { return sql::same_word(token.text, "is_used_lock"); });
+    if (evaluates_it && !meets_others && calls_alone(request.scan, "connection_id"))
+      calls.push_back({"connection_id", std::to_string(client.own_id)});
+  }
+  // After EXECUTE, the scan is of another text.
+  if (calls.empty() || request.scan.text != request.text) return std::nullopt;
+  return with_values(request.scan, calls);
 }
 
 std::string own_query(std::string_view sql, wire::Capabilities capabilities) {

@@ -6,6 +6,7 @@
 #include "session/diagnostics.hpp"
 #include "session/locks.hpp"
 #include "session/privileges.hpp"
+#include "session/sharing.hpp"
 #include "session/temporary_tables.hpp"
 #include "session/transaction.hpp"
 
@@ -33,12 +34,26 @@ struct ClientState {
   std::string owed_sql;  ///< What a write that the proxy accepted would have left, as in LAST_INSERT_ID().
   /// When it last waited for others. It must see all that they had committed by then.
   std::optional<cache::Time> barrier;
+  std::uint32_t own_id = 0;  ///< That it was greeted with, if that is not the server's.
+  std::optional<Sharing> sharing;
+};
+
+/// A command that the server must run first, and whose reply the client does not get.
+struct Owed {
+  enum class Kind : std::uint8_t { reset, setting, schema, prepare, begin, snapshot, probe, other };
+
+  Kind kind = Kind::other;
+  std::string command;          ///< Its payload. That of a probe is left to the caller.
+  std::uint32_t statement = 0;  ///< The client's id for what it prepares.
 };
 
 /// What exists only on the server connection.
 struct ServerState {
   SettingSteps::Serial step = 0;  ///< It has had the client's steps up to this one.
   std::unordered_map<std::uint32_t, HeldStatement> statements;  ///< By the client's ids.
+  StatementShelf shelf;
+  std::vector<std::uint32_t> to_close;  ///< The server's ids of statements that the shelf had no room for.
+  std::vector<Owed> arrears;            ///< What leads from its last client's settings to this one's.
   TemporaryTables temporary;
   Locks locks;
   std::map<std::string, std::optional<PreparedText>> named;  ///< The statements of SQL's PREPARE.
@@ -52,24 +67,23 @@ struct ServerState {
 
 /// What the server connection is about to be used for.
 enum class Need : std::uint8_t {
-  own_query,  ///< It must have the client's settings and transaction.
+  settings,   ///< It must have the client's settings.
+  own_query,  ///< And its transaction.
   snapshot,   ///< And a snapshot, as the request's read would have taken it.
   request,    ///< And whatever the request names or asks about.
-};
-
-/// A command that the server must run first, and whose reply the client does not get.
-struct Owed {
-  enum class Kind : std::uint8_t { reset, setting, schema, prepare, begin, snapshot, probe, other };
-
-  Kind kind = Kind::other;
-  std::string command;          ///< Its payload. That of a probe is left to the caller.
-  std::uint32_t statement = 0;  ///< The client's id for what it prepares.
 };
 
 /// One batch of the commands that bring the server level with the client, as far as the need could tell them
 /// apart. Call it again, after their replies, until it gives none.
 std::vector<Owed> settle_debts(ClientState& client, ServerState& server, const Request& request, Need need,
                                wire::Capabilities capabilities);
+
+Owed owed_step(const SettingStep& step);
+/// Whether the statement would be prepared alike under these settings.
+bool is_current(const Prepared& statement, const Settings& settings);
+void shelve(const Prepared& statement, HeldStatement held, ServerState& server);
+/// The request's statement as the server must get it, if it calls functions whose values only the proxy has.
+std::optional<std::string> rewritten_text(const ClientState& client, const Request& request);
 
 /// A query of the proxy's own, marked as a probe.
 std::string own_query(std::string_view sql, wire::Capabilities capabilities);

@@ -42,6 +42,7 @@ class Transaction {
   bool is_on_server() const { return !status_known_ || (is_open() && !owed_begin_); }
   /// Whether its status is sure, and no setting is pending for one transaction only.
   bool is_plain() const { return status_known_ && special_ == Special::no; }
+  bool has_pending_setting() const { return special_ != Special::no; }
   bool may_yet_pin() const { return !pinned_ && !spoilt_ && is_plain(); }
 
   CacheAccess access(const sql::Analysis& read, Isolation isolation, bool relaxed) const;

@@ -16,6 +16,7 @@ void read_code(const Code& code, ServerVersion server, Findings& findings) {
   const Tokens tokens(scan);
   if (!tokens.readable() || scan.tokens.empty() || scan.dialect.oracle)
     return code.kind == Code::Kind::procedure ? findings.run_opaque() : findings.run_unseen();
+  findings.result.session_use |= session_use_of(tokens);
   QueryWalker query(tokens, code.schema, findings, &code);
   if (code.kind == Code::Kind::query) return query.walk(tokens.all());
   read_script(query, tokens.all());
@@ -68,6 +69,7 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
 
   Findings findings(catalog);
   Analysis& result = findings.result;
+  result.session_use = session_use_of(tokens);
   QueryWalker query(tokens, schema, findings, nullptr);
   const bool several =
       tokens.find_symbol(statement, ";") < statement.end && !is_one_definition(tokens, statement);

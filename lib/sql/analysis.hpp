@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sql/lexer.hpp"
+#include "sql/session_use.hpp"
 #include "sql/writes.hpp"
 
 namespace rowstash::sql {
@@ -96,6 +97,10 @@ struct Analysis {
   /// each once. "*" stands for those of code that cannot be read.
   std::vector<std::string> set_variables;
 
+  std::uint8_t session_use = 0;
+
+  bool uses(std::uint8_t any) const { return (session_use & any) != 0; }
+  bool runs_unseen() const { return !set_variables.empty() && set_variables.front() == "*"; }
   bool has(std::uint32_t any) const { return (effects & any) != 0; }
 };
 

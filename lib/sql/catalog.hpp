@@ -32,6 +32,7 @@ struct Column {
   /// A constant default's value, without quotes. It may hold an escape, or '?' for what the catalog cannot
   /// spell.
   std::string default_text;
+  bool default_uses_session = false;  ///< It advances a sequence, or reads LAST_INSERT_ID().
 
   // The Catalog derives this.
   bool indexed = false;  ///< Part of any index.

@@ -147,6 +147,8 @@ void Findings::write_rows(const TableName& name, const Table* table, unsigned ed
   for (TableName& other : catalog_->cascades(name, (edits & deletes) != 0, (edits & updates) != 0))
     written_.insert(std::move(other));
   if (table == nullptr) return;
+  if ((edits & inserts) != 0 && std::ranges::any_of(table->columns, &Column::default_uses_session))
+    result.session_use |= sets_variables | sets_insert_id;
   if (!writes_only_itself(table->engine)) write_everything();
   for (const Trigger& trigger : catalog_->triggers(*table)) {
     if ((edits & edit_of(trigger.event)) == 0) continue;

@@ -37,6 +37,9 @@ Login::Step Login::on_client(const Frame& frame) {
     case State::proof:
       hello_.proof = frame.payload;
       return {Next::check_password};
+    case State::unwanted_proof:
+      state_ = State::exchange;
+      return tell_client(std::exchange(held_, {}), Next::read_client);
     case State::clear_password:
       held_ = frame.payload;
       state_ = State::server_key;
@@ -77,7 +80,7 @@ Login::Step Login::on_greeting(std::string_view payload) {
   greeting_ = std::move(*greeting);
   if (options_.server_tls == Use::always && (greeting_.capabilities & capability::tls) == 0)
     return refuse(bad_handshake, "TLS to the server is required, but the server does not offer it");
-  nonce_ = greeting_.nonce;
+  kept_nonce_ = nonce_ = greeting_.nonce;
   server_id_ = greeted_here_ ? 0 : greeting_.connection_id;
   offered_ = greeting_.capabilities & capability::handled & ~capability::tls;
   if (options_.client_tls != Use::never) offered_ |= capability::tls;
@@ -134,10 +137,11 @@ Login::Step Login::on_exchange(std::string_view payload) {
     Reader in(payload.substr(1));
     hello_.plugin = in.nul_string();
     nonce_ = in.rest().substr(0, greeting_.nonce.size());
-    if (!plugin_is_safe()) return refuse_plugin();
-  } else if (hello_.plugin == caching_sha2 && payload == fast_auth_done) {
+    return plugin_is_safe() ? pass_on_switch(payload) : refuse_plugin();
+  }
+  if (hello_.plugin == caching_sha2 && payload == fast_auth_done)
     return tell_client(payload, Next::read_server);
-  } else if (hello_.plugin == caching_sha2 && payload == full_auth_needed && client_tls_ != server_tls_) {
+  if (hello_.plugin == caching_sha2 && payload == full_auth_needed && client_tls_ != server_tls_) {
     state_ = client_tls_ ? State::clear_password : State::encrypted_password;
   }
   return tell_client(payload, Next::read_client);

@@ -89,8 +89,9 @@ class Login {
   enum class State : std::uint8_t {
     greeting,
     hello,
-    proof,          ///< Due from the client, after the proxy's own switch of plugin.
-    late_greeting,  ///< Due from the server, for a client that has been greeted.
+    proof,           ///< Due from the client, after the proxy's own switch of plugin.
+    unwanted_proof,  ///< Due from the client, after a switch that only gave it the nonce.
+    late_greeting,   ///< Due from the server, for a client that has been greeted.
     securing_server,
     exchange,
     clear_password,      ///< Due from a TLS client, for a plain server.
@@ -105,6 +106,8 @@ class Login {
   Step on_exchange(std::string_view payload);
   Step on_encrypted_password(std::string_view payload);
   Step on_server_key(std::string_view payload);
+  Step pass_on_switch(std::string_view payload);
+  bool reuses_nonce() const;
   bool plugin_is_safe() const;
   Step refuse_plugin();
 
@@ -124,7 +127,8 @@ class Login {
   std::uint8_t client_sequence_ = 0, server_sequence_ = 0;  ///< The next on each leg.
   std::uint16_t status_ = 0;
   std::string nonce_;
-  std::string held_;  ///< The packet that waits for a handshake, a key or a check.
+  std::string kept_nonce_;  ///< The last that the client got while not reuses_nonce().
+  std::string held_;        ///< The packet that waits for a handshake, a key or a check.
 };
 
 }  // namespace rowstash::wire

@@ -41,6 +41,24 @@ Login::Step Login::on_late_greeting(std::string_view payload) {
   return send_hello(encode_hello(passed));
 }
 
+// In a change of user, some clients ignore the nonce in a switch to this plugin, and use the one that they
+// have.
+bool Login::reuses_nonce() const {
+  return changes_user_ && hello_.plugin == native_password;
+}
+
+// MariaDB's C library is one of those, so for a new server connection's nonce it is first switched to the
+// other plugin. Unlike most, it follows a second switch.
+Login::Step Login::pass_on_switch(std::string_view payload) {
+  const bool lacks_nonce = greeted_here_ && reuses_nonce() && nonce_ != kept_nonce_ &&
+                           hello_.attributes.find("libmariadb") != std::string::npos;
+  if (lacks_nonce || !reuses_nonce()) kept_nonce_ = nonce_;
+  if (!lacks_nonce) return tell_client(payload, Next::read_client);
+  held_ = payload;
+  state_ = State::unwanted_proof;
+  return tell_client(marker::eof + std::string(caching_sha2) + '\0' + nonce_ + '\0', Next::read_client);
+}
+
 Login::Use Login::tls_to_server() const {
   return options_.server_tls == Use::if_possible && !client_tls_ ? Use::never : options_.server_tls;
 }
@@ -54,6 +72,7 @@ Login::Step Login::take_proof() {
     if (!has_password_proof(hello_.plugin))
       hello_.plugin = has_password_proof(greeting_.plugin) ? greeting_.plugin : native_password;
     nonce_ = make_nonce();
+    if (!reuses_nonce()) kept_nonce_ = nonce_;
     state_ = State::proof;
     return tell_client(marker::eof + hello_.plugin + '\0' + nonce_ + '\0', Next::read_client);
   }
@@ -62,7 +81,8 @@ Login::Step Login::take_proof() {
 }
 
 bool Login::has_proved(std::string_view password) const {
-  return proves_password(hello_.proof, hello_.plugin, password, nonce_);
+  return proves_password(hello_.proof, hello_.plugin, password, nonce_) ||
+         (reuses_nonce() && proves_password(hello_.proof, hello_.plugin, password, kept_nonce_));
 }
 
 Login::Step Login::deny(std::string_view address) {

@@ -22,6 +22,11 @@ struct Error {
   std::string message;
 };
 
+/// What the server answers a statement that was killed.
+inline Error interrupted() {
+  return {1317, "70100", "Query execution was interrupted"};
+}
+
 /// An OK or an EOF, in whichever form these capabilities give it.
 std::optional<Ok> parse_ok(std::string_view payload, Capabilities capabilities);
 Error parse_error(std::string_view payload);

@@ -120,6 +120,9 @@ void ReplyTracker::on_end(std::string_view payload) {
   }
   outcome_.status = ok->status;
   outcome_.warnings = ok->warnings;
+  outcome_.affected_rows = ok->affected_rows;
+  outcome_.insert_id = ok->insert_id;
+  outcome_.ends_in_rows = state_ != State::first;
   ++outcome_.results;
   // MySQL's EOF after OUT parameters does not say that the CALL's own OK is still to come.
   const bool more = std::exchange(out_parameters_, false) || (ok->status & status::more_results) != 0;

@@ -10,8 +10,11 @@ struct Outcome {
   std::uint16_t error = 0;
   std::optional<std::uint16_t> status;  ///< Of the last OK or EOF, unless an error came after it.
   std::uint16_t warnings = 0;
-  std::uint32_t results = 0;       ///< Those that have ended well.
-  std::uint64_t rows = 0;          ///< Over all results.
+  std::uint32_t results = 0;        ///< Those that have ended well.
+  std::uint64_t rows = 0;           ///< Over all results.
+  std::uint64_t affected_rows = 0;  ///< Of the last OK, as is the next.
+  std::uint64_t insert_id = 0;
+  bool ends_in_rows = false;       ///< The last result was no OK.
   std::uint32_t statement_id = 0;  ///< After a prepare, as is the next.
   std::uint16_t parameter_count = 0;
 };

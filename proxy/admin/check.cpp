@@ -8,7 +8,7 @@
 #include "mysql/catalog_loader.hpp"
 #include "mysql/grants.hpp"
 #include "policy/rules.hpp"
-#include "proxy/services.hpp"
+#include "proxy/login.hpp"
 #include "write_behind/write_behind.hpp"
 
 namespace rowstash::proxy::admin {
@@ -65,6 +65,7 @@ class Checker {
       check_rules();
       check_rankings();
     }
+    attempt("pools", &Checker::check_pools);
     attempt("redis", &Checker::check_redis);
     attempt("write-behind", &Checker::check_write_behind);
     return passed_;
@@ -153,6 +154,30 @@ class Checker {
         if (table != nullptr && !column.empty() && table->column(column) == nullptr)
           fail("ranking", fmt::format("{} has no column {}; correct its name", name, column));
     }
+  }
+
+  void check_pools() {
+    if (config_.pools.empty()) return;
+    const Setup setup(config_);
+    const backend::Destination destination{server_ ? server_->address() : config_.mysql.address,
+                                           setup.server_tls, config_.login_timeout};
+    for (const policy::Pool& pool : config_.pools) {
+      const std::string subject = fmt::format("pool {:?}", pool.user);
+      const backend::LoginEnd end = io::Loop().block_on(try_login(pool, destination));
+      if (end.accepted())
+        ok(subject, "the server accepts its login");
+      else
+        fail(subject,
+             wire::parse_error(end.reply).message + "; until that is mended, its clients are refused");
+    }
+  }
+
+  io::Task<backend::LoginEnd> try_login(const policy::Pool& pool, const backend::Destination& destination) {
+    wire::AccountLogin login = backend::plain_login(pool, login_options(config_.tls).server_tls);
+    io::Stream stream;
+    backend::LoginEnd end = co_await backend::log_in_as(stream, login, destination);
+    if (end.accepted()) co_await backend::quit(stream);
+    co_return end;
   }
 
   void check_redis() {

@@ -74,6 +74,51 @@ Family histogram(std::string_view name, std::string_view help, const Latency& la
   return family;
 }
 
+std::string label_text(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (c == '"' || c == '\\' || c == '\n') escaped += '\\';
+    escaped += c == '\n' ? 'n' : c;
+  }
+  return escaped;
+}
+
+void add_pool_metrics(const std::vector<backend::PoolUsage>& pools, std::vector<Family>& families) {
+  using Usage = backend::PoolUsage;
+  const auto sample = [](const Usage& pool, std::string_view labels, auto value) {
+    return Sample{fmt::format(R"({{pool="{}"{}}})", label_text(pool.user), labels),
+                  static_cast<double>(value)};
+  };
+  const auto add = [&](std::string_view name, std::string_view help, auto value) {
+    families.push_back({name, help});
+    for (const Usage& pool : pools)
+      families.back().samples.push_back(sample(pool, "", std::invoke(value, pool)));
+  };
+  const auto add_by_reason = [&](std::string_view name, std::string_view help, auto counts) {
+    families.push_back({name, help});
+    for (const Usage& pool : pools)
+      for (std::size_t i = 1; i < session::tie_names.size(); ++i)
+        families.back().samples.push_back(
+            sample(pool, fmt::format(R"(,reason="{}")", session::tie_names[i]), (pool.*counts)[i]));
+  };
+  add("pool_size", "The most server connections that clients may hold.", &Usage::size);
+  add("pool_clients", "Clients that are logged in with the pool's account.", &Usage::clients);
+  families.push_back({"pool_connections", "Server connections that are borrowed or free."});
+  for (const Usage& pool : pools) {
+    families.back().samples.push_back(sample(pool, R"(,state="in_use")", pool.lent));
+    families.back().samples.push_back(sample(pool, R"(,state="idle")", pool.idle));
+  }
+  add_by_reason("pool_tied_connections", "Those that a client keeps between commands.", &Usage::tied);
+  add_by_reason("pool_ties_total", "Times that a client was tied.", &Usage::ties);
+  add("pool_waiters", "Clients that wait for a connection.", &Usage::waiters);
+  add("pool_borrows_total", "Requests for a connection.", &Usage::borrows);
+  add("pool_waits_total", "Those that had to wait.", &Usage::waits);
+  add("pool_wait_seconds_total", "Time that they waited.",
+      [](const Usage& pool) { return Seconds(pool.waited).count(); });
+  add("pool_timeouts_total", "Waits that reached max_wait.", &Usage::timeouts);
+  add("pool_logins_total", "The proxy's own logins and changes of user.", &Usage::logins);
+}
+
 std::vector<Family> all_metrics(const Services& services, const Counters& counters) {
   constexpr std::string_view log_kinds[] = {"binary_log", "stream", "in_process"};
   const cache::Time now = cache::Clock::now();
@@ -134,6 +179,7 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
          single("redis_dropped_fills_total", "Results that Redis could not take.", stored.dropped_fills),
          single("redis_damaged_total", "Results found incomplete or damaged in Redis.", stored.damaged)});
   }
+  if (const auto pools = services.pools.usage(); !pools.empty()) add_pool_metrics(pools, families);
   for (const auto& shortcut : services.shortcuts)
     for (const shortcut::Metric& metric : shortcut->metrics())
       families.push_back(single(metric.name, metric.help, metric.value));

@@ -18,7 +18,7 @@ std::uint64_t total_count(const Latency& latency);
 /// How long ago the change log was last known to be complete.
 std::chrono::duration<double> log_lag(const Services& services);
 
-/// In Prometheus's text format. Names and labels are the proxy's own words, never a user's.
+/// In Prometheus's text format. Names and labels are the proxy's own words, but for the users of pools.
 std::string prometheus_text(const Services& services, const Counters& counters);
 shortcut::Report stats_report(const Services& services, const Counters& counters);
 

@@ -10,6 +10,7 @@
 #include "policy/values.hpp"
 #include "proxy/admin/explain.hpp"
 #include "proxy/admin/metrics.hpp"
+#include "proxy/admin/pools.hpp"
 #include "proxy/admin/top.hpp"
 
 namespace rowstash::proxy::admin {
@@ -25,7 +26,7 @@ wire::Error usage() {
   return {1064, "42000",
           "Rowstash: expected ROWSTASH EXPLAIN statement, STATS, TOP [SAVED | SPENT] [count], PURGE [TABLE "
           "name], "
-          "RELOAD or, with write-behind, QUEUE"};
+          "POOLS, RELOAD or, with write-behind, QUEUE"};
 }
 
 shortcut::Report done(std::string message) {
@@ -149,6 +150,7 @@ io::Task<Reply> administer(Services& services, const session::Session& session, 
   if (verb == "TOP") co_return co_await show_top(services, rest);
   if (verb == "PURGE") co_return co_await purge(services, session, rest);
   if (verb == "RELOAD" && rest.empty()) co_return co_await reload(services);
+  if (verb == "POOLS" && rest.empty()) co_return pools_report(services.pools);
   if (verb == "STATS" && rest.empty()) {
     const Counters counters = co_await gather_counters(services);
     co_return stats_report(services, counters);

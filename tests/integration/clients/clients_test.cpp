@@ -81,6 +81,21 @@ BOOST_AUTO_TEST_CASE(each_client_hits_with_the_servers_own_answer_and_sees_a_wri
   }
 }
 
+BOOST_AUTO_TEST_CASE(each_client_works_through_one_pool_and_beside_it) {
+  const std::string sql = "SELECT * FROM products WHERE shelf = ? ORDER BY id";
+  for (const Flavor flavor : flavors()) {
+    Shop shop(flavor, {.config = "[[pool]]\nuser = 'app'\npassword = 'secret'\nsize = 2"});
+    const Proxy beside(shop.database, {.config = "[[pool]]\nuser = 'other'\npassword = 'secret'"});
+    for (const Driver& driver : drivers()) {
+      BOOST_TEST_INFO_SCOPE(driver.name << " on " << flavor);
+      const std::string direct = driver.read(shop.database.port(), sql, "1");
+      BOOST_TEST(shop.hits(driver, sql, "1", direct));
+      BOOST_TEST(driver.read(beside.port(), sql, "1") == direct);
+    }
+    BOOST_TEST(shop.proxy.metric("rowstash_pool_borrows_total") > 0);
+  }
+}
+
 // The clients want this one result in different encodings, and each finds whatever the others left in Redis.
 BOOST_AUTO_TEST_CASE(clients_with_different_capabilities_share_a_cache) {
   const std::string sql = "SELECT * FROM products ORDER BY id";

@@ -210,12 +210,33 @@ class Script {
 
   void compare(std::size_t who, const std::string& what, const std::function<Result(Player&)>& action) {
     history_.push_back(std::to_string(who) + ": " + what);
-    const std::string direct = pairs_[who][0].observe(action), cached = pairs_[who][1].observe(action);
+    std::string cached = pairs_[who][1].observe(action);
+    // The others' ties have used up the pool, and the action has not run.
+    for (int tries = 0; cached == "error 1105" && tries < 5; ++tries) {
+      replace_all_but(who);
+      cached = pairs_[who][1].observe(action);
+    }
+    const std::string direct = pairs_[who][0].observe(action);
     if (direct == cached) return;
     for (std::size_t i = history_.size() - std::min<std::size_t>(history_.size(), 60); i < history_.size();
          ++i)
       BOOST_TEST_INFO(history_[i]);
     BOOST_TEST_REQUIRE(cached == direct);
+  }
+
+  void replace_all_but(std::size_t who) {
+    history_.emplace_back("the others reconnect");
+    for (std::size_t other = 0; other < pairs_.size(); ++other) {
+      if (other == who) continue;
+      pairs_[other][0].client.query("ROLLBACK");
+      pairs_[other][1].kept.clear();
+      pairs_[other][1].client = Client(pairs_[other][1].port);
+    }
+    for (std::size_t other = 0; other < pairs_.size(); ++other) {
+      if (other == who) continue;
+      for (Player& player : pairs_[other])
+        BOOST_TEST(eventually([&] { return error_in([&] { player.reconnect(); }) == 0; }));
+    }
   }
 
   std::mt19937 random_;
@@ -245,5 +266,22 @@ BOOST_AUTO_TEST_CASE(random_sessions_get_what_the_server_gives) {
       for (const char* kind : {"set", "schema", "prepare", "close", "begin", "finish", "ping", "state_read"})
         BOOST_TEST(proxy.metric("rowstash_answered_total", kind) > 0, kind);
     }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(random_sessions_get_the_same_on_fewer_connections) {
+  const int steps = std::stoi(environment("ROWSTASH_STEPS", "2000"));
+  auto seed = static_cast<unsigned>(std::stoul(environment("ROWSTASH_SEED", "1")));
+  for (const Flavor flavor : flavors()) {
+    BOOST_TEST_INFO_SCOPE(flavor << ", seed " << seed);
+    const Database& database = shared_database(flavor);
+    for (const char* schema : {"direct", "cached", "direct_2", "cached_2"})
+      database.fresh_schema(schema).query(script_schema);
+    const Proxy proxy(database,
+                      {.config = "[[pool]]\nuser = 'app'\npassword = 'secret'\nsize = 3\nmax_wait = '50ms'"});
+    Script script(database, proxy, seed++, 4);
+    for (int i = 0; i < steps; ++i) script.step();
+    BOOST_TEST(proxy.metric("rowstash_hits_total") > 0);
+    BOOST_TEST(proxy.metric("rowstash_pool_borrows_total") > steps / 10);
   }
 }

@@ -179,3 +179,24 @@ BOOST_AUTO_TEST_CASE(a_reload_keeps_what_cannot_change_and_names_it) {
   BOOST_CHECK(loaded.mysql == running.mysql && loaded.cache.memory == running.cache.memory);
   BOOST_CHECK(loaded.cache.defaults.ttl == 5min && loaded.max_connections == 50 && loaded.admins.size() == 2);
 }
+
+BOOST_AUTO_TEST_CASE(a_pool_has_one_user_and_one_password) {
+  const TempFolder folder;
+  const std::string pool = "[[pool]]\nuser = 'app'\n";
+  const auto with_file = [&](const std::string& text) {
+    return pool + "password_file = '" + folder.write("password", text) + "'";
+  };
+  BOOST_TEST(load_text(pool + "password = ' a b '").pools.at(0).password.value() == " a b ");
+  BOOST_TEST(load_text(with_file("a b \r\n")).pools.at(0).password.value() == "a b ");
+  const auto is_refused = [](const std::string& text, const char* cause) {
+    const std::string error = error_of([&] { load_text(text); });
+    BOOST_TEST((error.find(cause) != std::string::npos && error.find("hush") == std::string::npos), error);
+  };
+  is_refused(pool, "either password or password_file");
+  is_refused(with_file("hush") + "\npassword = 'hush'", "either password or password_file");
+  is_refused(with_file(""), "must hold one line");
+  is_refused(with_file("hush\nhush"), "must hold one line");
+  is_refused(pool + "password_file = 'missing'", "cannot read it");
+  is_refused(pool + "password = 'hush'\n" + pool + "password = 'hush'", "an earlier [[pool]]");
+  is_refused(pool + "password = 'hush'\nsize = 0", "pool.size");
+}

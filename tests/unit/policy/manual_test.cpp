@@ -48,7 +48,8 @@ BOOST_AUTO_TEST_CASE(the_example_shows_each_setting_and_loads_when_all_is_uncomm
   for (std::string line : lines_of("conf/rowstash.toml")) {
     if (line.empty() || line.starts_with("# ")) continue;
     if (line.starts_with("#")) line.erase(0, 1);
-    text += line + '\n';
+    // The file that the example names is not there to be read.
+    text += line.starts_with("password_file") ? "password = ''\n" : line + '\n';
     if (line.starts_with("["))
       prefix = prefix_of(line);
     else

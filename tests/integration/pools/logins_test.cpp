@@ -1,0 +1,143 @@
+#include <csignal>
+
+#include "pooled.hpp"
+
+namespace rowstash::test {
+
+BOOST_AUTO_TEST_SUITE(logins)
+
+BOOST_AUTO_TEST_CASE(each_is_answered_as_the_server_answers_it) {
+  for (const Flavor flavor : flavors()) {
+    const Pooled site(flavor, pool_config(2));
+    for (const Login& login : std::vector<Login>{{},
+                                                 {.password = "wrong"},
+                                                 {.schema = "pooled", .charset = "latin1"},
+                                                 {.password = ""},
+                                                 {.schema = "nowhere"},
+                                                 {.user = "other"},
+                                                 {.user = "other", .password = "wrong"},
+                                                 {.user = "other", .schema = "pooled"},
+                                                 {.user = "nobody"}}) {
+      BOOST_TEST_INFO_SCOPE(flavor << ' ' << login.user << ' ' << login.password << ' ' << login.schema);
+      const auto outcome = [](std::uint16_t port, const Login& tried) {
+        std::string state;
+        const std::string failure = failure_of([&] {
+          state = Client(port, tried).text("SELECT CURRENT_USER(), DATABASE(), @@character_set_client");
+        });
+        return failure + state;
+      };
+      const std::string direct = outcome(site.database.port(), login);
+      for (const bool tls : {false, true}) {
+        Login tried = login;
+        tried.tls = tls;
+        // MySQL picks a plugin at random for an account that it does not have.
+        const std::size_t compared = login.user == "nobody" ? 1 : std::string::npos;
+        BOOST_TEST(outcome(site.proxy.port(), tried).substr(0, compared) == direct.substr(0, compared));
+      }
+    }
+    const double logins = site.metric("logins_total");
+    for (int i = 0; i < 20; ++i) site.proxy.connect();
+    BOOST_TEST(site.metric("logins_total") - logins <= 2);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_user_changes_between_pooled_and_other_accounts) {
+  for (const Flavor flavor : flavors()) {
+    for (const bool tls : {false, true}) {
+      BOOST_TEST_INFO_SCOPE(flavor << ", TLS " << tls);
+      Pooled site(flavor, pool_config(1));
+      Client client = site.proxy.connect({.schema = "pooled", .tls = tls});
+      for (const std::string user : {"app", "admin", "admin", "app", "app"}) {
+        client.query("BEGIN; UPDATE t SET v = 0; SET @x = 1");
+        client.change_user({.user = user, .schema = "pooled"});
+        BOOST_TEST(client.text("SELECT CURRENT_USER(), @x, v FROM t WHERE id = 1 FOR UPDATE") ==
+                   user + "@%,NULL,10");
+        BOOST_TEST(client.value("SELECT CONNECTION_ID()") == std::to_string(client.id()));
+        BOOST_TEST(site.metric("clients") == (user == "app" ? 1 : 0));
+      }
+      BOOST_TEST(failure_of([&] { client.change_user({.password = "wrong"}); }).starts_with("1045"));
+      BOOST_TEST(client.error_of("SELECT 1") != 0U);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_server_still_decides_and_a_reload_brings_the_new_password) {
+  for (const Flavor flavor : flavors()) {
+    BOOST_TEST_INFO_SCOPE(flavor);
+    Client admin = shared_database(flavor).admin();
+    admin.query(
+        "DROP USER IF EXISTS shop; CREATE USER shop IDENTIFIED BY 'secret'; GRANT SELECT ON *.* TO shop");
+    const Pooled site(flavor, pool_config(1, "", "shop"));
+    const auto comes_to = [&](const Login& login, bool accepted) {
+      const auto is_so = [&] {
+        return (failure_of([&] { site.proxy.connect(login); }) == "none") == accepted;
+      };
+      return eventually(is_so, std::chrono::seconds(10));
+    };
+    Client old = site.proxy.connect({.user = "shop", .schema = "pooled"});
+    BOOST_TEST(old.value("SELECT SQL_NO_CACHE COUNT(*) FROM t") == "2");
+    for (const auto& [change, undo] :
+         {std::pair{"ACCOUNT LOCK", "ACCOUNT UNLOCK"}, {"IDENTIFIED BY 'new'", "IDENTIFIED BY 'secret'"}}) {
+      admin.query(std::string("ALTER USER shop ") + change);
+      BOOST_TEST(comes_to({.user = "shop"}, false), change);
+      BOOST_TEST(old.value("SELECT SQL_NO_CACHE COUNT(*) FROM t") == "2");
+      admin.query(std::string("ALTER USER shop ") + undo);
+      BOOST_TEST(comes_to({.user = "shop"}, true), undo);
+    }
+
+    admin.query("ALTER USER shop IDENTIFIED BY 'new'");
+    const TempFolder folder;
+    site.proxy.write_config("[[pool]]\nuser = 'shop'\nsize = 3\npassword_file = '" +
+                            folder.write("password", "new\n") + "'");
+    site.proxy.signal(SIGHUP);
+    BOOST_TEST(site.proxy.logs("reloaded"));
+    BOOST_TEST((comes_to({.user = "shop", .password = "new"}, true) && comes_to({.user = "shop"}, false)));
+    BOOST_TEST(site.metric("size") == 3);
+
+    // A connection keeps its global privileges for as long as it lives.
+    admin.query("REVOKE SELECT ON *.* FROM shop");
+    const auto may_read = [&] {
+      return site.proxy.connect({.user = "shop", .password = "new"}).error_of("SELECT * FROM pooled.t") == 0;
+    };
+    BOOST_TEST(eventually(std::not_fn(may_read), std::chrono::seconds(10)));
+    BOOST_TEST(!eventually(may_read, std::chrono::milliseconds(100)));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_account_that_requires_tls_requires_it_of_clients) {
+  const Database database({.tls = true});
+  database.admin().query("ALTER USER app REQUIRE SSL");
+  for (const std::string mode : {"follow", "required"}) {
+    const Proxy proxy(database, {.config = pool_config(2, "[tls]\nserver = '" + mode + "'")});
+    // Clients go to the threads in turn, so the one connection moves between them.
+    for (int i = 0; i < 4; ++i)
+      BOOST_TEST(
+          proxy.connect({.tls = true}).text("SHOW STATUS LIKE 'Ssl_version'").starts_with("Ssl_version,TLS"));
+    BOOST_TEST(failure_of([&] { proxy.connect(); }).starts_with("1045"), mode);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(repeated_failures_are_slowed_down) {
+  const Pooled site(Flavor::mariadb, pool_config(1));
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < 6; ++i)
+    BOOST_TEST(failure_of([&] { site.proxy.connect({.password = "guess"}); }).starts_with("1045"));
+  BOOST_CHECK(std::chrono::steady_clock::now() - start >= std::chrono::milliseconds(50 + 100 + 200));
+  BOOST_TEST(site.connect().value("SELECT COUNT(*) FROM t") == "2");
+  BOOST_TEST(site.proxy.log().find("guess") == std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(the_check_logs_in_as_each_pooled_account) {
+  const TempFolder folder;
+  const std::string config = pool_config(1) + "[[pool]]\nuser = 'other'\npassword = 'mistake'";
+  const std::string said =
+      output_of({"sh", "-c", R"("$@"; echo "status $?")", "sh", proxy_binary(), "--check", "--mysql",
+                 shared_database().url(), "--config", folder.write("config", config)});
+  for (const char* part : {"ok       pool \"app\"", "FAULT    pool \"other\": Access denied", "status 1"})
+    BOOST_TEST(said.find(part) != std::string::npos, said);
+  BOOST_TEST(said.find("mistake") == std::string::npos);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace rowstash::test
