@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <netinet/tcp.h>
-#include <openssl/sha.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -11,6 +10,7 @@
 
 #include "wire/commands.hpp"
 #include "wire/handshake.hpp"
+#include "wire/password_proof.hpp"
 
 namespace rowstash::bench {
 namespace {
@@ -26,19 +26,8 @@ constexpr wire::Capabilities link_capabilities =
   throw std::system_error(errno, std::generic_category(), what);
 }
 
-std::string sha1(std::string_view text) {
-  std::string digest(SHA_DIGEST_LENGTH, '\0');
-  SHA1(reinterpret_cast<const unsigned char*>(text.data()), text.size(),
-       reinterpret_cast<unsigned char*>(digest.data()));
-  return digest;
-}
-
 std::string scramble(std::string_view password, std::string_view nonce) {
-  if (password.empty()) return {};
-  std::string proof = sha1(password);
-  const std::string mask = sha1(std::string(nonce.substr(0, 20)) + sha1(proof));
-  for (std::size_t i = 0; i < proof.size(); ++i) proof[i] = static_cast<char>(proof[i] ^ mask[i]);
-  return proof;
+  return wire::password_proof(wire::native_password, password, nonce.substr(0, wire::nonce_size));
 }
 
 std::string hello(const Endpoint& endpoint, std::string_view nonce) {

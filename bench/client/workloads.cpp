@@ -77,7 +77,7 @@ bool FixedReads::check(const Sending& request, const RawReply& reply, Clock::dur
 }
 
 ItemTraffic::ItemTraffic(const Endpoint& server, Mix mix)
-    : Workload(with_warm_up({}, mix.writes == 1 ? 0 : mix.keys)),
+    : Workload(with_warm_up({.connections = mix.connections}, mix.writes == 1 ? 0 : mix.keys)),
       mix_(mix),
       reads_(item_reads(mix.keys)),
       acknowledged_(mix.keys),

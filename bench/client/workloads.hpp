@@ -38,6 +38,7 @@ class ItemTraffic : public Workload {
     double writes = 0;          ///< Their share of the statements.
     bool never_repeat = false;  ///< Each read has a constant of its own.
     std::size_t keys = 5000;
+    std::size_t connections = 32;
   };
 
   ItemTraffic(const Endpoint& server, Mix mix);
