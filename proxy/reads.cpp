@@ -111,7 +111,10 @@ io::Task<> Reads::read_and_fill(engine::Lookup& lookup, cache::EntryPtr hit) {
 io::Task<> Reads::verify(engine::Lookup& lookup, cache::EntryPtr hit) {
   constexpr std::size_t shown = 500;
   const bool synced = co_await ends_.services.log->sync();
-  if (!synced || !cache::is_fresh(lookup.verdict_on(*hit, cache::Clock::now()))) co_return;
+  const cache::Verdict verdict = lookup.verdict_on(*hit, cache::Clock::now());
+  const bool may_differ =
+      verdict == cache::Verdict::serve_old || lookup.read().shape->analysis.refusal.only_drifts;
+  if (!synced || !cache::is_fresh(verdict) || may_differ) co_return;
   ++thread_.counters.mismatches;
   spdlog::warn("verify: the server's answer differs from the cache's, and no write explains it: {}",
                fmt::format("{:?}", std::string_view(lookup.read().shape->text).substr(0, shown)));

@@ -39,6 +39,16 @@ Verdict judge_snapshot(const Entry& entry, const Demand& demand, Stamp snapshot,
   return is_fresh(verdict) ? verdict : Verdict::other_snapshot;
 }
 
+/// Whether max_stale excuses changes to rows, and a log that lags.
+bool may_be_old(const Entry& entry, const Demand& demand, const Ledger& ledger, Time now) {
+  if (demand.max_stale.count() == 0) return false;
+  if (now >= entry.created + demand.max_stale) return false;
+  if (!entry.surely_read_after(demand.own_write)) return false;
+  if (demand.barrier && !entry.surely_read_after(*demand.barrier)) return false;
+  // A hold stands for a change through this proxy, which may have been DDL, that the log has yet to show.
+  return !demand.snapshot && !ledger.is_held() && ledger.fresh(entry.stamp, {});
+}
+
 }  // namespace
 
 // How far the log has come is read before the tags, since it vouches only for touches that came before it.
@@ -48,17 +58,18 @@ Verdict judge(const Entry& entry, const Demand& demand, const Ledger& ledger, st
   if (entry.bound && (demand.review == nullptr || !demand.review->narrows(entry))) return Verdict::other_key;
   if (now >= entry.expires) return Verdict::expired;
   if (now >= entry.created + demand.ttl) return Verdict::expired;
-  if (!ledger.current(now)) return Verdict::lagging;
+  const bool is_current = ledger.current(now);
+  if (!is_current && !may_be_old(entry, demand, ledger, now)) return Verdict::lagging;
   const Time synced = demand.barrier ? ledger.synced() : Time::min();
 
   if (!ledger.definitions_unchanged(entry.stamp, demand.definitions)) return Verdict::changed;
   if (!ledger.definitions_unchanged(entry.stamp, demand.accounts)) return Verdict::changed;
   if (demand.read_after && !entry.surely_read_after(*demand.read_after)) return Verdict::changed;
   if (!same_tags(entry.tags, demand.tags)) return Verdict::changed;
-  const Verdict changes = judge_changes(entry, demand, ledger);
+  const Verdict changes = is_current ? judge_changes(entry, demand, ledger) : Verdict::lagging;
   if (ledger.privilege_epoch() != demand.basis.privilege_epoch) return Verdict::changed;
   if (catalog_version != demand.basis.catalog_version) return Verdict::changed;
-  if (changes != Verdict::serve) return changes;
+  if (changes != Verdict::serve) return may_be_old(entry, demand, ledger, now) ? Verdict::serve_old : changes;
   if (!demand.barrier) return Verdict::serve;
 
   if (demand.snapshot && !ledger.definitions_unchanged(*demand.snapshot, demand.definitions))

@@ -31,10 +31,14 @@ struct Demand {
   std::span<const Tag> definitions, accounts;
   /// Without it there is no second look, and a touched tag that none has cleared makes the entry stale.
   Review* review = nullptr;
+  /// An entry younger than this may answer whatever has been written, if it was read after `own_write`.
+  Clock::duration max_stale{};
+  Time own_write{};
 };
 
 enum class Verdict : std::uint8_t {
   serve,
+  serve_old,       ///< Its data may have changed, but max_stale allows that.
   unsynced,        ///< It is fresh as far as the log has been read, which is not far enough for this demand.
   other_snapshot,  ///< It is fresh, but may differ from the demand's snapshot.
   other_key,
@@ -57,6 +61,12 @@ Verdict judge(const Entry& entry, const Demand& demand, const Ledger& ledger, st
 inline bool near_expiry(const Entry& entry, Clock::duration ttl, Time now) {
   const Time end = std::min(entry.expires, entry.created + ttl);
   return now >= end - (end - entry.created) / 10;
+}
+
+/// The same, for one that max_stale is about to stop serving. The refresh should end before that.
+inline bool near_max_stale(const Entry& entry, Clock::duration max_stale, Time now) {
+  const Time end = std::min(entry.expires, entry.created + max_stale);
+  return now >= end - std::min<Clock::duration>(max_stale / 2, max_stale / 10 + 2 * entry.cost);
 }
 
 }  // namespace rowstash::cache

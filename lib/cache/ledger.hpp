@@ -43,6 +43,7 @@ class Ledger {
   const void* place_of(Tag tag) const { return &slots_[slot_of(tag)]; }
   /// Whether hits may be served: the log was known to be complete less than max_lag ago.
   bool current(Time now) const { return holds_.load() == 0 && confirmed() > now - max_lag_; }
+  bool is_held() const { return holds_.load() != 0; }
   /// Every change that was acknowledged before this time has been touched.
   Time confirmed() const { return confirmed_.load(); }
   /// The same for every change that was committed, whether or not its OK had gone.

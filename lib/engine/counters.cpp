@@ -12,9 +12,10 @@ void Counters::add(const Counters& more) {
   for (std::size_t i = 0; i < answered.size(); ++i) answered[i] += more.answered[i];
   for (const auto& [code, count] : more.misses) misses[code] += count;
   for (const auto field :
-       {&Counters::other_commands, &Counters::fills, &Counters::probes, &Counters::verified,
-        &Counters::harmless_looks, &Counters::stale_looks, &Counters::needless, &Counters::mismatches,
-        &Counters::logins, &Counters::failed_logins, &Counters::broken_connections})
+       {&Counters::other_commands, &Counters::old_changed, &Counters::old_lagging, &Counters::old_drifting,
+        &Counters::fills, &Counters::probes, &Counters::verified, &Counters::harmless_looks,
+        &Counters::stale_looks, &Counters::needless, &Counters::mismatches, &Counters::logins,
+        &Counters::failed_logins, &Counters::broken_connections})
     this->*field += more.*field;
   saved += more.saved;
   hit_latency.add(more.hit_latency);

@@ -40,6 +40,8 @@ struct Counters {
   std::map<std::string_view, std::uint64_t> misses;
   std::array<std::uint64_t, session::local_names.size()> answered{};  ///< By session::Local.
   std::uint64_t other_commands = 0;                                   ///< Relayed, and not reads.
+  /// Hits that only max_stale allowed: their data may have changed, the log lagged, or they read the clock.
+  std::uint64_t old_changed = 0, old_lagging = 0, old_drifting = 0;
   std::uint64_t fills = 0;
   std::uint64_t probes = 0;
   std::uint64_t harmless_looks = 0, stale_looks = 0;  ///< Second looks, by what they found.

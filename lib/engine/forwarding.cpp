@@ -39,6 +39,7 @@ Forwarding::Next Forwarding::on_reply(const wire::Outcome& outcome, cache::Time 
   phase_ = Phase::ending;
   if (session_.request().has_reply() && !session_.may_be_elsewhere()) shared_.note_server_answered(now);
   decided_ = session_.after_reply(outcome, now, distrusts_catalog());
+  if (!session_.written().empty()) session_.note_own_writes(writes(), now);
   if (ticket_) return Next::commit;
   return decided_ ? Next::expect : on_committed();
 }

@@ -16,9 +16,13 @@ QuickHit quick_hit(session::Session& session, ThreadState& thread) {
   if (access.no_hit != nullptr || cache::near_expiry(entry, policy.ttl, now)) return {};
   const cache::Demand demand =
       demand_of(request, access, *shape, policy, thread.key, entry.tags, thread.shared.log_is_the_servers);
-  if (cache::judge(entry, demand, thread.shared.ledger, thread.shapes.catalog_version(), now) !=
-      cache::Verdict::serve)
-    return {};
+  const cache::Verdict verdict =
+      cache::judge(entry, demand, thread.shared.ledger, thread.shapes.catalog_version(), now);
+  if (verdict > cache::Verdict::serve_old) return {};
+  if (policy.max_stale.count() > 0) {
+    if (is_due(entry, policy, verdict == cache::Verdict::serve_old, now)) return {};
+    count_age(thread, *shape, verdict, now);
+  }
 
   node->resident->mark_used();
   shape->used = true;

@@ -11,7 +11,7 @@ inline void open_command(session::Session& session, ThreadState& thread, std::st
                          cache::Time now) {
   const double verify = thread.config->cache.verify;
   session.open(payload, {now, thread.shared.ledger.privilege_epoch(), thread.shared.ledger.server(),
-                         verify > 0 && thread.chance() < verify});
+                         verify > 0 && thread.chance() < verify, thread.config->has_max_stale});
 }
 
 struct QuickHit {
@@ -26,6 +26,16 @@ inline void count_hit(Counters& counters, session::Shape& shape, std::chrono::mi
   shape.counts.saved += saved;
   ++counters.hits[static_cast<std::size_t>(tier)];
   counters.saved += saved;
+}
+
+/// Counts a hit as old, if it is.
+inline void count_age(ThreadState& thread, const session::Shape& shape, cache::Verdict verdict,
+                      cache::Time now) {
+  Counters& counters = thread.counters;
+  if (verdict == cache::Verdict::serve_old)
+    ++(thread.shared.ledger.current(now) ? counters.old_changed : counters.old_lagging);
+  else if (shape.analysis.refusal.only_drifts)
+    ++counters.old_drifting;
 }
 
 /// Counts a command that went to the server. `code` is why, and is empty unless it was a read.

@@ -1,5 +1,7 @@
 #include "engine/lookup.hpp"
 
+#include "engine/hits.hpp"
+
 namespace rowstash::engine {
 
 namespace reason = session::reason;
@@ -54,6 +56,7 @@ bool Lookup::take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now) {
     return false;
   }
   entry_ = std::move(entry);
+  is_old_ = verdict == Verdict::serve_old;
   tier_ = tier;
   return true;
 }
@@ -61,10 +64,11 @@ bool Lookup::take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now) {
 Lookup::Next Lookup::start(cache::Time now) {
   if (read_.policy.ttl.count() == 0) return miss(reason::no_ttl, Next::read);
   if (!access_.may_fill) return miss(*access_.no_hit, Next::read);
-  if (!shared_.ledger.current(now)) return miss(reason::lagging, Next::read);
+  if (!shared_.ledger.current(now) && read_.policy.max_stale.count() == 0)
+    return miss(reason::lagging, Next::read);
 
   const bool found = take_if_fresh(in_memory(now), Tier::memory, now);
-  const bool due = !found || cache::near_expiry(*entry_, read_.policy.ttl, now);
+  const bool due = !found || is_due(*entry_, read_.policy, is_old_, now);
   if (!found && !is_worth_filling(now))
     return miss(access_.no_hit != nullptr ? *access_.no_hit : reason::not_reused, Next::read);
   if (access_.no_hit != nullptr && !access_.may_pin)
@@ -108,6 +112,8 @@ Lookup::Next Lookup::on_woken(Wake wake, cache::Time now) {
 
 Lookup::Next Lookup::on_redis(std::shared_ptr<cache::Entry> entry, cache::Time now) {
   if (entry) adopt(*entry, now);
+  if (entry && entry_ && read_.policy.max_stale.count() > 0 && entry->created <= entry_->created)
+    entry.reset();
   if (take_if_fresh(std::move(entry), Tier::redis, now)) {
     read_.shape->last_row_count = entry_->result.row_count;
     shared_.memory.insert(hash_, entry_);
@@ -141,7 +147,7 @@ Lookup::Next Lookup::on_probe(std::optional<wire::ResultSet> answer, Wake wake, 
 
 Lookup::Next Lookup::conclude(cache::Time now) {
   if (!entry_) return is_worth_probing() ? Next::probe : Next::read_and_fill;
-  if (led_ && cache::near_expiry(*entry_, read_.policy.ttl, now))
+  if (led_ && is_due(*entry_, read_.policy, is_old_, now))
     return miss(reason::refreshed, Next::read_and_fill);
   led_.reset();
   if (access_.no_hit == nullptr) return sentence(now, true);
@@ -166,8 +172,11 @@ Lookup::Next Lookup::on_pinned(cache::Time now) {
 }
 
 Lookup::Next Lookup::sentence(cache::Time now, bool may_sync) {
-  switch (verdict_on(*entry_, now)) {
+  const Verdict verdict = verdict_on(*entry_, now);
+  switch (verdict) {
     case Verdict::serve:
+    case Verdict::serve_old:
+      count_age(thread_, *read_.shape, verdict, now);
       return Next::serve;
     case Verdict::unsynced:
       return may_sync ? Next::sync_log : miss(reason::lagging, Next::read);
@@ -200,7 +209,8 @@ bool Lookup::is_worth_filling(cache::Time now) {
   const cache::KeyHash hash = key_less_bound_.empty() ? hash_ : cache::hash_key(key_less_bound_);
   const auto before = thread_.sightings.exchange({hash, stamp.position, now});
   if (!before || now >= before->when + read_.policy.ttl) return false;
-  const bool would_hit = shared_.ledger.fresh({stamp.life, before->position}, read_.tags);
+  const bool would_hit = now < before->when + read_.policy.max_stale ||
+                         shared_.ledger.fresh({stamp.life, before->position}, read_.tags);
   if (would_hit) credit.on_hit();
   // Only an entry can show that the writes which touch its tags are harmless.
   return would_hit || (shared_.ledger.history().enabled() && thread_.chance() < 1.0 / 16);

@@ -98,6 +98,7 @@ class Lookup {
   const std::uint64_t renewals_;
   const std::uint32_t surprises_;
   cache::EntryPtr entry_;  ///< The fresh one that is in hand.
+  bool is_old_ = false;    ///< Only max_stale lets `entry_` be served.
   cache::EntryPtr stale_;  ///< The one that a fill would replace.
   std::string probe_;      ///< Unless it is empty, its answer may show that `stale_` is fresh.
   SharedReadPtr led_, awaited_;

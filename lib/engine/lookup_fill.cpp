@@ -6,6 +6,7 @@ namespace rowstash::engine {
 // A slow read is worth holding back a little for a good stamp, as is one of unknown cost.
 StampTry Lookup::take_stamp(cache::Time now) {
   constexpr std::chrono::microseconds longest_wait(25'000);
+  if (read_.policy.max_stale.count() > 0) stamp_deadline_ = now;
   if (!stamp_deadline_)
     stamp_deadline_ = now + std::min(read_.shape->last_cost.value_or(longest_wait) / 4, longest_wait);
   const StampTry taken = access_.snapshot ? StampTry{*access_.snapshot}

@@ -19,7 +19,11 @@ std::span<const wire::Parameter> trusted(const session::Session& session,
 policy::Policy choose_policy(const session::Session& session, const policy::Config& config) {
   const session::Request& request = session.request();
   const session::Settings* settings = session.settings();
-  if (settings == nullptr || request.shape->analysis.refusal) return config.cache.defaults;
+  if (settings == nullptr || !session.may_be_cached()) {
+    policy::Policy plain = config.cache.defaults;
+    plain.max_stale = {};
+    return plain;
+  }
   return policy::choose(config, request.scan, request.shape->analysis, settings->account, request.schema);
 }
 

@@ -47,7 +47,21 @@ inline cache::Demand demand_of(const session::Request& request, const session::C
   if (access.pinned) demand.snapshot = access.snapshot->stamp;
   demand.definitions = shape.definition_tags;
   demand.accounts = request.account_tags;
+  demand.max_stale = policy.max_stale;
+  demand.own_write = access.own_write;
   return demand;
+}
+
+/// Whether one reader is to refresh an entry that may still be served.
+inline bool is_due(const cache::Entry& entry, const policy::Policy& policy, bool is_old, cache::Time now) {
+  const bool ends_at_max_stale = is_old || policy.ttl <= policy.max_stale;
+  return cache::near_expiry(entry, policy.ttl, now) ||
+         (ends_at_max_stale && cache::near_max_stale(entry, policy.max_stale, now));
+}
+
+/// Whether the cache may hold the read under this policy.
+inline bool is_cacheable(const sql::Analysis& analysis, const policy::Policy& policy) {
+  return !analysis.refusal || (analysis.refusal.only_drifts && policy.max_stale.count() > 0);
 }
 
 }  // namespace rowstash::engine

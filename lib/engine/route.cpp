@@ -22,7 +22,7 @@ Route route(session::Session& session, const policy::Policy& policy) {
   const session::Request& request = session.request();
   const sql::Analysis& analysis = request.shape->analysis;
   if (!request.runs()) return ToServer{};
-  if (!analysis.refusal) {
+  if (is_cacheable(analysis, policy)) {
     const std::string_view text = request.key_text();
     if (auto read = plan_read(session, text, request.scan, request.parameters, request.shape, policy))
       return ToCache{std::move(*read), text.size() == request.text.size()};

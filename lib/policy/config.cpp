@@ -112,6 +112,8 @@ class FileReader {
     read(top_section, root, config);
     for (const Section<Config>* section : {&tls_section, &cache_section})
       for (const toml::table* table : tables(root, section->name, false)) read(*section, *table, config);
+    for (const toml::table* table : tables(root, cache_section.name, false))
+      settle_freshness(*table, config.cache.defaults, config);
     if (config.tls.certificate.empty() != config.tls.key.empty())
       fail(*root.get(tls_section.name), "[tls] needs both certificate and key, or neither");
 
@@ -120,6 +122,7 @@ class FileReader {
       rule.policy = config.cache.defaults;
       rule.policy.rule = config.rules.size();
       read(rule_section, *table, rule);
+      settle_freshness(*table, rule.policy, config);
     }
     for (const toml::table* table : tables(root, pool_section.name, true)) read_pool(*table, config.pools);
     for (const toml::table* table : tables(root, ranking_section.name, true)) {
@@ -142,6 +145,22 @@ class FileReader {
  private:
   [[noreturn]] void fail(const toml::node& node, std::string_view cause) const {
     throw ConfigError(fmt::format("{}:{}: {}", file_, node.source().begin.line, cause));
+  }
+
+  /// What a section sets itself wins over an inherited setting that contradicts it.
+  void settle_freshness(const toml::table& table, Policy& policy, Config& config) const {
+    const bool own_max_stale = table.contains("max_stale") && policy.max_stale.count() > 0;
+    const bool own_strict = table.contains("strict") && policy.strict, own_ttl = table.contains("ttl");
+    if (own_max_stale && own_strict)
+      fail(table, "strict = true serves nothing old, and max_stale serves old results; set only one of them");
+    if (own_max_stale && own_ttl && policy.ttl < policy.max_stale)
+      fail(table,
+           "ttl is shorter than max_stale, so a result would expire before it is that old; raise ttl or "
+           "lower max_stale");
+    if (own_max_stale) policy.allow_stale(policy.max_stale);
+    if (own_strict) policy.max_stale = {};
+    policy.max_stale = std::min(policy.max_stale, policy.ttl);
+    config.has_max_stale = config.has_max_stale || policy.max_stale.count() > 0;
   }
 
   void read_pool(const toml::table& table, std::vector<Pool>& pools) const {

@@ -74,9 +74,19 @@ struct Policy {
   Layout layout = Layout::string;
   bool relaxed = false;  ///< REPEATABLE READ is treated as READ COMMITTED.
   bool paging = false;
-  std::size_t rule = 0;  ///< The rule that matched, counted from 1; 0 for none.
-  /// The statement's own hint, which set the TTL. One that cannot be read turns caching off.
+  bool strict = false;    ///< A hit shows all that was acknowledged anywhere before the read arrived.
+  Duration max_stale{0};  ///< A result younger than this is served whatever others have written.
+  std::size_t rule = 0;   ///< The rule that matched, counted from 1; 0 for none.
+  /// The statement's own hint, which set the TTL. One that cannot be read, or contradicts itself, turns
+  /// caching off.
   enum class Hint : std::uint8_t { none, skip, ttl, unreadable } hint = Hint::none;
+
+  /// Sets max_stale, over an inherited strict or ttl that contradicts it.
+  void allow_stale(Duration age) {
+    max_stale = age;
+    strict = strict && age.count() == 0;
+    ttl = std::max(ttl, age);
+  }
 };
 
 /// Every condition that is not empty must hold. Names are patterns, with * and ?.
@@ -140,6 +150,7 @@ struct Config {
   Tls tls;
   Cache cache;
   std::vector<Rule> rules;
+  bool has_max_stale = false;  ///< Under [cache] or in any rule.
   std::vector<Pool> pools;
   std::vector<Ranking> rankings;
   std::optional<WriteBehind> write_behind;

@@ -43,6 +43,24 @@ bool holds(const Rule& rule, const sql::Scan& scan, const sql::Analysis& analysi
          (!rule.match || RE2::PartialMatch(scan.trimmed, *rule.match));
 }
 
+void apply_hints(const sql::Hints& hints, Policy& policy) {
+  const bool has_ttl = !hints.ttl.empty(), has_max_stale = !hints.max_stale.empty();
+  const std::optional<Duration> ttl = has_ttl ? parse_duration(hints.ttl) : Duration::max();
+  const std::optional<Duration> max_stale = has_max_stale ? parse_duration(hints.max_stale) : Duration{};
+  const bool makes_sense =
+      ttl && max_stale && *max_stale <= *ttl && !(hints.strict && max_stale->count() > 0);
+  if (hints.skip || !makes_sense) {
+    policy.ttl = policy.max_stale = {};
+    policy.hint = hints.skip ? Policy::Hint::skip : Policy::Hint::unreadable;
+    return;
+  }
+  if (has_max_stale) policy.allow_stale(*max_stale);
+  if (has_ttl) policy.ttl = *ttl;
+  if (has_ttl) policy.hint = Policy::Hint::ttl;
+  policy.strict = policy.strict || hints.strict;
+  policy.max_stale = policy.strict ? Duration{} : std::min(policy.max_stale, policy.ttl);
+}
+
 }  // namespace
 
 bool matches_pattern(std::string_view pattern, std::string_view name) {
@@ -78,14 +96,9 @@ Policy choose(const Config& config, const sql::Scan& scan, const sql::Analysis& 
     return holds(candidate, scan, analysis, user, schema);
   });
   Policy policy = rule == config.rules.end() ? config.cache.defaults : rule->policy;
-  if (scan.hints.skip) {
-    policy.ttl = {};
-    policy.hint = Policy::Hint::skip;
-  } else if (!scan.hints.ttl.empty()) {
-    const std::optional<Duration> ttl = parse_duration(scan.hints.ttl);
-    policy.ttl = ttl.value_or(Duration{});
-    policy.hint = ttl ? Policy::Hint::ttl : Policy::Hint::unreadable;
-  }
+  apply_hints(scan.hints, policy);
+  // No log tells of a change to what it gives.
+  if (analysis.refusal) policy.ttl = policy.max_stale;
   return policy;
 }
 

@@ -274,6 +274,8 @@ constexpr Setting<Config> cache_settings[] = {
     setting<read_layout, &Config::cache, &Cache::defaults, &Policy::layout>("layout"),
     setting<read_relaxed, &Config::cache, &Cache::defaults, &Policy::relaxed>("transactions"),
     setting<read_switch, &Config::cache, &Cache::defaults, &Policy::paging>("paging"),
+    setting<read_switch, &Config::cache, &Cache::defaults, &Policy::strict>("strict"),
+    setting<read_duration, &Config::cache, &Cache::defaults, &Policy::max_stale>("max_stale"),
     fixed<read_choice<Hash, hash_names>, &Config::cache, &Cache::hash>("hash"),
     fixed<read_size, &Config::cache, &Cache::memory>("memory"),
     fixed<read_size, &Config::cache, &Cache::history>("history"),
@@ -293,6 +295,8 @@ constexpr Setting<Rule> rule_settings[] = {
     setting<read_layout, &Rule::policy, &Policy::layout>("layout"),
     setting<read_relaxed, &Rule::policy, &Policy::relaxed>("transactions"),
     setting<read_switch, &Rule::policy, &Policy::paging>("paging"),
+    setting<read_switch, &Rule::policy, &Policy::strict>("strict"),
+    setting<read_duration, &Rule::policy, &Policy::max_stale>("max_stale"),
 };
 
 constexpr Setting<Pool> pool_settings[] = {

@@ -10,7 +10,8 @@ struct Arrival {
   cache::Time time;
   std::uint64_t privilege_epoch = 0;
   cache::ServerId followed_server = 0;
-  bool verifying = false;  ///< A hit must go to the server too.
+  bool verifying = false;      ///< A hit must go to the server too.
+  bool has_max_stale = false;  ///< The configuration gives it to some reads.
 };
 
 /// It borrows the command's bytes.

@@ -46,6 +46,7 @@ void Session::reset(std::optional<std::string> schema, std::uint16_t status, cac
   if (client_.sharing) client_.diagnostics.take_over_counts();
   if (const auto count = client_.diagnostics.found_rows()) fresh.client_.diagnostics.on_probe(*count);
   fresh.client_.barrier = client_.barrier;
+  fresh.client_.own_writes = client_.own_writes;
   fresh.client_.probe_by = client_.probe_by;
   fresh.client_.is_as_it_began = false;
   fresh.client_.steps = std::move(client_.steps);

@@ -160,6 +160,11 @@ class Session {
   /// Frees what a large request left.
   void trim();
 
+  /// Whether the request is a read that some policy could have cached.
+  bool may_be_cached() const;
+  /// The server has answered a command that may have committed these.
+  void note_own_writes(const sql::Writes& writes, cache::Time now) { client_.own_writes.note(writes, now); }
+
  private:
   static constexpr std::size_t max_named_statements = 64;
   static constexpr std::size_t max_named_size = 64 << 10;

@@ -139,11 +139,17 @@ void Session::analyze(Shapes& shapes, const std::optional<PreparedText>& source)
   request_.has_key = false;
 }
 
+bool Session::may_be_cached() const {
+  const sql::Refusal& refusal = request_.shape->analysis.refusal;
+  return !refusal ||
+         (refusal.only_drifts && (request_.arrival.has_max_stale || !request_.scan.hints.max_stale.empty()));
+}
+
 bool Session::needs_settings() const {
   const Request& request = request_;
   const sql::Analysis& analysis = request.shape->analysis;
   if (wants_settings_ || analysis.kind == sql::Kind::admin) return true;
-  if (request.has_key && !analysis.refusal) return true;
+  if (request.has_key && may_be_cached()) return true;
   // A pooled connection's statements are told apart by them.
   if (client_.sharing && !request.runs()) return true;
   // A lesson is found by the settings that it started from. A probe costs more than these others save.
@@ -175,13 +181,13 @@ bool Session::has_waited_for_cluster() const {
 Session::Question Session::open_question() const {
   if (!client_.settings_known) return needs_settings() && can_probe() ? Question::settings : Question::none;
   const sql::Analysis& analysis = request_.shape->analysis;
-  const bool may_be_answered = !analysis.refusal || (wants_settings_ && analysis.kind == sql::Kind::change);
+  const bool may_be_answered = may_be_cached() || (wants_settings_ && analysis.kind == sql::Kind::change);
   if (!request_.has_key || !may_be_answered || server_.locks.tables() || analysis.named.empty() ||
       analysis.named.size() > TemporaryTables::max_names / 2)
     return Question::none;
   if (const sql::TableName* table = server_.temporary.in_doubt(analysis))
     return can_name(*table) ? Question::temporary_table : Question::none;
-  const bool waits = client_.settings.waits_for_cluster && !asked_cluster_ && !analysis.refusal;
+  const bool waits = client_.settings.waits_for_cluster && !asked_cluster_ && may_be_cached();
   return waits && can_name(analysis.named.front()) ? Question::cluster : Question::none;
 }
 
@@ -276,10 +282,13 @@ CacheAccess Session::access(const Shape& shape, const policy::Policy& policy) co
   if (server_.locks.tables()) return {&reason::locked};
   if (server_.temporary.may_hide(shape.analysis)) return {&reason::temporary};
   if (settings.waits_for_cluster && !has_waited_for_cluster()) return {&reason::cluster};
-  CacheAccess access = client_.transaction.access(shape.analysis, settings.isolation, policy.relaxed);
+  const bool may_be_old = policy.max_stale.count() > 0;
+  CacheAccess access =
+      client_.transaction.access(shape.analysis, settings.isolation, policy.relaxed || may_be_old);
+  if (may_be_old) access.own_write = client_.own_writes.latest(shape.analysis.tables);
   // The read that it would wait for may be waiting for its connection.
   if (client_.sharing && client_.sharing->held) access.may_wait = false;
-  access.barrier = server_.locks.named() ? request_.arrival.time : client_.barrier;
+  access.barrier = server_.locks.named() || policy.strict ? request_.arrival.time : client_.barrier;
   // In a transaction that the server has, the snapshot is pinned by reading the first table.
   if (access.may_pin && client_.transaction.is_on_server()) {
     const sql::Analysis& read = shape.analysis;
@@ -302,6 +311,8 @@ std::uint16_t Session::on_hit(const Shape& shape, const wire::ResultSet& result,
 
 void Session::on_accepted(std::uint64_t affected_rows, std::string owed_sql) {
   client_.diagnostics.on_accepted(affected_rows);
+  // It is not known here when a queued write reaches the server.
+  client_.own_writes.note(request_.shape->analysis.writes, cache::Time::max());
   if (!owed_sql.empty()) client_.owed_sql = std::move(owed_sql);
 }
 

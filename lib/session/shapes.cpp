@@ -63,7 +63,7 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
   shape->deferrable = deferrable_of(scan, analysis, catalog_.get());
   if (analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::found_rows) {
     shape->sets_found_rows = true;
-    if (catalog_ && !analysis.refusal) shape->definition_tags = cache::definition_tags(analysis, *catalog_);
+    if (catalog_ && analysis.footprint) shape->definition_tags = cache::definition_tags(analysis, *catalog_);
     return shape;
   }
   const bool opaque = analysis.has(sql::opaque);

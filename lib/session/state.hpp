@@ -5,6 +5,7 @@
 
 #include "session/diagnostics.hpp"
 #include "session/locks.hpp"
+#include "session/own_writes.hpp"
 #include "session/privileges.hpp"
 #include "session/sharing.hpp"
 #include "session/temporary_tables.hpp"
@@ -34,6 +35,7 @@ struct ClientState {
   std::string owed_sql;  ///< What a write that the proxy accepted would have left, as in LAST_INSERT_ID().
   /// When it last waited for others. It must see all that they had committed by then.
   std::optional<cache::Time> barrier;
+  OwnWrites own_writes;
   std::uint32_t own_id = 0;  ///< That it was greeted with, if that is not the server's.
   std::optional<Sharing> sharing;
 };

@@ -23,6 +23,8 @@ struct CacheAccess {
   std::optional<cache::Time> pinned;
   /// If set, a hit must show all that was committed by this time.
   std::optional<cache::Time> barrier;
+  /// A hit that is old must have been read after this time.
+  cache::Time own_write{};
 };
 
 class Transaction {

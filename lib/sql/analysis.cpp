@@ -25,15 +25,16 @@ void read_code(const Code& code, ServerVersion server, Findings& findings) {
 /// A read that calls a function is cached only if the function passes the same test as a view.
 void read_function(const Code& code, ServerVersion server, Findings& findings) {
   Analysis& result = findings.result;
-  const bool was_refused = static_cast<bool>(result.refusal);
+  const std::string before = result.refusal.reason;
   read_code(code, server, findings);
   if (result.effects != 0 || result.reads_unlisted || findings.writes_anything())
     findings.refuse("stored_function", "",
                     "it sets one of its parameters, a variable of an inner block, or a setting");
-  if (was_refused || !result.refusal) return;
+  if (result.refusal.reason == before) return;
   const TableName& name = code.function->name;
   result.refusal = {"stored_function",
-                    name.schema + '.' + name.name + "() is a stored function, and " + result.refusal.reason};
+                    name.schema + '.' + name.name + "() is a stored function, and " + result.refusal.reason,
+                    result.refusal.only_drifts};
 }
 
 bool is_compound(const Tokens& t, Range statement) {
@@ -94,7 +95,7 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
     if (catalog != nullptr && tree->root != nullptr) resolve(*tree, scan, schema, *catalog);
     result.tree = tree;
   }
-  if (!result.refusal) {
+  if (!result.refusal || result.refusal.only_drifts) {
     result.footprint = std::make_shared<const Footprint>(
         footprint_of(tree, *catalog, result.tables, findings.tables_of_functions()));
   }

@@ -61,6 +61,8 @@ enum class Kind : std::uint8_t {
 struct Refusal {
   std::string_view code;  ///< One of a few fixed words, fit for a metric's label. Empty if it can be.
   std::string reason;     ///< The cause and what to change. It holds no literal.
+  /// Its result only drifts, with the clock or with an index's statistics, so max_stale lifts the refusal.
+  bool only_drifts = false;
 
   explicit operator bool() const { return !code.empty(); }
 };
@@ -70,7 +72,7 @@ struct Analysis {
   std::uint32_t effects = 0;
   Refusal refusal;
   std::shared_ptr<const Tree> tree;  ///< Of a select, a SET, or a change of at most one row of values.
-  std::shared_ptr<const Footprint> footprint;  ///< Of a cacheable read.
+  std::shared_ptr<const Footprint> footprint;  ///< Of a read that is cacheable, if only under max_stale.
 
   /// The tables and views that a select or a change names itself: a temporary table could hide these.
   std::vector<TableName> named;

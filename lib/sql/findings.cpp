@@ -10,6 +10,9 @@ namespace {
 constexpr std::string_view cached_engines = "InnoDB MyISAM Aria MEMORY ARCHIVE ROCKSDB";
 constexpr std::string_view functions_giving_time =
     "addtime maketime sec_to_time str_to_date subtime timediff";
+constexpr std::string_view functions_that_drift =
+    "curdate current_date current_time current_timestamp curtime localtime localtimestamp match now sysdate "
+    "unix_timestamp utc_date utc_time utc_timestamp";
 constexpr std::string_view functions_that_wait =
     "get_lock is_free_lock is_used_lock master_gtid_wait master_pos_wait source_pos_wait "
     "wait_for_executed_gtid_set wait_until_sql_thread_after_gtids wsrep_sync_wait_upto_gtid "
@@ -30,7 +33,14 @@ unsigned edit_of(Trigger::Event event) {
 }  // namespace
 
 void Findings::refuse(std::string_view code, std::string_view subject, std::string_view reason) {
-  if (!result.refusal) result.refusal = {code, std::string(subject).append(reason)};
+  if (!result.refusal || result.refusal.only_drifts)
+    result.refusal = {code, std::string(subject).append(reason)};
+}
+
+void Findings::refuse_function(std::string_view name, std::string_view reason) {
+  if (!among(name, functions_that_drift)) return refuse("function", name, reason);
+  if (!result.refusal)
+    result.refusal = {"function", std::string(name).append(reason) + ", or give it a max_stale", true};
 }
 
 const Table* Findings::find_table(const TableName& name) const {
@@ -217,7 +227,7 @@ void Findings::call_function(const TableName& name, bool qualified, bool bare) {
   if (kind == Builtin::aggregate) aggregates = true;
   if (among(name.name, functions_giving_time)) result.handles_time = true;
   if (kind == Builtin::changing || (qualified && same_word(name.schema, "sys"))) {
-    refuse("function", name.name, "() may give another value each time; pass its value from the app");
+    refuse_function(name.name, "() may give another value each time; pass its value from the app");
     if (same_word(name.name, "get_lock")) add(takes_named_lock);
     if (same_word(name.name, "found_rows")) add(asks_found_rows);
     if (same_word(name.name, "row_count")) add(asks_diagnostics);
@@ -298,6 +308,7 @@ void Findings::finish() {
   for (const Table* table : tables_) result.tables.push_back(table->name);
   result.transactional =
       !tables_.empty() && !result.reads_unlisted && std::all_of(tables_.begin(), tables_.end(), is_innodb);
+  if (tables_.empty()) result.refusal.only_drifts = false;
   if (tables_.empty()) refuse("no_table", "", "it reads no table, so the server answers it about as fast");
 }
 

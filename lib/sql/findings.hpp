@@ -37,7 +37,9 @@ class Findings {
   const Catalog* catalog() const { return catalog_; }
   bool writes_anything() const { return !written_.empty() || !result.writes.empty(); }
   void add(std::uint32_t effects) { result.effects |= effects; }
-  /// The first refusal stands.
+  /// A call of this function is refused. Whether max_stale lifts that goes by its name.
+  void refuse_function(std::string_view name, std::string_view reason);
+  /// The first refusal stands, unless max_stale would lift it.
   void refuse(std::string_view code, std::string_view subject, std::string_view reason);
 
   /// Gives the table, if the name is that of a base table.

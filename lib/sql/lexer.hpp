@@ -17,8 +17,10 @@ struct Token {
 };
 
 struct Hints {
-  bool skip = false;     ///< /* rowstash: skip */
-  std::string_view ttl;  ///< The duration in /* rowstash: ttl=30s */, unparsed.
+  bool skip = false;           ///< /* rowstash: skip */
+  std::string_view ttl;        ///< The duration in /* rowstash: ttl=30s */, unparsed.
+  std::string_view max_stale;  ///< Likewise.
+  bool strict = false;
 };
 
 /// A statement as tokens. It borrows the statement's text, and is reused to save allocations.

@@ -62,7 +62,7 @@ void QueryWalker::report(const Tree& tree, Range range) {
 
 void QueryWalker::note_call(const Expression& call) {
   const std::size_t open = t_.find_symbol(call.tokens, "("), at = open - 1;
-  const auto refuse = [&](std::string_view why) { findings_.refuse("function", t_.text(at), why); };
+  const auto refuse = [&](std::string_view why) { findings_.refuse_function(t_.text(at), why); };
   if (open == call.tokens.end)
     return refuse(" may give another value each time; pass its value from the app");
   const bool qualified = at > call.tokens.first;

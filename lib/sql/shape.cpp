@@ -83,7 +83,7 @@ bool changes_own_dialect(const std::vector<Token>& tokens) {
 }
 
 void read_hints(std::string_view comment, Hints& hints) {
-  constexpr std::string_view lead = "rowstash:", ttl = "ttl=", between = " \t\r\n,";
+  constexpr std::string_view lead = "rowstash:", ttl = "ttl=", max_stale = "max_stale=", between = " \t\r\n,";
   const auto skip_between = [&] {
     comment.remove_prefix(std::min(comment.find_first_not_of(between), comment.size()));
   };
@@ -95,6 +95,10 @@ void read_hints(std::string_view comment, Hints& hints) {
     comment.remove_prefix(hint.size());
     if (hint.size() > ttl.size() && same_word(hint.substr(0, ttl.size()), ttl))
       hints.ttl = hint.substr(ttl.size());
+    else if (hint.size() > max_stale.size() && same_word(hint.substr(0, max_stale.size()), max_stale))
+      hints.max_stale = hint.substr(max_stale.size());
+    else if (same_word(hint, "strict"))
+      hints.strict = true;
     else
       hints.skip = true;  // Whatever a misspelt hint meant, the server's answer satisfies it.
   }

@@ -34,11 +34,12 @@ class Explanation {
     const std::string obstacle = find_obstacle();
     add("cached", obstacle.empty() ? "yes" : "no");
     if (!obstacle.empty()) add("reason", obstacle);
-    if (!analysis.refusal) add_policy();
+    const bool is_cacheable = engine::is_cacheable(analysis, policy_);
+    if (is_cacheable) add_policy();
     for (const auto& shortcut : services_.shortcuts)
       if (sees_all_ && shortcut->concerns(analysis, policy_))
         shortcut->explain(describe_statement(session_, thread_.shapes, policy_), report_);
-    if (!analysis.refusal) co_await add_entry(obstacle.empty());
+    if (is_cacheable) co_await add_entry(obstacle.empty());
     co_return std::move(report_);
   }
 
@@ -52,7 +53,8 @@ class Explanation {
   }
 
   std::string find_obstacle() const {
-    if (const sql::Refusal& refusal = shape_->analysis.refusal) {
+    if (const sql::Refusal& refusal = shape_->analysis.refusal;
+        !engine::is_cacheable(shape_->analysis, policy_)) {
       if (sees_all_) return describe({refusal.code, refusal.reason});
       return "withheld: it reads a view whose inside this account may not see; ask with one that has SHOW "
              "VIEW, "
@@ -62,7 +64,8 @@ class Explanation {
     const session::CacheAccess access = session_.access(*shape_, policy_);
     if (access.no_hit != nullptr && !access.may_pin) return describe(*access.no_hit);
     if (!request_.has_key) return describe(session::reason::prepared);
-    if (!services_.ledger.current(cache::Clock::now())) return describe(session::reason::lagging);
+    if (!services_.ledger.current(cache::Clock::now()) && policy_.max_stale.count() == 0)
+      return describe(session::reason::lagging);
     if (!services_.memory.enabled() && !services_.store)
       return R"(nowhere: memory is "0" and there is no Redis; set either)";
     return "";
@@ -71,7 +74,8 @@ class Explanation {
   std::string why_no_ttl() const {
     using Hint = policy::Policy::Hint;
     if (policy_.hint == Hint::unreadable)
-      return "the duration in its hint cannot be read; write it as in ttl=30s";
+      return "the duration in its hint cannot be read; write it as in ttl=30s, and give max_stale neither "
+             "strict nor a shorter ttl";
     if (policy_.hint != Hint::none) return "its own hint turns caching off; take that out";
     if (policy_.rule != 0)
       return fmt::format("rule {} gives it a ttl of zero; change that rule", policy_.rule);
@@ -83,7 +87,10 @@ class Explanation {
     add("rule", policy_.rule == 0 ? "none" : fmt::to_string(policy_.rule));
     add("ttl", policy::format_duration(policy_.ttl) + (hinted ? " (by its hint)" : ""));
     add("layout", policy::name_of(policy_.layout));
-    add("transactions", policy_.relaxed ? "relaxed" : "exact");
+    add("transactions", policy_.relaxed || policy_.max_stale.count() > 0 ? "relaxed" : "exact");
+    if (policy_.strict) add("freshness", "strict");
+    if (policy_.max_stale.count() > 0)
+      add("freshness", "max_stale " + policy::format_duration(policy_.max_stale));
   }
 
   io::Task<> add_entry(bool is_cached) {
@@ -124,7 +131,7 @@ class Explanation {
     const cache::Verdict verdict = verdict_on(entry, lookup);
     add("now", describe_entry(entry, verdict, where));
     const bool is_stale = verdict == cache::Verdict::changed || verdict == cache::Verdict::unproven ||
-                          verdict == cache::Verdict::other_snapshot;
+                          verdict == cache::Verdict::other_snapshot || verdict == cache::Verdict::serve_old;
     if (const std::string why = entry && is_stale && sees_all_ ? lookup.why_stale() : ""; !why.empty())
       add("changed by", why);
     // These two are learnt only by running it.
@@ -144,9 +151,10 @@ class Explanation {
     if (verdict == unproven)
       return "stale, unless a probe by its next reader shows that the change is harmless";
     if (verdict == other_snapshot) return "not for this transaction: its data has changed since the snapshot";
-    if (verdict != serve) return describe(session::reason::lagging);
+    if (verdict != serve && verdict != serve_old) return describe(session::reason::lagging);
     const std::chrono::duration<double> age = cache::Clock::now() - entry->created;
-    return fmt::format("{}, {:.1f} s old, {} bytes", where, age.count(), entry->result.size());
+    return fmt::format("{}, {:.1f} s old, {} bytes{}", where, age.count(), entry->result.size(),
+                       verdict == serve_old ? "; its data may have changed, but max_stale allows it" : "");
   }
 
   Services& services_;

@@ -107,3 +107,32 @@ BOOST_AUTO_TEST_CASE(admins_are_named_exactly) {
     BOOST_TEST(!policy::is_admin(config, account), account);
   BOOST_TEST(!policy::is_admin(test::load_text(""), "root@localhost"));
 }
+
+BOOST_AUTO_TEST_CASE(a_sections_own_choice_of_freshness_wins_over_an_inherited_one) {
+  const policy::Config strict = test::load_text("[cache]\nstrict = true\n[[rule]]\nmax_stale = '5m'\n");
+  const policy::Policy& relaxed = strict.rules.at(0).policy;
+  BOOST_TEST((!relaxed.strict && relaxed.max_stale == 5min && relaxed.ttl == 5min && strict.has_max_stale));
+
+  const policy::Config stale =
+      test::load_text("[cache]\nmax_stale = '9s'\n[[rule]]\nstrict = true\n[[rule]]\nttl = '2s'\n");
+  BOOST_TEST((stale.rules.at(0).policy.max_stale == 0s && stale.rules.at(1).policy.max_stale == 2s));
+
+  for (const std::string other : {"strict = true", "ttl = '1s'"}) {
+    const auto names_both = [&](const policy::ConfigError& error) {
+      const std::string_view message = error.what();
+      return message.find("max_stale") != std::string_view::npos &&
+             message.find(other.substr(0, 3)) != std::string_view::npos;
+    };
+    BOOST_CHECK_EXCEPTION(test::load_text("[[rule]]\nmax_stale = '2s'\n" + other), policy::ConfigError,
+                          names_both);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(hints_choose_freshness_unless_they_contradict_each_other) {
+  const policy::Policy stale = policy_of({.hints = {.max_stale = "2m"}});
+  BOOST_TEST((stale.max_stale == 2min && stale.ttl == 2min));
+  BOOST_TEST(policy_of({.hints = {.strict = true}}).strict);
+  for (const sql::Hints hints : {sql::Hints{.max_stale = "2m", .strict = true},
+                                 sql::Hints{.max_stale = "soon"}, sql::Hints{.ttl = "1s", .max_stale = "2m"}})
+    BOOST_TEST(policy_of({.hints = hints}).ttl.count() == 0);
+}

@@ -137,6 +137,19 @@ BOOST_AUTO_TEST_CASE(a_stored_function_must_pass_the_test_of_a_view) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(only_the_clock_and_match_merely_drift) {
+  for (const char* text : {"SELECT NOW(), CURRENT_DATE, UNIX_TIMESTAMP() FROM t", "SELECT * FROM clock_view",
+                           "SELECT v FROM t WHERE MATCH (name) AGAINST ('a' IN BOOLEAN MODE)"}) {
+    const Analysis analysis = analyzed(text);
+    BOOST_TEST((analysis.refusal.only_drifts && analysis.footprint != nullptr), text);
+  }
+  for (const char* text :
+       {"SELECT NOW()", "SELECT NOW(), RAND() FROM t", "SELECT UUID(), NOW() FROM t",
+        "SELECT NOW(), @a FROM t", "SELECT NOW() FROM t, gone", "SELECT NOW(), bump() FROM t",
+        "SELECT CURRENT_USER FROM t", "UPDATE t SET v = NOW()"})
+    BOOST_TEST(!analyzed(text).refusal.only_drifts, text);
+}
+
 BOOST_AUTO_TEST_CASE(an_xpath_may_name_a_variable) {
   const Example cases[] = {
       {"SELECT ExtractValue(name, '/a/@b') FROM t", "t"},
