@@ -46,6 +46,11 @@ io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
   if (reply.empty() || reply.size() > engine::Lessons::max_size ||
       !engine::is_learnable(session_, asked, outcome))
     co_return;
+  if (outcome.warnings != 0 && asked.kind == session::Local::set) {
+    backend::OwnReply listed = co_await own_.run(session_.own_query("SHOW WARNINGS"));
+    if (!listed.result) co_return;
+    asked.entry.diagnostics.warnings = std::make_shared<const wire::ResultSet>(std::move(*listed.result));
+  }
   if (session_.settings() == nullptr) {
     co_await own_.understand();
     session_.owe_ok();

@@ -89,7 +89,9 @@ std::variant<std::monostate, Recalled, ToLearn> recall(session::Session& session
 }
 
 bool is_learnable(session::Session& session, const ToLearn& asked, const wire::Outcome& outcome) {
-  if (outcome.error != 0 || outcome.warnings != 0 || asked.surprises != session.surprises()) return false;
+  // MySQL warns of the sql_mode that WordPress sets.
+  const bool warns = outcome.warnings != 0 && asked.kind != Local::set && !session.repeats_warning_count();
+  if (outcome.error != 0 || warns || asked.surprises != session.surprises()) return false;
   if (asked.known) {
     session.take_effect(asked.kind, *asked.known);
     return false;
@@ -105,6 +107,7 @@ void learn(session::Session& session, SharedState& shared, ToLearn asked, std::s
   if (changes_settings(asked.kind)) {
     if (session.settings() == nullptr || asked.surprises != session.surprises()) return;
     lesson.settings = *session.settings();
+    if (lesson.entry.diagnostics.warnings) session.take_effect(asked.kind, lesson);
   }
   shared.lessons.learn(std::make_shared<const session::Lesson>(std::move(lesson)));
 }

@@ -31,6 +31,7 @@ class OwedDiagnostics {
   }
   /// Nothing if the server has it.
   std::optional<std::uint64_t> found_rows() const { return found_rows_; }
+  std::optional<std::uint16_t> warning_count() const { return warning_count_; }
   /// The reply to the request, if that is SHOW WARNINGS or SHOW ERRORS and the server lacks them.
   std::optional<wire::ResultSet> show_warnings(const Request& request);
 

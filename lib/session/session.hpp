@@ -80,6 +80,10 @@ class Session {
 
   /// The kind of the request, if its outcome follows from the connection's state.
   Local local() const;
+  /// Whether the reply to a change of schema carries the count of the last statement's warnings.
+  bool repeats_warning_count() const {
+    return request_.command == wire::Command::init_db && start_.server.flavor == sql::Flavor::mysql;
+  }
   /// That state and the request.
   void lesson_key(Local kind, std::string& out) const;
   /// Whether the server can be told of the request later, or never.

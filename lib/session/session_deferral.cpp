@@ -58,6 +58,8 @@ Local Session::local() const {
     follows = !transaction.is_on_server() && settings.commits_plainly;
   // On MySQL it would inherit the access mode of the transaction that it ends.
   if (kind == Local::begin && transaction.is_open()) follows = false;
+  if (repeats_warning_count() && client_.diagnostics.warnings_only_on_server(server_.has_warnings))
+    follows = false;
   if (kind == Local::prepare) follows = !server_.temporary.may_hide(request_.shape->analysis);
   if (kind == Local::definition_read)
     follows = server_.temporary.none() && !sql::is_system_schema(settings.schema);
@@ -78,6 +80,7 @@ void Session::lesson_key(Local kind, std::string& out) const {
   wire::put_fixed(out, status(), 2);
   wire::put_fixed(out, start_.capabilities, 8);
   out.push_back(static_cast<char>(request_.command));
+  if (repeats_warning_count()) wire::put_fixed(out, client_.diagnostics.warning_count().value_or(0), 2);
   if (kind == Local::state_read)
     out += request_.key_text();
   else if (kind == Local::prepare || !request_.is_statement())
@@ -158,6 +161,7 @@ void Session::take_effect(Local kind, const Lesson& lesson) {
   if (kind == Local::start || kind == Local::reset) client_.owes_probe = true;
   client_.is_as_it_began = false;
   adopt(*lesson.settings);
+  if (const auto& warnings = lesson.entry.diagnostics.warnings) client_.diagnostics.on_listed(*warnings);
 }
 
 void Session::on_start_recalled(const Lesson& lesson, cache::Time probe_by) {
