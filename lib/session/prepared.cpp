@@ -54,8 +54,15 @@ bool PreparedStatements::bind(Prepared& statement, const wire::Execute& execute,
   if (statement.has_long_data || !wire::parse_parameters(execute, statement.types, capabilities, parameters))
     return false;
   parameters.resize(statement.parameter_count);
-  if (statement.source && statement.source->dialect.server.flavor == sql::Flavor::mysql)
-    note_types(statement.type_history, parameters);
+  if (!statement.source || statement.source->dialect.server.flavor != sql::Flavor::mysql) return true;
+  note_types(statement.type_history, parameters);
+  auto& typed = statement.typed_executes;
+  if (parameters.empty() || (!typed.empty() && typed.back().type_history == statement.type_history))
+    return true;
+  statement.types_untold = statement.types_untold || typed.size() == TypedExecute::most ||
+                           execute.values.size() > TypedExecute::max_size || execute.opens_cursor();
+  if (!statement.types_untold)
+    typed.push_back({statement.type_history, wire::encode_execute(execute, 0, statement.types)});
   return true;
 }
 

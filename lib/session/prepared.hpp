@@ -17,6 +17,13 @@ struct PreparedText {
   sql::Dialect dialect;
 };
 
+struct TypedExecute {
+  static constexpr std::size_t most = 8, max_size = 16 << 10;
+
+  std::string type_history;  ///< After it.
+  std::string payload;
+};
+
 struct Prepared {
   std::uint32_t id = 0;
   std::size_t parameter_count = 0;
@@ -27,6 +34,9 @@ struct Prepared {
   std::string types;  ///< As the client last sent them.
   /// MySQL derives a result's column types from all the parameter types that it has been given.
   std::string type_history;
+  /// The executes that made that grow, with their types in them, as a hit keeps them from the server.
+  std::vector<TypedExecute> typed_executes;
+  bool types_untold = false;  ///< One of those was too many or too large to keep, so none may hit any more.
   bool has_long_data = false;
   bool has_cursor = false;  ///< Only an execute on the server closes it.
   /// The server refused to prepare it after the client was told that it had. The next execute gets this.

@@ -214,6 +214,9 @@ Session::Payment Session::on_owed(const Owed& owed, const wire::OwnReply& reply,
                                       owed.kind == Kind::snapshot ? std::optional(now) : std::nullopt);
       return outcome.error == 0 || owed.command.find("SELECT") != std::string::npos ? Payment::as_told
                                                                                     : Payment::refused;
+    case Kind::types:
+      after_own_command(outcome, sent);
+      return Payment::as_told;
     case Kind::other:
       return Payment::as_told;
     case Kind::reset:

@@ -90,7 +90,8 @@ void Session::open_execute() {
       execute && PreparedStatements::bind(statement, *execute, start_.capabilities, request_.parameters);
   if (!statement.source) return;
   request_.text = statement.source->text;
-  request_.has_key = bound && !execute->opens_cursor() && !statement.has_cursor &&
+  request_.has_key = bound && !(statement.types_untold && statement.types_changed()) &&
+                     !execute->opens_cursor() && !statement.has_cursor &&
                      request_.payload.size() < wire::full_frame;
 }
 

@@ -27,6 +27,7 @@ class Settlement {
       restore_insert_id(client_.sharing->insert_id);
     if (for_request && request_.prepared != nullptr) prepare_for_request(*request_.prepared);
     if (need != Need::settings) begin(need);
+    if (for_request && request_.prepared != nullptr && request_.binary()) tell_types(*request_.prepared);
     // The probe tells what FOUND_ROWS() was, so the diagnostics wait for its answer.
     if (client_.owes_probe)
       owed_.push_back({Kind::probe});
@@ -62,6 +63,27 @@ class Settlement {
     if (held != server_.statements.end() && held->second.rewritten != rewritten && !statement.has_cursor)
       shelve(statement, std::move(server_.statements.extract(held).mapped()), server_);
     prepare(statement, rewritten);
+  }
+
+  // Once MySQL has had a number for a parameter, it compares later strings as numbers. Only an execute tells
+  // it.
+  void tell_types(const Prepared& statement) {
+    const auto found = server_.statements.find(statement.id);
+    if (!statement.types_changed() || statement.has_long_data || request_.shape->analysis.refusal ||
+        found == server_.statements.end() || found->second.id == 0)
+      return;
+    HeldStatement& held = found->second;
+    const auto& typed = statement.typed_executes;
+    auto next = std::ranges::find(typed, held.type_history, &TypedExecute::type_history);
+    if (next != typed.end())
+      ++next;
+    else if (held.type_history.empty())
+      next = typed.begin();
+    for (; next != typed.end() && next->type_history != statement.type_history; ++next) {
+      wire::set_statement_id(owed_.emplace_back(Owed{Kind::types, next->payload}).command, held.id);
+      held.type_history = next->type_history;
+      held.types.clear();
+    }
   }
 
   void restore_insert_id(InsertId& insert_id) {

@@ -42,7 +42,7 @@ struct ClientState {
 
 /// A command that the server must run first, and whose reply the client does not get.
 struct Owed {
-  enum class Kind : std::uint8_t { reset, setting, schema, prepare, begin, snapshot, probe, other };
+  enum class Kind : std::uint8_t { reset, setting, schema, prepare, begin, snapshot, types, probe, other };
 
   Kind kind = Kind::other;
   std::string command;          ///< Its payload. That of a probe is left to the caller.

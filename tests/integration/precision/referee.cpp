@@ -63,15 +63,11 @@ Referee::Referee(const Database& database, const Proxy& proxy, const Login& logi
   direct_.client.query(settings_);
 }
 
-Result Referee::Side::run(const SampleRead& read) {
+Result Referee::Side::run(const SampleRead& read, Statements& prepared) {
   try {
-    // MySQL goes on comparing a placeholder as a number once it has been given one, and does not learn of an
-    // execution that was a hit. So each statement here keeps the types of its arguments.
-    std::string name = read.sql;
-    for (const Parameter& parameter : read.parameters.value_or(std::vector<Parameter>{}))
-      name += std::to_string(parameter.index());
-    if (read.parameters && !statements.contains(name)) statements.emplace(name, client.prepare(read.sql));
-    Result result = read.parameters ? statements.at(name).execute(*read.parameters) : client.query(read.sql);
+    if (read.parameters && !prepared.contains(read.sql)) prepared.emplace(read.sql, client.prepare(read.sql));
+    Result result =
+        read.parameters ? prepared.at(read.sql).execute(*read.parameters) : client.query(read.sql);
     if (!read.is_ordered) std::ranges::sort(result.rows);
     // How often a warning is raised depends on the plan.
     result.warnings = std::min(result.warnings, 1U);
@@ -84,7 +80,7 @@ Result Referee::Side::run(const SampleRead& read) {
 }
 
 void Referee::compare(const SampleRead& read) {
-  const Result ours = proxied_.run(read), theirs = direct_.run(read);
+  const Result ours = proxied_.run(read, proxied_.statements), theirs = direct_.run(read, direct_.statements);
   ++score_.reads;
   if (theirs.columns.empty()) ++score_.refused;
   const std::string name = with_parameters(read);

@@ -40,19 +40,20 @@ class Referee {
   /// The same, and gives whether the proxy's answer was a hit.
   bool hits(const SampleRead& read);
   /// Reads through the proxy alone, so that a fill or a second look races the writes that are under way.
-  void race(const SampleRead& read) { proxied_.run(read); }
+  void race(const SampleRead& read) { proxied_.run(read, racing_); }
   /// Has both connections begin a transaction with the same snapshot.
   void take_snapshot();
 
   Client& proxied() { return proxied_.client; }
 
  private:
+  using Statements = std::map<std::string, Statement>;
   struct Side {
     Client client;
-    std::map<std::string, Statement> statements;
+    Statements statements;
 
     /// An error is a result without columns.
-    Result run(const SampleRead& read);
+    Result run(const SampleRead& read, Statements& prepared);
   };
 
   const Proxy& proxy_;
@@ -60,6 +61,8 @@ class Referee {
   const WriteLog& log_;
   Score& score_;
   Side proxied_, direct_;
+  /// MySQL remembers the types of earlier arguments, so those that are compared must have the same past.
+  Statements racing_;
   bool in_snapshot_ = false;
   std::map<std::string, std::size_t> last_right_;  ///< By statement: how many writes there had been.
 };
