@@ -53,7 +53,8 @@ io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
   }
   if (session_.settings() == nullptr) {
     co_await own_.understand();
-    session_.owe_ok();
+    // A change of schema by its own command leaves the warnings as they were.
+    if (session_.request().command != wire::Command::init_db) session_.owe_ok();
   }
   engine::learn(session_, thread_.shared, std::move(asked), std::move(reply), outcome);
 }

@@ -107,7 +107,8 @@ void learn(session::Session& session, SharedState& shared, ToLearn asked, std::s
   if (changes_settings(asked.kind)) {
     if (session.settings() == nullptr || asked.surprises != session.surprises()) return;
     lesson.settings = *session.settings();
-    if (lesson.entry.diagnostics.warnings) session.take_effect(asked.kind, lesson);
+    if (lesson.entry.diagnostics.warnings || asked.kind == Local::schema)
+      session.take_effect(asked.kind, lesson);
   }
   shared.lessons.learn(std::make_shared<const session::Lesson>(std::move(lesson)));
 }

@@ -294,7 +294,8 @@ void OwedDiagnostics::after(const Request& request, const Shape& shape, const wi
     server_found_rows_ = is_plain && request.is_statement() ? std::optional(outcome.rows) : std::nullopt;
   }
 
-  const bool raises = outcome.error != 0 || (outcome.warnings != 0 && !lists_warnings);
+  const bool has_sql = request.is_statement() || !request.runs();
+  const bool raises = outcome.error != 0 || (outcome.warnings != 0 && has_sql && !lists_warnings);
   if (!raises && (warnings_ || server_has_warnings) && keeps_warnings(request)) return;
   warning_count_.reset();
   warnings_.reset();

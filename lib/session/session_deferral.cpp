@@ -52,8 +52,7 @@ Local Session::local() const {
     return Local::none;
   bool follows = true;
   if (kind == Local::schema || kind == Local::reset) follows = client_.privileges.are_latest();
-  if (!request_.is_statement() && (kind == Local::ping || kind == Local::schema))
-    follows = follows && client_.diagnostics.are_quiet(server_.has_warnings);
+  if (kind == Local::ping) follows = client_.diagnostics.are_quiet(server_.has_warnings);
   if (kind == Local::begin || kind == Local::finish)
     follows = !transaction.is_on_server() && settings.commits_plainly;
   // On MySQL it would inherit the access mode of the transaction that it ends.
@@ -161,6 +160,7 @@ void Session::take_effect(Local kind, const Lesson& lesson) {
   if (kind == Local::start || kind == Local::reset) client_.owes_probe = true;
   client_.is_as_it_began = false;
   adopt(*lesson.settings);
+  if (request_.command == Command::init_db) client_.diagnostics.on_ok(false);
   if (const auto& warnings = lesson.entry.diagnostics.warnings) client_.diagnostics.on_listed(*warnings);
 }
 

@@ -57,6 +57,23 @@ BOOST_AUTO_TEST_CASE(they_are_those_of_the_hit_though_its_data_has_moved_and_is_
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_set_that_warns_and_a_change_of_schema_after_it_are_answered_alike) {
+  for (const Flavor flavor : flavors()) {
+    Site site(flavor);
+    const auto request = [](Client client) {
+      client.query("SET SESSION sql_mode = 'NO_ZERO_IN_DATE,NO_ENGINE_SUBSTITUTION'");
+      client.use("site");
+      const unsigned counted = mysql_warning_count(client.handle());
+      return std::to_string(counted) + client.text("SHOW WARNINGS");
+    };
+    const std::string expected = request(site.database.connect());
+    BOOST_TEST(eventually([&] {
+      BOOST_TEST(request(site.proxy.connect()) == expected);
+      return site.proxy.metric("rowstash_answered_total", "schema") >= 3;
+    }));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(every_session_variable_is_in_the_key_or_known_not_to_matter) {
   for (const Flavor flavor : flavors()) {
     Client admin = shared_database(flavor).admin();
