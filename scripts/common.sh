@@ -68,3 +68,32 @@ configure_tests() {
   cmake -B "$1" -G Ninja --log-level=WARNING -DROWSTASH_TESTS=ON -DROWSTASH_WERROR=ON -DCMAKE_UNITY_BUILD=ON \
     -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1" -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold "${@:2}"
 }
+
+free_ports() {
+  perl -MIO::Socket::INET -le 'my @held = map { IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 1) } 1..shift;
+    print join " ", map { $_->sockport } @held' "$1"
+}
+
+# The next two keep their files in `folder`, and add the process to `servers`.
+
+# start NAME PORT COMMAND...: returns once the port is open.
+# shellcheck disable=SC2154
+start() {
+  "${@:3}" >"$folder/$1.log" 2>&1 </dev/null &
+  servers+=($!)
+  local deadline=$((SECONDS + 120))
+  until (: <"/dev/tcp/127.0.0.1/$2") 2>/dev/null; do
+    if ! kill -0 $! 2>/dev/null || ((SECONDS > deadline)); then fail "$1 did not start: $(tail "$folder/$1.log")"; fi
+    sleep 0.1
+  done
+}
+
+# start_mariadb PORT [OPTION...]: a new one, with a binary log.
+start_mariadb() {
+  local storage=(--no-defaults --datadir="$folder/data" --tmpdir="$folder" --innodb-log-file-size=32M)
+  mariadb-install-db "${storage[@]}" --skip-test-db --auth-root-socket-user="$(id -un)" >"$folder/install.log" 2>&1 ||
+    fail "could not make a database: $(tail "$folder/install.log")"
+  start MariaDB "$1" mariadbd "${storage[@]}" --user="$(id -un)" --socket="$folder/db.sock" \
+    --bind-address=127.0.0.1 --port="$1" --skip-name-resolve --character-set-server=utf8mb4 \
+    --log-bin=binlog --binlog-format=ROW --server-id=1 "${@:2}"
+}

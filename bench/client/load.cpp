@@ -96,6 +96,12 @@ class Driver {
     tally_.latencies.push_back(microseconds(now - client.sent));
     if (!workload_.check(client.request, client.connection->reply(), now - client.sent))
       tally_.stale = tally_.stale.value_or(0) + 1;
+    if (workload_.shape().prepares_each) {
+      client.connection->close_statement();
+      client.stage = Stage::login;
+      finish_setup(client);
+      return;
+    }
     if (++client.answered != workload_.shape().statements_per_connection) return send_next(client, now);
     client.connection->send(std::string(1, static_cast<char>(wire::Command::quit)));
     connect(client);

@@ -50,6 +50,7 @@ class Workload : public Load {
     std::size_t statements_per_connection = 0;  ///< After so many it connects again. Zero: never.
     std::uint64_t warm_up = 0;                  ///< Statements that fill a cold target.
     std::string prepared;                       ///< What each connection prepares first, if anything.
+    bool prepares_each = false;                 ///< It closes that after each execute, and prepares it again.
   };
 
   explicit Workload(Traffic shape) : shape_(std::move(shape)) {}

@@ -117,6 +117,10 @@ void LoadConnection::send(std::string_view payload) {
   state_ = tracker_.done() ? State::ready : State::replying;
 }
 
+void LoadConnection::close_statement() {
+  write(0, wire::encode_close(statement_id_));
+}
+
 bool LoadConnection::receive() {
   if (filled_ == buffer_.size()) buffer_.resize(filled_ * 2);
   const auto count = recv(descriptor(), &buffer_[filled_], buffer_.size() - filled_, 0);

@@ -57,6 +57,8 @@ class LoadConnection {
 
   /// Sends a command, of any length below a full frame.
   void send(std::string_view payload);
+  /// That which was last prepared.
+  void close_statement();
   /// Reads once. Gives whether the login, or the reply, is now complete.
   bool receive();
   RawReply reply() const { return {{buffer_.data(), filled_}, tracker_.outcome().rows}; }

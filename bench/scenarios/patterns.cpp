@@ -15,7 +15,17 @@ void one_connection(Bench& bench) {
 
 void short_connections(Bench& bench) {
   FixedReads load(bench.rig().server(), item_reads(1000), {.statements_per_connection = 10});
-  bench.compare(bench.rig(), "a connection for each 10 reads", load, {target::rowstash(), target::direct()});
+  bench.compare(bench.rig(), "a connection for each 10 reads", load, {target::rowstash(), target::direct()},
+                {{"Rowstash", "direct", 0.55}});
+}
+
+void prepare_each(Bench& bench) {
+  std::vector<std::string> reads(1000);
+  for (std::size_t id = 0; id < reads.size(); ++id)
+    reads[id] = execute_command({static_cast<std::int64_t>(id)});
+  FixedReads load(bench.rig().server(), reads, {.prepared = item_query("?"), .prepares_each = true});
+  bench.compare(bench.rig(), "a prepare, an execute and a close for each read", load,
+                {target::rowstash(), target::direct()}, {{"Rowstash", "direct", 1. / 4}});
 }
 
 void heavy_report(Bench& bench) {
@@ -40,6 +50,7 @@ void larger_than_memory(Bench& bench, std::string work, double skew) {
 
 const Scenario single_scenario("workloads", "1-connection", "one row, on one connection", one_connection);
 const Scenario short_scenario("workloads", "reconnect", "a connection for each request", short_connections);
+const Scenario prepare_scenario("workloads", "prepare-each", "a prepare for each read", prepare_each);
 const Scenario report_scenario("workloads", "report", "a heavy report", heavy_report);
 const Scenario large_scenario("workloads", "large-set", "five times the memory tier, read evenly",
                               [](Bench& bench) { larger_than_memory(bench, "10,000 keys, even", 0); });
