@@ -253,12 +253,15 @@ class CatalogReader {
   }
 
   void read_views() {
+    const std::size_t first = found_.views.size();
     read("VIEWS", "TABLE_SCHEMA", "TABLE_NAME",
          "TABLE_NAME, VIEW_DEFINITION, SECURITY_TYPE = 'INVOKER', " + definer_sql(), [this](Fields row) {
            sql::View view{row.name(), row.text(), row.flag(), {}, sql::account_name_in(row.text())};
            view_positions_.emplace(key_of(view.name), found_.views.size());
            found_.views.push_back(std::move(view));
          });
+    for (sql::View& view : std::span(found_.views).subspan(first))
+      if (view.definition.empty()) view.definition = shown_view(connection_, found_.server, view.name);
   }
 
   void read_triggers() {

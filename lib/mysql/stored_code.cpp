@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "policy/values.hpp"
 #include "sql/lexer.hpp"
+#include "sql/quote.hpp"
 
 namespace rowstash::mysql {
 
@@ -49,7 +52,8 @@ std::string exact_body(Connection& connection, sql::ServerVersion server, std::s
                        const sql::TableName& name, std::string listed) {
   if (listed.find_first_of("'\"`") == std::string::npos) return listed;
   try {
-    const Row row = connection.query(fmt::format("SHOW CREATE {} {}", kind, quote_name(name))).rows.at(0);
+    const Row row =
+        connection.query(fmt::format("SHOW CREATE {} {}", kind, sql::quote_name(name))).rows.at(0);
     const std::string statement = row.at(2).value_or("");
     sql::Scan scan;
     sql::scan(statement, sql::Dialect::of(server, row[1].value_or(""), "utf8mb4"), scan);
@@ -58,6 +62,21 @@ std::string exact_body(Connection& connection, sql::ServerVersion server, std::s
     if (error.lost()) throw;
     return "";
   }
+}
+
+// CREATE ... VIEW name [(columns)] AS query [WITH {CASCADED | LOCAL} CHECK OPTION], with every name quoted.
+std::string shown_view(Connection& connection, sql::ServerVersion server, const sql::TableName& name) try {
+  const std::string statement =
+      connection.query("SHOW CREATE VIEW " + sql::quote_name(name)).rows.at(0).at(1).value_or("");
+  sql::Scan scan;
+  sql::scan(statement, sql::Dialect::of(server, "", "utf8mb4"), scan);
+  const auto as = std::ranges::find(scan.tokens, "AS", &sql::Token::text);
+  std::string_view query = text_from(scan, static_cast<std::size_t>(as - scan.tokens.begin()) + 1);
+  if (query.ends_with(" CHECK OPTION")) query = query.substr(0, query.rfind(" WITH "));
+  return std::string(query);
+} catch (const Error& error) {
+  if (error.lost()) throw;
+  return "";
 }
 
 std::string exact_expression(std::string_view listed) {

@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <iostream>
 #include <map>
 
 #include "support/certificates.hpp"
+#include "support/eventually.hpp"
 #include "support/net.hpp"
 
 namespace rowstash::test {
@@ -120,7 +122,7 @@ Command galera_flags(std::uint16_t port, std::uint16_t peer) {
           "--wsrep-cluster-address=gcomm://" + (peer != 0 ? loopback(peer) : ""),
           "--wsrep-node-address=" + loopback(port),
           "--wsrep-sst-method=skip",
-          "--wsrep-provider-options=gcache.size=16M;evs.suspect_timeout=PT2S;gmcast.listen_addr=tcp://" +
+          "--wsrep-provider-options=gcache.size=16M;evs.suspect_timeout=PT3S;gmcast.listen_addr=tcp://" +
               loopback(port) + ";ist.recv_addr=" + loopback(free_port()),
           "--innodb-autoinc-lock-mode=2",
           "--log-slave-updates"};
@@ -151,6 +153,9 @@ void Database::start() {
   process_.await_port(port_);
   // The port opens before the server is ready. The greeting comes when it is.
   Socket(port_).receive(1);
+  const auto is_ready = [this] { return admin().text("SHOW STATUS LIKE 'wsrep_ready'") == "wsrep_ready,ON"; };
+  if (std::ranges::count(options_.flags, "--wsrep-on=ON") != 0 && !eventually(is_ready))
+    throw std::runtime_error("the Galera node did not become ready:\n" + process_.log());
 }
 
 void Database::restart() {

@@ -139,8 +139,6 @@ BOOST_AUTO_TEST_CASE(a_galera_node_shows_what_it_applies_and_gives_no_hits_witho
   const Database first({.flags = galera_flags(first_port)});
   const Database second({.flags = galera_flags(free_port(), first_port)});
   Client on_first = first.admin();
-  BOOST_TEST_REQUIRE(eventually(
-      [&] { return second.admin().query("SHOW STATUS LIKE 'wsrep_ready'").text() == "wsrep_ready,ON"; }));
   Client on_second = make_shop(second);
   on_first.query("SET wsrep_sync_wait = 1; SELECT * FROM shop.ticks");
   const Proxy proxy(first, hour_long());

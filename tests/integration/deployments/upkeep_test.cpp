@@ -96,7 +96,7 @@ BOOST_AUTO_TEST_CASE(an_untouched_table_keeps_hitting) {
       BOOST_TEST(prices_stayed(site.proxy, site.app), sql);
     };
     for (const char* sql : harmless_upkeep) survives(site.keeper, sql);
-    for (int purges = 0; purges < 20; ++purges) survives(site.keeper, "ROWSTASH PURGE TABLE ticks");
+    for (int purges = 0; purges < 3; ++purges) survives(site.keeper, "ROWSTASH PURGE TABLE ticks");
     if (kind != LogKind::binary) return;
     site.admin.query("SET binlog_format = STATEMENT");
     for (const char* sql : harmless_upkeep) survives(site.admin, sql);

@@ -89,7 +89,11 @@ BOOST_AUTO_TEST_CASE(cursors_and_long_data_reach_the_server) {
     BOOST_TEST(reads.becomes_hit([&] { rows.execute({1}); }));
     const unsigned long cursor = CURSOR_TYPE_READ_ONLY;
     mysql_stmt_attr_set(rows.handle(), STMT_ATTR_CURSOR_TYPE, &cursor);
-    BOOST_TEST(reads.reached([&] { BOOST_TEST(rows.execute({1}).text() == "20;30"); }));
+    // Older MySQL leaves an execute that opens a cursor out of its general log.
+    Client admin = site.database.admin();
+    const std::string executes = admin.text("SHOW GLOBAL STATUS LIKE 'Com_stmt_execute'");
+    BOOST_TEST(rows.execute({1}).text() == "20;30");
+    BOOST_TEST(admin.text("SHOW GLOBAL STATUS LIKE 'Com_stmt_execute'") != executes);
 
     Statement count = client.prepare("SELECT COUNT(*) FROM t WHERE LENGTH(?) > id");
     for (const char* data : {"ab", "abc", "ab"}) {
