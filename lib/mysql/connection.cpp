@@ -48,7 +48,7 @@ std::vector<std::string> column_names(MYSQL_RES* result) {
   return names;
 }
 
-MYSQL_BIND bind_value(const Value& value) {
+MYSQL_BIND bind_value(const Argument& value) {
   MYSQL_BIND bind{};
   const auto point_at = [&bind](enum_field_types type, const void* data, std::size_t size) {
     bind.buffer_type = type;
@@ -87,7 +87,7 @@ void Statement::Close::operator()(st_mysql_stmt* statement) const {
   mysql_stmt_close(statement);
 }
 
-Result Statement::execute(std::span<const Value> values) {
+Result Statement::execute(std::span<const Argument> values) {
   MYSQL_STMT* statement = handle_.get();
   if (values.size() != mysql_stmt_param_count(statement))
     throw Error(
@@ -259,7 +259,7 @@ Statement Connection::prepare(std::string_view sql) {
   return statement;
 }
 
-Result Connection::execute(std::string_view sql, std::span<const Value> values) {
+Result Connection::execute(std::string_view sql, std::span<const Argument> values) {
   return prepare(sql).execute(values);
 }
 
@@ -289,16 +289,6 @@ Error Connection::last_error() const {
 
 void Connection::interrupt() const {
   shutdown(socket_, SHUT_RDWR);
-}
-
-std::string quote_name(std::string_view name) {
-  std::string quoted = "`";
-  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
-  return quoted + '`';
-}
-
-std::string quote_name(const sql::TableName& table) {
-  return quote_name(table.schema) + '.' + quote_name(table.name);
 }
 
 }  // namespace rowstash::mysql

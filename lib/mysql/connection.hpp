@@ -57,13 +57,13 @@ struct Blob {
   std::string bytes;
 };
 /// An argument of a prepared statement. A string is text in the connection's character set.
-using Value = std::variant<std::nullptr_t, std::int64_t, std::uint64_t, double, std::string, Blob>;
+using Argument = std::variant<std::nullptr_t, std::int64_t, std::uint64_t, double, std::string, Blob>;
 
 /// Must not outlive its connection.
 class Statement {
  public:
   /// Throws Error, also if the number of values is not that of the placeholders.
-  Result execute(std::span<const Value> values);
+  Result execute(std::span<const Argument> values);
 
  private:
   friend class Connection;
@@ -100,7 +100,7 @@ class Connection {
 
   Statement prepare(std::string_view sql);
   /// Prepares, executes and closes.
-  Result execute(std::string_view sql, std::span<const Value> values);
+  Result execute(std::string_view sql, std::span<const Argument> values);
 
   /// A string literal, quotes included, that is right under the connection's present sql_mode.
   std::string quote(std::string_view text);
@@ -129,9 +129,5 @@ class Connection {
   int socket_ = -1;
   sql::ServerFactsPtr facts_;
 };
-
-/// In backticks, which every sql_mode accepts.
-std::string quote_name(std::string_view name);
-std::string quote_name(const sql::TableName& table);
 
 }  // namespace rowstash::mysql

@@ -191,7 +191,7 @@ void Journal::insert(std::span<const QueuedWrite> changes) {
   for (const Term& term : changes[0].terms) columns.push_back(sql::quote_name(term.column));
   const std::vector<char> marks(columns.size(), '?');
   const std::vector<std::string> rows(changes.size(), fmt::format("({})", fmt::join(marks, ", ")));
-  std::vector<mysql::Value> values;
+  std::vector<mysql::Argument> values;
   for (const QueuedWrite& change : changes)
     for (const Term& term : change.terms) values.push_back(bound_value(term));
   server_.run(fmt::format("INSERT INTO {} ({}) VALUES {}", sql::quote_name(changes[0].table),
@@ -201,7 +201,7 @@ void Journal::insert(std::span<const QueuedWrite> changes) {
 
 void Journal::update(const QueuedWrite& change) {
   std::vector<std::string> assignments;
-  std::vector<mysql::Value> values, key;
+  std::vector<mysql::Argument> values, key;
   for (const Term& term : change.terms) {
     if (term.is_key()) continue;
     const std::string column = sql::quote_name(term.column);

@@ -32,7 +32,7 @@ void LazyConnection::close() {
   connection_.reset();
 }
 
-mysql::Result LazyConnection::run(const std::string& sql, const std::vector<mysql::Value>& values) {
+mysql::Result LazyConnection::run(const std::string& sql, const std::vector<mysql::Argument>& values) {
   auto found = statements_.find(sql);
   if (found == statements_.end()) {
     if (statements_.size() >= max_statements) statements_.clear();
@@ -41,7 +41,7 @@ mysql::Result LazyConnection::run(const std::string& sql, const std::vector<mysq
   return found->second.execute(values);
 }
 
-mysql::Value bound_value(const Term& term) {
+mysql::Argument bound_value(const Term& term) {
   if (term.kind == Term::Kind::null) return nullptr;
   if (term.kind != Term::Kind::key) return term.value;
   // The server may compare a string with an integer as doubles.
@@ -50,7 +50,7 @@ mysql::Value bound_value(const Term& term) {
   return static_cast<std::uint64_t>(key);
 }
 
-std::string key_condition(std::span<const Term> terms, std::vector<mysql::Value>& values) {
+std::string key_condition(std::span<const Term> terms, std::vector<mysql::Argument>& values) {
   std::string condition;
   for (const Term& term : terms) {
     if (!term.is_key()) continue;

@@ -23,7 +23,7 @@ class LazyConnection {
   void close();
 
   mysql::Result query(std::string_view sql) { return connection_->query(sql); }
-  mysql::Result run(const std::string& sql, const std::vector<mysql::Value>& values);
+  mysql::Result run(const std::string& sql, const std::vector<mysql::Argument>& values);
   /// The clause that has a read lock its rows, and fail at once on a locked one where the server can.
   std::string_view sharing_lock() const { return sharing_lock_; }
 
@@ -40,9 +40,9 @@ class LazyConnection {
 };
 
 /// The argument that stands for a term's value.
-mysql::Value bound_value(const Term& term);
+mysql::Argument bound_value(const Term& term);
 /// A condition on the key among these terms. Its arguments are appended to `values`.
-std::string key_condition(std::span<const Term> terms, std::vector<mysql::Value>& values);
+std::string key_condition(std::span<const Term> terms, std::vector<mysql::Argument>& values);
 /// Zero for NULL.
 std::int64_t integer_in(const std::optional<std::string>& cell);
 

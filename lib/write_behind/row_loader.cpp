@@ -58,7 +58,7 @@ io::Task<std::optional<mysql::Result>> RowLoader::ask(std::function<mysql::Resul
 io::Task<std::optional<std::size_t>> RowLoader::load(ListedTablePtr table, std::vector<RowToLoad> rows) {
   std::map<std::string, std::string> tickets;
   std::vector<std::string> conditions;
-  std::vector<mysql::Value> values;
+  std::vector<mysql::Argument> values;
   for (RowToLoad& row : rows) {
     conditions.push_back(key_condition(row.key.terms, values));
     tickets.emplace(std::move(row.key.id), std::move(row.ticket));

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "service.hpp"
+#include "sql/quote.hpp"
 #include "support/certificates.hpp"
 #include "support/eventually.hpp"
 
@@ -14,12 +15,13 @@ BOOST_AUTO_TEST_CASE(values_names_and_literals_stay_data) {
   test::on_each_server([](test::Database& database) {
     database.fresh_schema("conn");
     mysql::Connection connection(url_of(database, "admin"), {});
-    const std::string table = mysql::quote_name(sql::TableName{"conn", "odd`; name"});
+    const std::string table = sql::quote_name(sql::TableName{"conn", "odd`; name"});
     connection.query(
         "CREATE TABLE " + table +
         " (id SERIAL, i BIGINT, u BIGINT UNSIGNED, d DOUBLE, t LONGTEXT, b BLOB, n INT) CHARSET utf8mb4");
     const std::string text = "'\"\\ 😀\0?"s + std::string(100'000, 'x'), bytes = "\xFF\0\xFE"s;
-    const std::vector<mysql::Value> values = {INT64_MIN, UINT64_MAX, 0.5, text, mysql::Blob{bytes}, nullptr};
+    const std::vector<mysql::Argument> values = {INT64_MIN, UINT64_MAX,         0.5,
+                                                 text,      mysql::Blob{bytes}, nullptr};
     mysql::Statement insert = connection.prepare("INSERT INTO " + table + " VALUES (NULL, ?, ?, ?, ?, ?, ?)");
     BOOST_TEST(insert.execute(values).affected_rows == 1U);
     BOOST_TEST(insert.execute(values).insert_id == 2U);
@@ -29,7 +31,7 @@ BOOST_AUTO_TEST_CASE(values_names_and_literals_stay_data) {
         "-9223372036854775808", "18446744073709551615", "0.5", text, bytes, std::nullopt};
     const std::string select = "SELECT i, u, d, t, b, n FROM " + table;
     BOOST_CHECK(connection.query(select).rows == std::vector(2, expected));
-    const std::vector<mysql::Value> second = {std::int64_t{2}};
+    const std::vector<mysql::Argument> second = {std::int64_t{2}};
     BOOST_CHECK(connection.execute(select + " WHERE id = ?", second).rows == std::vector(1, expected));
 
     for (const char* mode : {"''", "'ANSI_QUOTES,NO_BACKSLASH_ESCAPES'"}) {
