@@ -117,8 +117,8 @@ std::string obstacle_in_words(const Culprit& culprit, const BoundRead& read) {
   std::vector<std::string> conditions;
   for (const sql::Predicate& condition : use.conditions)
     conditions.push_back(read.text().describe(condition, *use.table));
-  const std::string meets = conditions.empty() ? "the statement has no condition on that table alone"
-                                               : fmt::format("the row meets {}", fmt::join(conditions, "; "));
+  std::string meets = conditions.empty() ? "the statement has no condition on that table alone"
+                                         : fmt::format("the row meets {}", fmt::join(conditions, "; "));
   switch (culprit.obstacle) {
     case Obstacle::not_kept:
       return "there is no history of it";

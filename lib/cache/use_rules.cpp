@@ -165,6 +165,7 @@ bool UseRules::key_is_not_shown() {
   for (std::size_t i = 0; i < use_.shown_keys.size(); ++i) {
     const std::vector<sql::ShownColumn>& columns = use_.shown_keys[i];
     std::vector<sql::Value> key;
+    key.reserve(columns.size());
     for (const sql::ShownColumn& part : columns)
       key.push_back(use_.table->columns[part.column].generated ? sql::Value{}
                                                                : evaluator_.column(part.column));

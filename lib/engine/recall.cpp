@@ -20,9 +20,14 @@ bool depends_on_catalog(Local kind) {
          kind == Local::definition_read;
 }
 
+/// A switchover is to be followed within two seconds, however long max_lag is.
+cache::Clock::duration start_life(const policy::Cache& config) {
+  return std::min<cache::Clock::duration>(config.max_lag, std::chrono::seconds(1));
+}
+
 cache::Clock::duration life_of(Local kind, const session::Request& request, const policy::Cache& config) {
   if (is_read(kind) && config.defaults.ttl.count() == 0) return {};
-  if (kind == Local::start || kind == Local::reset) return config.max_lag;
+  if (kind == Local::start || kind == Local::reset) return start_life(config);
   if (kind == Local::state_read && request.shape->deferrable.reads_globals) return config.max_lag;
   // Without a binary log, the TTL is all that bounds a change to a definition that the catalog does not hold.
   if (depends_on_catalog(kind) && config.defaults.ttl.count() != 0) return config.defaults.ttl;
@@ -121,7 +126,7 @@ void recall_start(session::Session& session, ThreadState& thread, cache::Time no
   make_key(session, Local::start, basis, thread.key);
   const session::LessonPtr lesson = find_lesson(shared, thread.key, basis, now);
   if (!lesson) return;
-  session.on_start_recalled(*lesson, now + thread.config->cache.max_lag);
+  session.on_start_recalled(*lesson, now + start_life(thread.config->cache));
   ++thread.counters.answered[static_cast<std::size_t>(Local::start)];
 }
 

@@ -105,7 +105,8 @@ Order compare_text(std::string_view a, std::string_view b, const Collation& coll
     // Without padding the shorter comes first, but an index on a CHAR column pads all the same.
     const bool in_padding =
         ended || (!collation.pads && collation.charset != Charset::binary && (x == ' ' || y == ' '));
-    if (in_padding && !(is_printable(x) && is_printable(y)) && !(rule == Rule::bytes && is_high(x | y)))
+    if (in_padding && !(is_printable(x) && is_printable(y)) &&
+        !(rule == Rule::bytes && (is_high(x) || is_high(y))))
       return Order::unknown;
     if (rule == Rule::bytes) return order_of(static_cast<std::uint8_t>(x), static_cast<std::uint8_t>(y));
     // Other characters may equal these, or be ignored.

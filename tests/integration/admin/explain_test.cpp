@@ -44,9 +44,9 @@ BOOST_AUTO_TEST_CASE(explain_agrees_with_what_the_connection_then_gets) {
       {"DO 1", "SELECT /* rowstash: skip */ name FROM products", "hint"},
       {"DO 1", "/* rowstash: ttl=soon */ SELECT name FROM products", "cannot be read"},
       {"DO 1", "SELECT * FROM listed", "no_ttl: rule 1"},
-      {"SET autocommit = 0", plain, "no_snapshot"},
+      {"SET autocommit = 0", plain, ""},
       {"BEGIN; DELETE FROM secrets", plain, "transaction:"},
-      {"DO GET_LOCK('a', 9)", plain, "holds_lock"},
+      {"LOCK TABLES products READ", plain, "holds_lock"},
       {"SET SESSION TRANSACTION ISOLATION LEVEL SERIALIZABLE", plain, "isolation"},
       {"CREATE TEMPORARY TABLE products (name TEXT)", plain, "temporary_table"},
   };

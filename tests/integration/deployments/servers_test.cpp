@@ -49,6 +49,8 @@ BOOST_AUTO_TEST_CASE(a_switchover_is_followed_and_a_balancer_is_not) {
 
       address.lead_to({promoted.port()});
       Client after = proxy.connect(shopper);
+      // A new connection's server is checked with the first statement that it sends.
+      after.query("DO 1");
       BOOST_TEST(after.text(first_price) == "7");
       // It takes about half a second, and the promise is two. This leaves room for a sanitizer.
       BOOST_TEST(cached(proxy, after, first_price, 4s) == "7");

@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(each_servers_own_kinds_of_table_are_known) {
     admin.query("SET GLOBAL show_gipk_in_create_table_and_information_schema = 1");
     const sql::Table& table = table_in(*catalog, "kinds", "g");
     BOOST_TEST(describe_columns(table) == "my_row_id bigint unsigned required counted indexed;a int;");
-    BOOST_CHECK(table.indexes.at(1) == sql::Index({"f", true, {}, true}));
+    BOOST_CHECK(table.indexes.at(1) == sql::Index({"f", true, {}, true, true}));
   });
 }
 
