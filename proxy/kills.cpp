@@ -79,7 +79,8 @@ io::Task<bool> answer_kill(const Relay::Ends& ends, std::uint32_t id, const back
   } else {
     ends.session.owe_ok();
     if (only_query) switches.interrupt(id);
-    co_await ends.client.send_packet(wire::encode_ok({.status = ends.session.status()}));
+    const wire::Ok ok{.status = ends.session.status()};
+    co_await ends.client.send_packet(wire::encode_ok(ok));
   }
   // A client that kills its own connection gets an error too.
   if (!only_query && (!error || id == ends.session.own_id())) switches.disconnect(id);
