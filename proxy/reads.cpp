@@ -131,7 +131,7 @@ io::Task<> Reads::answer_found_rows(const engine::ToFoundRows& asked) {
   const LookupNext next = co_await lookups_.follow(lookup, lookup.start(cache::Clock::now()));
   if (next == LookupNext::interrupt) co_return co_await ends_.client.send_interrupted();
   if (next == LookupNext::serve) {
-    const cache::EntryPtr form = lookup.entry();
+    const cache::EntryPtr& form = lookup.entry();
     const wire::ResultSet reply = engine::with_count(form->result, asked.count);
     co_return co_await send_hit(reply, form->diagnostics, form->cost, lookup.tier());
   }

@@ -77,8 +77,7 @@ const Choices script_settings = {
     "SET sql_mode = DEFAULT",
     "SET /* app ? */ sql_mode = CONCAT(@@sql_mode, ',NO_ZERO_DATE'), net_read_timeout = 4?",
     "SET sql_mode = ''",
-    "SET session_track_system_variables = 'time_zone,sql_mode,net_read_timeout,autocommit', "
-    "session_track_state_change = 1",
+    "SET session_track_system_variables = 'time_zone,sql_mode,autocommit', session_track_state_change = 1",
     "SET time_zone = 'Nowhere/Land'",
     "SET group_concat_max_len = 1",
     "SET SESSION TRANSACTION READ ONLY",
