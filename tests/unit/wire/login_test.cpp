@@ -53,7 +53,7 @@ void expect_refusal(const Login::Step& step, std::uint16_t code, const std::stri
 }
 
 /// A login that has greeted its client, and has secured that leg if asked to.
-Login greeted(Login::Options options, Capabilities server, bool client_tls = false) {
+Login greeted(const Login::Options& options, Capabilities server, bool client_tls = false) {
   Login login(options);
   login.on_server({0, greeting_packet(server)});
   if (!client_tls) return login;
