@@ -1,5 +1,6 @@
 #include "sql/catalog.hpp"
 
+#include <map>
 #include <tuple>
 
 #include "sql/text.hpp"
@@ -199,6 +200,19 @@ std::span<const Trigger> Catalog::triggers(const Table& table) const {
 bool Catalog::is_loadable_function(std::string_view name) const {
   const auto& names = loaded().loadable_functions_;
   return !names.empty() && names.contains(lower(name));
+}
+
+std::shared_ptr<const Table> shared_copy(const Table& table) {
+  thread_local std::map<TableName, std::weak_ptr<const Table>> copies;
+  thread_local std::size_t sweep_at = 0;
+  if (copies.size() >= sweep_at) {
+    std::erase_if(copies, [](const auto& copy) { return copy.second.expired(); });
+    sweep_at = 2 * copies.size() + 64;
+  }
+  std::weak_ptr<const Table>& known = copies[table.name];
+  std::shared_ptr<const Table> copy = known.lock();
+  if (copy == nullptr || *copy != table) known = copy = std::make_shared<const Table>(table);
+  return copy;
 }
 
 }  // namespace rowstash::sql

@@ -202,4 +202,7 @@ bool defines_server(const TableName& table);
 /// Whether a write to a table of this engine changes no other table, as one to a MERGE table does.
 bool writes_only_itself(std::string_view engine);
 
+/// A copy that may outlive the catalog. The trees that one thread makes share it.
+std::shared_ptr<const Table> shared_copy(const Table& table);
+
 }  // namespace rowstash::sql

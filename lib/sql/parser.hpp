@@ -91,9 +91,6 @@ class Parser {
 /// The most tokens of common tables, and the most nodes of views and of `*`, that one tree gets copies of.
 inline constexpr std::size_t max_copies = 50'000;
 
-/// A copy that may outlive the catalog. The trees that one thread makes share it.
-std::shared_ptr<const Table> shared_copy(const Table& table);
-
 /// Gives the tree's names their meaning, and puts the views that it names into it.
 void resolve(Tree& tree, const Scan& scan, std::string_view schema, const Catalog& catalog);
 

@@ -1,6 +1,5 @@
 // Gives names their meaning. Where the servers' rules differ or the shape hides a name, it becomes an opaque
 // node around all that it may mean.
-#include <map>
 #include <set>
 
 #include "sql/builtins.hpp"
@@ -381,19 +380,6 @@ class Resolver {
 };
 
 }  // namespace
-
-std::shared_ptr<const Table> shared_copy(const Table& table) {
-  thread_local std::map<TableName, std::weak_ptr<const Table>> copies;
-  thread_local std::size_t sweep_at = 0;
-  if (copies.size() >= sweep_at) {
-    std::erase_if(copies, [](const auto& copy) { return copy.second.expired(); });
-    sweep_at = 2 * copies.size() + 64;
-  }
-  std::weak_ptr<const Table>& known = copies[table.name];
-  std::shared_ptr<const Table> copy = known.lock();
-  if (copy == nullptr || *copy != table) known = copy = std::make_shared<const Table>(table);
-  return copy;
-}
 
 void resolve(Tree& tree, const Scan& scan, std::string_view schema, const Catalog& catalog) {
   Resolver(tree, scan, schema, catalog).run();
