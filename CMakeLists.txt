@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(rowstash VERSION 0.1.0 DESCRIPTION "A read-through result-set cache for MySQL and MariaDB" LANGUAGES CXX)
+project(rowstash VERSION 0.2.0 DESCRIPTION "A read-through result-set cache for MySQL and MariaDB" LANGUAGES CXX)
 
 option(ROWSTASH_TESTS "Build the tests and the benchmark" OFF)
 option(ROWSTASH_WERROR "Treat compiler warnings as errors" OFF)
@@ -19,7 +19,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # A library may use only those before it.
-foreach(library wire sql policy cache session engine io redis mysql store changes backend shortcut paging ranking
+foreach(library wire sql policy cache session advice engine io redis mysql store changes backend shortcut paging ranking
     write_behind)
   add_subdirectory(lib/${library})
 endforeach()

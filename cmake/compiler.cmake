@@ -33,6 +33,10 @@ if(ROWSTASH_SANITIZE)
   add_compile_options(-fsanitize=${ROWSTASH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   # This check opens a pipe to test an address, so it reports sound objects once descriptors run out.
   add_compile_options(-fno-sanitize=vptr)
+  if(ROWSTASH_SANITIZE MATCHES address)
+    # These check every use of a pointer, which is slow to compile, and ASan reports the access itself.
+    add_compile_options(-fno-sanitize=null,pointer-overflow,alignment)
+  endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     # Clang 14 cannot compile a coroutine with this check.
     add_compile_options(-fno-sanitize=function)

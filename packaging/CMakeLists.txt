@@ -6,7 +6,7 @@ configure_file(rowstash.1.in rowstash.1 @ONLY)
 install(TARGETS rowstash)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/rowstash.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES rowstash.service DESTINATION lib/systemd/system)
-install(FILES ${config} TYPE DOC)
+install(FILES ${config} ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
 

@@ -20,6 +20,7 @@ class Borrower {
   ~Borrower();
 
   const backend::PoolPtr& pool() const { return lease_->pool(); }
+  const engine::ConnectionKind& kind() const { return lease_->kind(); }
   bool holds() const { return lease_->connection() != nullptr; }
   /// Whether it keeps a connection that the client would miss.
   bool is_tied() const { return binds(tie_); }

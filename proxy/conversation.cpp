@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "engine/hits.hpp"
+#include "engine/misses.hpp"
 #include "proxy/admin/statements.hpp"
 #include "proxy/kills.hpp"
 #include "proxy/login.hpp"
@@ -14,13 +15,17 @@ namespace {
 using backend::Disconnect;
 using Cause = Disconnect::Cause;
 
-std::string describe_login(const wire::Login& login) {
+/// `origin` is the client's address, if the server is told of it and so may choose another account by it.
+std::string describe_login(const wire::Login& login, std::string_view origin) {
   const wire::Hello& hello = login.hello();
-  return fmt::format("{1}{0}{2}{0}{3}{0}{4} {5} {6}", '\0', hello.user, hello.schema,
-                     login.greeting().version, hello.capabilities, hello.collation, login.status());
+  return fmt::format("{1}{0}{2}{0}{3}{0}{4} {5} {6} {7}", '\0', hello.user, hello.schema,
+                     login.greeting().version, hello.capabilities, hello.collation, login.status(), origin);
 }
 
-session::Session start_session(Services& services, const wire::Login& login, cache::Moment login_began) {
+session::Session start_session(const Worker& worker, const ClientConnection& client, const wire::Login& login,
+                               cache::Moment login_began) {
+  Services& services = worker.services;
+  const std::string peer = worker.config().proxy_protocol ? client.stream.peer() : "";
   const cache::Time now = cache::Clock::now();
   sql::ServerFactsPtr facts = services.catalog.server().facts();
   return {{.capabilities = login.hello().capabilities,
@@ -28,7 +33,7 @@ session::Session start_session(Services& services, const wire::Login& login, cac
            .facts = facts,
            .schema = login.hello().schema,
            .status = login.status(),
-           .login = describe_login(login),
+           .login = describe_login(login, peer.substr(0, peer.rfind(':'))),
            .began = login_began,
            .own_id = login.greeted_here() ? login.greeting().connection_id : 0},
           session::Privileges(services.ledger, login_began.time, now),
@@ -42,6 +47,7 @@ io::Task<> log_in_and_converse(Worker& worker, ClientConnection& client) {
   options.needs_certificate = [&catalog = worker.services.catalog](std::string_view user) {
     return catalog.needs_certificate(user);
   };
+  options.client_is_local = client.stream.is_local();
   wire::Login login(std::move(options));
   std::unique_ptr<backend::Lease> lease;
   const cache::Moment began{worker.services.ledger.stamp(), cache::Clock::now()};
@@ -50,6 +56,7 @@ io::Task<> log_in_and_converse(Worker& worker, ClientConnection& client) {
   const bool accepted = result == LoginResult::accepted;
   ++(accepted ? worker.state.counters.logins : worker.state.counters.failed_logins);
   if (!accepted) throw Disconnect(Cause::ordinary, "the login was denied");
+  if (!lease) engine::count_login(worker.state, login.hello().user, cache::Clock::now() - began.time);
   Conversation conversation(worker, client, server, login, std::move(lease), began);
   co_await conversation.run();
 }
@@ -79,12 +86,12 @@ Conversation::Conversation(Worker& worker, ClientConnection& client, backend::Se
       server_(server),
       login_(login),
       passed_(worker.services),
-      session_(start_session(worker.services, login, login_began)),
+      session_(start_session(worker, client, login, login_began)),
       kill_switch_(worker.services.kill_switches, login.greeting().connection_id, client.stream),
       own_(worker, session_, server, borrower_),
       ends_{worker.services, session_, client, server, passed_, own_},
-      lookups_(worker.services, session_, server, own_, kill_switch_.interrupt()),
-      reads_(worker.state, ends_, lookups_) {
+      lookups_(worker, session_, server, own_, kill_switch_.interrupt()),
+      reads_(worker, ends_, lookups_) {
   worker_.conversations.insert(this);
   begin_session(std::move(lease));
   server_.stream.on_unawaited([this] {
@@ -114,6 +121,13 @@ void Conversation::wake_if_idle() {
 }
 
 void Conversation::keep_house(cache::Time quiet_since, cache::Time now) {
+  const bool is_down = worker_.state.shared.contact.lost(now).has_value();
+  if (is_down && (borrower_ ? borrower_->holds() : !own_.is_cut_off())) {
+    server_.stream.close("it does not answer");
+    wake_if_idle();
+  }
+  if (!is_down && idle_ && own_.is_cut_off())
+    client_.stream.close("the server is back, and it must log in again");
   if (borrower_ && borrower_->keep_house(now)) wake_if_idle();
   if (borrower_ && idle_ && borrower_->has_idled_out(now))
     client_.stream.close("it was idle for its wait_timeout");
@@ -179,6 +193,9 @@ io::Task<> Conversation::take_commands() {
       server_.queue(frame->payload);
       co_return co_await server_.flush();
     }
+    if (own_.is_cut_off() &&
+        (request.command == wire::Command::change_user || !thread.shared.contact.lost(request.arrival.time)))
+      throw Disconnect(Cause::ordinary, "its connection to the server was lost in an outage");
     if (request.command == wire::Command::change_user) {
       co_await switch_user();
       continue;
@@ -188,47 +205,89 @@ io::Task<> Conversation::take_commands() {
     hit = passed_.any() || (borrower_ && borrower_->owes_error()) ? engine::QuickHit()
                                                                   : engine::quick_hit(session_, thread);
     if (hit.result == nullptr) {
-      io::Task<> answer = borrower_ ? answer_pooled_command() : answer_command();
+      io::Task<> answer =
+          borrower_ || has_if_down() || own_.is_cut_off() ? answer_or_refuse() : answer_command();
       co_await answer;
       session_.trim();
+      engine::count_server_time(thread, server_.take_waited());
     } else {
       const std::string rest = client_.send_at_once(*hit.result, hit.status, worker_.reply);
       if (!rest.empty()) co_await input.write(rest);
       thread.counters.hit_latency.record(cache::Clock::now() - request.arrival.time);
     }
     client_.end_command();
-    if (session_.ping_is_due()) co_await own_.ping();
+    if (session_.ping_is_due() && !own_.is_cut_off() && !request.arrival.contact_lost) co_await own_.ping();
   }
 }
 
 // A client outlives the lack of a connection, and the loss of one, if it has had no part of a reply.
-io::Task<> Conversation::answer_pooled_command() {
+io::Task<std::optional<wire::Error>> Conversation::try_answer() {
+  const bool in_transaction = session_.in_transaction();
+  const std::uint32_t writes = client_.stream.writes();
+  std::exception_ptr lost;
+  // It may have logged in after the log was lost, and before the outage was known.
+  if (session_.request().arrival.contact_lost && session_.settings() == nullptr &&
+      session_.client().is_as_it_began)
+    engine::recall_start(session_, worker_.state, cache::Clock::now());
+  try {
+    co_await answer_command();
+    co_return std::nullopt;
+  } catch (const NoConnection& refusal) {
+    co_return refusal.error;
+  } catch (const Disconnect& end) {
+    const bool is_unanswered = client_.stream.writes() == writes && !session_.request().payload.empty();
+    if (end.cause != Cause::lost_server || !is_unanswered) throw;
+    lost = std::current_exception();
+  }
+  if (borrower_ && borrower_->outlive(true, in_transaction)) co_return borrower_->take_owed_error(true);
+  if (borrower_ || in_transaction) std::rethrow_exception(lost);
+  const bool stays = co_await stay_for_hits();
+  if (!stays) std::rethrow_exception(lost);
+  wire::Error error;
+  error.message = "Rowstash: lost the server; the statement may or may not have taken effect";
+  co_return error;
+}
+
+// For a client without a pool, whose connection has ended.
+io::Task<bool> Conversation::stay_for_hits() {
+  if (!has_if_down() || session_.client().transaction.is_on_server() || session_.server().locks.any())
+    co_return false;
+  const bool is_down = co_await changes::turns_out_down(worker_.state.shared.contact);
+  if (!is_down) co_return false;
+  io::Stream none;
+  server_.stream.swap(none);
+  session_.outlive_server();
+  own_.cut_off();
+  co_return true;
+}
+
+io::Task<> Conversation::answer_or_refuse() {
   constexpr std::uint16_t schema_denied = 1044, unknown_schema = 1049;
   constexpr std::size_t most_statements = 16382;
   const session::Request& request = session_.request();
-  const bool can_fail = request.has_reply() && request.payload.size() < wire::full_frame;
-  const bool in_transaction = session_.in_transaction();
-  const std::uint32_t writes = client_.stream.writes();
+  const std::string_view payload = request.payload;
+  const bool can_fail = request.has_reply() && payload.size() < wire::full_frame;
+  const bool was_on_server = session_.client().transaction.is_on_server();
   std::optional<wire::Error> error =
-      borrower_->owes_error() ? borrower_->take_owed_error(false) : std::nullopt;
+      borrower_ && borrower_->owes_error() ? borrower_->take_owed_error(false) : std::nullopt;
   // The server does not count the statements of a client that has no connection.
-  if (!request.runs() && session_.client().prepared.all().size() >= most_statements)
+  if (borrower_ && !request.runs() && session_.client().prepared.all().size() >= most_statements)
     error = {
         1461, "42000",
         fmt::format("Rowstash: a pool's client can have at most {} prepared statements", most_statements)};
   in_command_ = true;
-  try {
-    if (!error) co_await answer_command();
-  } catch (const NoConnection& refusal) {
-    error = refusal.error;
-  } catch (const Disconnect& end) {
-    const bool goes_on = end.cause == Cause::lost_server && client_.stream.writes() == writes &&
-                         !request.payload.empty() && borrower_->outlive(true, in_transaction);
-    if (!goes_on) throw;
-    error = borrower_->take_owed_error(true);
+  if (!error) {
+    error = co_await try_answer();
+    // It may have come just before the outage was known.
+    if (error && has_if_down() && !was_on_server && !request.arrival.contact_lost &&
+        (session_.may_be_cached() || session_.may_be_local())) {
+      const bool is_down = co_await changes::turns_out_down(worker_.state.shared.contact);
+      if (is_down) engine::open_command(session_, worker_.state, payload, cache::Clock::now());
+      if (is_down) error = co_await try_answer();
+    }
   }
   in_command_ = false;
-  borrower_->after_command();
+  if (borrower_) borrower_->after_command();
   if (!error) co_return;
   co_await passed_.tell(session_.holds_nothing());
   if (can_fail) co_await client_.send_error(*error);
@@ -237,11 +296,20 @@ io::Task<> Conversation::answer_pooled_command() {
     throw Disconnect(Cause::fault, error->message);
 }
 
-// Without a catalog a write may do anything at all, which would tie a pool's client for good.
+// A statement that the catalog cannot explain may do anything at all. That would tie a pool's client for
+// good, and end the hits of one that has just made a procedure and now calls it.
+bool Conversation::should_await_catalog() const {
+  using namespace std::chrono_literals;
+  const sql::CatalogPtr& catalog = worker_.state.shapes.catalog();
+  if (catalog && catalog->doubts().objects.empty()) return false;
+  const cache::Time now = cache::Clock::now();
+  return now < session_.client().own_writes.last() + 100ms ||
+         (borrower_ && !catalog && now < session_.request().arrival.time + 2s);
+}
+
 io::Task<> Conversation::await_catalog() {
-  const cache::Time deadline = cache::Clock::now() + std::chrono::seconds(2);
-  while (!worker_.state.shapes.catalog() && cache::Clock::now() < deadline) {
-    co_await io::sleep(std::chrono::milliseconds(5));
+  while (should_await_catalog()) {
+    co_await io::sleep(std::chrono::milliseconds(2));
     worker_.refresh();
   }
   co_await own_.understand();
@@ -251,8 +319,7 @@ io::Task<> Conversation::answer_command() {
   kill_switch_.arm();
   co_await own_.understand();
   const session::Request& request = session_.request();
-  if (borrower_ && request.shape->analysis.runs_unseen() && !worker_.state.shapes.catalog())
-    co_await await_catalog();
+  if (request.shape->analysis.runs_unseen() && should_await_catalog()) co_await await_catalog();
   if (const auto id = own_id_to_kill(request)) {
     const bool answered = co_await answer_kill(ends_, *id, borrower_ ? borrower_->pool().get() : nullptr);
     if (answered) co_return;
@@ -289,7 +356,7 @@ io::Task<> Conversation::switch_user() {
   co_await passed_.tell(true);
   if (result == LoginResult::accepted) {
     ++worker_.state.counters.logins;
-    session_ = start_session(worker_.services, login_, began);
+    session_ = start_session(worker_, client_, login_, began);
     co_return begin_session(std::move(lease));
   }
   ++worker_.state.counters.failed_logins;
@@ -304,7 +371,9 @@ io::Task<> Conversation::switch_user() {
 // The connection must end rather than take another command, unless its pool can give it another.
 io::Task<> Conversation::end_unasked() {
   if (!server_.has_left()) throw Disconnect(Cause::ordinary, "the proxy is stopping");
-  if (borrower_ && borrower_->outlive(false, false)) {
+  bool stays = borrower_ && borrower_->outlive(false, false);
+  if (!borrower_) stays = co_await stay_for_hits();
+  if (stays) {
     co_await passed_.tell(true);
     co_return;
   }

@@ -29,7 +29,11 @@ class Conversation {
   io::Task<> take_commands();
   void begin_session(std::unique_ptr<backend::Lease> lease);
   io::Task<> answer_command();
-  io::Task<> answer_pooled_command();
+  io::Task<> answer_or_refuse();
+  io::Task<std::optional<wire::Error>> try_answer();
+  io::Task<bool> stay_for_hits();
+  bool has_if_down() const { return worker_.config().longest_if_down.count() > 0; }
+  bool should_await_catalog() const;
   io::Task<> await_catalog();
   bool has_stalled(cache::Time now);
   io::Task<> switch_user();
@@ -40,7 +44,7 @@ class Conversation {
   backend::ServerConnection& server_;
   wire::Login& login_;
   bool idle_ = false;
-  bool in_command_ = false;  ///< Kept only for a pool's client.
+  bool in_command_ = false;  ///< Kept only for a pool's client, and with if_down.
   /// The count of writes to the client, and since when it has been seen to stand in mid-reply.
   std::optional<std::pair<std::uint32_t, cache::Time>> stall_;
   PassedStatements passed_;

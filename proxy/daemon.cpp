@@ -1,14 +1,18 @@
 #include "proxy/daemon.hpp"
 
+#include <poll.h>
 #include <sched.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 
 #include <csignal>
+#include <list>
 
 #include "io/listener.hpp"
 #include "proxy/admin/http_server.hpp"
 #include "proxy/server_wait.hpp"
+#include "proxy/successor.hpp"
 #include "proxy/worker.hpp"
 
 namespace rowstash::proxy {
@@ -18,7 +22,7 @@ namespace {
 sigset_t block_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int number : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&signals, number);
+  for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGUSR2}) sigaddset(&signals, number);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
 }
@@ -72,7 +76,7 @@ class Doorman {
     const SetupPtr setup = services_.setup();
     const std::size_t clients = services_.connections.load();
     std::size_t needed = 2 * (clients + 1);
-    for (const policy::Pool& pool : setup->config.pools) needed += std::min(pool.size, clients) + 1;
+    for (const policy::PoolSettings& pool : setup->config.pools) needed += std::min(pool.size, clients) + 1;
     return clients < setup->config.max_connections &&
            needed <= descriptors_ + services_.pooled_clients.load();
   }
@@ -83,18 +87,29 @@ class Doorman {
   bool full_ = false;
 };
 
-/// Idle connections close at once, and the rest as their transactions end. A second signal cuts it short.
-void drain(Services& services, const sigset_t& signals) {
+/// Gives whether it came to hold in time. A signal to stop cuts the wait short.
+bool wait_until(const std::function<bool()>& holds, policy::Duration limit, const sigset_t& signals) {
+  const auto deadline = cache::Clock::now() + limit;
+  const timespec pause{.tv_nsec = 5'000'000};
+  while (!holds()) {
+    if (cache::Clock::now() >= deadline) return false;
+    const int number = sigtimedwait(&signals, nullptr, &pause);
+    if (number == SIGINT || number == SIGTERM) return false;
+  }
+  return true;
+}
+
+/// Idle connections close, and the rest as their transactions end. With a successor they first get as long
+/// again to end by themselves, since one that is idle may be in the middle of a request.
+void drain(Services& services, bool has_successor, const sigset_t& signals) {
   spdlog::info("draining {} connections", services.connections.load());
+  const auto is_empty = [&] { return services.connections.load() == 0; };
+  const policy::Duration limit = services.setup()->config.drain_timeout;
+  if (has_successor) wait_until(is_empty, limit, signals);
   services.draining = true;
   for (Worker* worker : services.workers) worker->wake_idle();
-  const auto deadline = cache::Clock::now() + services.setup()->config.drain_timeout;
-  const timespec pause{.tv_nsec = 5'000'000};
-  while (services.connections.load() != 0) {
-    const int number = sigtimedwait(&signals, nullptr, &pause);
-    if (number == SIGINT || number == SIGTERM || cache::Clock::now() >= deadline)
-      return spdlog::warn("closing {} connections that are still at work", services.connections.load());
-  }
+  if (!wait_until(is_empty, limit, signals))
+    spdlog::warn("closing {} connections that are still at work", services.connections.load());
 }
 
 io::Task<> leave(Services& services) {
@@ -102,12 +117,52 @@ io::Task<> leave(Services& services) {
   co_await services.log->leave();
 }
 
+/// Later hits must show the last writes of the process that has exited.
+io::Task<> end_overlap(Services& services) {
+  bool heard = services.log->kind() != changes::ChangeLog::Kind::in_process;
+  if (heard) heard = co_await services.log->sync();
+  if (!heard) co_await services.log->purge(std::nullopt);
+  --services.engine.overlaps;
+}
+
+/// Gives whether a successor has taken over. If not, a signal has asked for a stop.
+bool serve(Services& services, Ports& ports, const Launch& launch, const sigset_t& signals) {
+  const io::Handle pending(signalfd(-1, &signals, SFD_CLOEXEC));
+  for (;;) {
+    std::array<pollfd, 4> events{{{pending.get(), POLLIN},
+                                  {ports.predecessor().get(), POLLIN},
+                                  {ports.successor().get(), POLLIN},
+                                  {ports.handover().get(), POLLIN}}};
+    ::poll(events.data(), events.size(), -1);
+    if (events[1].revents != 0) {
+      ports.forget_predecessor();
+      io::Loop().block_on(end_overlap(services));
+      spdlog::info("the old process has exited");
+    } else if (events[2].revents != 0) {
+      if (ports.successor_serves()) return true;
+      spdlog::warn("the new process has failed, so this one goes on");
+      io::Loop().block_on(end_overlap(services));
+    } else if (events[3].revents != 0) {
+      ++services.engine.overlaps;
+      if (!ports.hand_over()) --services.engine.overlaps;
+    } else if (int number = 0; events[0].revents != 0 && sigwait(&signals, &number) == 0) {
+      if (number == SIGINT || number == SIGTERM) return false;
+      if (number == SIGHUP) services.reload();
+      if (number == SIGUSR2) start_successor(launch.command);
+    }
+  }
+}
+
 }  // namespace
 
-void run_daemon(const std::function<policy::Config()>& load) {
+void run_daemon(const Launch& launch) {
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGCHLD, SIG_IGN);
   const sigset_t signals = block_signals();
-  const std::unique_ptr<Services> started = start_services(load, signals);
+  // First, so that a successor sees this process end only after all else has.
+  std::optional<Ports> ports;
+  const std::unique_ptr<Services> started =
+      start_services(launch.load, signals, launch.take_over ? nullptr : &ports);
   if (!started) return spdlog::info("stopped");
   Services& services = *started;
   const SetupPtr setup = services.setup();
@@ -119,19 +174,35 @@ void run_daemon(const std::function<policy::Config()>& load) {
     workers[i] = std::make_unique<Worker>(services, i);
     services.workers.push_back(workers[i].get());
   }
-  io::Listener listener(workers.front()->loop, config.listen.host, config.listen.port);
+  if (!ports) ports.emplace(config, launch.take_over);
+  if (ports->predecessor()) ++services.engine.overlaps;
   std::optional<admin::HttpServer> http;
   if (config.http) {
-    http.emplace(services, *config.http);
+    http.emplace(services, ports->at(*config.http));
     spdlog::info("serving the dashboard and metrics at http://{}/", config.http->text());
   }
-  listener.start(Doorman(services, descriptors), too_many_connections());
-  spdlog::info("listening on {} with {} threads, for the server at {}", config.listen.text(), workers.size(),
-               services.catalog.server().address().text());
+  std::list<io::Listener> listeners;
+  for (const policy::Address& address : config.listen) {
+    listeners.emplace_back(workers.front()->loop, ports->at(address))
+        .start(Doorman(services, descriptors), too_many_connections());
+    spdlog::info("listening on {} with {} threads, for the server at {}", address.text(), workers.size(),
+                 services.catalog.server().address().text());
+  }
+  if (ports->predecessor()) {
+    claim_service();
+    ports->tell_predecessor();
+  }
 
-  for (int number = 0; sigwait(&signals, &number) == 0 && number == SIGHUP;) services.reload();
-  listener.stop();
-  drain(services, signals);
+  const bool has_successor = serve(services, *ports, launch, signals);
+  if (has_successor) spdlog::info("a new process has taken the ports over");
+  if (has_successor && http) http->stop_accepting();
+  services.leaving = !has_successor;
+  if (!has_successor) wait_until([] { return false; }, services.setup()->config.drain_delay, signals);
+  listeners.clear();
+  ports->close_for_clients();
+  // A client that was being accepted just then is counted once this returns.
+  io::Loop().block_on(io::ask_loop<bool>(workers.front()->loop, [] { return true; }));
+  drain(services, has_successor, signals);
   if (services.connections.load() == 0) io::Loop().block_on(leave(services));
   spdlog::info("stopped");
 }

@@ -1,4 +1,4 @@
-// The running proxy: its threads, its port and its signals.
+// The running proxy: its threads, its ports and its signals.
 #pragma once
 
 #include <functional>
@@ -7,8 +7,14 @@
 
 namespace rowstash::proxy {
 
-/// Serves until SIGTERM or SIGINT, and then drains. `load` reads the configuration, again at each SIGHUP.
-/// Throws an error that names the cause if the proxy cannot start.
-void run_daemon(const std::function<policy::Config()>& load);
+struct Launch {
+  std::function<policy::Config()> load;  ///< Reads the configuration, again at each SIGHUP.
+  bool take_over = false;                ///< The ports of a running process.
+  std::vector<std::string> command;      ///< That SIGUSR2 runs.
+};
+
+/// Serves until SIGTERM, SIGINT or a successor comes, and then drains. Throws an error that names the cause
+/// if the proxy cannot start.
+void run_daemon(const Launch& launch);
 
 }  // namespace rowstash::proxy

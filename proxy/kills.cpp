@@ -35,8 +35,7 @@ io::Task<std::optional<wire::Error>> kill_on_server(OwnQueries& own, const sessi
 io::Task<std::optional<wire::Error>> kill_stand_in(const Relay::Ends& ends, std::uint32_t id,
                                                    backend::PoolPtr pool) {
   const std::shared_ptr<const backend::PoolSetup> setup = pool->setup();
-  const backend::Destination destination{ends.services.pools.server().address(), setup->tls,
-                                         setup->login_timeout};
+  const backend::Destination destination = setup->destination(ends.services.pools.server().address());
   wire::AccountLogin login =
       backend::plain_login(setup->settings, login_options(ends.services.setup()->config.tls).server_tls);
   io::Stream stream;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include "wire/proxy_header.hpp"
+
 namespace rowstash::proxy {
 namespace {
 
@@ -33,7 +35,15 @@ class LoginRunner {
       else if (!greeting.empty())
         first = login_.greet(greeting, services_.kill_switches.new_id());
     }
-    const LoginResult result = co_await follow_steps(std::move(first));
+    LoginResult result = LoginResult::denied;
+    std::exception_ptr end;
+    try {
+      result = co_await follow_steps(std::move(first));
+    } catch (const Disconnect&) {
+      end = std::current_exception();
+    }
+    if (end && !unanswered_greeting_.empty()) co_await leave_politely();
+    if (end) std::rethrow_exception(end);
     if (const auto algorithm = login_.compression(); result == LoginResult::accepted && algorithm)
       client_.stream.start_compression(*algorithm);
     co_return result;
@@ -54,9 +64,26 @@ class LoginRunner {
 
   static constexpr std::uint16_t unknown_error = 1105, host_is_blocked = 1129, packet_too_large = 1153;
 
+  // A server counts a connection that leaves after its greeting, as a health check does, towards blocking
+  // the proxy's host. So the login is finished as the service account.
+  io::Task<> leave_politely() {
+    client_.stream.close();
+    wire::AccountLogin own = services_.own_login();
+    wire::AccountLogin::Step first = own.on_server({.sequence = 0, .payload = unanswered_greeting_});
+    if (!unsent_header_.empty()) first.to_server.insert(0, wire::own_proxy_header());
+    const backend::Destination destination = services_.destination();
+    const backend::LoginEnd end =
+        co_await backend::follow_login(server_.stream, own, std::move(first), destination);
+    if (end.accepted()) co_await backend::quit(server_.stream);
+  }
+
   io::Task<LoginResult> follow_steps(Step step) {
     for (;;) {
       client_.capabilities = server_.capabilities = login_.hello().capabilities;
+      if (!step.to_server.empty()) {
+        step.to_server.insert(0, std::exchange(unsent_header_, {}));
+        unanswered_greeting_.clear();
+      }
       co_await server_.stream.write(step.to_server);
       co_await client_.stream.write(step.to_client);
       if (step.next == Next::refused) throw Disconnect(Disconnect::Cause::fault, step.reason);
@@ -93,12 +120,25 @@ class LoginRunner {
 
   io::Task<Step> take_server_step(Next next) {
     if (next == Next::connect_server) {
+      if (services_.engine.contact.lost(cache::Clock::now()))
+        co_return login_.refuse(unknown_error,
+                                fmt::format("cannot reach the server at {}: it is down", address_.text()));
+      watching_ = backend::close_when_down(server_.stream, services_.engine.contact);
       const bool connected = co_await server_.stream.connect(address_.host, address_.port);
       server_.moves = moves_;
+      if (setup_->config.proxy_protocol) unsent_header_ = client_.stream.proxy_header();
+      // MariaDB takes it with the first packet, by when the client is known to be no health check.
+      if (connected && services_.catalog.server().facts()->version.flavor != sql::Flavor::mariadb) {
+        const std::string header = std::exchange(unsent_header_, {});
+        co_await server_.stream.write(header);
+      }
+      awaits_greeting_ = true;
       co_return connected ? Step{Next::read_server} : server_lost();
     }
     if (next == Next::read_server) {
       const auto frame = co_await backend::take_login_frame(server_.stream);
+      if (std::exchange(awaits_greeting_, false) && frame && !frame->payload.starts_with(wire::marker::error))
+        unanswered_greeting_ = frame->payload;
       Step step = frame ? login_.on_server(*frame) : server_lost();
       if (const std::string greeting = login_.take_server_greeting(); !greeting.empty())
         services_.pools.server().greeted(greeting, moves_);
@@ -128,9 +168,18 @@ class LoginRunner {
     backend::ServerConnection server;
     server.capabilities = server_.capabilities;
     backend::Lease lease(pool_, server, connection_kind());
-    const engine::LoginVerdict verdict =
-        co_await lease.judge_login(login_.hello().schema, login_.client_has_tls());
-    co_return login_.conclude(verdict.reply);
+    std::optional<engine::LoginVerdict> verdict = login_while_down(lease);
+    if (!verdict) verdict = co_await lease.judge_login(login_.hello().schema, login_.client_has_tls());
+    if (!verdict->reached && setup_->config.longest_if_down.count() > 0) {
+      co_await changes::turns_out_down(services_.engine.contact);
+      verdict = login_while_down(lease).value_or(*verdict);
+    }
+    co_return login_.conclude(verdict->reply);
+  }
+
+  std::optional<engine::LoginVerdict> login_while_down(const backend::Lease& lease) const {
+    if (!services_.engine.contact.lost_within(setup_->config.longest_if_down, cache::Clock::now())) return {};
+    return lease.last_good_login(login_.hello().schema, login_.client_has_tls());
   }
 
   io::Task<> join_pool() {
@@ -168,6 +217,9 @@ class LoginRunner {
   const policy::Address address_;
   bool is_connected_ = false;  ///< The client had a server connection of its own before this login.
   backend::PoolPtr pool_;
+  std::shared_ptr<void> watching_;
+  bool awaits_greeting_ = false;
+  std::string unanswered_greeting_, unsent_header_;
 };
 
 }  // namespace

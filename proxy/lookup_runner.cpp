@@ -12,9 +12,13 @@ io::Task<LookupRunner::Next> LookupRunner::follow(engine::Lookup& lookup, Next n
       next = lookup.on_redis(std::move(entry), cache::Clock::now());
     } else if (next == Next::pin_snapshot) {
       co_await own_.level(session::Need::snapshot);
+      thread_.evidence.note_snapshot(read.policy.rule, server_.last_wait());
       next = lookup.on_pinned(cache::Clock::now());
     } else if (next == Next::sync_log) {
       const bool synced = co_await services_.log->sync();
+      next = lookup.on_synced(synced, cache::Clock::now());
+    } else if (next == Next::catch_up) {
+      const bool synced = co_await services_.log->catch_up(lookup.patience_for_log());
       next = lookup.on_synced(synced, cache::Clock::now());
     } else if (next == Next::probe) {
       backend::OwnReply reply =
@@ -23,6 +27,8 @@ io::Task<LookupRunner::Next> LookupRunner::follow(engine::Lookup& lookup, Next n
           kill_switch_.fired() ? engine::Lookup::Wake::killed : engine::Lookup::Wake::done_waiting;
       next = lookup.on_probe(std::move(reply.result), wake, cache::Clock::now());
     } else {
+      if (next == Next::serve && lookup.has_earned_redis(cache::Clock::now()))
+        services_.store->fill(lookup.entry(), read.policy.layout);
       co_return next;
     }
   }
@@ -52,16 +58,16 @@ io::Task<> LookupRunner::take_stamp(engine::Lookup& lookup) {
 }
 
 io::Task<cache::EntryPtr> LookupRunner::fill(engine::Lookup& lookup, wire::ResultSet result) {
-  const cache::Time received = cache::Clock::now();
-  const auto wall_clock = std::chrono::system_clock::now();
+  const engine::Lookup::Answered answered{cache::Clock::now(), std::chrono::system_clock::now(),
+                                          server_.last_wait()};
   const std::vector<std::string_view> queries = lookup.diagnostic_queries(result);
   std::vector<std::optional<wire::ResultSet>> answers;
   for (const std::string_view query : queries) {
     backend::OwnReply reply = co_await own_.run(session_.own_query(query));
     answers.push_back(std::move(reply.result));
   }
-  engine::Lookup::Filled filled = lookup.fill(std::move(result), answers, received, wall_clock);
-  if (filled.kept && services_.store)
+  engine::Lookup::Filled filled = lookup.fill(std::move(result), answers, answered);
+  if (filled.for_redis)
     services_.store->fill(filled.entry, lookup.read().policy.layout, std::move(filled.sharing));
   co_return std::move(filled.entry);
 }

@@ -11,9 +11,14 @@ class LookupRunner {
  public:
   using Next = engine::Lookup::Next;
 
-  LookupRunner(Services& services, const session::Session& session, backend::ServerConnection& server,
+  LookupRunner(Worker& worker, const session::Session& session, backend::ServerConnection& server,
                OwnQueries& own, const io::Interrupt& kill_switch)
-      : services_(services), session_(session), server_(server), own_(own), kill_switch_(kill_switch) {}
+      : services_(worker.services),
+        thread_(worker.state),
+        session_(session),
+        server_(server),
+        own_(own),
+        kill_switch_(kill_switch) {}
 
   /// Follows its steps from `next` until it serves, misses or is interrupted.
   io::Task<Next> follow(engine::Lookup& lookup, Next next);
@@ -31,6 +36,7 @@ class LookupRunner {
   io::Task<engine::Lookup::Wake> await_shared_read(const engine::Lookup& lookup);
 
   Services& services_;
+  engine::ThreadState& thread_;
   const session::Session& session_;
   backend::ServerConnection& server_;
   OwnQueries& own_;

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <boost/program_options.hpp>
+#include <filesystem>
 #include <iostream>
 
 #include "proxy/admin/check.hpp"
@@ -22,10 +23,12 @@ options::options_description describe_flags() {
   auto add = flags.add_options();
   add("mysql", text("URL"), "the server: mysql://USER:PASSWORD@HOST:PORT (or ROWSTASH_MYSQL)");
   add("redis", text("URL"), "redis://HOST:PORT (or ROWSTASH_REDIS); without it, only memory is used");
-  add("listen", text("HOST:PORT"), "where apps connect (127.0.0.1:3307)");
-  add("http", text("HOST:PORT"), "serve /metrics, /healthz and the dashboard (off)");
+  add("listen", text("HOST:PORT"),
+      "where apps connect (127.0.0.1:3307); several, or a socket's path, with commas");
+  add("http", text("HOST:PORT"), "serve /metrics, /healthz, /readyz and the dashboard (off)");
   add("config", text("FILE"), "a TOML file of settings and rules; flags win over it");
   add("threads", text("N"), "I/O threads (one for each core)");
+  add("take-over", "take the ports from a running Rowstash, which then drains");
   add("check", "test the file, the server and Redis, and exit");
   add("version", "print the version");
   add("help,h", "print this");
@@ -60,7 +63,10 @@ int run_command(int argc, char** argv) {
     spdlog::set_level(spdlog::level::off);  // Each fault gets one line of the report.
     return proxy::admin::check(load(), std::cout) ? 0 : 1;
   }
-  proxy::run_daemon(load);
+  // The path is read now, as an upgrade puts another file there.
+  std::vector<std::string> command(argv, argv + argc);
+  command[0] = std::filesystem::read_symlink("/proc/self/exe");
+  proxy::run_daemon({load, given.contains("take-over"), std::move(command)});
   return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "proxy/own_queries.hpp"
 
+#include "backend/logins.hpp"
 #include "engine/recall.hpp"
 #include "proxy/debts.hpp"
 
@@ -25,6 +26,14 @@ io::Task<> OwnQueries::understand() {
 }
 
 io::Task<> OwnQueries::level(session::Need need) {
+  const bool is_down =
+      config().longest_if_down.count() > 0 && worker_.state.shared.contact.lost(cache::Clock::now());
+  if (is_down || is_cut_off_) {
+    // Its transaction must not go on as if nothing had been left out of it.
+    if (!session_.client().transaction.is_on_server()) throw NoConnection(backend::server_is_down());
+    server_.stream.close("it does not answer");
+    throw backend::Disconnect(backend::Disconnect::Cause::lost_server, "lost the server: it does not answer");
+  }
   if (borrower_) co_await borrower_->borrow();
   co_await pay_debts(worker_, session_, server_, need);
 }

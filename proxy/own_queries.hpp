@@ -11,10 +11,18 @@ class OwnQueries {
              const std::unique_ptr<Borrower>& borrower)
       : worker_(worker), session_(session), server_(server), borrower_(borrower) {}
 
+  /// Valid until the coroutine next suspends.
+  const policy::Config& config() const { return worker_.config(); }
+  /// Null without a pool.
+  const Borrower* borrower() const { return borrower_.get(); }
+  /// A client without a pool has lost its connection in an outage, and can never have another.
+  void cut_off() { is_cut_off_ = true; }
+  bool is_cut_off() const { return is_cut_off_; }
+
   /// Analyses the command in hand, and asks the server whatever the session needs to know for that.
   io::Task<> understand();
   /// Borrows a connection if the client has none, and pays what it owes the server. Whatever uses the server
-  /// connection calls this first.
+  /// connection calls this first. Throws NoConnection.
   io::Task<> level(session::Need need);
   /// Keeps the connection from being idle, and changes nothing that the client could see.
   io::Task<wire::Outcome> ping();
@@ -33,6 +41,7 @@ class OwnQueries {
   session::Session& session_;
   backend::ServerConnection& server_;
   const std::unique_ptr<Borrower>& borrower_;  ///< Null without a pool.
+  bool is_cut_off_ = false;
 };
 
 }  // namespace rowstash::proxy

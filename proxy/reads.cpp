@@ -7,7 +7,15 @@
 
 namespace rowstash::proxy {
 
+namespace {
+
 using LookupNext = engine::Lookup::Next;
+
+engine::Relayed miss_of(const engine::Lookup& lookup, cache::Clock::duration server_time = {}) {
+  return {lookup.reason().code, server_time, lookup.read().policy, lookup.clues()};
+}
+
+}  // namespace
 
 io::Task<> Reads::answer(const policy::Policy& policy, bool may_be_quick) {
   auto recalled = engine::recall(session_, thread_, cache::Clock::now());
@@ -26,13 +34,14 @@ io::Task<> Reads::answer(const policy::Policy& policy, bool may_be_quick) {
   else if (const auto* known = std::get_if<engine::ToClient>(&route))
     co_await ends_.client.send_result(known->reply, session_.status());
   else
-    co_await relay(std::get<engine::ToServer>(route).why);
+    co_await relay({.code = std::get<engine::ToServer>(route).why, .policy = policy});
 }
 
-io::Task<> Reads::relay(std::string_view code) {
+io::Task<> Reads::relay(engine::Relayed why) {
   Relay relay(ends_);
   co_await relay.finish();
-  count_relayed(code);
+  why.server_time = relay.server_time();
+  count_relayed(why);
 }
 
 io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
@@ -42,7 +51,12 @@ io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
   const Relay::Held held = co_await relay.hold(engine::Lessons::max_size);
   std::string reply = held.let_go == nullptr ? relay.set_aside() : std::string();
   const wire::Outcome outcome = co_await relay.finish();
-  count_relayed(is_read ? analysis.refusal.code : "");
+  const bool is_cached_read =
+      asked.kind == session::Local::state_read || asked.kind == session::Local::definition_read;
+  const bool only_to_verify = asked.known && session_.request().arrival.verifying;
+  count_relayed({.code = is_read || (is_cached_read && only_to_verify) ? analysis.refusal.code : "",
+                 .server_time = relay.server_time(),
+                 .only_to_verify = only_to_verify});
   if (reply.empty() || reply.size() > engine::Lessons::max_size ||
       !engine::is_learnable(session_, asked, outcome))
     co_return;
@@ -59,9 +73,8 @@ io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
   engine::learn(session_, thread_.shared, std::move(asked), std::move(reply), outcome);
 }
 
-void Reads::count_relayed(std::string_view code) {
-  const session::Request& request = session_.request();
-  engine::count_relayed(thread_.counters, request, *request.shape, code, cache::Clock::now());
+void Reads::count_relayed(const engine::Relayed& relayed) {
+  engine::count_relayed(thread_, session_, relayed, cache::Clock::now());
 }
 
 io::Task<> Reads::send_hit(const wire::ResultSet& result, const cache::Diagnostics& diagnostics,
@@ -76,17 +89,23 @@ io::Task<> Reads::send_hit(const wire::ResultSet& result, const cache::Diagnosti
 
 io::Task<> Reads::answer_read(const engine::Read& read, bool may_be_quick) {
   engine::Lookup lookup(session_, thread_, read);
-  const LookupNext next = co_await lookups_.follow(lookup, lookup.start(cache::Clock::now()));
+  LookupNext next = co_await lookups_.follow(lookup, lookup.start(cache::Clock::now()));
+  if (lookup.due() && refresher_.take_over(session_, own_.borrower(), lookup))
+    next = co_await lookups_.follow(lookup, lookup.serve_meanwhile(cache::Clock::now()));
   if (next == LookupNext::interrupt) co_return co_await ends_.client.send_interrupted();
-  if (next == LookupNext::read) co_return co_await relay(lookup.reason().code);
-  if (next == LookupNext::read_and_fill) co_return co_await read_and_fill(lookup, nullptr);
+  if (next == LookupNext::read) co_return co_await relay(miss_of(lookup));
+  if (next == LookupNext::read_and_fill) {
+    refresher_.consider(session_, own_.borrower(), lookup);
+    co_return co_await read_and_fill(lookup, nullptr);
+  }
 
   const cache::EntryPtr entry = lookup.entry();
+  entry->use.note_hit();
   read.shape->credit.on_hit();
   if (session_.request().arrival.verifying) co_return co_await read_and_fill(lookup, entry);
   // A slow client keeps the entry in memory, even once the tier has dropped it.
   engine::ReplyBudget::Claim claim(thread_.shared.replies, entry.get());
-  if (!claim.cover(entry->result.size())) co_return co_await relay(session::reason::crowded.code);
+  if (!claim.cover(entry->result.size())) co_return co_await relay({session::reason::crowded.code});
   if (may_be_quick) lookup.remember_hit();
   co_await send_hit(entry->result, entry->diagnostics, entry->cost, lookup.tier());
 }
@@ -109,7 +128,9 @@ io::Task<> Reads::read_and_fill(engine::Lookup& lookup, cache::EntryPtr hit) {
     lookup.give_up(held.let_go);
   }
   co_await relay.finish();
-  count_relayed(hit ? session::reason::verified.code : lookup.reason().code);
+  engine::Relayed relayed = miss_of(lookup, relay.server_time());
+  relayed.only_to_verify = hit != nullptr;
+  count_relayed(relayed);
   if (differs) co_await verify(lookup, std::move(hit));
 }
 
@@ -130,13 +151,15 @@ io::Task<> Reads::answer_found_rows(const engine::ToFoundRows& asked) {
   engine::Lookup lookup(session_, thread_, asked.form);
   const LookupNext next = co_await lookups_.follow(lookup, lookup.start(cache::Clock::now()));
   if (next == LookupNext::interrupt) co_return co_await ends_.client.send_interrupted();
+  if (next == LookupNext::serve && session_.request().arrival.verifying)
+    co_return co_await relay({.code = session::reason::verified.code, .only_to_verify = true});
   if (next == LookupNext::serve) {
     const cache::EntryPtr& form = lookup.entry();
     const wire::ResultSet reply = engine::with_count(form->result, asked.count);
     co_return co_await send_hit(reply, form->diagnostics, form->cost, lookup.tier());
   }
   if (next == LookupNext::read_and_fill) co_return co_await read_and_fill(lookup, nullptr);
-  co_await relay(lookup.reason().code);
+  co_await relay(miss_of(lookup));
 }
 
 }  // namespace rowstash::proxy

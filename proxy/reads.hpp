@@ -1,6 +1,7 @@
 // Answers a client's command from the cache, or from the server and then fills the cache.
 #pragma once
 
+#include "engine/misses.hpp"
 #include "engine/recall.hpp"
 #include "engine/route.hpp"
 #include "proxy/lookup_runner.hpp"
@@ -11,16 +12,20 @@ namespace rowstash::proxy {
 /// One for each client.
 class Reads {
  public:
-  Reads(engine::ThreadState& thread, const Relay::Ends& ends, LookupRunner& lookups)
-      : thread_(thread), ends_(ends), session_(ends.session), own_(ends.own), lookups_(lookups) {}
+  Reads(Worker& worker, const Relay::Ends& ends, LookupRunner& lookups)
+      : thread_(worker.state),
+        refresher_(worker.refresher),
+        ends_(ends),
+        session_(ends.session),
+        own_(ends.own),
+        lookups_(lookups) {}
 
   /// For an understood command. `may_be_quick`: no shortcut needs to see the statement again.
   io::Task<> answer(const policy::Policy& policy, bool may_be_quick);
   /// Sends rows that the server did not have to give. They outlive the call.
   io::Task<> send_hit(const wire::ResultSet& result, const cache::Diagnostics& diagnostics,
                       std::chrono::microseconds saved, engine::Tier tier);
-  /// `code` is why, and is empty unless it was a read.
-  void count_relayed(std::string_view code);
+  void count_relayed(const engine::Relayed& relayed);
 
  private:
   io::Task<> answer_read(const engine::Read& read, bool may_be_quick);
@@ -28,9 +33,10 @@ class Reads {
   io::Task<> answer_found_rows(const engine::ToFoundRows& asked);
   io::Task<> read_and_fill(engine::Lookup& lookup, cache::EntryPtr hit);
   io::Task<> verify(engine::Lookup& lookup, cache::EntryPtr hit);
-  io::Task<> relay(std::string_view code);
+  io::Task<> relay(engine::Relayed why);
 
   engine::ThreadState& thread_;
+  Refresher& refresher_;
   const Relay::Ends& ends_;
   session::Session& session_;
   OwnQueries& own_;

@@ -54,10 +54,21 @@ io::Task<> Relay::obey(Next next) {
       const engine::Forwarding::Ticket ticket = co_await log.expect(forwarding_.writes());
       next = forwarding_.on_expected(ticket);
     } else {
-      co_await log.commit(forwarding_.ticket(), forwarding_.writes(), forwarding_.unlogged());
+      co_await log.commit(forwarding_.ticket(), forwarding_.writes(), forwarding_.unlogged(), when_ok());
       next = forwarding_.on_committed();
     }
   }
+}
+
+// A table with an unheard write could not be served in an outage. Rankings and write-behind answer from rows
+// of their own, and count on each commit having been heard.
+changes::ChangeLog::Ok Relay::when_ok() const {
+  using Ok = changes::ChangeLog::Ok;
+  if (forwarding_.is_lost()) return Ok::never;
+  const policy::Config& config = own_.config();
+  const bool must_wait =
+      config.longest_if_down.count() > 0 || !config.rankings.empty() || config.write_behind;
+  return must_wait ? Ok::after_log : Ok::early;
 }
 
 // Goes on until the reply has ended, with its last part held, or until more than `limit` is held.
@@ -75,6 +86,7 @@ io::Task<> Relay::advance(std::optional<std::size_t> limit) {
   if (!reply_.tracker.done()) co_return;
 
   stage_ = Stage::ended;
+  server_time_ = server_.last_wait();
   if (reply_.tracker.outcome().error == 0) pass_on_kill();
   if (!session_.request().runs()) {
     set_aside();

@@ -32,12 +32,15 @@ class Relay {
   const std::string& set_aside();
   /// Does all that is left to do.
   io::Task<wire::Outcome> finish();
+  /// What the server took over the command, once its reply has ended.
+  io::Clock::duration server_time() const { return server_time_; }
 
  private:
   using Next = engine::Forwarding::Next;
   enum class Stage : std::uint8_t { unsent, under_way, ended };
 
   io::Task<> obey(Next next);
+  changes::ChangeLog::Ok when_ok() const;
   io::Task<> advance(std::optional<std::size_t> limit);
   io::Task<> exchange(std::optional<std::size_t> limit);
   io::Task<> pass_part();
@@ -57,6 +60,7 @@ class Relay {
   engine::ReplyBudget::Claim claim_;
   Stage stage_ = Stage::unsent;
   std::string set_aside_;
+  io::Clock::duration server_time_{};
 };
 
 }  // namespace rowstash::proxy

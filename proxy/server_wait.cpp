@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include <list>
+
 #include "io/event.hpp"
 #include "io/listener.hpp"
 #include "io/stream.hpp"
@@ -15,8 +17,11 @@ namespace {
 /// Holds the proxy's ports, and turns away whoever comes.
 class Refuser {
  public:
-  explicit Refuser(const policy::Config& config) : clients_(loop_, config.listen.host, config.listen.port) {
-    if (config.http) http_.emplace(loop_, config.http->host, config.http->port);
+  Refuser(const policy::Config& config, std::optional<Ports>* ports) {
+    if (ports == nullptr) return;
+    const Ports& opened = ports->emplace(config, false);
+    for (const policy::Address& address : config.listen) clients_.emplace_back(loop_, opened.at(address));
+    if (config.http) http_.emplace(loop_, opened.at(*config.http));
   }
 
   void set_cause(const std::string& cause) {
@@ -25,13 +30,14 @@ class Refuser {
     spdlog::warn("waiting for the server: {}", cause);
     const bool is_first = std::exchange(cause_, cause).empty();
     if (!is_first) return;
-    clients_.start([this](int descriptor) { io::refuse(descriptor, error_packet()); }, "");
+    for (io::Listener& listener : clients_)
+      listener.start([this](int descriptor) { io::refuse(descriptor, error_packet()); }, "");
     if (http_) http_->start([this](int descriptor) { loop_.spawn(answer_http(descriptor)); }, "");
   }
 
-  /// Returns once the ports are free.
+  /// Returns once it accepts no more.
   void close() {
-    clients_.stop();
+    clients_.clear();
     if (http_) http_->stop();
     const std::function<bool()> nothing = [] { return true; };
     io::Loop().block_on(io::ask_loop<bool>(loop_, nothing));
@@ -68,14 +74,14 @@ class Refuser {
   mutable std::mutex mutex_;
   std::string cause_;
   io::LoopThread loop_{"server-wait"};
-  io::Listener clients_;
+  std::list<io::Listener> clients_;
   std::optional<io::Listener> http_;
 };
 
 }  // namespace
 
-std::unique_ptr<Services> start_services(const std::function<policy::Config()>& load,
-                                         const sigset_t& signals) {
+std::unique_ptr<Services> start_services(const std::function<policy::Config()>& load, const sigset_t& signals,
+                                         std::optional<Ports>* ports) {
   std::optional<Refuser> refuser;
   for (;;) {
     try {
@@ -84,9 +90,9 @@ std::unique_ptr<Services> start_services(const std::function<policy::Config()>& 
         spdlog::warn("{}", fault);
       if (refuser) refuser->close();
       return services;
-    } catch (const mysql::Error& error) {
+    } catch (const mysql::QueryError& error) {
       if (!error.lost() || error.code == CR_SSL_CONNECTION_ERROR) throw;
-      if (!refuser) refuser.emplace(load());
+      if (!refuser) refuser.emplace(load(), ports);
       refuser->set_cause(error.what());
     }
     const timespec pause{.tv_nsec = 250'000'000};

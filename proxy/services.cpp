@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include "proxy/login.hpp"
+
 namespace rowstash::proxy {
 namespace {
 
@@ -31,13 +33,14 @@ Services::Services(std::function<policy::Config()> load)
       ledger(setup_->config.cache.max_lag, cache::Ledger::default_slots, setup_->config.cache.history),
       memory(setup_->config.cache.memory),
       catalog(setup_->config.mysql, setup_->config.tls),
-      pools({.ledger = ledger,
-             .address = [this] { return catalog.server().address(); },
-             .moves = [this] { return catalog.server().moves(); },
-             .catalog_version = [this] { return catalog.version(); }}),
       engine{ledger, memory, [this] { return catalog.version(); }, setup_->config.redis.has_value(),
              engine::ReplyBudget(
-                 std::max(setup_->config.cache.memory / 2, setup_->config.cache.max_result * 4))} {
+                 std::max(setup_->config.cache.memory / 2, setup_->config.cache.max_result * 4))},
+      pools({.ledger = ledger,
+             .contact = engine.contact,
+             .address = [this] { return catalog.server().address(); },
+             .moves = [this] { return catalog.server().moves(); },
+             .catalog_version = [this] { return catalog.version(); }}) {
   const policy::Config& config = setup_->config;
   engine.rerouted_since = [this](std::uint64_t version) { return catalog.rerouted_since(version); };
   pools.configure(config, setup_->server_tls);
@@ -47,8 +50,17 @@ Services::Services(std::function<policy::Config()> load)
   }
   log = changes::open_change_log(config, ledger, catalog, redis.get());
   engine.log_is_the_servers = log->kind() == changes::ChangeLog::Kind::binary_log;
+  engine.logged = log->logged();
   spdlog::info("{}", log->describe());
   shortcuts = make_shortcuts(*this);
+  watch_contact(config);
+}
+
+void Services::watch_contact(const policy::Config& config) {
+  if (config.longest_if_down.count() == 0)
+    contact_watch_.reset();
+  else if (!contact_watch_)
+    contact_watch_.emplace(catalog.server(), engine.contact);
 }
 
 Services::~Services() = default;
@@ -58,19 +70,37 @@ SetupPtr Services::setup() const {
   return setup_;
 }
 
+wire::AccountLogin Services::own_login() const {
+  const SetupPtr now = setup();
+  policy::Credentials credentials = now->config.mysql.credentials.get();
+  return backend::plain_login({credentials.user, credentials.password},
+                              login_options(now->config.tls).server_tls);
+}
+
+backend::Destination Services::destination() {
+  const SetupPtr now = setup();
+  return {catalog.server().address(), now->server_tls, now->config.login_timeout, now->config.proxy_protocol};
+}
+
 Services::Reloaded Services::reload() {
   const std::lock_guard one_at_a_time(reload_mutex_);
   try {
-    policy::Config config = load_();
+    const policy::Config loaded = load_();
+    policy::Config config = loaded;
     const auto fixed = policy::keep_fixed_settings(setup()->config, config);
     SetupPtr made = make_setup(std::move(config));
     pools.configure(made->config, made->server_tls);
+    watch_contact(made->config);
     {
       const std::lock_guard lock(setup_mutex_);
       setup_.swap(made);
     }
     ++setup_version_;
     std::string message = "reloaded the configuration";
+    if (const auto renewed = policy::renew_credentials(setup()->config, loaded); !renewed.empty()) {
+      message += fmt::format(", with new credentials for {}", fmt::join(renewed, ", "));
+      catalog.server().check_address();  // Its login shows at once if the server refuses them.
+    }
     if (!fixed.empty()) message += fmt::format(", but these need a restart: {}", fmt::join(fixed, ", "));
     spdlog::log(fixed.empty() ? spdlog::level::info : spdlog::level::warn, "{}", message);
     return {true, message};

@@ -1,8 +1,10 @@
 // What all threads share.
 #pragma once
 
+#include "backend/logins.hpp"
 #include "backend/pools.hpp"
 #include "changes/change_log.hpp"
+#include "changes/contact_watch.hpp"
 #include "engine/state.hpp"
 #include "io/tls.hpp"
 #include "proxy/kill_switches.hpp"
@@ -34,6 +36,10 @@ class Services {
   /// Changes whenever setup() does. It takes no lock.
   std::uint64_t setup_version() const { return setup_version_.load(); }
 
+  /// A login as the service account for a loop to follow, and where it leads.
+  wire::AccountLogin own_login() const;
+  backend::Destination destination();
+
   struct Reloaded {
     bool ok = false;      ///< If not, the old setup stays.
     std::string message;  ///< Why not, or which settings need a restart. It has been logged.
@@ -54,18 +60,24 @@ class Services {
   cache::MemoryTier memory;
   KillSwitches kill_switches;
   mysql::CatalogKeeper catalog;
-  backend::Pools pools;
   engine::SharedState engine;
+  backend::Pools pools;
   std::unique_ptr<redis::Client> redis;  ///< Null without Redis, as is the next.
   std::unique_ptr<store::Store> store;
   std::unique_ptr<changes::ChangeLog> log;
   std::vector<std::unique_ptr<shortcut::Shortcut>> shortcuts;
   std::vector<Worker*> workers;  ///< Set before the first connection.
 
-  std::atomic<bool> draining = false;
+  std::atomic<bool> leaving = false;   ///< Health checks fail, so that a balancer turns away.
+  std::atomic<bool> draining = false;  ///< Connections are closed between their transactions.
   alignas(64) std::atomic<std::size_t> connections = 0;
   std::atomic<std::size_t> pooled_clients = 0;  ///< Of those.
   std::atomic<std::uint64_t> connections_opened = 0, connections_refused = 0;
+
+ private:
+  void watch_contact(const policy::Config& config);
+
+  std::optional<changes::ContactWatch> contact_watch_;  ///< Only with if_down.
 };
 
 /// Paging, rankings and write-behind, as far as they are configured, in the order in which they are asked.

@@ -2,20 +2,20 @@
 
 namespace rowstash::proxy {
 
-shortcut::Statement describe_statement(const session::Session& session, const session::Shapes& shapes,
-                                       const policy::Policy& policy) {
+shortcut::OfferedStatement describe_statement(const session::Session& session, const session::Shapes& shapes,
+                                              const policy::Policy& policy) {
   const session::Request& request = session.request();
   const session::Shape& shape = *request.shape;
   const bool is_current = shape.catalog_version == shapes.catalog_version();
-  shortcut::Statement statement{.request = request,
-                                .analysis = shape.analysis,
-                                .catalog = is_current ? shapes.catalog() : nullptr,
-                                .catalog_version = shape.catalog_version,
-                                .settings = session.settings(),
-                                .policy = policy,
-                                .access = session.access(shape, policy),
-                                .stands_alone = session.stands_alone(shape),
-                                .capabilities = session.capabilities()};
+  shortcut::OfferedStatement statement{.request = request,
+                                       .analysis = shape.analysis,
+                                       .catalog = is_current ? shapes.catalog() : nullptr,
+                                       .catalog_version = shape.catalog_version,
+                                       .settings = session.settings(),
+                                       .policy = policy,
+                                       .access = session.access(shape, policy),
+                                       .stands_alone = session.stands_alone(shape),
+                                       .capabilities = session.capabilities()};
   session.key({}, {}, statement.context);
   return statement;
 }
@@ -23,14 +23,14 @@ shortcut::Statement describe_statement(const session::Session& session, const se
 io::Task<bool> ShortcutOffer::make(io::Interrupt kill_switch) {
   const session::ShapePtr shape = session_.request().shape;
   PassedStatements& passed = ends_.passed;
-  shortcut::Statement statement = describe_statement(session_, thread_.shapes, policy_);
+  shortcut::OfferedStatement statement = describe_statement(session_, thread_.shapes, policy_);
   statement.connection = passed.connection();
   statement.kill_switch = kill_switch;
-  const bool verifying = session_.request().arrival.verifying;
+  const bool allows_stand_in = session_.request().allows_stand_in();
   const auto& shortcuts = ends_.services.shortcuts;
   for (std::size_t i = 0; i < shortcuts.size(); ++i) {
     shortcut::Shortcut& one = *shortcuts[i];
-    if (!one.concerns(shape->analysis, policy_) || (verifying && one.only_speeds_reads())) continue;
+    if (!one.concerns(shape->analysis, policy_) || (!allows_stand_in && one.only_speeds_reads())) continue;
     const bool passed_before = passed.by(i);
     // Set first, so that it also hears of a connection that is lost under it.
     passed.set(i, true);
@@ -63,7 +63,7 @@ io::Task<> ShortcutOffer::send(shortcut::Answer answer) {
     co_return co_await reads_.send_hit(*rows.result, rows.diagnostics, saved_, engine::Tier::shortcut);
   const std::uint16_t status = session_.on_hit(*session_.request().shape, *rows.result, rows.diagnostics);
   co_await ends_.client.send_result(*rows.result, status);
-  reads_.count_relayed(session::reason::absent.code);
+  reads_.count_relayed({session::reason::absent.code, server_time_, policy_});
 }
 
 std::optional<engine::Read> ShortcutOffer::plan(std::string text, std::vector<wire::Parameter> parameters) {
@@ -105,6 +105,7 @@ io::Task<cache::EntryPtr> ShortcutOffer::find(const engine::Read& read, bool may
   asked_server_ = true;
   co_await lookups_.take_stamp(lookup);
   backend::OwnReply reply = co_await own_.read(read);
+  server_time_ += ends_.server.last_wait();
   too_much_ = !reply.result && reply.outcome.error == 0;
   if (!reply.result) co_return nullptr;
   co_return co_await lookups_.fill(lookup, std::move(*reply.result));
@@ -115,7 +116,7 @@ io::Task<shortcut::Channel::Relayed> ShortcutOffer::relay() {
   Relay::Held held = co_await relay.hold(thread_.config->cache.max_result);
   const wire::Outcome outcome = co_await relay.finish();
   const bool is_read = session_.request().shape->analysis.kind == sql::Kind::select;
-  reads_.count_relayed(is_read ? session::reason::absent.code : "");
+  reads_.count_relayed({is_read ? session::reason::absent.code : "", relay.server_time(), policy_});
   co_return Relayed{outcome, std::move(held.result)};
 }
 

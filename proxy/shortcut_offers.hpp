@@ -6,8 +6,8 @@
 namespace rowstash::proxy {
 
 /// The understood statement in hand, as a shortcut sees it.
-shortcut::Statement describe_statement(const session::Session& session, const session::Shapes& shapes,
-                                       const policy::Policy& policy);
+shortcut::OfferedStatement describe_statement(const session::Session& session, const session::Shapes& shapes,
+                                              const policy::Policy& policy);
 
 /// For one statement.
 class ShortcutOffer final : private shortcut::Channel {
@@ -47,6 +47,7 @@ class ShortcutOffer final : private shortcut::Channel {
   bool asked_server_ = false;
   bool too_much_ = false;
   std::chrono::microseconds saved_{0};  ///< What the server once took over the entries that were found.
+  cache::Clock::duration server_time_{};
 };
 
 }  // namespace rowstash::proxy

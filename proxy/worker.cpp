@@ -33,11 +33,15 @@ io::Task<> Worker::keep_house() {
   constexpr std::size_t entries_swept = 256;
   const auto abandon = [](backend::Pools* pools) { pools->abandon_thread(); };
   const std::unique_ptr<backend::Pools, decltype(abandon)> pools(&services.pools, abandon);
-  for (;;) {
+  for (std::uint64_t reads_seen = 0;;) {
     co_await io::sleep(interval);
     refresh();
     const auto now = cache::Clock::now();
-    services.memory.sweep(now, entries_swept);
+    // What has expired since the server last answered may yet be served.
+    const bool has_if_down = config().longest_if_down.count() > 0;
+    services.memory.sweep(has_if_down ? services.engine.contact.answered() : now, entries_swept);
+    const std::uint64_t reads = state.counters.reads();
+    if (std::exchange(reads_seen, reads) != reads) services.ledger.note_read(now);
     state.hits.forget_dropped();
     pools->sweep();
     for (Conversation* conversation : conversations) conversation->keep_house(now - interval, now);

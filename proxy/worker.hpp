@@ -3,6 +3,7 @@
 
 #include <unordered_set>
 
+#include "proxy/refresher.hpp"
 #include "proxy/services.hpp"
 
 namespace rowstash::proxy {
@@ -33,6 +34,7 @@ class Worker {
   engine::ThreadState state;
   std::string reply;  ///< Scratch space, good until the coroutine next suspends.
   std::unordered_set<Conversation*> conversations;
+  Refresher refresher{*this};
 
  private:
   void renew();

@@ -123,9 +123,10 @@ io::Task<Lease::Failure> Lease::await_place(const engine::Lending::Want& want, i
 
 io::Task<LoginEnd> Lease::open(std::string schema) {
   const PoolServer& server = pool_->server_;
+  if (server.contact.lost(cache::Clock::now())) co_return LoginEnd{error_payload(server_is_down())};
   const std::shared_ptr<const PoolSetup> setup = pool_->setup();
   const engine::ConnectionKind kind = kind_now();
-  const Destination destination{server.address(), setup->tls, setup->login_timeout};
+  const Destination destination = setup->destination(server.address());
   wire::Hello hello{.capabilities = kind.capabilities,
                     .user = pool_->user(),
                     .schema = schema,
@@ -135,6 +136,7 @@ io::Task<LoginEnd> Lease::open(std::string schema) {
   connection->kind = kind;
   const std::uint64_t epoch = server.ledger.privilege_epoch();
   const cache::Time asked = cache::Clock::now();
+  const std::shared_ptr<void> watching = close_when_down(*connection->stream, server.contact);
   LoginEnd end = co_await log_in_as(*connection->stream, connection->login, destination);
   if (!connection->login.greeting_payload().empty())
     server.greeted(connection->login.greeting_payload(), kind.server);
@@ -163,7 +165,7 @@ io::Task<Lease::Failure> Lease::renew(std::string schema, bool reconnect) {
   constexpr wire::Capabilities only_at_login = wire::capability::ignore_space | wire::capability::interactive;
   if (!reconnect && (kind_.capabilities & only_at_login) == 0) {
     const std::shared_ptr<const PoolSetup> setup = pool_->setup();
-    const Destination destination{pool_->server_.address(), setup->tls, setup->login_timeout};
+    const Destination destination = setup->destination(pool_->server_.address());
     const std::uint64_t epoch = pool_->server_.ledger.privilege_epoch();
     const cache::Time asked = cache::Clock::now();
     auto first = connection_->login.change_user(schema, setup->settings.password.value_or(""));

@@ -31,6 +31,11 @@ class Lease {
   /// connection that this takes is of no client's kind, `keep` is false.
   io::Task<engine::LoginVerdict> judge_login(std::string schema, bool client_has_tls, bool keep = true);
 
+  /// The last such verdict that was an OK, for if_down.
+  std::optional<engine::LoginVerdict> last_good_login(std::string schema, bool client_has_tls) const {
+    return pool_->last_accepted({kind_now(), std::move(schema), client_has_tls});
+  }
+
   /// Waits for a connection that is open and of the kind. A new one starts in `schema`.
   io::Task<Failure> borrow(engine::Lending::Want want, std::string schema, io::Interrupt interrupt);
   /// Gives the connection a new session. Only a new connection runs init_connect.

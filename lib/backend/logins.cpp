@@ -4,6 +4,7 @@
 
 #include "session/settings.hpp"
 #include "wire/commands.hpp"
+#include "wire/proxy_header.hpp"
 
 namespace rowstash::backend {
 namespace {
@@ -14,7 +15,21 @@ LoginEnd unreached(const Destination& destination, std::string_view why) {
   return {wire::encode_error(error, wire::capability::protocol_41)};
 }
 
+io::Task<> watch_for_outage(std::weak_ptr<io::Stream*> watched, const engine::Contact& contact) {
+  while (!watched.expired()) {
+    if (contact.lost(cache::Clock::now())) co_return (*watched.lock())->close("it does not answer");
+    co_await io::sleep(std::chrono::milliseconds(100));
+  }
+}
+
 }  // namespace
+
+std::shared_ptr<void> close_when_down(io::Stream& stream, const engine::Contact& contact) {
+  if (!contact.is_watched()) return nullptr;
+  auto watched = std::make_shared<io::Stream*>(&stream);
+  io::Loop::current().spawn(watch_for_outage(watched, contact));
+  return watched;
+}
 
 io::Task<std::optional<wire::Frame>> take_login_frame(io::Stream& stream) {
   constexpr std::size_t max_login_packet = 128 << 10;
@@ -45,7 +60,7 @@ io::Task<bool> account_may_be_plain(ServerConnection& server) {
   co_return text.find("CREATE USER") != std::string_view::npos;
 }
 
-wire::AccountLogin plain_login(const policy::Pool& pool, wire::Login::Use tls) {
+wire::AccountLogin plain_login(const policy::PoolSettings& pool, wire::Login::Use tls) {
   return {
       {.capabilities = wire::capability::protocol_41, .user = pool.user}, pool.password.value_or(""), tls};
 }
@@ -55,6 +70,7 @@ io::Task<LoginEnd> log_in_as(io::Stream& stream, wire::AccountLogin& login, cons
   const bool connected = co_await stream.connect(destination.address.host, destination.address.port);
   if (!connected) co_return unreached(destination, stream.error());
   wire::AccountLogin::Step first{wire::AccountLogin::Next::read};
+  if (destination.proxy_protocol) first.to_server = wire::own_proxy_header();
   co_return co_await follow_login(stream, login, std::move(first), destination);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/server_connection.hpp"
+#include "engine/contact.hpp"
 #include "policy/config.hpp"
 #include "wire/account_login.hpp"
 
@@ -17,7 +18,18 @@ struct Destination {
   policy::Address address;
   io::TlsContext tls;
   policy::Duration login_timeout{};
+  bool proxy_protocol = false;
 };
+
+/// For what is refused at once, since the server is known to be down.
+inline wire::Error server_is_down() {
+  return {.message =
+              "Rowstash: cannot reach the server; until it is back, only cached reads that if_down allows "
+              "are answered"};
+}
+
+/// Until the result is dropped, the stream is closed if the server comes to count as down.
+std::shared_ptr<void> close_when_down(io::Stream& stream, const engine::Contact& contact);
 
 struct LoginEnd {
   std::string reply;     ///< The payload of an OK or of an error.
@@ -27,7 +39,7 @@ struct LoginEnd {
 };
 
 /// As the pool's account, with no schema and for no client in particular.
-wire::AccountLogin plain_login(const policy::Pool& pool, wire::Login::Use tls);
+wire::AccountLogin plain_login(const policy::PoolSettings& pool, wire::Login::Use tls);
 /// Connects a new stream, and logs in with a password that the proxy has.
 io::Task<LoginEnd> log_in_as(io::Stream& stream, wire::AccountLogin& login, const Destination& destination);
 /// Goes on with a login from this step.

@@ -61,6 +61,15 @@ std::optional<engine::LoginVerdict> Pool::last_accepted(const engine::LoginCase&
   return known != nullptr ? std::optional(*known) : std::nullopt;
 }
 
+std::shared_ptr<void> Pool::begin_refresh() {
+  const std::lock_guard lock(mutex_);
+  if (!lending_.begin_refresh()) return nullptr;
+  return {this, [self = shared_from_this()](void* /*pool*/) {
+            const std::lock_guard again(self->mutex_);
+            self->lending_.end_refresh();
+          }};
+}
+
 std::vector<std::unique_ptr<engine::Lendable>> Pool::sweep(cache::Time now) {
   const std::uint64_t moves = server_.moves();
   const std::lock_guard lock(mutex_);

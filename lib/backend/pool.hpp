@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "backend/pooled_connection.hpp"
+#include "engine/contact.hpp"
 #include "engine/login_delays.hpp"
 #include "engine/login_verdicts.hpp"
 #include "io/event.hpp"
@@ -15,6 +16,7 @@ namespace rowstash::backend {
 /// What pools need to know of the server. Its functions are thread-safe.
 struct PoolServer {
   const cache::Ledger& ledger;
+  const engine::Contact& contact;
   std::function<policy::Address()> address;
   std::function<std::uint64_t()> moves;  ///< Grows once the address leads to another server.
   std::function<std::uint64_t()> catalog_version;
@@ -24,9 +26,14 @@ struct PoolServer {
 
 /// A reload replaces it whole.
 struct PoolSetup {
-  policy::Pool settings;
+  policy::PoolSettings settings;
   io::TlsContext tls;
   policy::Duration login_timeout{};
+  bool proxy_protocol = false;
+
+  Destination destination(policy::Address address) const {
+    return {std::move(address), tls, login_timeout, proxy_protocol};
+  }
 };
 
 struct PoolUsage {
@@ -56,6 +63,9 @@ class Pool : public std::enable_shared_from_this<Pool> {
   std::optional<engine::LoginVerdict> verdict(const engine::LoginCase& login) const;
   /// The OK of the proxy's last login that the server answered, however old.
   std::optional<engine::LoginVerdict> last_accepted(const engine::LoginCase& login) const;
+
+  /// Null unless the proxy may borrow for a refresh. That counts as under way for as long as this is held.
+  std::shared_ptr<void> begin_refresh();
 
   /// Takes out the calling thread's idle connections that are no use by then.
   std::vector<std::unique_ptr<engine::Lendable>> sweep(cache::Time now);

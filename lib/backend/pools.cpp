@@ -17,8 +17,8 @@ void Pools::configure(const policy::Config& config, const io::TlsContext& server
   const std::lock_guard lock(mutex_);
   removed_.insert(removed_.end(), pools_.begin(), pools_.end());
   pools_.clear();
-  for (const policy::Pool& settings : config.pools) {
-    PoolSetup setup{settings, server_tls, config.login_timeout};
+  for (const policy::PoolSettings& settings : config.pools) {
+    PoolSetup setup{settings, server_tls, config.login_timeout, config.proxy_protocol};
     const auto known = std::ranges::find(removed_, settings.user, &Pool::user);
     if (known == removed_.end()) {
       pools_.push_back(std::make_shared<Pool>(server_, std::move(setup)));

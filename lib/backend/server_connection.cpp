@@ -6,6 +6,7 @@ namespace rowstash::backend {
 
 io::Task<> ServerConnection::flush() {
   constexpr std::size_t kept_capacity = 2048;
+  flushed_ = io::Clock::now();
   co_await stream.write(queued_);
   queued_.clear();
   if (queued_.capacity() > kept_capacity) queued_.shrink_to_fit();
@@ -18,7 +19,13 @@ io::Task<> ServerConnection::receive(IncomingReply& reply, std::size_t hold) {
     if (tracker.malformed()) throw Disconnect(Disconnect::Cause::fault, "the server's reply is malformed");
     if (tracker.done() || tracker.wants_file() || reply.held > hold) co_return;
     receiving_ = true;
+    // The server may have done its work while the command was still being sent, if they share a core.
+    if (flushed_) last_wait_ = {};
+    const io::Time began = flushed_ ? *std::exchange(flushed_, std::nullopt) : io::Clock::now();
     const bool more = co_await stream.fill();
+    const auto wait = io::Clock::now() - began;
+    last_wait_ += wait;
+    waited_ += wait;
     receiving_ = false;
     if (!more) throw Disconnect(Disconnect::Cause::lost_server, "lost the server: " + stream.error());
   }

@@ -42,8 +42,14 @@ class ServerConnection {
   /// Whether the server has closed or spoken unasked, which ends the connection.
   bool has_left() const { return !stream.is_open() || !stream.input().empty(); }
   bool is_receiving() const { return receiving_; }
+  /// How long it has waited for the server for the reply to the last command that had one.
+  io::Clock::duration last_wait() const { return last_wait_; }
+  /// The same since the last call.
+  io::Clock::duration take_waited() { return std::exchange(waited_, {}); }
 
  private:
+  io::Clock::duration last_wait_{}, waited_{};
+  std::optional<io::Time> flushed_;  ///< Until the wait for that begins.
   std::string queued_;
   bool receiving_ = false;
 };

@@ -1,4 +1,4 @@
-// Stops filling the results that would never be read again.
+// Stops the fills, probes and calls to Redis that do not pay for themselves.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +20,11 @@ class Credit {
     if (cost.count() < static_cast<std::int64_t>(slow_read_us + slow_row_us * rows))
       credit_ = std::max(credit_ - 1, least);
   }
+  /// A write has made an entry stale before any hit. Where hits are that rare, its rows are charged.
+  void on_wasted(std::size_t rows, std::uint64_t shape_hits, std::uint64_t shape_misses) {
+    if (shape_hits < shape_misses / 16)
+      credit_ = std::max(credit_ - static_cast<int>(std::min<std::size_t>(rows, 128)), least);
+  }
 
  private:
   static constexpr int most = 2048, least = -256, fills_paid_by_a_hit = 2;
@@ -39,6 +44,48 @@ class ProbeCredit {
   static constexpr int most = 16;
 
   int credit_ = most;
+};
+
+/// An amount that is spent, and that grows back with time up to its limit.
+class Allowance {
+ public:
+  Allowance(double most, double per_second) : most_(most), per_second_(per_second), left_(most) {}
+
+  /// What is left, as a share of the limit. It is below zero after more than that was spent.
+  double share_left(Time now) {
+    const std::chrono::duration<double> passed = now - std::min(now, counted_);
+    counted_ = std::max(counted_, now);
+    add(passed.count() * per_second_);
+    return left_ / most_;
+  }
+  void add(double amount) { left_ = std::min(most_, left_ + amount); }
+
+ private:
+  double most_, per_second_, left_;
+  Time counted_;
+};
+
+/// What one statement shape may spend on Redis, for cheap reads whose results the memory tier holds.
+class RedisAllowance {
+ public:
+  /// Beside a read that took this long, Redis is nearly free.
+  static bool is_costly(std::chrono::microseconds cost, std::size_t rows) {
+    return static_cast<double>(cost.count()) >= 100 * fill_us(rows);
+  }
+
+  /// Half of the allowance is kept for the results that have been hit.
+  bool may_fill(bool was_hit, Time now) { return fills_.share_left(now) > (was_hit ? 0 : 0.5); }
+  void on_fill(std::size_t rows) { fills_.add(-fill_us(rows)); }
+  bool may_read(Time now) { return reads_.share_left(now) > 0; }
+  void on_read(bool found, std::size_t rows) {
+    reads_.add((found ? 8 : -1) * (1 + static_cast<double>(rows) / 16));
+  }
+
+ private:
+  static double fill_us(std::size_t rows) { return 30 + 5 * static_cast<double>(rows); }
+
+  Allowance fills_{15'000, 1500};  ///< In microseconds of CPU.
+  Allowance reads_{256, 25};       ///< In reads of one row that find nothing.
 };
 
 /// Remembers reads that were not filled, so that a shape which is not paying is tried again on exactly

@@ -49,7 +49,33 @@ class CheckedPosition {
   std::atomic<Position> position_ = 0;
 };
 
-/// Immutable once it is shared, but for `checked`.
+/// What has come of an entry so far, which any thread may note. It decides only what work is worth doing.
+class EntryUse {
+ public:
+  EntryUse() = default;
+  EntryUse(const EntryUse& other) noexcept : hits_(other.hits()), lacks_redis_(other.lacks_redis()) {}
+  EntryUse& operator=(const EntryUse& other) noexcept {
+    hits_ = other.hits();
+    lacks_redis_ = other.lacks_redis();
+    return *this;
+  }
+
+  /// Only the first two are counted, so a hot entry's cache line is just read.
+  std::uint8_t hits() const { return hits_.load(std::memory_order_relaxed); }
+  void note_hit() {
+    if (const std::uint8_t seen = hits(); seen < 2) hits_.store(seen + 1, std::memory_order_relaxed);
+  }
+  /// Whether its fill in Redis has been put off.
+  bool lacks_redis() const { return lacks_redis_.load(std::memory_order_relaxed); }
+  /// Gives what held before.
+  bool set_lacks_redis(bool lacks) { return lacks_redis_.exchange(lacks); }
+
+ private:
+  std::atomic<std::uint8_t> hits_ = 0;
+  std::atomic<bool> lacks_redis_ = false;
+};
+
+/// Immutable once it is shared, but for `checked` and `use`.
 struct Entry {
   std::string key;  ///< All that the result depends on, other than data.
   wire::ResultSet result;
@@ -68,6 +94,7 @@ struct Entry {
   mutable CheckedPosition checked;
   std::vector<Probed> probes;
   bool is_foreign = false;  ///< It came from Redis, so `created` rests on another proxy's clock.
+  mutable EntryUse use;
 
   /// Proxies' clocks are taken to agree within a second.
   bool surely_read_after(Time time) const {

@@ -93,7 +93,9 @@ Value Evaluator::call(const sql::Predicate& predicate) {
   for (const sql::Predicate& operand : predicate.operands) operands.push_back(value(operand));
   Value result = sql::apply(name, operands, read_.conventions().zone);
   if (result.kind != Value::Kind::unknown) return result;
-  // It may divide by zero, or read a number or a date from text that is none.
+  // It may overflow, divide by zero, or read a number or a date from text that is none.
+  const auto is_integer = [](const Value& each) { return each.kind == Value::Kind::integer; };
+  may_warn_ = may_warn_ || (sql::among(name, "+ - *") && std::ranges::all_of(operands, is_integer));
   const auto is_odd = [](const Value& each) { return each.kind == Value::Kind::text && !each.is_constant(); };
   if (predicate.op != Op::call || sql::among(name, "mod abs date year month day"))
     may_warn_ = may_warn_ || std::ranges::any_of(operands, is_odd) ||

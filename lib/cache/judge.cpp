@@ -46,21 +46,20 @@ bool may_be_old(const Entry& entry, const Demand& demand, const Ledger& ledger, 
   if (!entry.surely_read_after(demand.own_write)) return false;
   if (demand.barrier && !entry.surely_read_after(*demand.barrier)) return false;
   // A hold stands for a change through this proxy, which may have been DDL, that the log has yet to show.
-  return !demand.snapshot && !ledger.is_held() && ledger.fresh(entry.stamp, {});
+  const bool is_held = demand.contact_lost ? demand.unheard || !ledger.was_current(now) : ledger.is_held();
+  return !demand.snapshot && !is_held && ledger.fresh(entry.stamp, {});
 }
 
-}  // namespace
-
 // How far the log has come is read before the tags, since it vouches only for touches that came before it.
-Verdict judge(const Entry& entry, const Demand& demand, const Ledger& ledger, std::uint64_t catalog_version,
-              Time now) {
+Verdict judge_as_of(const Entry& entry, const Demand& demand, const Ledger& ledger,
+                    std::uint64_t catalog_version, Time now) {
   if (entry.key != demand.key) return Verdict::other_key;
   if (entry.bound && (demand.review == nullptr || !demand.review->narrows(entry))) return Verdict::other_key;
   if (now >= entry.expires) return Verdict::expired;
   if (now >= entry.created + demand.ttl) return Verdict::expired;
-  const bool is_current = ledger.current(now);
+  const bool is_current = demand.contact_lost ? ledger.was_current(now) : ledger.current(now);
   if (!is_current && !may_be_old(entry, demand, ledger, now)) return Verdict::lagging;
-  const Time synced = demand.barrier ? ledger.synced() : Time::min();
+  const Time synced = ledger.synced();
 
   if (!ledger.definitions_unchanged(entry.stamp, demand.definitions)) return Verdict::changed;
   if (!ledger.definitions_unchanged(entry.stamp, demand.accounts)) return Verdict::changed;
@@ -70,17 +69,30 @@ Verdict judge(const Entry& entry, const Demand& demand, const Ledger& ledger, st
   if (ledger.privilege_epoch() != demand.basis.privilege_epoch) return Verdict::changed;
   if (catalog_version != demand.basis.catalog_version) return Verdict::changed;
   if (changes != Verdict::serve) return may_be_old(entry, demand, ledger, now) ? Verdict::serve_old : changes;
-  if (!demand.barrier) return Verdict::serve;
+  const bool lacks_write = demand.unheard && synced <= *demand.unheard;
+  if (lacks_write && may_be_old(entry, demand, ledger, now)) return Verdict::serve_old;
+  if (!demand.barrier) return lacks_write ? Verdict::unsynced : Verdict::serve;
 
   if (demand.snapshot && !ledger.definitions_unchanged(*demand.snapshot, demand.definitions))
     return Verdict::other_snapshot;
   const Verdict in_snapshot =
       demand.snapshot ? judge_snapshot(entry, demand, *demand.snapshot, ledger) : Verdict::serve;
   if (in_snapshot != Verdict::serve) return in_snapshot;
-  if (synced <= *demand.barrier) return Verdict::unsynced;
+  if (lacks_write || synced <= *demand.barrier) return Verdict::unsynced;
   // The entry may hold a change that is newer than the snapshot, and that the ledger has yet to hear of.
   if (demand.snapshot && synced <= entry.arrived) return Verdict::unsynced;
   return Verdict::serve;
+}
+
+}  // namespace
+
+Verdict judge(const Entry& entry, const Demand& demand, const Ledger& ledger, std::uint64_t catalog_version,
+              Time now) {
+  const Verdict verdict =
+      judge_as_of(entry, demand, ledger, catalog_version, demand.contact_lost.value_or(now));
+  if (!demand.contact_lost) return verdict;
+  if (verdict == Verdict::unsynced) return Verdict::lagging;
+  return verdict == Verdict::serve ? Verdict::serve_old : verdict;
 }
 
 }  // namespace rowstash::cache

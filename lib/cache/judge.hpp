@@ -34,11 +34,15 @@ struct Demand {
   /// An entry younger than this may answer whatever has been written, if it was read after `own_write`.
   Clock::duration max_stale{};
   Time own_write{};
+  /// The answer must show a write through this proxy that ended then, unless max_stale excuses it.
+  std::optional<Time> unheard;
+  /// The server has been out of reach since this time, and if_down allows what could have been served then.
+  std::optional<Time> contact_lost;
 };
 
 enum class Verdict : std::uint8_t {
   serve,
-  serve_old,       ///< Its data may have changed, but max_stale allows that.
+  serve_old,       ///< Its data may have changed, but max_stale or if_down allows that.
   unsynced,        ///< It is fresh as far as the log has been read, which is not far enough for this demand.
   other_snapshot,  ///< It is fresh, but may differ from the demand's snapshot.
   other_key,

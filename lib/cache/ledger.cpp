@@ -34,13 +34,13 @@ bool Ledger::fresh(Stamp stamp, std::span<const Tag> tags) const {
   return std::all_of(tags.begin(), tags.end(), unchanged) && turn == turns_.load();
 }
 
-void Ledger::begin_life(Life life, Position floor, ServerId server) {
+void Ledger::begin_life(Life life, Position floor, ServerId server, Time now) {
   life_ = 0;
   ++turns_;
   confirmed_ = synced_ = Time::min();
   // Whoever reads the new count of privilege changes must also find the new server.
   server_ = server;
-  privileges_.note_all(Clock::now());
+  privileges_.note_all(now);
   for (auto& slot : slots_) slot.store(0, std::memory_order_relaxed);
   for (auto& slot : definitions_) slot.store(0, std::memory_order_relaxed);
   last_definition_ = 0;
@@ -69,6 +69,17 @@ void Ledger::set_visible(Position position) {
 
 void Ledger::set_synced(Time asked) {
   raise_to(synced_, asked);
+}
+
+void Ledger::note_unheard(std::optional<Tag> object, Time ended) {
+  raise_to(object ? unheard_[*object % unheard_slots] : all_unheard_, ended);
+  raise_to(last_unheard_, ended);
+}
+
+std::optional<Time> Ledger::find_unheard(std::span<const Tag> objects) const {
+  Time last = all_unheard_.load();
+  for (const Tag object : objects) last = std::max(last, unheard_[object % unheard_slots].load());
+  return last != Time() && last >= synced() ? std::optional(last) : std::nullopt;
 }
 
 void Ledger::confirm(Time asked) {

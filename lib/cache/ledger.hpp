@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <optional>
 #include <span>
@@ -11,6 +12,12 @@
 #include "cache/privilege_changes.hpp"
 
 namespace rowstash::cache {
+
+/// Why hits must stop.
+enum class Hold : std::uint8_t {
+  contact,  ///< The server or its log does not answer, so there may be changes that nobody here knows of.
+  change,   ///< A change is known of, and the ledger lacks it.
+};
 
 /// A change log writes it and every connection reads it. It is thread-safe, and a read takes no lock,
 /// but calls to begin_life() must not overlap each other or a touch of the life that they end.
@@ -43,11 +50,21 @@ class Ledger {
   const void* place_of(Tag tag) const { return &slots_[slot_of(tag)]; }
   /// Whether hits may be served: the log was known to be complete less than max_lag ago.
   bool current(Time now) const { return holds_.load() == 0 && confirmed() > now - max_lag_; }
+  /// The same for a time at which the server could still be reached, whatever its loss has held since.
+  bool was_current(Time then) const { return holds_.load() < change_hold && confirmed() > then - max_lag_; }
   bool is_held() const { return holds_.load() != 0; }
   /// Every change that was acknowledged before this time has been touched.
   Time confirmed() const { return confirmed_.load(); }
   /// The same for every change that was committed, whether or not its OK had gone.
   Time synced() const { return synced_.load(); }
+
+  /// When the last write ended that was acknowledged here without waiting for the log, is not yet synced, and
+  /// may concern an object with one of these definition tags.
+  std::optional<Time> unheard(std::span<const Tag> objects) const {
+    return last_unheard_.load() < synced() ? std::nullopt : find_unheard(objects);
+  }
+  /// Whether nothing has been read for a while, so that the log may be polled less often.
+  bool is_idle(Time now) const { return now > last_read_.load() + std::chrono::seconds(2); }
 
   /// Counts the privilege changes, and the lives, since a new one may have missed such a change.
   std::uint64_t privilege_epoch() const { return privileges_.count(); }
@@ -57,7 +74,7 @@ class Ledger {
 
   /// Makes every stamp of another life stale, and those of this one from before `floor`. Positions may
   /// start again. The ledger is not current until it is confirmed.
-  void begin_life(Life life, Position floor, ServerId server = 0);
+  void begin_life(Life life, Position floor, ServerId server = 0, Time now = Clock::now());
   void touch(Tag tag, Position position);
   void touch_definition(Tag tag, Position position);
   void touch_everything(Position position);
@@ -66,11 +83,20 @@ class Ledger {
   /// See confirmed(). `asked` is when the sample that has now been passed was asked for.
   void confirm(Time asked);
   void set_synced(Time asked);
+  /// Without an object, the write may have changed anything.
+  void note_unheard(std::optional<Tag> object, Time ended);
+  void note_read(Time now) { last_read_ = now; }
   /// No hits are served from a hold() until its release().
-  void hold() { ++holds_; }
-  void release() { --holds_; }
+  void hold(Hold cause) { holds_ += weight_of(cause); }
+  void release(Hold cause) { holds_ -= weight_of(cause); }
 
  private:
+  static constexpr int change_hold = 1 << 16;
+  static constexpr std::size_t unheard_slots = 1024;
+
+  static int weight_of(Hold cause) { return cause == Hold::change ? change_hold : 1; }
+  std::optional<Time> find_unheard(std::span<const Tag> objects) const;
+
   static constexpr std::size_t definition_slots = std::size_t{1} << 16;
 
   std::size_t slot_of(Tag tag) const { return tag & (slots_.size() - 1); }
@@ -89,6 +115,10 @@ class Ledger {
   alignas(64) std::atomic<Position> visible_ = 0;
   alignas(64) std::atomic<Time> confirmed_ = Time::min();
   std::atomic<Time> synced_ = Time::min();
+  std::atomic<Time> last_unheard_{};
+  alignas(64) std::atomic<Time> last_read_ = Clock::now();
+  std::atomic<Time> all_unheard_{};
+  std::array<std::atomic<Time>, unheard_slots> unheard_{};
   alignas(64) History history_;
 };
 

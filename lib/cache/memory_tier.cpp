@@ -9,7 +9,9 @@ namespace rowstash::cache {
 namespace {
 
 /// What an entry costs beyond its bytes: its own record, the queue's, the map's and a thread's index.
-constexpr std::size_t entry_overhead = 688;
+constexpr std::size_t entry_overhead = 704;
+
+}  // namespace
 
 std::size_t charge_for(const Entry& entry) {
   const auto& warnings = entry.diagnostics.warnings;
@@ -20,8 +22,6 @@ std::size_t charge_for(const Entry& entry) {
          entry.result.head.capacity() + entry.result.rows.capacity() + entry.tags.capacity() * sizeof(Tag);
 }
 
-}  // namespace
-
 KeyHash hash_key(std::string_view key) {
   return XXH3_64bits(key.data(), key.size());
 }
@@ -29,9 +29,9 @@ KeyHash hash_key(std::string_view key) {
 MemoryTier::MemoryTier(std::size_t capacity)
     : capacity_(capacity), ghosts_(std::clamp<std::size_t>(capacity / 2048, 1, 1 << 20)) {}
 
-void MemoryTier::insert(KeyHash hash, EntryPtr entry) {
+MemoryTier::Kept MemoryTier::insert(KeyHash hash, EntryPtr entry) {
   const std::size_t charge = charge_for(*entry);
-  if (charge > capacity_ / 2) return;
+  if (charge > capacity_ / 2) return Kept::no;
   const auto resident = std::make_shared<Resident>();
   resident->entry = std::move(entry);
   resident->hash_ = hash;
@@ -44,11 +44,13 @@ void MemoryTier::insert(KeyHash hash, EntryPtr entry) {
     resident->uses_ = old->second->uses_.load(std::memory_order_relaxed);
     remove(*old->second);
   }
+  const std::uint64_t evicted_before = evictions_;
   while (small_.bytes + main_.bytes + charge > capacity_) evict_one();
   Queue& queue = queue_of(*resident);
   resident->place_ = queue.residents.insert(queue.residents.end(), resident.get());
   queue.bytes += charge;
   residents_.emplace(hash, resident);
+  return evictions_ == evicted_before ? Kept::with_room : Kept::by_evicting;
 }
 
 EntryPtr MemoryTier::find(KeyHash hash, std::string_view key) {
@@ -58,6 +60,12 @@ EntryPtr MemoryTier::find(KeyHash hash, std::string_view key) {
   if (found == residents_.end() || found->second->entry->key != key) return nullptr;
   found->second->mark_used();
   return found->second->entry;
+}
+
+EntryPtr MemoryTier::peek(KeyHash hash) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = residents_.find(hash);
+  return found == residents_.end() ? nullptr : found->second->entry;
 }
 
 void MemoryTier::sweep(Time now, std::size_t most) {

@@ -14,6 +14,8 @@ namespace rowstash::cache {
 /// A quick hash of a key, good only within this process. Keys are still compared.
 using KeyHash = std::uint64_t;
 KeyHash hash_key(std::string_view key);
+/// The bytes that an entry counts for in the tier.
+std::size_t charge_for(const Entry& entry);
 
 /// Thread-safe, under one lock, which hits avoid by going through a HitIndex.
 ///
@@ -49,13 +51,17 @@ class MemoryTier {
     std::uint64_t evictions = 0;
   };
 
+  enum class Kept : std::uint8_t { no, by_evicting, with_room };
+
   explicit MemoryTier(std::size_t capacity);
 
   bool enabled() const { return capacity_ != 0; }
   /// Replaces any entry of the same hash. One that is larger than half of the tier is not kept.
-  void insert(KeyHash hash, EntryPtr entry);
+  Kept insert(KeyHash hash, EntryPtr entry);
   /// Neither freshness nor expiry is checked.
   EntryPtr find(KeyHash hash, std::string_view key);
+  /// The same for whatever has the hash, and it counts as no use.
+  EntryPtr peek(KeyHash hash) const;
   /// Drops expired entries, looking at no more than `most` of each queue's oldest.
   void sweep(Time now, std::size_t most);
   Usage usage() const;
@@ -97,8 +103,9 @@ class HitIndex {
   struct Node {
     MemoryTier::ResidentPtr resident;
     Note note;
+    const Entry* entry;  ///< The resident's.
     /// Where the entry's parts lie. Fetched together they cost one wait for memory, rather than one each.
-    std::array<const void*, 5> parts;
+    std::array<const void*, 4> parts;
     std::array<const void*, 4> ledger_slots{};  ///< Of its first tags, which are fetched with them.
   };
 
@@ -112,6 +119,9 @@ class HitIndex {
     const auto found = nodes_.find(hash);
     if (found == nodes_.end()) return nullptr;
     const Node& node = found->second;
+    __builtin_prefetch(node.resident.get());
+    for (std::size_t offset = 0; offset < sizeof(Entry) + 64; offset += 64)
+      __builtin_prefetch(reinterpret_cast<const char*>(node.entry) + offset);
     for (const void* part : node.parts)
       for (const int offset : {0, 64, 128}) __builtin_prefetch(static_cast<const char*>(part) + offset);
     for (const void* slot : node.ledger_slots) __builtin_prefetch(slot);
@@ -122,10 +132,10 @@ class HitIndex {
   void add(KeyHash hash, const Entry& entry, Note note) {
     auto resident = tier_.subscribe(number_, hash, entry);
     if (!resident) return;
-    Node node{
-        std::move(resident),
-        std::move(note),
-        {&entry, entry.key.data(), entry.tags.data(), entry.result.head.data(), entry.result.rows.data()}};
+    Node node{std::move(resident),
+              std::move(note),
+              &entry,
+              {entry.key.data(), entry.tags.data(), entry.result.head.data(), entry.result.rows.data()}};
     for (std::size_t i = 0; i < std::min(entry.tags.size(), node.ledger_slots.size()); ++i)
       node.ledger_slots[i] = ledger_.place_of(entry.tags[i]);
     nodes_[hash] = std::move(node);

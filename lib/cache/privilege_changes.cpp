@@ -1,6 +1,7 @@
 #include "cache/privilege_changes.hpp"
 
 #include <algorithm>
+#include <random>
 
 namespace rowstash::cache {
 namespace {
@@ -11,6 +12,11 @@ void add_time(std::vector<Time>& times, Time now) {
 }
 
 }  // namespace
+
+PrivilegeChanges::PrivilegeChanges(Clock::duration max_lag) : max_lag_(max_lag) {
+  std::random_device random;
+  salt = std::uniform_int_distribution<std::uint64_t>()(random);
+}
 
 PrivilegeChanges::Epoch PrivilegeChanges::epoch_of(std::span<const Tag> accounts, Time sent,
                                                    Time answered) const {

@@ -20,7 +20,7 @@ class PrivilegeChanges {
   static constexpr std::size_t max_changes = 64;
 
   /// A change may have been made up to `max_lag` before it is noted.
-  explicit PrivilegeChanges(Clock::duration max_lag) : max_lag_(max_lag) {}
+  explicit PrivilegeChanges(Clock::duration max_lag);
 
   /// Grows with every change. It takes no lock.
   std::uint64_t count() const { return count_.load(); }
@@ -39,6 +39,9 @@ class PrivilegeChanges {
 
   void note(std::span<const Tag> accounts, Time now);
   void note_all(Time now);
+
+  /// Random. In a key, it keeps these epochs apart from another proxy's.
+  std::uint64_t salt;
 
  private:
   using Times = std::vector<Time>;  ///< Oldest first.

@@ -28,7 +28,7 @@ class ShownRow {
 
  private:
   bool binary_;
-  std::vector<wire::Column> columns_;
+  std::vector<wire::ResultColumn> columns_;
   std::vector<wire::Cell> cells_;
 };
 

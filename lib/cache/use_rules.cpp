@@ -16,8 +16,8 @@ sql::Value sorted_part(sql::Value value) {
   return value;
 }
 
-/// Whether the statement compares a column of text with a number or a date. The server then warns of each
-/// value that is none, and which of them it comes upon depends on the rows of every table.
+/// Whether the statement compares a column of text with a number or a date, or a number with a string that is
+/// none. The server warns of each such value that it comes upon, which depends on the rows of every table.
 bool converts_text(const BoundRead& read) {
   using Op = sql::Expression::Op;
   const auto kind_of = [](const sql::Expression* operand) {
@@ -33,9 +33,21 @@ bool converts_text(const BoundRead& read) {
     const sql::Value constant = read.constant(*operand);
     return constant.is_number() || constant.has_date();
   };
+  const auto is_number = [&](const sql::Expression* operand) {
+    const sql::ColumnType::Kind kind = kind_of(operand);
+    if (kind != sql::ColumnType::Kind::other) return kind < sql::ColumnType::Kind::date;
+    return read.constant(*operand).is_number();
+  };
   return std::ranges::any_of(read.footprint().tree->expressions, [&](const sql::Expression& node) {
-    return node.op >= Op::equal && node.op <= Op::in && std::ranges::any_of(node.operands, is_text) &&
-           std::ranges::any_of(node.operands, is_no_text);
+    if (node.op < Op::equal || node.op > Op::in) return false;
+    const auto is_word = [&](const sql::Expression* operand) {
+      const sql::Value constant = read.constant(*operand);
+      // Beside one other operand, a hexadecimal literal is what that is. Among more, it may stay a string.
+      if (constant.origin == sql::Value::Origin::hexadecimal) return node.operands.size() > 2;
+      return constant.kind == sql::Value::Kind::text && !sql::Value::parse_number(constant.text).is_number();
+    };
+    const auto has = [&](const auto& test) { return std::ranges::any_of(node.operands, test); };
+    return (has(is_text) && has(is_no_text)) || (has(is_number) && has(is_word));
   });
 }
 

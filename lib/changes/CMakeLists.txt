@@ -1,1 +1,1 @@
-rowstash_library(changes rowstash_cache rowstash_mysql rowstash_redis PkgConfig::zstd ZLIB::ZLIB)
+rowstash_library(changes rowstash_engine rowstash_mysql rowstash_redis PkgConfig::zstd ZLIB::ZLIB)

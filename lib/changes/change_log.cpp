@@ -23,7 +23,7 @@ std::string binary_log_fault(mysql::Connection& connection) {
   try {
     const auto end = read_log_end(connection);
     Dump(connection, {end}, end.position, false).next();
-  } catch (const mysql::Error& error) {
+  } catch (const mysql::QueryError& error) {
     if (error.lost()) throw;
     return std::string("the server would not send its binary log (") + error.what() +
            "): grant the service account REPLICATION SLAVE ON *.*";

@@ -1,6 +1,7 @@
 // The ordered record of changes that a proxy follows, and writes into its ledger.
 #pragma once
 
+#include "advice/diagnosis.hpp"
 #include "cache/ledger.hpp"
 #include "changes/row_changes.hpp"
 #include "io/task.hpp"
@@ -16,9 +17,17 @@ class ChangeLog {
   enum class Kind : std::uint8_t { binary_log, stream, in_process };
   using Ticket = std::uint64_t;
 
+  /// When the writer may hear its OK.
+  enum class Ok : std::uint8_t {
+    after_log,
+    early,  ///< Hits on its tables may wait for the log instead.
+    never,  ///< Its connection was lost.
+  };
+
   virtual ~ChangeLog() = default;
 
   virtual Kind kind() const = 0;
+  virtual advice::Logged logged() const { return advice::Logged::no_binary_log; }
   /// One line: which log this is, what it promises, and how to get the binary log if it is not that.
   virtual std::string describe() const = 0;
   /// Names the server that was followed at the start, alike for all of its proxies and for no other server's.
@@ -32,11 +41,13 @@ class ChangeLog {
   /// within a bounded time, and by then the ledger knows the change or serves no hit that it affects.
   /// `writes` may have grown since expect(), or be empty if nothing was committed after all. `unlogged`
   /// says that the binary log may lack them, as when sql_log_bin is off.
-  virtual io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool unlogged) = 0;
+  virtual io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool unlogged, Ok ok) = 0;
 
   /// Gives true once every change that was committed before the call has been touched, whether or not
   /// its OK has gone; or false, within a short time.
   virtual io::Task<bool> sync() = 0;
+  /// The same, for a hit that waits in place of a commit whose OK was early.
+  virtual io::Task<bool> catch_up(cache::Clock::duration /*patience*/) { return sync(); }
   /// Says that a read's stamp was too old to fill with. It is cheap, and never waits.
   virtual void want_newer_stamp() = 0;
 

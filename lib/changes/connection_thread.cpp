@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include "changes/server.hpp"
-
 namespace rowstash::changes {
 
 void ConnectionThread::stop() {
@@ -51,13 +49,13 @@ bool ConnectionThread::adopt(std::unique_ptr<mysql::Connection> connection) {
 
 void ConnectionThread::run(const Job& job, const Failed& failed) {
   constexpr std::chrono::milliseconds first_pause{20};
-  constexpr std::chrono::milliseconds longest_pause{500};
+  const std::chrono::milliseconds longest_pause = pace_.longest_pause;
   auto pause = first_pause;
   for (;;) {
     const auto began = std::chrono::steady_clock::now();
     try {
       // A move that came before the connection was adopted could not interrupt it.
-      if (adopt(server_.connect(quick_timeouts)) &&
+      if (adopt(server_.connect(pace_.timeouts)) &&
           connection_->facts()->identity == server_.facts()->identity)
         job(*connection_);
     } catch (const std::exception& error) {

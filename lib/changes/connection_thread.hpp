@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <thread>
 
+#include "changes/server.hpp"
 #include "mysql/followed_server.hpp"
 
 namespace rowstash::changes {
@@ -14,7 +15,14 @@ class ConnectionThread {
   using Job = std::function<void(mysql::Connection&)>;
   using Failed = std::function<void(const std::exception&)>;
 
-  explicit ConnectionThread(mysql::FollowedServer& server) : server_(server) {}
+  struct Pace {
+    mysql::Timeouts timeouts;
+    std::chrono::milliseconds longest_pause;  ///< Between tries.
+  };
+
+  explicit ConnectionThread(mysql::FollowedServer& server,
+                            Pace pace = {quick_timeouts, std::chrono::milliseconds(500)})
+      : server_(server), pace_(pace) {}
   ~ConnectionThread() { stop(); }
 
   /// Runs the job on a new connection, again and again. `failed` hears of each exception.
@@ -32,6 +40,7 @@ class ConnectionThread {
   bool adopt(std::unique_ptr<mysql::Connection> connection);
 
   mysql::FollowedServer& server_;
+  const Pace pace_;
   std::mutex mutex_;
   std::condition_variable changed_;
   bool woken_ = false;

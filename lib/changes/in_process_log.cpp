@@ -40,7 +40,7 @@ class InProcessLog final : public ChangeLog {
     co_return in_flight_.add(publisher_.at(), io::Clock::now());
   }
 
-  io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool /*unlogged*/) override {
+  io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool /*unlogged*/, Ok /*ok*/) override {
     {
       const std::lock_guard lock(mutex_);
       const auto known = in_flight_.remove(ticket);

@@ -8,7 +8,7 @@ void Polls::pass(Number poll) {
   const std::lock_guard lock(mutex_);
   if (held_until_ != 0 && held_until_ <= poll) {
     held_until_ = 0;
-    ledger_.release();
+    ledger_.release(cause_);
   }
   passed_.raise(poll);
 }
@@ -16,7 +16,7 @@ void Polls::pass(Number poll) {
 void Polls::hold_until(Number poll) {
   const std::lock_guard lock(mutex_);
   if (has_passed(poll)) return;
-  if (held_until_ == 0) ledger_.hold();
+  if (held_until_ == 0) ledger_.hold(cause_);
   held_until_ = std::max(held_until_, poll);
 }
 

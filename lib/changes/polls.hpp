@@ -11,7 +11,7 @@ class Polls {
  public:
   using Number = std::uint64_t;
 
-  explicit Polls(cache::Ledger& ledger) : ledger_(ledger) {}
+  Polls(cache::Ledger& ledger, cache::Hold cause) : ledger_(ledger), cause_(cause) {}
 
   /// The first poll that will begin after this call.
   Number next() const { return begun_.load() + 1; }
@@ -28,6 +28,7 @@ class Polls {
 
  private:
   cache::Ledger& ledger_;
+  const cache::Hold cause_;
   std::atomic<Number> begun_ = 0;
   io::Gate passed_;
   std::mutex mutex_;

@@ -33,7 +33,7 @@ std::string look_up_status(mysql::Connection& connection, const std::string& nam
     const auto value = connection.value(
         "SELECT VARIABLE_VALUE FROM performance_schema.global_status WHERE VARIABLE_NAME = '" + name + "'");
     if (value) return *value;
-  } catch (const mysql::Error& error) {
+  } catch (const mysql::QueryError& error) {
     if (error.lost()) throw;
   }
   // A hosting service may withhold the table, and MySQL 5.7 may leave it empty.
@@ -137,7 +137,7 @@ std::string read_refusal(mysql::Connection& connection) try {
   if (read_status(connection, "wsrep_ready") != "ON") return "the Galera node has no quorum, or is joining";
   if (connection.value("SELECT @@global.wsrep_reject_queries") == "NONE") return "";
   return "the Galera node rejects queries";
-} catch (const mysql::Error& error) {
+} catch (const mysql::QueryError& error) {
   if (error.code != node_not_ready) throw;
   return "the Galera node has no quorum, or rejects queries";
 }
@@ -150,7 +150,7 @@ LogState read_log_state(mysql::Connection& connection) {
                  run.server, settings.format};
   try {
     state.fault = find_fault(connection, settings);
-  } catch (const mysql::Error& error) {
+  } catch (const mysql::QueryError& error) {
     if (error.code != lacks_privilege) throw;
     state.fault = "the service account may not see the binary log: grant it REPLICATION CLIENT ON *.*";
   }

@@ -1,4 +1,4 @@
-// What the change logs ask the server about itself. Each function throws mysql::Error.
+// What the change logs ask the server about itself. Each function throws mysql::QueryError.
 #pragma once
 
 #include "changes/position.hpp"

@@ -30,11 +30,11 @@ ServerWatch::ServerWatch(const LogServices& services, ServerRun run, Changed cha
     thread_.interrupt();
     tell(Invalidation::unknown().writes);
   });
-  // A crash may undo commits, and clients may be back before this connection is: so its loss counts too.
+  // A crash may undo commits, and clients may be back before this connection is: so its loss stops hits.
   thread_.start(
       "server-watch", [this](mysql::Connection& connection) { watch(connection); },
       [this](const std::exception&) {
-        if (std::exchange(connected_, false)) tell(Invalidation::unknown().writes);
+        if (!std::exchange(is_lost_, true)) ledger_.hold(cache::Hold::contact);
       });
 }
 
@@ -45,12 +45,12 @@ ServerWatch::~ServerWatch() {
 
 void ServerWatch::watch(mysql::Connection& connection) {
   auto run = read_server_run(connection);
-  connected_ = true;
   std::unique_lock lock(mutex_);
   std::swap(run, run_);
   const bool differs = run != run_;
   lock.unlock();
-  if (differs) tell(Invalidation::unknown().writes);
+  if (differs || is_lost_) tell(Invalidation::unknown().writes);
+  if (std::exchange(is_lost_, false)) ledger_.release(cache::Hold::contact);
   do {
     set_refusal(read_refusal(connection));
     if (!refusing_) connection.query("DO 0");
@@ -60,13 +60,13 @@ void ServerWatch::watch(mysql::Connection& connection) {
 void ServerWatch::set_refusal(const std::string& refusal) {
   if (std::exchange(refusing_, !refusal.empty()) == !refusal.empty()) return;
   if (refusing_) {
-    ledger_.hold();
+    ledger_.hold(cache::Hold::contact);
     spdlog::warn("no hits while {}", refusal);
     return;
   }
   // It has caught up with what the other nodes did meanwhile.
   tell(Invalidation::unknown().writes);
-  ledger_.release();
+  ledger_.release(cache::Hold::contact);
 }
 
 }  // namespace rowstash::changes

@@ -26,7 +26,7 @@ class ServerWatch {
   const Changed changed_;
   std::mutex mutex_;
   ServerRun run_;
-  bool connected_ = false, refusing_ = false;  ///< The thread's own.
+  bool is_lost_ = false, refusing_ = false;  ///< The thread's own.
   ConnectionThread thread_;
 };
 

@@ -84,9 +84,9 @@ StreamEntry parse_entry(const redis::Reply& reply) {
 
 }  // namespace
 
-redis::Command stream_command(const StreamRequest& request) {
+redis::RedisCommand stream_command(const StreamRequest& request) {
   static const redis::Script script{std::string(exchange_source)};
-  redis::Command command(script, fmt::format("rowstash:v1:changes:{{{:016x}}}", request.server));
+  redis::RedisCommand command(script, fmt::format("rowstash:v1:changes:{{{:016x}}}", request.server));
   command.add(request.proxy)
       .add(std::to_string(request.read.life))
       .add(std::to_string(request.read.position));

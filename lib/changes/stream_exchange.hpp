@@ -9,12 +9,12 @@
 namespace rowstash::changes {
 
 /// A proxy's statements that may be committing: its tickets after `ended`, up to `newest`.
-struct Lease {
+struct OpenTickets {
   std::uint64_t ended = 0, newest = 0;
   bool empty() const { return ended == newest; }
 };
 /// By the name of each proxy that has such statements.
-using Leases = std::map<std::string, Lease>;
+using Leases = std::map<std::string, OpenTickets>;
 
 struct StreamRequest {
   cache::ServerId server = 0;  ///< It names the stream.
@@ -23,7 +23,7 @@ struct StreamRequest {
   std::string read_mark;  ///< Tells that entry from another of its number, after Redis went back in time.
   std::string mark;       ///< For what this exchange appends.
   bool new_life = false;
-  Lease lease;
+  OpenTickets lease;
   policy::Duration lease_time{};  ///< If the lease is not renewed or ended in this time, a new life begins.
   Invalidation change;
 };
@@ -41,7 +41,7 @@ struct StreamAnswer {
   Leases leases;
 };
 
-redis::Command stream_command(const StreamRequest& request);
+redis::RedisCommand stream_command(const StreamRequest& request);
 /// Nothing if the call failed.
 std::optional<StreamAnswer> stream_answer(const redis::Reply& reply);
 

@@ -61,7 +61,7 @@ class StreamLog final : public ChangeLog {
         idle_(std::clamp(services.config.cache.max_lag / 4, policy::Duration(1), policy::Duration(10))),
         lease_time_(services.config.cache.max_lag * 3 / 4),
         server_(run.server),
-        polls_(services.ledger),
+        polls_(services.ledger, cache::Hold::change),
         publisher_(services.ledger, services.catalog) {
     loop_.spawn(follow());
     watch_.emplace(services, run, [this](cache::ServerId server, const sql::Writes& writes) {
@@ -95,7 +95,7 @@ class StreamLog final : public ChangeLog {
     co_return ticket;
   }
 
-  io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool /*unlogged*/) override {
+  io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool /*unlogged*/, Ok /*ok*/) override {
     std::unique_lock lock(mutex_);
     unsent_.add(Invalidation::of(writes, in_flight_.remove(ticket)));
     const auto poll = ask();
@@ -223,7 +223,8 @@ class StreamLog final : public ChangeLog {
   /// Only asking again shows that another proxy's write has ended.
   policy::Duration pause() {
     const std::lock_guard lock(mutex_);
-    return sync_wanted_ > synced_.value() && !long_write_ ? policy::Duration(1) : idle_;
+    if (sync_wanted_ > synced_.value() && !long_write_) return policy::Duration(1);
+    return ledger_.is_idle(io::Clock::now()) ? std::max(idle_, lease_time_ / 2) : idle_;
   }
 
   cache::Ledger& ledger_;

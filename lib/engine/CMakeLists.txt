@@ -1,1 +1,1 @@
-rowstash_library(engine rowstash_session)
+rowstash_library(engine rowstash_advice)

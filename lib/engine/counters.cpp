@@ -7,17 +7,26 @@ void Latency::add(const Latency& more) {
   sum += more.sum;
 }
 
+std::uint64_t Counters::reads() const {
+  std::uint64_t count = 0;
+  for (const std::uint64_t in_tier : hits) count += in_tier;
+  for (const auto& [reason, for_reason] : misses) count += for_reason;
+  return count;
+}
+
 void Counters::add(const Counters& more) {
   for (std::size_t i = 0; i < hits.size(); ++i) hits[i] += more.hits[i];
   for (std::size_t i = 0; i < answered.size(); ++i) answered[i] += more.answered[i];
   for (const auto& [code, count] : more.misses) misses[code] += count;
   for (const auto field :
        {&Counters::other_commands, &Counters::old_changed, &Counters::old_lagging, &Counters::old_drifting,
-        &Counters::fills, &Counters::probes, &Counters::verified, &Counters::harmless_looks,
-        &Counters::stale_looks, &Counters::needless, &Counters::mismatches, &Counters::logins,
-        &Counters::failed_logins, &Counters::broken_connections})
+        &Counters::old_down, &Counters::refreshes, &Counters::fills, &Counters::probes, &Counters::verified,
+        &Counters::harmless_looks, &Counters::stale_looks, &Counters::needless, &Counters::mismatches,
+        &Counters::logins, &Counters::failed_logins, &Counters::broken_connections})
     this->*field += more.*field;
   saved += more.saved;
+  spent += more.spent;
+  would_save += more.would_save;
   hit_latency.add(more.hit_latency);
   server_latency.add(more.server_latency);
 }

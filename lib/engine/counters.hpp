@@ -42,7 +42,9 @@ struct Counters {
   std::uint64_t other_commands = 0;                                   ///< Relayed, and not reads.
   /// Hits that only max_stale allowed: their data may have changed, the log lagged, or they read the clock.
   std::uint64_t old_changed = 0, old_lagging = 0, old_drifting = 0;
+  std::uint64_t old_down = 0;  ///< Hits that only if_down allowed.
   std::uint64_t fills = 0;
+  std::uint64_t refreshes = 0;  ///< Reads that the proxy ran on a pool's connection, ahead of any client.
   std::uint64_t probes = 0;
   std::uint64_t harmless_looks = 0, stale_looks = 0;  ///< Second looks, by what they found.
   std::uint64_t needless = 0;  ///< Misses whose result was that of the entry which they replaced.
@@ -50,8 +52,12 @@ struct Counters {
   std::uint64_t logins = 0, failed_logins = 0;
   std::uint64_t broken_connections = 0;  ///< Ended by the proxy, or by the loss of the server.
   std::chrono::microseconds saved{0};    ///< What the server took over the results that were hit.
+  /// What it took over clients' commands and logins, and the part of that which only `verify` sent there.
+  std::chrono::nanoseconds spent{0}, would_save{0};
   Latency hit_latency, server_latency;
 
+  /// Hits and misses.
+  std::uint64_t reads() const;
   void add(const Counters& more);
 };
 

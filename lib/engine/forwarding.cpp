@@ -45,6 +45,7 @@ Forwarding::Next Forwarding::on_reply(const wire::Outcome& outcome, cache::Time 
 }
 
 Forwarding::Next Forwarding::on_lost() {
+  is_lost_ = true;
   phase_ = Phase::ending;
   return ticket_ ? Next::commit : on_committed();
 }

@@ -40,6 +40,8 @@ class Forwarding {
   Ticket ticket() const { return *ticket_; }
   /// Whether sql_log_bin may have been off for writes().
   bool unlogged() const { return session_.server().unlogged; }
+  /// Whether the client will hear no OK for writes().
+  bool is_lost() const { return is_lost_; }
   /// If so, the reply must be read to its end even if the client has gone.
   bool may_commit() const { return ticket_.has_value(); }
 
@@ -57,7 +59,7 @@ class Forwarding {
   std::optional<cache::Time> stamp_deadline_;
   std::optional<Ticket> ticket_, next_ticket_;
   std::uint32_t results_committed_ = 0;
-  bool runs_ddl_ = false;
+  bool runs_ddl_ = false, is_lost_ = false;
   bool decided_ = false;  ///< The transaction's writes are committed or undone.
   sql::Writes widened_;
 };

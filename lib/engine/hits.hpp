@@ -1,4 +1,4 @@
-// The hit that needs no lookup, and the counting of hits and misses.
+// The hit that needs no lookup, and the counting of hits.
 #pragma once
 
 #include "engine/read.hpp"
@@ -11,7 +11,9 @@ inline void open_command(session::Session& session, ThreadState& thread, std::st
                          cache::Time now) {
   const double verify = thread.config->cache.verify;
   session.open(payload, {now, thread.shared.ledger.privilege_epoch(), thread.shared.ledger.server(),
-                         verify > 0 && thread.chance() < verify, thread.config->has_max_stale});
+                         verify > 0 && thread.chance() < verify, thread.config->has_max_stale,
+                         thread.shared.overlaps.load() != 0,
+                         thread.shared.contact.lost_within(thread.config->longest_if_down, now)});
 }
 
 struct QuickHit {
@@ -29,17 +31,15 @@ inline void count_hit(Counters& counters, session::Shape& shape, std::chrono::mi
 }
 
 /// Counts a hit as old, if it is.
-inline void count_age(ThreadState& thread, const session::Shape& shape, cache::Verdict verdict,
-                      cache::Time now) {
+inline void count_age(ThreadState& thread, const session::Shape& shape, const cache::Demand& demand,
+                      cache::Verdict verdict, cache::Time now) {
   Counters& counters = thread.counters;
-  if (verdict == cache::Verdict::serve_old)
+  if (demand.contact_lost)
+    ++counters.old_down;
+  else if (verdict == cache::Verdict::serve_old)
     ++(thread.shared.ledger.current(now) ? counters.old_changed : counters.old_lagging);
   else if (shape.analysis.refusal.only_drifts)
     ++counters.old_drifting;
 }
-
-/// Counts a command that went to the server. `code` is why, and is empty unless it was a read.
-void count_relayed(Counters& counters, const session::Request& request, session::Shape& shape,
-                   std::string_view code, cache::Time now);
 
 }  // namespace rowstash::engine

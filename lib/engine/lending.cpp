@@ -54,6 +54,12 @@ std::vector<std::unique_ptr<Lendable>> Lending::sweep(std::size_t thread, std::u
   return swept;
 }
 
+bool Lending::begin_refresh() {
+  if (lent_ >= size_ || !waiters_.empty() || refreshes_ >= std::max<std::size_t>(size_ / 4, 1)) return false;
+  ++refreshes_;
+  return true;
+}
+
 // Among equals the last to come back wins, so that those which are not needed grow old and are closed.
 std::optional<std::size_t> Lending::best_for(const Want& want) const {
   constexpr int same_settings = 4, has_statement = 2, same_thread = 1;

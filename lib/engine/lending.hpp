@@ -72,6 +72,10 @@ class Lending {
   /// Takes out that thread's idle connections that have expired, are too many, or lead to another server.
   std::vector<std::unique_ptr<Lendable>> sweep(std::size_t thread, std::uint64_t server, cache::Time now);
 
+  /// Whether the proxy may borrow for a refresh: a place is free, and refreshes have less than a quarter.
+  bool begin_refresh();
+  void end_refresh() { --refreshes_; }
+
   std::size_t size() const { return size_; }
   std::size_t lent() const { return lent_ + (spare_lent_ ? 1 : 0); }
   std::size_t idle() const { return idle_.size(); }
@@ -92,7 +96,7 @@ class Lending {
   Grant grant(std::deque<Waiter>& queue, std::size_t waiter, std::optional<std::size_t> connection);
 
   std::size_t size_;
-  std::size_t lent_ = 0;
+  std::size_t lent_ = 0, refreshes_ = 0;
   bool spare_lent_ = false;
   Ticket last_ticket_ = 0;
   std::vector<std::unique_ptr<Lendable>> idle_;  ///< The last to come back is at the end.

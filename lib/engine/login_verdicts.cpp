@@ -34,7 +34,9 @@ const LoginVerdict* LoginVerdicts::find(const LoginCase& login, std::uint64_t ca
 
 const LoginVerdict* LoginVerdicts::last_accepted(const LoginCase& login) const {
   const auto found = cases_.find(login);
-  return found != cases_.end() && found->second.accepted ? &*found->second.accepted : nullptr;
+  if (found == cases_.end()) return nullptr;
+  const std::optional<LoginVerdict>& last = found->second.accepted;
+  return last && !privileges_changed(last->asked, last->answered) ? &*last : nullptr;
 }
 
 const LoginVerdict& LoginVerdicts::note(const LoginCase& login, LoginVerdict verdict) {

@@ -37,7 +37,7 @@ class LoginVerdicts {
 
   /// Null if the server must be asked.
   const LoginVerdict* find(const LoginCase& login, std::uint64_t catalog_version, cache::Time now) const;
-  /// The server's own last answer, however old, if that was an OK.
+  /// The server's own last answer, however old, if that was an OK and the account has not changed since.
   const LoginVerdict* last_accepted(const LoginCase& login) const;
   /// Gives the verdict that now stands.
   const LoginVerdict& note(const LoginCase& login, LoginVerdict verdict);

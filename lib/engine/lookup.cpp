@@ -14,8 +14,7 @@ Lookup::Lookup(const session::Session& session, ThreadState& thread, const Read&
       read_(read),
       access_(session.access(*read.shape, read.policy)),
       review_(statement_of(session, read)),
-      demand_(demand_of(session.request(), access_, *read.shape, read.policy, read.key, read.tags,
-                        shared_.log_is_the_servers)),
+      demand_(demand_of(session.request(), access_, *read.shape, read.policy, read.key, read.tags, shared_)),
       key_less_bound_(key_less_bound(session, read)),
       hash_(cache::hash_key(read.key)),
       renewals_(thread.renewals),
@@ -38,6 +37,7 @@ cache::EntryPtr Lookup::in_memory(cache::Time now) {
 
 Lookup::Next Lookup::miss(const session::Reason& why, Next next) {
   reason_ = &why;
+  clues_.only_snapshot = only_snapshot_forbids(why);
   entry_.reset();
   return next;
 }
@@ -47,7 +47,7 @@ bool Lookup::take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now) {
   const Verdict verdict = verdict_on(*entry, now);
   const auto& look = review_.last();
   if (look) ++(cache::is_fresh(verdict) ? thread_.counters.harmless_looks : thread_.counters.stale_looks);
-  if (verdict == Verdict::changed || verdict == Verdict::unproven) reason_ = &reason::changed;
+  note_stale(*entry, verdict);
   if (verdict == Verdict::lagging) reason_ = &reason::lagging;
   if (!cache::is_fresh(verdict)) {
     const bool may_probe = verdict == Verdict::unproven && look && !entry->bound && probe_.empty();
@@ -56,7 +56,7 @@ bool Lookup::take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now) {
     return false;
   }
   entry_ = std::move(entry);
-  is_old_ = verdict == Verdict::serve_old;
+  verdict_ = verdict;
   tier_ = tier;
   return true;
 }
@@ -64,11 +64,17 @@ bool Lookup::take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now) {
 Lookup::Next Lookup::start(cache::Time now) {
   if (read_.policy.ttl.count() == 0) return miss(reason::no_ttl, Next::read);
   if (!access_.may_fill) return miss(*access_.no_hit, Next::read);
-  if (!shared_.ledger.current(now) && read_.policy.max_stale.count() == 0)
+  if (!shared_.ledger.current(now) && read_.policy.max_stale.count() == 0 && !demand_.contact_lost)
     return miss(reason::lagging, Next::read);
 
   const bool found = take_if_fresh(in_memory(now), Tier::memory, now);
-  const bool due = !found || is_due(*entry_, read_.policy, is_old_, now);
+  // The log may show that the entry is stale, and then this reader is to replace it.
+  if (!std::exchange(has_started_, true) && found && verdict_ == Verdict::unsynced && !demand_.snapshot &&
+      access_.no_hit == nullptr) {
+    due_ = std::exchange(entry_, nullptr);
+    return await_log();
+  }
+  const bool due = !found || is_due(now);
   if (!found && !is_worth_filling(now))
     return miss(access_.no_hit != nullptr ? *access_.no_hit : reason::not_reused, Next::read);
   if (access_.no_hit != nullptr && !access_.may_pin)
@@ -76,18 +82,40 @@ Lookup::Next Lookup::start(cache::Time now) {
   if (!due || (found && !access_.may_wait)) return conclude(now);
   if (!access_.may_wait) {
     const bool shared = take_if_fresh(shared_.shared_reads.peek(hash_), Tier::shared, now);
-    return shared || !shared_.has_redis ? conclude(now) : Next::read_redis;
+    return shared || !is_worth_asking_redis(now) ? conclude(now) : Next::read_redis;
   }
 
   SharedReads::Joined joined = shared_.shared_reads.join(hash_);
   if (joined.leads) {
     led_ = std::move(joined.read);
     if (found) led_->share(entry_);
-    return shared_.has_redis ? Next::read_redis : conclude(now);
+    return is_worth_asking_redis(now) ? Next::read_redis : conclude(now);
   }
   if (found) return conclude(now);
   awaited_ = std::move(joined.read);
   return awaited_->entry() ? on_woken(Wake::done_waiting, now) : Next::await_shared_read;
+}
+
+bool Lookup::is_due(cache::Time now) const {
+  return !demand_.contact_lost && engine::is_due(*entry_, read_.policy, verdict_ == Verdict::serve_old, now);
+}
+
+bool Lookup::is_worth_asking_redis(cache::Time now) const {
+  session::Shape& shape = *read_.shape;
+  return shared_.has_redis && (!shared_.memory.enabled() || !shape.last_cost || demand_.contact_lost ||
+                               cache::RedisAllowance::is_costly(*shape.last_cost, shape.last_row_count) ||
+                               shape.redis.may_read(now));
+}
+
+Lookup::Next Lookup::await_log() const {
+  const bool is_behind_barrier = demand_.barrier && shared_.ledger.synced() <= *demand_.barrier;
+  return demand_.unheard && !is_behind_barrier ? Next::catch_up : Next::sync_log;
+}
+
+// The server's own answer would do as well, so the wait is not much longer than that would take.
+cache::Clock::duration Lookup::patience_for_log() const {
+  using namespace std::chrono_literals;
+  return std::clamp<std::chrono::microseconds>((entry_ ? entry_ : due_)->cost, 5ms, 100ms);
 }
 
 Lookup::Next Lookup::consider(cache::EntryPtr entry, cache::Time now) {
@@ -114,7 +142,9 @@ Lookup::Next Lookup::on_redis(std::shared_ptr<cache::Entry> entry, cache::Time n
   if (entry) adopt(*entry, now);
   if (entry && entry_ && read_.policy.max_stale.count() > 0 && entry->created <= entry_->created)
     entry.reset();
-  if (take_if_fresh(std::move(entry), Tier::redis, now)) {
+  const bool found = take_if_fresh(std::move(entry), Tier::redis, now);
+  read_.shape->redis.on_read(found, read_.shape->last_row_count);
+  if (found) {
     read_.shape->last_row_count = entry_->result.row_count;
     shared_.memory.insert(hash_, entry_);
     if (led_) led_->share(entry_);
@@ -147,11 +177,19 @@ Lookup::Next Lookup::on_probe(std::optional<wire::ResultSet> answer, Wake wake, 
 
 Lookup::Next Lookup::conclude(cache::Time now) {
   if (!entry_) return is_worth_probing() ? Next::probe : Next::read_and_fill;
-  if (led_ && is_due(*entry_, read_.policy, is_old_, now))
+  if (led_ && is_due(now)) {
+    due_ = entry_;
     return miss(reason::refreshed, Next::read_and_fill);
+  }
   led_.reset();
   if (access_.no_hit == nullptr) return sentence(now, true);
   return is_worth_pinning() ? Next::pin_snapshot : miss(*access_.no_hit, Next::read);
+}
+
+Lookup::Next Lookup::serve_meanwhile(cache::Time now) {
+  entry_ = std::exchange(due_, nullptr);
+  led_.reset();
+  return conclude(now);
 }
 
 // Beginning a transaction costs less than any read. Once the server has it, a row must be read to pin it,
@@ -159,15 +197,17 @@ Lookup::Next Lookup::conclude(cache::Time now) {
 bool Lookup::is_worth_pinning() const {
   constexpr std::chrono::microseconds quick_read(300);
   const bool read_pins = read_.shape->analysis.row_proves_snapshot && entry_->result.row_count != 0;
-  return !session_.client().transaction.is_on_server() || !read_pins || entry_->cost > quick_read;
+  // To verify, BEGIN has gone to the server too, which it would otherwise not have.
+  return session_.request().arrival.verifying || !session_.client().transaction.is_on_server() ||
+         !read_pins || entry_->cost > quick_read;
 }
 
 Lookup::Next Lookup::on_pinned(cache::Time now) {
   access_ = session_.access(*read_.shape, read_.policy);
   if (access_.no_hit != nullptr) return miss(*access_.no_hit, Next::read);
   if (surprises_ != session_.surprises()) return miss(reason::no_settings, Next::read);
-  demand_ = demand_of(session_.request(), access_, *read_.shape, read_.policy, read_.key, read_.tags,
-                      shared_.log_is_the_servers);
+  demand_ =
+      demand_of(session_.request(), access_, *read_.shape, read_.policy, read_.key, read_.tags, shared_);
   return sentence(now, true);
 }
 
@@ -176,10 +216,10 @@ Lookup::Next Lookup::sentence(cache::Time now, bool may_sync) {
   switch (verdict) {
     case Verdict::serve:
     case Verdict::serve_old:
-      count_age(thread_, *read_.shape, verdict, now);
+      if (is_for_client_) count_age(thread_, *read_.shape, demand_, verdict, now);
       return Next::serve;
     case Verdict::unsynced:
-      return may_sync ? Next::sync_log : miss(reason::lagging, Next::read);
+      return may_sync ? await_log() : miss(reason::lagging, Next::read);
     case Verdict::lagging:
       return miss(reason::lagging, Next::read);
     case Verdict::changed:
@@ -192,13 +232,24 @@ Lookup::Next Lookup::sentence(cache::Time now, bool may_sync) {
 }
 
 Lookup::Next Lookup::on_synced(bool synced, cache::Time now) {
-  return synced ? sentence(now, false) : miss(reason::lagging, Next::read);
+  due_.reset();
+  if (!synced) return miss(reason::lagging, Next::read);
+  return entry_ ? sentence(now, false) : start(now);
 }
 
 void Lookup::remember_hit() {
   const bool is_small = entry_->result.size() <= ReplyBudget::free_size;
   if (is_small && renewals_ == thread_.renewals)
-    thread_.hits.add(hash_, *entry_, {read_.shape, read_.policy});
+    thread_.hits.add(hash_, *entry_,
+                     {read_.shape, read_.policy, sql::may_be_followed_by_comment(session_.request().scan)});
+}
+
+bool Lookup::has_earned_redis(cache::Time now) {
+  cache::RedisAllowance& allowance = read_.shape->redis;
+  if (!entry_->use.lacks_redis() || !allowance.may_fill(true, now) || !entry_->use.set_lacks_redis(false))
+    return false;
+  allowance.on_fill(entry_->result.row_count);
+  return true;
 }
 
 // A shape that is not paying is tried again on just those reads that would have hit.
@@ -208,6 +259,7 @@ bool Lookup::is_worth_filling(cache::Time now) {
   const cache::Stamp stamp = shared_.ledger.stamp();
   const cache::KeyHash hash = key_less_bound_.empty() ? hash_ : cache::hash_key(key_less_bound_);
   const auto before = thread_.sightings.exchange({hash, stamp.position, now});
+  if (before) note_sighting(*before, stamp.life);
   if (!before || now >= before->when + read_.policy.ttl) return false;
   const bool would_hit = now < before->when + read_.policy.max_stale ||
                          shared_.ledger.fresh({stamp.life, before->position}, read_.tags);

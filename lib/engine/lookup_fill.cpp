@@ -12,7 +12,6 @@ StampTry Lookup::take_stamp(cache::Time now) {
   const StampTry taken = access_.snapshot ? StampTry{*access_.snapshot}
                                           : try_stamp(shared_.ledger, read_.tags, now, *stamp_deadline_);
   moment_ = taken.moment;
-  sent_ = now;
   // The stamp would vouch for a key or tags that are no longer what such a read gets.
   if (demand_.basis != cache::Basis{shared_.ledger.privilege_epoch(), shared_.catalog_version()})
     moment_.stamp = {};
@@ -33,7 +32,8 @@ bool Lookup::handles_time() const {
 }
 
 Lookup::Filled Lookup::fill(wire::ResultSet result, std::span<std::optional<wire::ResultSet>> answers,
-                            cache::Time received, std::chrono::system_clock::time_point wall_clock) {
+                            const Answered& answered) {
+  const cache::Time received = answered.time;
   using std::chrono::duration_cast;
   constexpr double most_jitter = 0.1;
   const SharedReadPtr sharing = std::exchange(led_, nullptr);
@@ -47,7 +47,7 @@ Lookup::Filled Lookup::fill(wire::ResultSet result, std::span<std::optional<wire
 
   auto life = duration_cast<cache::Clock::duration>(read_.policy.ttl * (1 - most_jitter * thread_.chance()));
   if (handles_time())
-    life = std::min(life, cache::until_a_day_may_begin(wall_clock - (received - moment_.time)));
+    life = std::min(life, cache::until_a_day_may_begin(answered.wall_clock - (received - moment_.time)));
   auto entry = std::make_shared<const cache::Entry>(
       cache::Entry{.key = read_.key,
                    .result = std::move(result),
@@ -56,23 +56,39 @@ Lookup::Filled Lookup::fill(wire::ResultSet result, std::span<std::optional<wire
                    .created = moment_.time,
                    .expires = moment_.time + life,
                    .arrived = received,
-                   .cost = duration_cast<std::chrono::microseconds>(received - sent_),
+                   .cost = duration_cast<std::chrono::microseconds>(answered.cost),
                    .diagnostics = std::move(diagnostics)});
   session::Shape& shape = *read_.shape;
   shape.last_row_count = entry->result.row_count;
   shape.last_cost = entry->cost;
-  if (stale_ && stale_->result.rows == entry->result.rows) {
-    ++shape.counts.needless;
-    ++thread_.counters.needless;
-  }
-  if (!may_keep(*entry, received)) return {entry};
+  // A hit that was verified must age as it would have, or a trial would promise too many.
+  if (entry_ && wire::same_rows(entry_->result, entry->result)) return {entry};
+  const bool keeps = may_keep(*entry, received);
+  note_result(*entry, keeps);
+  if (stale_ && reason_ == &session::reason::changed && stale_->use.hits() == 0)
+    shape.credit.on_wasted(stale_->result.row_count, shape.counts.hits, shape.counts.misses);
+  if (!keeps) return {entry};
 
   shape.credit.on_fill(entry->cost, entry->result.row_count);
   ++thread_.counters.fills;
-  shared_.memory.insert(hash_, entry);
+  const cache::MemoryTier::Kept kept = shared_.memory.insert(hash_, entry);
   keep_for_later_bounds(*entry);
   if (sharing) sharing->share(entry);
-  return {entry, true, sharing};
+  const bool for_redis = shared_.has_redis && goes_to_redis_at_once(*entry, kept, received);
+  if (shared_.has_redis && !for_redis) entry->use.set_lacks_redis(true);
+  return {entry, true, for_redis, sharing};
+}
+
+// A memory tier that is full may soon drop it, but many rows cost more in Redis than on the server.
+bool Lookup::goes_to_redis_at_once(const cache::Entry& entry, cache::MemoryTier::Kept kept, cache::Time now) {
+  using Kept = cache::MemoryTier::Kept;
+  constexpr std::size_t few_rows = 8;
+  const std::size_t rows = entry.result.row_count;
+  if (kept == Kept::no || (kept == Kept::by_evicting && rows <= few_rows)) return true;
+  if (cache::RedisAllowance::is_costly(entry.cost, rows)) return true;
+  if (!read_.shape->redis.may_fill(false, now)) return false;
+  read_.shape->redis.on_fill(rows);
+  return true;
 }
 
 // A read that raced only harmless writes is as good as any.

@@ -7,11 +7,9 @@ namespace rowstash::engine {
 
 namespace {
 
-/// The server may still take a parameter for the type that it had in an earlier execution.
 std::span<const wire::Parameter> trusted(const session::Session& session,
                                          std::span<const wire::Parameter> parameters) {
-  const session::Prepared* prepared = session.request().prepared;
-  return prepared != nullptr && prepared->types_changed() ? parameters.first(0) : parameters;
+  return session.request().types_changed() ? parameters.first(0) : parameters;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "cache/judge.hpp"
 #include "cache/review.hpp"
+#include "engine/state.hpp"
 #include "session/session.hpp"
 
 namespace rowstash::engine {
@@ -40,15 +41,20 @@ std::string key_less_bound(const session::Session& session, const Read& read);
 inline cache::Demand demand_of(const session::Request& request, const session::CacheAccess& access,
                                const session::Shape& shape, const policy::Policy& policy,
                                std::string_view key, std::span<const cache::Tag> tags,
-                               bool log_is_the_servers) {
+                               const SharedState& shared) {
   cache::Demand demand{key, tags, policy.ttl, {request.arrival.privilege_epoch, shape.catalog_version}};
   demand.barrier = std::max(access.barrier, access.pinned);
-  if (!log_is_the_servers) demand.read_after = access.barrier;
+  if (!shared.log_is_the_servers) demand.read_after = access.barrier;
   if (access.pinned) demand.snapshot = access.snapshot->stamp;
   demand.definitions = shape.definition_tags;
   demand.accounts = request.account_tags;
   demand.max_stale = policy.max_stale;
   demand.own_write = access.own_write;
+  demand.unheard = shared.ledger.unheard(shape.definition_tags);
+  demand.contact_lost = request.arrival.contact_lost_within(policy.if_down);
+  // A writer also sees all that was committed before its write, such as a trigger that the catalog lacked.
+  if (shared.log_is_the_servers && !demand.contact_lost && access.last_write >= shared.ledger.synced())
+    demand.unheard = std::max(demand.unheard, std::optional(access.last_write));
   return demand;
 }
 
@@ -57,6 +63,18 @@ inline bool is_due(const cache::Entry& entry, const policy::Policy& policy, bool
   const bool ends_at_max_stale = is_old || policy.ttl <= policy.max_stale;
   return cache::near_expiry(entry, policy.ttl, now) ||
          (ends_at_max_stale && cache::near_max_stale(entry, policy.max_stale, now));
+}
+
+/// Whether it is worth a pool's connection to read the entry again as soon as it is stale or due.
+inline bool is_hot_and_costly(const cache::Entry& entry) {
+  return entry.use.hits() >= 2 && entry.cost >= std::chrono::milliseconds(10);
+}
+
+/// Whether a lookup might find it stale or due. This is no verdict, and only spares lookups that would not.
+inline bool may_need_refresh(const cache::Entry& entry, const policy::Policy& policy,
+                             const cache::Ledger& ledger, cache::Time now) {
+  const bool is_touched = !ledger.fresh(entry.checked_stamp(), entry.tags);
+  return is_due(entry, policy, is_touched, now) || (is_touched && policy.max_stale.count() == 0);
 }
 
 /// Whether the cache may hold the read under this policy.

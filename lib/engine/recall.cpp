@@ -42,15 +42,20 @@ void make_key(const session::Session& session, Local kind, cache::Basis basis, s
   wire::put_fixed(key, depends_on_catalog(kind) ? basis.catalog_version : 0, 8);
 }
 
-session::LessonPtr find_lesson(SharedState& shared, std::string_view key, cache::Basis basis,
-                               cache::Time now) {
-  session::LessonPtr lesson = shared.lessons.find(key);
+/// Finds the one for the thread's key.
+session::LessonPtr find_lesson(ThreadState& thread, Local kind, cache::Basis basis, cache::Time now) {
+  SharedState& shared = thread.shared;
+  session::LessonPtr lesson = shared.lessons.find(thread.key);
   if (!lesson) return nullptr;
-  const cache::Demand demand{
-      .key = key, .ttl = lesson->entry.expires - lesson->entry.created, .basis = basis};
+  cache::Demand demand{
+      .key = thread.key, .ttl = lesson->entry.expires - lesson->entry.created, .basis = basis};
+  demand.contact_lost = shared.contact.lost_within(thread.config->longest_if_down, now);
+  // No hit can be had without the commands before it, so in an outage their last replies do, however old.
+  if (demand.contact_lost && kind != Local::definition_read) demand.contact_lost = lesson->entry.created;
+  if (demand.contact_lost) demand.unheard = shared.ledger.unheard({});
   const cache::Verdict verdict =
       cache::judge(lesson->entry, demand, shared.ledger, shared.catalog_version(), now);
-  return verdict == cache::Verdict::serve ? lesson : nullptr;
+  return verdict <= cache::Verdict::serve_old ? lesson : nullptr;
 }
 
 Recalled answer(session::Session& session, ThreadState& thread, Local kind, const session::Lesson& lesson,
@@ -71,20 +76,28 @@ std::variant<std::monostate, Recalled, ToLearn> recall(session::Session& session
   SharedState& shared = thread.shared;
   const Local kind = session.local();
   if (kind == Local::close) return answer(session, thread, kind, {}, now);
-  if (kind == Local::none || request.arrival.verifying) return {};
+  const bool verifying = request.arrival.verifying;
+  if (kind == Local::none || (verifying && kind == Local::ping)) return {};
+  if (request.arrival.strict && depends_on_catalog(kind)) return {};
   // Apps send these to see whether the server is there.
   const bool tests_server = kind == Local::ping || kind == Local::state_read;
-  if (tests_server && !shared.knows_server_is_up(now, thread.config->cache.max_lag)) return {};
-  if (kind == Local::ping) {
-    session::Lesson ok;
-    wire::put_frame(ok.reply, 1, wire::encode_ok({.status = session.status()}));
+  if (tests_server && !request.arrival.contact_lost &&
+      !shared.knows_server_is_up(now, thread.config->cache.max_lag))
+    return {};
+  // Until an outage every transaction may have had a snapshot on the server, so that no end of one was
+  // learnt.
+  if (kind == Local::ping || (kind == Local::finish && request.arrival.contact_lost)) {
+    const std::uint16_t ended =
+        kind == Local::finish ? wire::status::in_transaction | wire::status::in_read_only_transaction : 0;
+    session::Lesson ok{.outcome = {.status = static_cast<std::uint16_t>(session.status() & ~ended)}};
+    wire::put_frame(ok.reply, 1, wire::encode_ok({.status = *ok.outcome.status}));
     return answer(session, thread, kind, ok, now);
   }
 
   const cache::Basis basis{request.arrival.privilege_epoch, thread.shapes.catalog_version()};
   make_key(session, kind, basis, thread.key);
-  session::LessonPtr lesson = find_lesson(shared, thread.key, basis, now);
-  if (lesson && session.can_owe(kind)) return answer(session, thread, kind, *lesson, now);
+  session::LessonPtr lesson = find_lesson(thread, kind, basis, now);
+  if (lesson && !verifying && session.can_owe(kind)) return answer(session, thread, kind, *lesson, now);
   const cache::Time expires = now + life_of(kind, request, thread.config->cache);
   return ToLearn{kind,
                  std::move(lesson),
@@ -124,7 +137,7 @@ void recall_start(session::Session& session, ThreadState& thread, cache::Time no
   if (thread.config->cache.verify >= 1 || now < shared.starts_differ_until.load()) return;
   const cache::Basis basis{shared.ledger.privilege_epoch(), thread.shapes.catalog_version()};
   make_key(session, Local::start, basis, thread.key);
-  const session::LessonPtr lesson = find_lesson(shared, thread.key, basis, now);
+  const session::LessonPtr lesson = find_lesson(thread, Local::start, basis, now);
   if (!lesson) return;
   session.on_start_recalled(*lesson, now + start_life(thread.config->cache));
   ++thread.counters.answered[static_cast<std::size_t>(Local::start)];

@@ -15,7 +15,7 @@ struct Recalled {
 /// The command goes to the server.
 struct ToLearn {
   session::Local kind = session::Local::none;
-  session::LessonPtr known;  ///< Its effect, if only the moment keeps it from being owed.
+  session::LessonPtr known;  ///< Its effect, if only the moment or `verify` keeps it from being owed.
   cache::Entry entry;        ///< For the lesson.
   std::uint16_t status = 0;  ///< Before it, as is the next.
   std::uint32_t surprises = 0;

@@ -8,6 +8,7 @@ Route route_found_rows(const session::Session& session, policy::Policy policy) {
   const std::optional<std::uint64_t> count = session.client().diagnostics.found_rows();
   // Its form depends on no data, so it is kept even where nothing else is.
   policy.ttl = std::chrono::hours(1);
+  policy.if_down = std::chrono::years(2);
   if (count && session.access(*request.shape, policy).no_hit == nullptr) {
     if (auto form =
             plan_read(session, request.key_text(), request.scan, request.parameters, request.shape, policy))
@@ -25,7 +26,7 @@ Route route(session::Session& session, const policy::Policy& policy) {
   if (is_cacheable(analysis, policy)) {
     const std::string_view text = request.key_text();
     if (auto read = plan_read(session, text, request.scan, request.parameters, request.shape, policy))
-      return ToCache{std::move(*read), text.size() == request.text.size()};
+      return ToCache{std::move(*read), text == sql::without_outer_comments(request.text).text};
     return ToServer{
         (session.settings() != nullptr ? session::reason::prepared : session::reason::no_settings).code};
   }
@@ -38,7 +39,7 @@ Route route(session::Session& session, const policy::Policy& policy) {
 
 wire::ResultSet with_count(const wire::ResultSet& form, std::uint64_t count) {
   const auto row = wire::first_frame(form.rows);
-  const std::vector<wire::Column> columns = form.columns();
+  const std::vector<wire::ResultColumn> columns = form.columns();
   std::vector<wire::Cell> cells;
   if (!row || !wire::decode_row(row->payload, columns, form.binary, cells) || cells.size() != 1) return form;
   std::string cell;

@@ -9,7 +9,7 @@ namespace rowstash::engine {
 
 struct ToCache {
   Read read;
-  bool is_own_key = false;  ///< The statement's whole text is in the key, so a later hit need not read it.
+  bool is_own_key = false;  ///< Its key can be made without reading the statement.
 };
 /// SELECT FOUND_ROWS() after a hit. The cache holds the form of its reply, for any count.
 struct ToFoundRows {

@@ -4,6 +4,9 @@
 #include <functional>
 #include <random>
 
+#include "advice/evidence.hpp"
+#include "cache/past_fills.hpp"
+#include "engine/contact.hpp"
 #include "engine/counters.hpp"
 #include "engine/lessons.hpp"
 #include "engine/reply_budget.hpp"
@@ -32,6 +35,11 @@ struct SharedState {
   bool log_is_the_servers =
       false;  ///< Then a current ledger shows that the server is up. Set before any client.
   std::atomic<cache::Time> server_answered{};
+  alignas(64) Contact contact;
+  /// Other processes that serve the same clients, as in an upgrade. Meanwhile every read is strict.
+  std::atomic<int> overlaps = 0;
+  advice::Logged logged = advice::Logged::no_binary_log;  ///< Set before any client.
+  alignas(64) cache::PastFills past_fills;
 
   void note_server_answered(cache::Time now) {
     // Most replies only read it, which keeps its cache line shared.
@@ -47,6 +55,7 @@ struct SharedState {
 struct HitNote {
   std::weak_ptr<session::Shape> shape;
   policy::Policy policy;
+  bool may_trail = false;  ///< A comment after it changes nothing.
 };
 
 /// What one thread's connections share without a lock.
@@ -57,6 +66,7 @@ struct ThreadState {
 
   /// Notes on hits were made under the old ones, so they go.
   void renew(policy::ConfigPtr new_config, sql::CatalogPtr catalog, std::uint64_t catalog_version) {
+    if (new_config != config) evidence = {};
     config = std::move(new_config);
     shapes.set_catalog(std::move(catalog), catalog_version);
     hits.clear();
@@ -72,6 +82,7 @@ struct ThreadState {
   cache::HitIndex<HitNote> hits;
   cache::Sightings sightings;
   Counters counters;
+  advice::Evidence evidence;
   std::string key;  ///< Scratch space.
 
  private:

@@ -1,31 +1,32 @@
 #include "io/listener.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <spdlog/spdlog.h>
+#include <sys/socket.h>
 
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 
 namespace rowstash::io {
 
 struct Listener::State : std::enable_shared_from_this<State> {
-  using Tcp = boost::asio::ip::tcp;
+  using Acceptor = boost::asio::posix::stream_descriptor;
 
   Loop& loop;
-  Tcp::acceptor acceptor{loop.context()};
+  Handle socket;
+  Acceptor acceptor{loop.context()};  ///< Only the loop's thread uses it.
   std::function<void(int)> accepted;
   std::string refusal;
   int spare = open_spare();  ///< Given up for a moment, to accept a connection only to refuse it.
 
-  explicit State(Loop& owner) : loop(owner) {}
+  State(Loop& owner, const Handle& shared) : loop(owner), socket(::fcntl(shared.get(), F_DUPFD_CLOEXEC, 0)) {}
   ~State() { ::close(spare); }
 
   static int open_spare() { return ::open("/dev/null", O_RDONLY | O_CLOEXEC); }
   int accept_now() { return ::accept4(acceptor.native_handle(), nullptr, nullptr, SOCK_CLOEXEC); }
 
   void wait() {
-    acceptor.async_wait(Tcp::acceptor::wait_read, [self = shared_from_this()](const auto& error) {
+    acceptor.async_wait(Acceptor::wait_read, [self = shared_from_this()](const auto& error) {
       if (error || !self->acceptor.is_open()) return;
       self->accept_waiting();
       self->wait();
@@ -44,19 +45,7 @@ struct Listener::State : std::enable_shared_from_this<State> {
   }
 };
 
-Listener::Listener(Loop& loop, const std::string& host, std::uint16_t port)
-    : state_(std::make_shared<State>(loop)) {
-  try {
-    const State::Tcp::endpoint endpoint =
-        *State::Tcp::resolver(loop.context()).resolve(host, std::to_string(port)).begin();
-    state_->acceptor.open(endpoint.protocol());
-    state_->acceptor.set_option(State::Tcp::acceptor::reuse_address(true));
-    state_->acceptor.bind(endpoint);
-    state_->acceptor.non_blocking(true);
-  } catch (const boost::system::system_error& error) {
-    throw std::runtime_error(fmt::format("cannot listen on {}:{}: {}", host, port, error.code().message()));
-  }
-}
+Listener::Listener(Loop& loop, const Handle& socket) : state_(std::make_shared<State>(loop, socket)) {}
 
 Listener::~Listener() {
   stop();
@@ -65,8 +54,10 @@ Listener::~Listener() {
 void Listener::start(std::function<void(int)> accepted, std::string refusal) {
   state_->accepted = std::move(accepted);
   state_->refusal = std::move(refusal);
-  state_->acceptor.listen();
-  state_->loop.post([state = state_] { state->wait(); });
+  state_->loop.post([state = state_] {
+    state->acceptor.assign(state->socket.release());
+    state->wait();
+  });
 }
 
 void Listener::stop() {

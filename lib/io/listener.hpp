@@ -1,14 +1,15 @@
-// A listening TCP socket.
+// Accepts the connections of a listening socket.
 #pragma once
 
+#include "io/listening.hpp"
 #include "io/loop.hpp"
 
 namespace rowstash::io {
 
 class Listener {
  public:
-  /// Throws if the address cannot be bound. Nothing can connect until start().
-  Listener(Loop& loop, const std::string& host, std::uint16_t port);
+  /// It keeps the socket open, with a descriptor of its own, until stop().
+  Listener(Loop& loop, const Handle& socket);
   ~Listener();
 
   /// Hands each new socket to `accepted`, on the loop's thread. While the process has no descriptor to

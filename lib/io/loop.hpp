@@ -44,7 +44,7 @@ class Loop {
   /// Runs the loop on the calling thread until the task ends.
   template <typename T>
   T block_on(Task<T> task) {
-    detail::Outcome<T> outcome;
+    detail::Returned<T> outcome;
     std::exception_ptr error;
     spawn(record(std::move(task), outcome, error));
     run();
@@ -57,7 +57,7 @@ class Loop {
   Root start(Task<> task);
 
   template <typename T>
-  Task<> record(Task<T> task, detail::Outcome<T>& outcome, std::exception_ptr& error) {
+  Task<> record(Task<T> task, detail::Returned<T>& outcome, std::exception_ptr& error) {
     try {
       if constexpr (std::is_void_v<T>)
         co_await task;

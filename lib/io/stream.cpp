@@ -7,13 +7,13 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/write.hpp>
 #include <cstring>
 
 #include "io/event.hpp"
 #include "io/socket.hpp"
+#include "io/tls_session.hpp"
+#include "wire/proxy_header.hpp"
 
 namespace rowstash::io {
 namespace {
@@ -76,9 +76,24 @@ struct Compressing {
   InputBuffer packed;  ///< What has been read and not unpacked.
 };
 
+struct Securing {
+  static constexpr std::size_t most_at_once = 64 << 10;
+
+  TlsSession session;
+  InputBuffer encrypted;  ///< What has been read and not fed.
+  std::string unsent;
+  std::size_t unsent_for = 0;  ///< `unsent` stands for so many of the next bytes that are to be written.
+};
+
+sockaddr_storage end_of(int descriptor, int (*ask)(int, sockaddr*, socklen_t*)) {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  ask(descriptor, reinterpret_cast<sockaddr*>(&address), &size);
+  return address;
+}
+
 std::string describe(const error_code& error) {
-  const bool ended = error == asio::error::eof || error == asio::ssl::error::stream_truncated;
-  return ended ? "closed by the other end" : error.message();
+  return error == asio::error::eof ? "closed by the other end" : error.message();
 }
 
 }  // namespace
@@ -86,14 +101,15 @@ std::string describe(const error_code& error) {
 /// Shared with the handlers of unfinished operations, which may outlive the Stream.
 struct Stream::State : std::enable_shared_from_this<State> {
   Socket<State> socket{Loop::current().context()};
-  std::unique_ptr<asio::ssl::stream<AsioSocket&>> tls;
+  std::unique_ptr<Securing> tls;
   std::unique_ptr<asio::steady_timer> closer;
   InputBuffer input;
   std::unique_ptr<Compressing> compressing;
   std::coroutine_handle<> reader, writer;
   std::function<void()> on_unawaited;
-  Event step_done;  ///< Of connecting or of the handshake.
+  Event step_done;  ///< Of connecting.
   std::string error;
+  bool is_local = false;
   bool reading = false;
   bool may_miss_close = false;
   bool output_ended = false;
@@ -129,18 +145,77 @@ struct Stream::State : std::enable_shared_from_this<State> {
   void read(bool quick) {
     reading = true;
     may_miss_close = quick;
-    if (!tls) return socket.start_read(received().prepare(), shared_from_this(), quick);
-    tls->async_read_some(received().prepare(),
-                         [self = shared_from_this()](const error_code& failure, std::size_t count) {
-                           self->on_read(failure, count);
-                         });
+    socket.start_read((tls ? tls->encrypted : received()).prepare(), shared_from_this(), quick);
+  }
+
+  /// Gives how many bytes have been added to received().
+  std::size_t decrypt() {
+    tls->session.feed(tls->encrypted.unread());
+    tls->encrypted.consume(tls->encrypted.unread().size());
+    std::size_t total = 0;
+    for (std::size_t count = 1; count != 0 && tls->session.has_input(); total += count) {
+      const asio::mutable_buffer room = received().prepare();
+      count = tls->session.decrypt({static_cast<char*>(room.data()), room.size()});
+      received().commit(count);
+    }
+    if (!tls->session.error().empty()) close(tls->session.error());
+    return total;
+  }
+
+  /// Takes from `bytes` what the socket will take now.
+  void send_now(std::string_view& bytes) {
+    const ssize_t count =
+        ::send(socket.native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count >= 0)
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    else if (errno != EAGAIN)
+      fail(describe({errno, boost::system::system_category()}));
+  }
+
+  void encrypt_now(std::string_view& bytes) {
+    while (!bytes.empty() && error.empty()) {
+      if (tls->unsent.empty()) {
+        tls->unsent_for = std::min(bytes.size(), Securing::most_at_once);
+        tls->session.encrypt(bytes.substr(0, tls->unsent_for));
+        tls->session.take_output(tls->unsent);
+        if (!tls->session.error().empty()) return fail(tls->session.error());
+      }
+      std::string_view rest = tls->unsent;
+      send_now(rest);
+      tls->unsent.erase(0, tls->unsent.size() - rest.size());
+      if (!tls->unsent.empty()) return;
+      bytes.remove_prefix(tls->unsent_for);
+    }
+  }
+
+  /// Gives whether there is no more to do.
+  bool write_now(std::string_view& bytes) {
+    if (tls)
+      encrypt_now(bytes);
+    else
+      send_now(bytes);
+    return bytes.empty() || !error.empty();
+  }
+
+  /// Resumes the writer once all is sent. `owner`, if it is set, holds the bytes.
+  void write_when_ready(std::string_view bytes, std::unique_ptr<std::string> owner) {
+    socket.async_wait(tcp::socket::wait_write, [self = shared_from_this(), bytes,
+                                                owner = std::move(owner)](const error_code& failure) mutable {
+      if (failure) self->fail(describe(failure));
+      if (!self->writer) return;
+      if (self->error.empty() && !self->write_now(bytes))
+        return self->write_when_ready(bytes, std::move(owner));
+      std::exchange(self->writer, nullptr).resume();
+    });
   }
 
   void on_read(error_code failure, std::size_t count) {
     reading = false;
-    received().commit(count);
+    (tls ? tls->encrypted : received()).commit(count);
+    if (tls && count > 0) count = decrypt();
     unreported = count > 0 && !compressing;
     if (failure) close(describe(failure));
+    if (count == 0 && socket.is_open()) return read(false);
     if (compressing && reader && !unpack()) return read(false);
     if (reader)
       std::exchange(reader, nullptr).resume();
@@ -179,10 +254,9 @@ struct Stream::State : std::enable_shared_from_this<State> {
 
 struct ParkedStream {
   int descriptor = -1;
-  SSL* ssl = nullptr;
+  std::unique_ptr<Securing> tls;
 
   ~ParkedStream() {
-    SSL_free(ssl);
     if (descriptor >= 0) ::close(descriptor);
   }
 };
@@ -190,9 +264,8 @@ struct ParkedStream {
 Stream::Stream() : state_(std::make_shared<State>()) {}
 
 Stream::Stream(int descriptor) : Stream() {
-  sockaddr_storage address{};
-  socklen_t size = sizeof address;
-  getsockname(descriptor, reinterpret_cast<sockaddr*>(&address), &size);
+  const sockaddr_storage address = end_of(descriptor, getsockname);
+  state_->is_local = address.ss_family == AF_UNIX;
   state_->socket.assign(address.ss_family == AF_INET6 ? tcp::v6() : tcp::v4(), descriptor);
   state_->socket.configure();
 }
@@ -201,8 +274,7 @@ Stream::Stream(ParkedStream& parked) : Stream() {
   // Asio needs the family only to open a socket, so it is not asked for.
   state_->socket.assign(tcp::v6(), std::exchange(parked.descriptor, -1));
   state_->socket.non_blocking(true);
-  if (SSL* const ssl = std::exchange(parked.ssl, nullptr))
-    state_->tls = std::make_unique<asio::ssl::stream<AsioSocket&>>(state_->socket, ssl);
+  state_->tls = std::move(parked.tls);
 }
 
 Stream::~Stream() {
@@ -216,14 +288,9 @@ bool Stream::is_idle() const {
          input().empty();
 }
 
-// Asio's TLS stream has timers of this loop's. Between records, all else that it holds is in the SSL object.
 std::shared_ptr<ParkedStream> Stream::park() {
   auto parked = std::make_shared<ParkedStream>();
-  if (state_->tls) {
-    parked->ssl = state_->tls->native_handle();
-    SSL_up_ref(parked->ssl);
-    state_->tls.reset();
-  }
+  parked->tls = std::move(state_->tls);
   parked->descriptor = state_->socket.release();
   state_->close("parked");
   return parked;
@@ -242,15 +309,20 @@ Task<bool> Stream::connect(std::string host, std::uint16_t port) {
 }
 
 Task<bool> Stream::start_tls(TlsContext context, std::string host) {
-  state_->tls = std::make_unique<asio::ssl::stream<AsioSocket&>>(state_->socket, *context.context);
-  SSL* const ssl = state_->tls->native_handle();
-  if (context.checks_host) SSL_set1_host(ssl, host.c_str());
-  if (!host.empty()) SSL_set_tlsext_host_name(ssl, host.c_str());
-  const auto early = input();
-  consume(early.size());
-  const auto side = context.accepts ? asio::ssl::stream_base::server : asio::ssl::stream_base::client;
-  state_->tls->async_handshake(side, asio::buffer(early.data(), early.size()), state_->step_handler());
-  co_await state_->step_done.wait();
+  TlsSession session(context, host);
+  for (;;) {
+    session.feed(input());
+    consume(input().size());
+    const bool is_over = session.shake_hands();
+    std::string output;
+    session.take_output(output);
+    co_await write(output);
+    if (!session.error().empty()) close(session.error());
+    if (is_over || !is_open()) break;
+    co_await fill();
+  }
+  state_->tls = std::make_unique<Securing>(Securing{std::move(session)});
+  if (is_open()) state_->unreported = state_->decrypt() > 0;
   co_return is_open();
 }
 
@@ -313,30 +385,20 @@ void Stream::interrupt() {
 bool Stream::write_now(std::string_view& bytes) {
   if (!is_open() || bytes.empty()) return true;
   ++writes_;
-  if (state_->tls || state_->compressing) return false;
-  error_code failure;
-  bytes.remove_prefix(state_->socket.write_some(asio::buffer(bytes.data(), bytes.size()), failure));
-  if (failure && failure != asio::error::would_block) state_->fail(describe(failure));
-  return bytes.empty() || !is_open();
+  return !state_->compressing && state_->write_now(bytes);
 }
 
-void Stream::write_later(std::string_view bytes, std::coroutine_handle<> writer) {
-  state_->writer = writer;
+bool Stream::write_later(std::string_view bytes, std::coroutine_handle<> writer) {
   std::unique_ptr<std::string> packed;
   if (state_->compressing) {
     packed = std::make_unique<std::string>();
     state_->compressing->packets.pack(bytes, *packed);
     bytes = *packed;
+    if (state_->write_now(bytes)) return false;
   }
-  auto done = [state = state_, packed = std::move(packed)](const error_code& failure, std::size_t /*count*/) {
-    if (failure) state->fail(describe(failure));
-    if (state->writer) std::exchange(state->writer, nullptr).resume();
-  };
-  const auto buffer = asio::buffer(bytes.data(), bytes.size());
-  if (state_->tls)
-    asio::async_write(*state_->tls, buffer, std::move(done));
-  else
-    asio::async_write(state_->socket, buffer, std::move(done));
+  state_->writer = writer;
+  state_->write_when_ready(bytes, std::move(packed));
+  return true;
 }
 
 bool Stream::peer_left() const {
@@ -378,7 +440,17 @@ const std::string& Stream::error() const {
   return state_->error;
 }
 
+bool Stream::is_local() const {
+  return state_->is_local;
+}
+
+std::string Stream::proxy_header() const {
+  const int descriptor = state_->socket.native_handle();
+  return wire::proxy_header(end_of(descriptor, getpeername), end_of(descriptor, getsockname));
+}
+
 std::string Stream::peer() const {
+  if (is_local()) return "localhost:0";
   error_code ignored;
   const auto endpoint = state_->socket.remote_endpoint(ignored);
   return fmt::format("{}:{}", endpoint.address().to_string(), endpoint.port());

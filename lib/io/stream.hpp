@@ -1,4 +1,4 @@
-// A TCP connection, plain or TLS, with its input buffer.
+// A connection over TCP or a Unix socket, plain or TLS, with its input buffer.
 #pragma once
 
 #include <string_view>
@@ -69,12 +69,13 @@ class Stream {
     std::string_view bytes;
 
     bool await_ready() { return stream.write_now(bytes); }
-    void await_suspend(std::coroutine_handle<> writer) { stream.write_later(bytes, writer); }
+    bool await_suspend(std::coroutine_handle<> writer) { return stream.write_later(bytes, writer); }
     bool await_resume() const { return stream.is_open(); }
   };
   /// Sends all of the bytes.
   Write write(std::string_view bytes) { return {*this, bytes}; }
-  /// Takes from `bytes` what can be sent without waiting. Gives whether there is no more to do.
+  /// Takes from `bytes` what can be sent without waiting. Gives whether there is no more to do. If there
+  /// is, the next write must begin with what is left.
   bool write_now(std::string_view& bytes);
   /// Grows whenever something is written.
   std::uint32_t writes() const { return writes_; }
@@ -91,15 +92,19 @@ class Stream {
   void close(std::string_view reason = "closed");
   bool is_open() const;
   const std::string& error() const;
-  /// The other end, as "address:port".
+  /// The other end, as "address:port", or "localhost:0" on a Unix socket.
   std::string peer() const;
+  bool is_local() const;
+  /// What tells a server that another connection stands for this one, in the PROXY protocol.
+  std::string proxy_header() const;
 
  private:
   struct State;
   bool start_fill(bool quick);
   void set_reader(std::coroutine_handle<> reader);
   bool end_fill();
-  void write_later(std::string_view bytes, std::coroutine_handle<> writer);
+  /// Gives whether the writer must wait.
+  bool write_later(std::string_view bytes, std::coroutine_handle<> writer);
 
   std::shared_ptr<State> state_;
   std::uint32_t writes_ = 0;

@@ -6,19 +6,21 @@
 #include <optional>
 #include <utility>
 
+#include "io/frames.hpp"
+
 namespace rowstash::io {
 
 namespace detail {
 
 template <typename T>
-struct Outcome {
+struct Returned {
   std::optional<T> value;
   void return_value(T result) { value.emplace(std::move(result)); }
   T take() { return std::move(*value); }
 };
 
 template <>
-struct Outcome<void> {
+struct Returned<void> {
   void return_void() {}
   void take() {}
 };
@@ -30,9 +32,12 @@ struct Outcome<void> {
 template <typename T = void>
 class [[nodiscard]] Task {
  public:
-  struct promise_type : detail::Outcome<T> {
+  struct promise_type : detail::Returned<T> {
     std::coroutine_handle<> caller = std::noop_coroutine();
     std::exception_ptr error;
+
+    static void* operator new(std::size_t size) { return Frames::take(size); }
+    static void operator delete(void* frame, std::size_t size) { Frames::give_back(frame, size); }
 
     Task get_return_object() { return Task(std::coroutine_handle<promise_type>::from_promise(*this)); }
     std::suspend_always initial_suspend() noexcept { return {}; }

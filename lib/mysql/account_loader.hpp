@@ -5,7 +5,7 @@
 
 namespace rowstash::mysql {
 
-/// Throws Error, but not for a table that is withheld.
+/// Throws QueryError, but not for a table that is withheld.
 sql::Accounts load_accounts(Connection& connection);
 
 }  // namespace rowstash::mysql

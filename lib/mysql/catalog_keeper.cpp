@@ -112,7 +112,7 @@ class CatalogKeeper::State {
     if (connection_ && connection_->facts()->identity == server_.facts()->identity) {
       try {
         return load(*connection_);
-      } catch (const Error& error) {
+      } catch (const QueryError& error) {
         // The server closes idle connections, and global grants apply only from the next login.
         spdlog::debug("the catalog needs a new connection: {}", error.what());
         set_connection(nullptr);
@@ -122,7 +122,7 @@ class CatalogKeeper::State {
     set_connection(server_.connect({.read = std::chrono::minutes(5)}));
     try {
       load(*connection_);
-    } catch (const Error&) {
+    } catch (const QueryError&) {
       set_connection(nullptr);
       throw;
     }

@@ -57,7 +57,7 @@ class CatalogReader {
  public:
   explicit CatalogReader(Connection& connection) : connection_(connection) {
     if (const std::string fault = check_grants(connection).catalog; !fault.empty())
-      throw Error(ER_SPECIFIC_ACCESS_DENIED_ERROR, "42000", fault);
+      throw QueryError(ER_SPECIFIC_ACCESS_DENIED_ERROR, "42000", fault);
     prepare_session();
   }
 
@@ -147,7 +147,7 @@ class CatalogReader {
     for (const Row& warning : connection_.query("SHOW WARNINGS").rows) {
       const unsigned code = std::stoul(warning[1].value_or("0"));
       if (code == ER_LOCK_WAIT_TIMEOUT || code == ER_LOCK_DEADLOCK || code == ER_WARN_I_S_SKIPPED_TABLE)
-        throw Error(code, "HY000", warning[2].value_or(""));
+        throw QueryError(code, "HY000", warning[2].value_or(""));
     }
   }
 
@@ -246,7 +246,7 @@ class CatalogReader {
                       : "CHECK_CONSTRAINTS",
            "CONSTRAINT_SCHEMA", "TABLE_NAME", "TABLE_NAME, CHECK_CLAUSE", add,
            is_mysql() ? "AND CONSTRAINT_TYPE = 'CHECK'" : "");
-    } catch (const Error& error) {
+    } catch (const QueryError& error) {
       // A server that lacks the view enforces no checks.
       if (error.code != ER_UNKNOWN_TABLE) throw;
     }

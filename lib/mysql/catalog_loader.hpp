@@ -6,7 +6,7 @@
 
 namespace rowstash::mysql {
 
-/// Throws Error, also if the account lacks a grant. It changes the connection's settings.
+/// Throws QueryError, also if the account lacks a grant. It changes the connection's settings.
 sql::CatalogPtr load_catalog(Connection& connection);
 /// The same for at least these objects, without the accounts and the loadable functions.
 sql::Definitions load_objects(Connection& connection, std::span<const sql::Redefinition> objects);

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "mysql/facts_reader.hpp"
+#include "wire/proxy_header.hpp"
 
 namespace rowstash::mysql {
 
@@ -25,7 +26,7 @@ MYSQL* new_handle() {
   // mysql_init() would start the library itself, but not safely on several threads.
   static const int failed = mysql_library_init(0, nullptr, nullptr);
   MYSQL* handle = failed != 0 ? nullptr : mysql_init(nullptr);
-  if (handle == nullptr) throw Error(CR_OUT_OF_MEMORY, "HY000", "the MySQL client library cannot start");
+  if (handle == nullptr) throw QueryError(CR_OUT_OF_MEMORY, "HY000", "the MySQL client library cannot start");
   return handle;
 }
 
@@ -38,7 +39,7 @@ void set_flag(MYSQL* handle, mysql_option option, bool on) {
   mysql_options(handle, option, &flag);
 }
 
-Error error_of(MYSQL_STMT* statement) {
+QueryError error_of(MYSQL_STMT* statement) {
   return {mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement), mysql_stmt_error(statement)};
 }
 
@@ -75,22 +76,22 @@ MYSQL_BIND bind_value(const Argument& value) {
 
 }  // namespace
 
-Error::Error(unsigned code, std::string state, const std::string& message)
+QueryError::QueryError(unsigned code, std::string state, const std::string& message)
     : std::runtime_error(message), code(code), state(std::move(state)) {}
 
-bool Error::lost() const {
+bool QueryError::lost() const {
   return (code >= CR_MIN_ERROR && code <= CR_MAX_ERROR && code != CR_INVALID_PARAMETER_NO) ||
          code == ER_CONNECTION_KILLED || code == client_interaction_timeout || state.starts_with("08");
 }
 
-void Statement::Close::operator()(st_mysql_stmt* statement) const {
+void PreparedStatement::Close::operator()(st_mysql_stmt* statement) const {
   mysql_stmt_close(statement);
 }
 
-Result Statement::execute(std::span<const Argument> values) {
+Result PreparedStatement::execute(std::span<const Argument> values) {
   MYSQL_STMT* statement = handle_.get();
   if (values.size() != mysql_stmt_param_count(statement))
-    throw Error(
+    throw QueryError(
         CR_INVALID_PARAMETER_NO, "HY000",
         fmt::format("{} values for {} placeholders", values.size(), mysql_stmt_param_count(statement)));
   std::vector<MYSQL_BIND> binds(values.size());
@@ -111,7 +112,7 @@ Result Statement::execute(std::span<const Argument> values) {
   return result;
 }
 
-void Statement::fetch_rows(Result& result) {
+void PreparedStatement::fetch_rows(Result& result) {
   MYSQL_STMT* statement = handle_.get();
   const my_bool measure = 1;
   mysql_stmt_attr_set(statement, STMT_ATTR_UPDATE_MAX_LENGTH, &measure);
@@ -164,19 +165,24 @@ Connection::Connection(const policy::MysqlUrl& url, const policy::Tls& tls, cons
   set_flag(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, wants_tls && tls.server_check_host);
   if (wants_tls && !tls.server_ca.empty()) mysql_options(handle, MYSQL_OPT_SSL_CA, tls.server_ca.c_str());
 
-  const auto refuse = [&url](const Error& cause) {
-    return Error(
+  // The library keeps only a pointer to it.
+  static const std::string header = wire::own_proxy_header();
+  if (url.proxy_protocol) mysql_optionsv(handle, MARIADB_OPT_PROXY_HEADER, header.data(), header.size());
+
+  const policy::Credentials credentials = url.credentials.get();
+  const auto refuse = [&](const QueryError& cause) {
+    return QueryError(
         cause.code, cause.state,
         fmt::format(
-            "cannot connect to the server at {}:{} as {}: {}{}", url.address.host, url.address.port, url.user,
-            cause.what(),
+            "cannot connect to the server at {}:{} as {}: {}{}", url.address.host, url.address.port,
+            credentials.user, cause.what(),
             cause.code == ER_ACCESS_DENIED_ERROR
                 ? " (an account with REQUIRE X509 is refused so too, as Rowstash has no client certificate)"
                 : ""));
   };
-  if (mysql_real_connect(handle, url.address.host.c_str(), url.user.c_str(), url.password.c_str(),
-                         url.schema.empty() ? nullptr : url.schema.c_str(), url.address.port, nullptr,
-                         0) == nullptr)
+  if (mysql_real_connect(handle, url.address.host.c_str(), credentials.user.c_str(),
+                         credentials.password.c_str(), url.schema.empty() ? nullptr : url.schema.c_str(),
+                         url.address.port, nullptr, 0) == nullptr)
     throw refuse(last_error());
   if (tls.server == policy::ServerTls::required && !is_tls())
     throw refuse({CR_SSL_CONNECTION_ERROR, "HY000", "it does not offer TLS, and tls.server is \"required\""});
@@ -234,7 +240,7 @@ std::optional<std::string> Connection::value(std::string_view sql) {
 std::optional<std::vector<Row>> Connection::rows_if_allowed(std::string_view sql) {
   try {
     return query(sql).rows;
-  } catch (const Error& error) {
+  } catch (const QueryError& error) {
     for (const unsigned code : {ER_DBACCESS_DENIED_ERROR, ER_TABLEACCESS_DENIED_ERROR, ER_NO_SUCH_TABLE,
                                 ER_COLUMNACCESS_DENIED_ERROR, ER_VIEW_INVALID})
       if (error.code == code) return std::nullopt;
@@ -247,12 +253,16 @@ void Connection::stream(std::string_view sql, const std::function<void(RowView)>
   run(sql, unused, on_row);
 }
 
+void Connection::ping() {
+  if (mysql_ping(handle_.get()) != 0) throw last_error();
+}
+
 unsigned Connection::warnings() const {
   return mysql_warning_count(handle_.get());
 }
 
-Statement Connection::prepare(std::string_view sql) {
-  Statement statement(mysql_stmt_init(handle_.get()));
+PreparedStatement Connection::prepare(std::string_view sql) {
+  PreparedStatement statement(mysql_stmt_init(handle_.get()));
   if (!statement.handle_) throw last_error();
   if (mysql_stmt_prepare(statement.handle_.get(), sql.data(), sql.size()) != 0)
     throw error_of(statement.handle_.get());
@@ -282,7 +292,7 @@ bool Connection::is_tls() const {
   return mysql_get_ssl_cipher(handle_.get()) != nullptr;
 }
 
-Error Connection::last_error() const {
+QueryError Connection::last_error() const {
   MYSQL* const handle = handle_.get();
   return {mysql_errno(handle), mysql_sqlstate(handle), mysql_error(handle)};
 }

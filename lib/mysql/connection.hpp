@@ -22,8 +22,8 @@ struct st_mysql_stmt;
 namespace rowstash::mysql {
 
 /// Its message is the server's or the client library's, and holds no password.
-struct Error : std::runtime_error {
-  Error(unsigned code, std::string state, const std::string& message);
+struct QueryError : std::runtime_error {
+  QueryError(unsigned code, std::string state, const std::string& message);
 
   /// Whether the connection is gone, or was never made. A statement under way may or may not have run.
   bool lost() const;
@@ -60,9 +60,9 @@ struct Blob {
 using Argument = std::variant<std::nullptr_t, std::int64_t, std::uint64_t, double, std::string, Blob>;
 
 /// Must not outlive its connection.
-class Statement {
+class PreparedStatement {
  public:
-  /// Throws Error, also if the number of values is not that of the placeholders.
+  /// Throws QueryError, also if the number of values is not that of the placeholders.
   Result execute(std::span<const Argument> values);
 
  private:
@@ -70,15 +70,15 @@ class Statement {
   struct Close {
     void operator()(st_mysql_stmt* statement) const;
   };
-  explicit Statement(st_mysql_stmt* handle) : handle_(handle) {}
+  explicit PreparedStatement(st_mysql_stmt* handle) : handle_(handle) {}
   void fetch_rows(Result& result);
 
   std::unique_ptr<st_mysql_stmt, Close> handle_;
 };
 
-/// One thread at a time uses it, but for interrupt(). Every failure throws Error, and it never reconnects.
-/// It starts in utf8mb4 and autocommit, with no limit on a result's rows and the server's sql_mode, and
-/// takes one statement a query.
+/// One thread at a time uses it, but for interrupt(). Every failure throws QueryError, and it never
+/// reconnects. It starts in utf8mb4 and autocommit, with no limit on a result's rows and the server's
+/// sql_mode, and takes one statement a query.
 class Connection {
  public:
   /// Over TCP, whatever the host's name. With ServerTls::follow it uses TLS if the server offers it.
@@ -95,10 +95,12 @@ class Connection {
   /// throws, the connection is lost, which spares reading the remaining rows.
   void stream(std::string_view sql, const std::function<void(RowView)>& on_row);
 
+  void ping();
+
   /// How many the last statement raised.
   unsigned warnings() const;
 
-  Statement prepare(std::string_view sql);
+  PreparedStatement prepare(std::string_view sql);
   /// Prepares, executes and closes.
   Result execute(std::string_view sql, std::span<const Argument> values);
 
@@ -113,7 +115,7 @@ class Connection {
   /// The MYSQL*, for the binary log. The connection keeps owning it.
   st_mysql* handle() { return handle_.get(); }
   /// What the last call on handle() failed with.
-  Error last_error() const;
+  QueryError last_error() const;
 
   /// Thread-safe. The call under way, if any, and all later ones fail as on a lost connection.
   void interrupt() const;

@@ -1,4 +1,4 @@
-// Asks a server what it is and what it can do. Each function throws Error.
+// Asks a server what it is and what it can do. Each function throws QueryError.
 #pragma once
 
 #include "mysql/connection.hpp"

@@ -79,12 +79,27 @@ std::unique_ptr<Connection> FollowedServer::find(policy::MysqlUrl account, const
   for (;;) {
     const auto began = std::chrono::steady_clock::now();
     account.address = address();
-    auto connection = std::make_unique<Connection>(account, tls_, timeouts);
+    auto connection = log_in(account, timeouts);
     if (accept(account.address, *connection)) return connection;
     if (kept_open.size() == most_kept_open) kept_open.pop_front();
     kept_open.push_back(std::move(connection));
     std::this_thread::sleep_until(began + between_connections);
   }
+}
+
+// Those who retry log only their first failure, which is the loss of their old connection.
+std::unique_ptr<Connection> FollowedServer::log_in(const policy::MysqlUrl& account,
+                                                   const Timeouts& timeouts) try {
+  return std::make_unique<Connection>(account, tls_, timeouts);
+} catch (const QueryError& error) {
+  const auto now = std::chrono::steady_clock::now();
+  const std::lock_guard lock(mutex_);
+  if (!error.lost() && (error.what() != refusal_ || now > refusal_logged_ + std::chrono::minutes(1))) {
+    spdlog::error("{}", error.what());
+    refusal_ = error.what();
+    refusal_logged_ = now;
+  }
+  throw;
 }
 
 bool FollowedServer::accept(const policy::Address& address, Connection& connection) {

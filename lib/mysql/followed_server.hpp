@@ -17,7 +17,7 @@ class FollowedServer {
  public:
   static constexpr int proof_of_move = 24;
 
-  /// Follows the server that it reaches first. Throws Error if there is none.
+  /// Follows the server that it reaches first. Throws QueryError if there is none.
   FollowedServer(policy::MysqlUrl url, policy::Tls tls);
   ~FollowedServer();
 
@@ -29,7 +29,8 @@ class FollowedServer {
   std::uint64_t moves() const { return moves_.load(); }
   /// Null unless several hosts are named.
   const HostWatch* hosts() const { return hosts_.get(); }
-  /// A connection of the service account, without a default schema. It may bring about a move. Throws Error.
+  /// A connection of the service account, without a default schema. It may bring about a move. Throws
+  /// QueryError.
   std::unique_ptr<Connection> connect(const Timeouts& timeouts = {});
   /// The same for another account. If its URL has none of the service account's hosts, it goes where that
   /// leads.
@@ -43,6 +44,7 @@ class FollowedServer {
 
  private:
   std::unique_ptr<Connection> find(policy::MysqlUrl account, const Timeouts& timeouts);
+  std::unique_ptr<Connection> log_in(const policy::MysqlUrl& account, const Timeouts& timeouts);
   void move_to(const HostWatch::Choice& choice);
   bool accept(const policy::Address& address, Connection& connection);
   void tell_of_move();
@@ -62,6 +64,8 @@ class FollowedServer {
   std::string other_;  ///< The server that the last connection reached, if not the followed one.
   int to_other_ = 0, to_any_other_ = 0;  ///< Connections in a row.
   std::atomic<bool> check_wanted_ = false;
+  std::string refusal_;
+  std::chrono::steady_clock::time_point refusal_logged_;
   bool stopping_ = false;
   std::unique_ptr<HostWatch> hosts_;
   std::thread thread_;

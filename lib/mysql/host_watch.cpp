@@ -29,7 +29,7 @@ HostState ask_state(Connection& connection) {
 }
 
 /// A server that is full, or that refuses the account for now, says nothing new of its part by that.
-bool is_an_answer(const Error& error) {
+bool is_an_answer(const QueryError& error) {
   return !error.lost() || error.code == ER_CON_COUNT_ERROR;
 }
 
@@ -39,7 +39,8 @@ HostWatch::HostWatch(const policy::MysqlUrl& url, policy::Tls tls, std::function
     : tls_(std::move(tls)), chosen_(std::move(chosen)) {
   std::unique_lock lock(mutex_);
   for (const policy::Address& address : url.addresses())
-    hosts_.push_back({{address, url.user, url.password}});
+    hosts_.push_back(
+        {{.address = address, .credentials = url.credentials, .proxy_protocol = url.proxy_protocol}});
   states_.assign(hosts_.size(), HostState::down);
   for (std::size_t i = 0; i < hosts_.size(); ++i) hosts_[i].thread = std::thread([this, i] { watch(i); });
   const auto was_asked = [](const Host& host) { return host.facts || host.error; };
@@ -54,12 +55,12 @@ HostWatch::HostWatch(const policy::MysqlUrl& url, policy::Tls tls, std::function
   // A refusal of the account is the cause that the operator can mend.
   const auto refusing =
       std::ranges::find_if(hosts_, [](const Host& host) { return host.error && !host.error->lost(); });
-  const Error cause = (refusing != hosts_.end() ? *refusing : hosts_.front())
-                          .error.value_or(Error(ER_UNKNOWN_COM_ERROR, "08S01", ""));
+  const QueryError cause = (refusing != hosts_.end() ? *refusing : hosts_.front())
+                               .error.value_or(QueryError(ER_UNKNOWN_COM_ERROR, "08S01", ""));
   const std::string hosts = describe_locked();
   lock.unlock();
   stop();
-  throw Error(cause.code, cause.state, "no host can be used: " + hosts);
+  throw QueryError(cause.code, cause.state, "no host can be used: " + hosts);
 }
 
 void HostWatch::stop() {
@@ -80,12 +81,12 @@ void HostWatch::watch(std::size_t index) {
     lock.unlock();
     const auto asked = std::chrono::steady_clock::now();
     const bool was_open = connection != nullptr;
-    std::optional<Error> failure;
+    std::optional<QueryError> failure;
     HostState state = HostState::silent;
     try {
       if (!connection) connection = std::make_unique<Connection>(host.url, tls_, host_timeouts);
       state = ask_state(*connection);
-    } catch (const Error& error) {
+    } catch (const QueryError& error) {
       failure = error;
       connection.reset();
     }

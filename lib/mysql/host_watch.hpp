@@ -19,7 +19,8 @@ class HostWatch {
   };
 
   /// Returns once every host has answered or failed to, and `chosen` has had its first call. It is called
-  /// again whenever another host is to be used, and its calls never overlap. Throws Error if no host answers.
+  /// again whenever another host is to be used, and its calls never overlap. Throws QueryError if no host
+  /// answers.
   HostWatch(const policy::MysqlUrl& url, policy::Tls tls, std::function<void(const Choice&)> chosen);
   ~HostWatch() { stop(); }
 
@@ -32,7 +33,7 @@ class HostWatch {
   struct Host {
     policy::MysqlUrl url;
     sql::ServerFactsPtr facts;
-    std::optional<Error> error;  ///< Of the last question, if it failed.
+    std::optional<QueryError> error;  ///< Of the last question, if it failed.
     std::chrono::steady_clock::time_point answered;
     std::thread thread;
   };

@@ -58,7 +58,7 @@ std::string exact_body(Connection& connection, sql::ServerVersion server, std::s
     sql::Scan scan;
     sql::scan(statement, sql::Dialect::of(server, row[1].value_or(""), "utf8mb4"), scan);
     return std::string(kind == "TRIGGER" ? body_of_trigger(scan) : body_of_routine(scan));
-  } catch (const Error& error) {
+  } catch (const QueryError& error) {
     if (error.lost()) throw;
     return "";
   }
@@ -74,7 +74,7 @@ std::string shown_view(Connection& connection, sql::ServerVersion server, const 
   std::string_view query = text_from(scan, static_cast<std::size_t>(as - scan.tokens.begin()) + 1);
   if (query.ends_with(" CHECK OPTION")) query = query.substr(0, query.rfind(" WITH "));
   return std::string(query);
-} catch (const Error& error) {
+} catch (const QueryError& error) {
   if (error.lost()) throw;
   return "";
 }

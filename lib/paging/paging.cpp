@@ -12,14 +12,14 @@ namespace {
 
 using shortcut::Answer;
 using shortcut::Channel;
+using shortcut::OfferedStatement;
 using shortcut::Read;
-using shortcut::Statement;
 
 constexpr std::size_t remembered_lists = 4096;
 
 /// One client's page, and the list that it is to be cut from.
 struct PageRequest {
-  const Statement& statement;
+  const OfferedStatement& statement;
   Channel& channel;
   Form form;
   std::string notes_key;
@@ -28,13 +28,14 @@ struct PageRequest {
   std::uint64_t row_limit = 0;
 
   bool is_whole(std::uint64_t rows) const { return rows <= row_limit; }
-  /// A page's warnings are not those of its list.
+  /// A page's warnings are not those of its list. MariaDB ignores the offset of a DISTINCT over constants.
   bool can_cut(const wire::ResultSet& list, std::uint64_t rows) const {
-    return list.warnings == 0 && (is_whole(rows) || form.page.end() <= rows);
+    return list.warnings == 0 && (is_whole(rows) || form.page.end() <= rows) &&
+           (rows != 1 || form.page.offset == 0);
   }
 };
 
-std::optional<Form> form_of(const Statement& statement) {
+std::optional<Form> form_of(const OfferedStatement& statement) {
   if (!statement.analysis.tree) return std::nullopt;
   return match_form(*statement.analysis.tree, {statement.request.scan, statement.request.parameters});
 }
@@ -54,7 +55,7 @@ std::optional<Read> plan_list(const PageRequest& wanted, std::string_view order,
   return read;
 }
 
-std::string notes_key_of(const Statement& statement, const Form& form) {
+std::string notes_key_of(const OfferedStatement& statement, const Form& form) {
   std::string bytes = statement.context;
   wire::put_lenenc_string(bytes, form.rows);
   for (const auto& parameter : std::span(statement.request.parameters).first(form.row_parameters))
@@ -64,7 +65,7 @@ std::string notes_key_of(const Statement& statement, const Form& form) {
   return key;
 }
 
-UnsureTypes unsure_types(const Statement& statement, const Form& form) {
+UnsureTypes unsure_types(const OfferedStatement& statement, const Form& form) {
   const auto& named = statement.analysis.named;
   const bool reads_view = std::any_of(named.begin(), named.end(), [&](const sql::TableName& table) {
     return !statement.catalog || statement.catalog->table(table.schema, table.name) == nullptr;
@@ -96,7 +97,7 @@ class Paging final : public shortcut::Shortcut {
   }
   bool only_speeds_reads() const override { return true; }
 
-  io::Task<Answer> answer(const Statement& statement, Channel& channel) override {
+  io::Task<Answer> answer(const OfferedStatement& statement, Channel& channel) override {
     if (statement.context.empty() || statement.request.scan.hints.skip) co_return shortcut::Pass{};
     auto form = form_of(statement);
     if (!form) co_return shortcut::Pass{};
@@ -116,7 +117,7 @@ class Paging final : public shortcut::Shortcut {
     co_return answer;
   }
 
-  void explain(const Statement& statement, shortcut::Report& report) const override {
+  void explain(const OfferedStatement& statement, shortcut::Report& report) const override {
     const auto form = form_of(statement);
     if (!form) {
       report.rows.push_back({"paging", "no: it must end in ORDER BY and LIMIT, without SQL_CALC_FOUND_ROWS"});

@@ -25,12 +25,12 @@ bool is_sortable(const sql::ColumnType& type, UnsureTypes unsure) {
 
 /// The one column that the server is sure to take an item for. Only the result has the names that the server
 /// gives to expressions.
-std::optional<std::size_t> resolve(const OrderItem& item, std::span<const wire::Column> columns) {
+std::optional<std::size_t> resolve(const OrderItem& item, std::span<const wire::ResultColumn> columns) {
   if (item.number != 0) return item.number <= columns.size() ? std::optional(item.number - 1) : std::nullopt;
   const std::string &table = item.table, &name = item.name;
   std::optional<std::size_t> found;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    const wire::Column& column = columns[i];
+    const wire::ResultColumn& column = columns[i];
     // A bare name is an alias first, and the server may take an accented letter for a plain one.
     if (table.empty() && !sql::is_ascii(column.name)) return std::nullopt;
     if (!sql::same_word(column.name, name)) continue;
@@ -45,7 +45,7 @@ std::optional<std::size_t> resolve(const OrderItem& item, std::span<const wire::
 
 std::optional<wire::ResultSet> sorted(const wire::ResultSet& list, std::span<const OrderItem> order,
                                       UnsureTypes unsure) {
-  const std::vector<wire::Column> columns = list.columns();
+  const std::vector<wire::ResultColumn> columns = list.columns();
   if (order.empty() || columns.empty()) return std::nullopt;
   std::vector<SortColumn> by;
   for (const OrderItem& item : order) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <sstream>
 #include <utility>
 
 #include "policy/settings.hpp"
@@ -81,6 +82,30 @@ std::string read_file(const std::string& file) {
   return text;
 }
 
+std::string read_password(const std::string& file) {
+  std::string password = read_file(file);
+  password.erase(password.find_last_not_of("\r\n") + 1);
+  // An empty file is more likely one that is being written than an account without a password.
+  if (password.empty() || password.find_first_of(std::string_view("\n\0", 2)) != std::string::npos)
+    throw ConfigError(fmt::format("{} must hold one line, the password", file));
+  return password;
+}
+
+void take_password(const std::string& file, std::string_view setting, SharedCredentials& credentials) {
+  if (file.empty()) return;
+  if (!credentials.get().password.empty())
+    throw ConfigError(
+        fmt::format("{} is set, and the URL has a password too; leave that out, as in USER:@HOST", setting));
+  credentials = {credentials.get().user, read_password(file)};
+}
+
+/// Whether the two differ in nothing but their credentials.
+template <typename Url>
+bool is_same_place(const Url& running, Url loaded) {
+  loaded.credentials = running.credentials;
+  return loaded == running;
+}
+
 /// What to do about the commonest ways in which a line is not TOML.
 std::string_view syntax_advice(std::string_view text, const toml::parse_error& error) {
   const auto says = [&error](std::string_view words) {
@@ -137,7 +162,7 @@ class FileReader {
     for (const toml::table* table : tables(root, write_behind_section.name, false)) {
       WriteBehind& behind = config.write_behind.emplace();
       read(write_behind_section, *table, behind);
-      if (behind.mysql.user.empty() || behind.tables.empty())
+      if (behind.mysql.credentials.get().user.empty() || behind.tables.empty())
         fail(*table, "[write_behind] needs mysql and tables");
     }
   }
@@ -158,25 +183,28 @@ class FileReader {
            "ttl is shorter than max_stale, so a result would expire before it is that old; raise ttl or "
            "lower max_stale");
     if (own_max_stale) policy.allow_stale(policy.max_stale);
-    if (own_strict) policy.max_stale = {};
+    const bool own_if_down = table.contains("if_down") && policy.if_down.count() > 0;
+    if (own_if_down && policy.strict)
+      fail(table,
+           "strict = true serves nothing old, and if_down serves old results; beside if_down, set strict = "
+           "false");
+    if (own_if_down && own_ttl && policy.ttl.count() == 0)
+      fail(table,
+           "a ttl of zero keeps no result, so if_down would have none to serve; raise ttl or drop if_down");
+    if (own_strict) policy.max_stale = policy.if_down = {};
+    config.longest_if_down = std::max(config.longest_if_down, policy.if_down);
     policy.max_stale = std::min(policy.max_stale, policy.ttl);
     config.has_max_stale = config.has_max_stale || policy.max_stale.count() > 0;
   }
 
-  void read_pool(const toml::table& table, std::vector<Pool>& pools) const {
-    Pool pool;
+  void read_pool(const toml::table& table, std::vector<PoolSettings>& pools) const {
+    PoolSettings pool;
     read(pool_section, table, pool);
     if (pool.user.empty() || pool.password.has_value() == !pool.password_file.empty())
       fail(table, "[[pool]] needs user, and either password or password_file");
-    if (std::ranges::count(pools, pool.user, &Pool::user) != 0)
+    if (std::ranges::count(pools, pool.user, &PoolSettings::user) != 0)
       fail(table, fmt::format("an earlier [[pool]] is for the user {:?} too", pool.user));
-    if (!pool.password) {
-      std::string& password = pool.password.emplace(read_file(pool.password_file));
-      password.erase(password.find_last_not_of("\r\n") + 1);
-      // An empty file is more likely one that is being written than an account without a password.
-      if (password.empty() || password.find_first_of(std::string_view("\n\0", 2)) != std::string::npos)
-        fail(table, fmt::format("{} must hold one line, the password", pool.password_file));
-    }
+    if (!pool.password) pool.password = read_password(pool.password_file);
     pools.push_back(std::move(pool));
   }
 
@@ -250,17 +278,36 @@ Config load(const std::string& file, const Overrides& overrides) {
     }
   }
 
-  if (config.mysql.user.empty())
+  if (config.mysql.credentials.get().user.empty())
     throw ConfigError(
         "no server is named; give mysql://USER:PASSWORD@HOST:PORT with --mysql, in ROWSTASH_MYSQL, or as "
         "mysql in the configuration file");
   if (config.write_behind && !config.redis)
     throw ConfigError(
         fmt::format("{}: [write_behind] keeps its queue in Redis, and no redis is named", file));
+
+  take_password(config.mysql_password_file, "mysql_password_file", config.mysql.credentials);
+  if (config.redis)
+    take_password(config.redis_password_file, "redis_password_file", config.redis->credentials);
+  config.mysql.proxy_protocol = config.proxy_protocol;
+  if (auto& behind = config.write_behind) {
+    take_password(behind->password_file, "write_behind.password_file", behind->mysql.credentials);
+    behind->mysql.proxy_protocol = config.proxy_protocol;
+  }
   return config;
 }
 
 std::vector<std::string> keep_fixed_settings(const Config& running, Config& loaded) {
+  // New credentials need no restart: they are for renew_credentials().
+  loaded.mysql.credentials = running.mysql.credentials;
+  loaded.mysql.proxy_protocol = running.proxy_protocol;
+  if (running.redis && loaded.redis) loaded.redis->credentials = running.redis->credentials;
+  if (running.write_behind && loaded.write_behind) {
+    loaded.write_behind->mysql.credentials = running.write_behind->mysql.credentials;
+    loaded.write_behind->mysql.proxy_protocol = running.proxy_protocol;
+    loaded.write_behind->password_file = running.write_behind->password_file;
+  }
+
   std::vector<std::string> kept;
   for (const Section<Config>* section : {&top_section, &tls_section, &cache_section})
     for (const Setting<Config>& setting : section->settings)
@@ -271,6 +318,25 @@ std::vector<std::string> keep_fixed_settings(const Config& running, Config& load
   if (std::exchange(loaded.write_behind, running.write_behind) != running.write_behind)
     kept.emplace_back(write_behind_section.name);
   return kept;
+}
+
+std::vector<std::string> renew_credentials(const Config& running, const Config& loaded) {
+  std::vector<std::string> renewed;
+  const auto renew = [&renewed](const char* name, const auto& url, const auto& loaded_url) {
+    if (is_same_place(url, loaded_url) && url.credentials.renew(loaded_url.credentials.get()))
+      renewed.emplace_back(name);
+  };
+  renew("mysql", running.mysql, loaded.mysql);
+  if (running.redis && loaded.redis) renew("redis", *running.redis, *loaded.redis);
+  if (running.write_behind && loaded.write_behind)
+    renew("write_behind.mysql", running.write_behind->mysql, loaded.write_behind->mysql);
+  return renewed;
+}
+
+std::string in_quotes(const std::string& text) {
+  std::ostringstream out;
+  out << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
+  return out.str();
 }
 
 std::vector<std::string> setting_names() {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "policy/credentials.hpp"
 #include "sql/catalog.hpp"
 
 namespace re2 {
@@ -25,9 +26,10 @@ struct ConfigError : std::runtime_error {
 };
 
 struct Address {
-  std::string host;
+  std::string host;  ///< Or, in `listen`, the absolute path of a Unix socket.
   std::uint16_t port = 0;
 
+  bool is_socket_file() const { return host.starts_with('/'); }
   std::string text() const;
   bool operator==(const Address&) const = default;
 };
@@ -39,8 +41,10 @@ enum class ServerTls : std::uint8_t { off, follow, required };
 
 struct MysqlUrl {
   Address address;
-  std::string user, password, schema;
+  SharedCredentials credentials;
+  std::string schema;
   std::vector<Address> other_addresses;  ///< With these, whichever host is writable is the server.
+  bool proxy_protocol = false;           ///< Each connection to these hosts starts with a PROXY header.
 
   std::vector<Address> addresses() const {
     std::vector<Address> all{address};
@@ -53,7 +57,7 @@ struct MysqlUrl {
 struct RedisUrl {
   std::vector<Address> addresses;  ///< The server, some nodes of a cluster, or the sentinels.
   std::string sentinel_master;     ///< Empty unless the addresses are sentinels.
-  std::string user, password;
+  SharedCredentials credentials;
   unsigned database = 0;
   bool tls = false;
   bool operator==(const RedisUrl&) const = default;
@@ -76,6 +80,7 @@ struct Policy {
   bool paging = false;
   bool strict = false;    ///< A hit shows all that was acknowledged anywhere before the read arrived.
   Duration max_stale{0};  ///< A result younger than this is served whatever others have written.
+  Duration if_down{0};    ///< For this long after the server is lost, what was fresh then is served.
   std::size_t rule = 0;   ///< The rule that matched, counted from 1; 0 for none.
   /// The statement's own hint, which set the TTL. One that cannot be read, or contradicts itself, turns
   /// caching off.
@@ -94,7 +99,8 @@ struct Rule {
   std::vector<sql::TableName> tables;
   std::vector<std::string> users, schemas;
   std::shared_ptr<const re2::RE2> match;
-  Policy policy;  ///< Filled in from the defaults.
+  std::vector<std::uint64_t> shapes;  ///< As shape_id() gives them.
+  Policy policy;                      ///< Filled in from the defaults.
 };
 
 struct Cache {
@@ -124,10 +130,11 @@ struct WriteBehind {
   Duration interval{100};     ///< How long a change may wait to be merged, while nothing waits for it.
   std::size_t batch = 5000;   ///< The most changes in one commit.
   Duration max_wait{10'000};  ///< For the queue or for Redis, before a statement gets an error.
+  std::string password_file;
   bool operator==(const WriteBehind&) const = default;
 };
 
-struct Pool {
+struct PoolSettings {
   std::string user;
   std::optional<std::string> password;  ///< Set in a loaded configuration, from the file if one is named.
   std::string password_file;
@@ -138,20 +145,24 @@ struct Pool {
 struct Config {
   MysqlUrl mysql;
   std::optional<RedisUrl> redis;
-  Address listen{"127.0.0.1", 3307};
+  std::string mysql_password_file, redis_password_file;  ///< What they hold is in the loaded URLs.
+  bool proxy_protocol = false;
+  std::vector<Address> listen{{"127.0.0.1", 3307}};  ///< Never empty.
   std::optional<Address> http;
   unsigned threads = 0;  ///< Zero: one for each core that the process may use.
   std::size_t max_connections = 10'000;
   Duration login_timeout{10'000};
   Duration redis_timeout{250};
+  Duration drain_delay{0};
   Duration drain_timeout{10'000};
   std::string log_level = "info";
   std::vector<std::string> admins;  ///< "user" or "user@host", as CURRENT_USER() gives it.
   Tls tls;
   Cache cache;
   std::vector<Rule> rules;
-  bool has_max_stale = false;  ///< Under [cache] or in any rule.
-  std::vector<Pool> pools;
+  bool has_max_stale = false;   ///< Under [cache] or in any rule.
+  Duration longest_if_down{0};  ///< Likewise.
+  std::vector<PoolSettings> pools;
   std::vector<Ranking> rankings;
   std::optional<WriteBehind> write_behind;
 };
@@ -167,10 +178,15 @@ Config load(const std::string& file, const Overrides& overrides);
 /// For a reload: copies what cannot change while running into `loaded`, and names the settings that differed.
 std::vector<std::string> keep_fixed_settings(const Config& running, Config& loaded);
 
+/// For a reload: gives the running URLs, and so all their copies, the credentials in `loaded`. A URL that has
+/// changed in more than that keeps its own. Names the settings whose credentials differed.
+std::vector<std::string> renew_credentials(const Config& running, const Config& loaded);
+
 /// The name of every setting, as "threads", "cache.ttl" or "rule.tables".
 std::vector<std::string> setting_names();
 
-/// As the file spells it.
+/// As the file spells them.
+std::string in_quotes(const std::string& text);
 std::string_view name_of(Layout layout);
 
 }  // namespace rowstash::policy

@@ -1,6 +1,8 @@
 #include "policy/rules.hpp"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
+#include <xxhash.h>
 
 #include <algorithm>
 
@@ -40,6 +42,7 @@ bool holds(const Rule& rule, const sql::Scan& scan, const sql::Analysis& analysi
          (rule.schemas.empty() || matches_any(rule.schemas, schema)) &&
          (rule.tables.empty() || matches_any(rule.tables, analysis.tables) ||
           matches_any(rule.tables, analysis.named)) &&
+         (rule.shapes.empty() || std::ranges::count(rule.shapes, shape_id(scan.shape)) != 0) &&
          (!rule.match || RE2::PartialMatch(scan.trimmed, *rule.match));
 }
 
@@ -58,7 +61,8 @@ void apply_hints(const sql::Hints& hints, Policy& policy) {
   if (has_ttl) policy.ttl = *ttl;
   if (has_ttl) policy.hint = Policy::Hint::ttl;
   policy.strict = policy.strict || hints.strict;
-  policy.max_stale = policy.strict ? Duration{} : std::min(policy.max_stale, policy.ttl);
+  policy.max_stale = std::min(policy.max_stale, policy.ttl);
+  if (policy.strict) policy.max_stale = policy.if_down = {};
 }
 
 }  // namespace
@@ -100,6 +104,14 @@ Policy choose(const Config& config, const sql::Scan& scan, const sql::Analysis& 
   // No log tells of a change to what it gives.
   if (analysis.refusal) policy.ttl = policy.max_stale;
   return policy;
+}
+
+std::uint64_t shape_id(std::string_view shape) {
+  return XXH3_64bits(shape.data(), shape.size());
+}
+
+std::string format_shape_id(std::uint64_t id) {
+  return fmt::format("{:016x}", id);
 }
 
 bool is_admin(const Config& config, std::string_view account) {

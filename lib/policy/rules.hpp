@@ -10,6 +10,10 @@ namespace rowstash::policy {
 Policy choose(const Config& config, const sql::Scan& scan, const sql::Analysis& analysis,
               std::string_view user, std::string_view schema);
 
+/// For a statement with its literals masked, as in sql::Scan::shape.
+std::uint64_t shape_id(std::string_view shape);
+std::string format_shape_id(std::uint64_t id);
+
 /// `account` is as CURRENT_USER() gives it.
 bool is_admin(const Config& config, std::string_view account);
 

@@ -126,6 +126,20 @@ std::vector<std::string> read_list(const Given& given) {
   return names;
 }
 
+std::vector<Address> read_listen(const Given& given) {
+  std::vector<Address> addresses;
+  for (const std::string& item : given.items) {
+    for (Address& address : parse_listen_addresses(item, given.folder)) {
+      if (std::ranges::count(addresses, address) != 0)
+        throw BadValue(fmt::format("it names {} twice", address.text()));
+      addresses.push_back(std::move(address));
+    }
+  }
+  if (addresses.size() > most_listen_addresses)
+    throw BadValue(fmt::format("it names more than {} addresses", most_listen_addresses));
+  return addresses;
+}
+
 /// Takes 'name'@'host' too, as GRANT spells it.
 std::vector<std::string> read_accounts(const Given& given) {
   std::vector<std::string> accounts = read_list(given);
@@ -198,6 +212,17 @@ std::vector<sql::TableName> read_tables(const Given& given) {
   return tables;
 }
 
+std::vector<std::uint64_t> read_shapes(const Given& given) {
+  std::vector<std::uint64_t> ids;
+  for (const std::string& text : read_list(given)) {
+    const char* const end = text.data() + text.size();
+    if (text.size() != 16 || std::from_chars(text.data(), end, ids.emplace_back(), 16).ptr != end)
+      throw BadValue(
+          fmt::format("{:?} is not a shape's id, the 16 hexadecimal digits that ROWSTASH TOP shows", text));
+  }
+  return ids;
+}
+
 std::shared_ptr<const RE2> read_expression(const Given& given) {
   if (single(given).empty()) throw BadValue("the expression is empty");
   if (given.items[0].find('\b') != std::string::npos)
@@ -248,12 +273,16 @@ constexpr auto read_relaxed = read_choice<bool, transaction_names>;
 constexpr Setting<Config> top_settings[] = {
     fixed<read_with<parse_mysql_url>, &Config::mysql>("mysql"),
     fixed<read_optional<parse_redis_url>, &Config::redis>("redis"),
-    fixed<read_with<parse_listen_address>, &Config::listen>("listen"),
+    setting<read_path, &Config::mysql_password_file>("mysql_password_file"),
+    setting<read_path, &Config::redis_password_file>("redis_password_file"),
+    fixed<read_switch, &Config::proxy_protocol>("proxy_protocol"),
+    fixed<read_condition<read_listen>, &Config::listen>("listen"),
     fixed<read_optional<parse_listen_address>, &Config::http>("http"),
     fixed<read_count<0, 1024>, &Config::threads>("threads"),
     setting<read_count<1, 10'000'000>, &Config::max_connections>("max_connections"),
     setting<read_timeout, &Config::login_timeout>("login_timeout"),
     fixed<read_timeout, &Config::redis_timeout>("redis_timeout"),
+    setting<read_duration, &Config::drain_delay>("drain_delay"),
     fixed<read_duration, &Config::drain_timeout>("drain_timeout"),
     setting<read_log_level, &Config::log_level>("log_level"),
     setting<read_accounts, &Config::admins>("admins"),
@@ -276,6 +305,7 @@ constexpr Setting<Config> cache_settings[] = {
     setting<read_switch, &Config::cache, &Cache::defaults, &Policy::paging>("paging"),
     setting<read_switch, &Config::cache, &Cache::defaults, &Policy::strict>("strict"),
     setting<read_duration, &Config::cache, &Cache::defaults, &Policy::max_stale>("max_stale"),
+    setting<read_duration, &Config::cache, &Cache::defaults, &Policy::if_down>("if_down"),
     fixed<read_choice<Hash, hash_names>, &Config::cache, &Cache::hash>("hash"),
     fixed<read_size, &Config::cache, &Cache::memory>("memory"),
     fixed<read_size, &Config::cache, &Cache::history>("history"),
@@ -291,20 +321,22 @@ constexpr Setting<Rule> rule_settings[] = {
     setting<read_condition<read_accounts>, &Rule::users>("users"),
     setting<read_condition<read_schema_patterns>, &Rule::schemas>("schemas"),
     setting<read_expression, &Rule::match>("match"),
+    setting<read_condition<read_shapes>, &Rule::shapes>("shapes"),
     setting<read_duration, &Rule::policy, &Policy::ttl>("ttl"),
     setting<read_layout, &Rule::policy, &Policy::layout>("layout"),
     setting<read_relaxed, &Rule::policy, &Policy::relaxed>("transactions"),
     setting<read_switch, &Rule::policy, &Policy::paging>("paging"),
     setting<read_switch, &Rule::policy, &Policy::strict>("strict"),
     setting<read_duration, &Rule::policy, &Policy::max_stale>("max_stale"),
+    setting<read_duration, &Rule::policy, &Policy::if_down>("if_down"),
 };
 
-constexpr Setting<Pool> pool_settings[] = {
-    setting<read_exactly, &Pool::user>("user"),
-    setting<read_exactly, &Pool::password>("password"),
-    setting<read_path, &Pool::password_file>("password_file"),
-    setting<read_count<1, 10'000>, &Pool::size>("size"),
-    setting<read_timeout, &Pool::max_wait>("max_wait"),
+constexpr Setting<PoolSettings> pool_settings[] = {
+    setting<read_exactly, &PoolSettings::user>("user"),
+    setting<read_exactly, &PoolSettings::password>("password"),
+    setting<read_path, &PoolSettings::password_file>("password_file"),
+    setting<read_count<1, 10'000>, &PoolSettings::size>("size"),
+    setting<read_timeout, &PoolSettings::max_wait>("max_wait"),
 };
 
 constexpr Setting<Ranking> ranking_settings[] = {
@@ -315,6 +347,7 @@ constexpr Setting<Ranking> ranking_settings[] = {
 
 constexpr Setting<WriteBehind> write_behind_settings[] = {
     setting<read_writer_url, &WriteBehind::mysql>("mysql"),
+    setting<read_path, &WriteBehind::password_file>("password_file"),
     setting<read_condition<read_tables<one_table>>, &WriteBehind::tables>("tables"),
     setting<read_switch, &WriteBehind::preload>("preload"),
     setting<read_count<1, 1'000'000'000>, &WriteBehind::max_queue>("max_queue"),
@@ -330,7 +363,7 @@ const Section<Config> top_section{"", top_settings};
 const Section<Config> tls_section{"tls", tls_settings};
 const Section<Config> cache_section{"cache", cache_settings};
 const Section<Rule> rule_section{"rule", rule_settings};
-const Section<Pool> pool_section{"pool", pool_settings};
+const Section<PoolSettings> pool_section{"pool", pool_settings};
 const Section<Ranking> ranking_section{"ranking", ranking_settings};
 const Section<WriteBehind> write_behind_section{"write_behind", write_behind_settings};
 

@@ -32,7 +32,7 @@ struct Section {
 
 extern const Section<Config> top_section, tls_section, cache_section;
 extern const Section<Rule> rule_section;
-extern const Section<Pool> pool_section;
+extern const Section<PoolSettings> pool_section;
 extern const Section<Ranking> ranking_section;
 extern const Section<WriteBehind> write_behind_section;
 

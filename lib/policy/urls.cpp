@@ -1,5 +1,6 @@
 // No message here repeats any part of a URL: in one that is malformed, any part may be the password.
 #include <fmt/format.h>
+#include <sys/un.h>
 
 #include <algorithm>
 #include <boost/url/authority_view.hpp>
@@ -74,7 +75,7 @@ Address parse_address(std::string_view text, std::optional<std::uint16_t> usual_
   if (!authority || authority->has_userinfo())
     throw BadValue("expected HOST:PORT, with a number for the port and an IPv6 address in brackets");
   const std::string host = authority->host_address();
-  if (host.empty()) throw BadValue("the host is missing");
+  if (host.empty() || host.starts_with('/')) throw BadValue("the host is missing");
   if (!authority->has_port() && !usual_port) throw BadValue("the port is missing; write HOST:PORT");
   const auto port = authority->has_port() ? whole_number<std::uint16_t>(authority->port()) : usual_port;
   if (!port) throw BadValue("the port must be a number up to 65535");
@@ -84,6 +85,7 @@ Address parse_address(std::string_view text, std::optional<std::uint16_t> usual_
 }  // namespace
 
 std::string Address::text() const {
+  if (is_socket_file()) return host;
   if (host.find(':') != std::string::npos) return fmt::format("[{}]:{}", host, port);
   return fmt::format("{}:{}", host, port);
 }
@@ -97,6 +99,24 @@ Address parse_listen_address(std::string_view text) {
   return parse_address(text, std::nullopt);
 }
 
+std::vector<Address> parse_listen_addresses(std::string_view text, const std::filesystem::path& folder) {
+  std::vector<Address> addresses;
+  for (std::string_view one : split(text, ',')) {
+    one = trim(one);
+    if (one.find('/') == std::string_view::npos || one.find("://") != std::string_view::npos) {
+      addresses.push_back(parse_listen_address(one));
+      continue;
+    }
+    if (one.starts_with("unix:")) one.remove_prefix(one.find(':') + 1);
+    const std::string path = std::filesystem::absolute(folder / one).lexically_normal();
+    if (path.size() >= sizeof(sockaddr_un::sun_path) || path.find('\0') != std::string::npos)
+      throw BadValue(fmt::format("a socket's path may have at most {} bytes, and no zero byte",
+                                 sizeof(sockaddr_un::sun_path) - 1));
+    addresses.push_back({path});
+  }
+  return addresses;
+}
+
 MysqlUrl parse_mysql_url(std::string_view text) {
   constexpr std::string_view form = "mysql://USER:PASSWORD@HOST:PORT";
   constexpr std::size_t most_hosts = 16;
@@ -107,7 +127,8 @@ MysqlUrl parse_mysql_url(std::string_view text) {
     throw BadValue(fmt::format("the URL names more than {} hosts", most_hosts));
   if (url.path.size() > 1)
     throw BadValue("only a schema may follow the host; the server is reached over TCP, not a socket file");
-  MysqlUrl mysql{parse_address(url.hosts[0], 3306), url.user, url.password.value_or(""),
+  MysqlUrl mysql{parse_address(url.hosts[0], 3306),
+                 {url.user, url.password.value_or("")},
                  url.path.empty() ? "" : url.path[0]};
   for (const std::string_view host : std::span(url.hosts).subspan(1)) {
     Address address = parse_address(host, 3306);
@@ -129,8 +150,7 @@ RedisUrl parse_redis_url(std::string_view text) {
     throw BadValue("the URL must start with redis://, rediss://, redis+sentinel:// or rediss+sentinel://");
 
   // As for redis-cli, a single word before the @ is the password.
-  redis.user = url.password ? url.user : "";
-  redis.password = url.password.value_or(url.user);
+  redis.credentials = {url.password ? url.user : "", url.password.value_or(url.user)};
   for (const std::string_view host : url.hosts)
     redis.addresses.push_back(parse_address(host, sentinels ? 26379 : 6379));
 

@@ -15,7 +15,7 @@ namespace {
 
 using shortcut::Answer;
 using shortcut::Channel;
-using shortcut::Statement;
+using shortcut::OfferedStatement;
 
 constexpr std::size_t remembered_permits = 4096;
 
@@ -26,14 +26,14 @@ struct KnownShape {
 };
 
 /// A column's name is its text, literals included.
-std::string permit_key(const Statement& statement, const Match& match) {
+std::string permit_key(const OfferedStatement& statement, const Match& match) {
   std::string key = statement.context;
   wire::put_lenenc_string(key, match.select_text);
   return key + statement.request.scan.shape;
 }
 
 /// Why this connection cannot be answered from a ranking now; or empty.
-std::string_view connection_fault(const Statement& statement) {
+std::string_view connection_fault(const OfferedStatement& statement) {
   if (statement.context.empty()) return session::reason::no_settings.advice;
   if (statement.access.no_hit != nullptr) return statement.access.no_hit->advice;
   if (statement.access.pinned)
@@ -71,7 +71,7 @@ class Rankings final : public shortcut::Shortcut {
   }
   bool only_speeds_reads() const override { return true; }
 
-  io::Task<Answer> answer(const Statement& statement, Channel& channel) override {
+  io::Task<Answer> answer(const OfferedStatement& statement, Channel& channel) override {
     std::size_t index = 0;
     const auto match = lack_.empty() ? find_match(statement, index) : std::nullopt;
     if (!match) co_return shortcut::Pass{};
@@ -83,7 +83,7 @@ class Rankings final : public shortcut::Shortcut {
     co_return answer;
   }
 
-  void explain(const Statement& statement, shortcut::Report& report) const override {
+  void explain(const OfferedStatement& statement, shortcut::Report& report) const override {
     const auto add = [&](const char* item, std::string value) {
       report.rows.push_back({item, std::move(value)});
     };
@@ -122,7 +122,7 @@ class Rankings final : public shortcut::Shortcut {
   }
 
  private:
-  std::optional<Match> find_match(const Statement& statement, std::size_t& index) const {
+  std::optional<Match> find_match(const OfferedStatement& statement, std::size_t& index) const {
     const session::Request& request = statement.request;
     if (!statement.catalog || !statement.analysis.tree || statement.settings == nullptr ||
         request.scan.hints.skip)
@@ -135,7 +135,7 @@ class Rankings final : public shortcut::Shortcut {
     return std::nullopt;
   }
 
-  std::string mismatch(const Statement& statement) const {
+  std::string mismatch(const OfferedStatement& statement) const {
     for (const policy::Ranking& ranking : rankings_) {
       if (!statement.catalog) break;
       const RankedTable ranked = RankedTable::of(ranking, *statement.catalog);
@@ -145,7 +145,7 @@ class Rankings final : public shortcut::Shortcut {
     return "it is not a count or a page by the score, with only the group and the score in its conditions";
   }
 
-  std::shared_ptr<const wire::ResultSet> permitted_columns(const Statement& statement,
+  std::shared_ptr<const wire::ResultSet> permitted_columns(const OfferedStatement& statement,
                                                            const std::string& key) const {
     KnownShape known = permits_.get(key);
     const bool holds = known.permit.has_same_privileges(statement, inputs_.ledger) &&
@@ -153,7 +153,7 @@ class Rankings final : public shortcut::Shortcut {
     return holds ? std::move(known.columns) : nullptr;
   }
 
-  io::Task<> ask_server(const Statement& statement, const std::string& key, Channel& channel) {
+  io::Task<> ask_server(const OfferedStatement& statement, const std::string& key, Channel& channel) {
     KnownShape learnt{nullptr, shortcut::Permit::take(statement, inputs_.ledger)};
     const Channel::Relayed reply = co_await channel.relay();
     if (!reply.result || reply.result->warnings != 0) co_return;
@@ -161,7 +161,7 @@ class Rankings final : public shortcut::Shortcut {
     permits_.update(key, [&](KnownShape& known) { known = std::move(learnt); });
   }
 
-  io::Task<Answer> answer_match(const Statement& statement, const Match& match, Keeper& keeper,
+  io::Task<Answer> answer_match(const OfferedStatement& statement, const Match& match, Keeper& keeper,
                                 Channel& channel) {
     const std::string key = permit_key(statement, match);
     const auto columns = permitted_columns(statement, key);

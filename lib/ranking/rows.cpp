@@ -106,7 +106,7 @@ io::Task<bool> unchanged_since(cache::Stamp when, std::span<const PageRow> rows,
 }  // namespace
 
 bool add_known_rows(const Match& match, const Found& found, wire::ResultSet& result) {
-  const std::vector<wire::Column> columns = result.columns();
+  const std::vector<wire::ResultColumn> columns = result.columns();
   if (columns.size() != (match.query.page ? match.columns.size() : 1)) return false;
   std::vector<sql::ColumnType> types;
   std::ranges::transform(columns, std::back_inserter(types), &sql::ColumnType::of);

@@ -72,7 +72,7 @@ Sets::Sets(redis::Client& redis, std::string_view server_identity, const policy:
 io::Task<Found> Sets::find(const SetQuery& query) {
   static const redis::Script script{std::string(lua::find)};
   const shortcut::RowRange window = query.page.value_or(shortcut::RowRange{});
-  auto command = redis::Command::on_whole_slot(script, key_);
+  auto command = redis::RedisCommand::on_whole_slot(script, key_);
   command.add(query.group.name).add(query.group.spelling).add(unclear_group);
   command.add(bound_word(query.lower)).add(bound_word(query.upper));
   command.add(query.member).add(query.member_may_lack ? "1" : "0");
@@ -99,7 +99,7 @@ io::Task<Found> Sets::find(const SetQuery& query) {
 }
 
 io::Task<redis::Reply> Sets::state() {
-  redis::Command command("HGET", key_);
+  redis::RedisCommand command("HGET", key_);
   command.add("state");
   co_return co_await redis_.call(std::move(command), write_timeout);
 }
@@ -114,7 +114,7 @@ io::Task<redis::Reply> Sets::write(std::string expected, std::string next,
     return a->group.name < b->group.name;
   });
 
-  auto command = redis::Command::on_whole_slot(script, key_);
+  auto command = redis::RedisCommand::on_whole_slot(script, key_);
   command.add(expected).add(next);
   for (auto run = by_set.begin(); run != by_set.end();) {
     const Group& group = (*run)->group;
@@ -133,7 +133,7 @@ io::Task<redis::Reply> Sets::write(std::string expected, std::string next,
 
 io::Task<redis::Reply> Sets::clear(std::string expected, std::string next, std::string& cursor) {
   static const redis::Script script{std::string(lua::begin_write).append(lua::clear)};
-  auto command = redis::Command::on_whole_slot(script, key_);
+  auto command = redis::RedisCommand::on_whole_slot(script, key_);
   command.add(expected).add(next).add(cursor);
   redis::Reply reply = co_await redis_.call(std::move(command), write_timeout);
   if (reply.elements.size() > 1) cursor = reply.elements[1].text;

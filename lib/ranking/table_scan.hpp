@@ -7,7 +7,7 @@
 
 namespace rowstash::ranking {
 
-/// Hands over every row of one consistent read, which locks none. Throws mysql::Error.
+/// Hands over every row of one consistent read, which locks none. Throws mysql::QueryError.
 void scan_table(mysql::Connection& connection, const RankedTable& ranked,
                 const std::function<void(MemberChange)>& on_row);
 

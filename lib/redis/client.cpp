@@ -6,7 +6,7 @@ namespace rowstash::redis {
 namespace {
 
 // A coroutine, because a task may be made on one thread and started on another.
-io::Task<Reply> call_on(const std::shared_ptr<Deployment>& deployment, Command command, Lane lane,
+io::Task<Reply> call_on(const std::shared_ptr<Deployment>& deployment, RedisCommand command, Lane lane,
                         policy::Duration timeout) {
   co_return co_await Router::of(deployment).call(command, lane, timeout);
 }
@@ -24,11 +24,11 @@ Client::Client(const policy::RedisUrl& url, const policy::Tls& tls, policy::Dura
 
 Client::~Client() = default;
 
-io::Task<Reply> Client::call(Command command) {
+io::Task<Reply> Client::call(RedisCommand command) {
   return call_on(deployment_, std::move(command), usual_lane, timeout());
 }
 
-io::Task<Reply> Client::call(Command command, policy::Duration timeout) {
+io::Task<Reply> Client::call(RedisCommand command, policy::Duration timeout) {
   return call_on(deployment_, std::move(command), patient_lane, timeout);
 }
 
@@ -47,7 +47,7 @@ BlockingConnection::~BlockingConnection() {
   if (const auto router = router_.lock()) router->close_lane(lane_);
 }
 
-io::Task<Reply> BlockingConnection::call(Command command, policy::Duration blocks_for) {
+io::Task<Reply> BlockingConnection::call(RedisCommand command, policy::Duration blocks_for) {
   Router& router = Router::of(deployment_);
   router_ = router.weak_from_this();
   co_return co_await router.call(command, lane_, deployment_->timeout + blocks_for);

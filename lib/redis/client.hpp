@@ -26,10 +26,10 @@ class Client {
   ~Client();
 
   /// Ends within the timeout, and at once while Redis is known to be down.
-  io::Task<Reply> call(Command command);
+  io::Task<Reply> call(RedisCommand command);
   /// With a longer timeout of its own. Such calls share a second connection, so they are in order among
   /// themselves, and neither hold up the others nor fail with them.
-  io::Task<Reply> call(Command command, policy::Duration timeout);
+  io::Task<Reply> call(RedisCommand command, policy::Duration timeout);
 
   policy::Duration timeout() const;
   /// Thread-safe.
@@ -49,7 +49,7 @@ class BlockingConnection {
   ~BlockingConnection();
 
   /// Ends within the client's timeout plus `blocks_for`. One call at a time.
-  io::Task<Reply> call(Command command, policy::Duration blocks_for);
+  io::Task<Reply> call(RedisCommand command, policy::Duration blocks_for);
 
  private:
   std::shared_ptr<Deployment> deployment_;

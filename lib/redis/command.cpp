@@ -39,63 +39,63 @@ std::uint16_t slot_of(std::string_view key) {
   return crc.checksum() % slot_count;
 }
 
-Command::Command(std::string_view name) {
+RedisCommand::RedisCommand(std::string_view name) {
   constexpr std::size_t usual_bytes = 512, usual_words = 8;
   words_.reserve(usual_bytes);
   sizes_.reserve(usual_words);
   add(name);
 }
 
-Command::Command(std::string_view name, std::string_view key) : Command(name) {
+RedisCommand::RedisCommand(std::string_view name, std::string_view key) : RedisCommand(name) {
   add_key(key);
 }
 
-Command::Command(const Script& script, std::string_view key) : Command("EVALSHA") {
+RedisCommand::RedisCommand(const Script& script, std::string_view key) : RedisCommand("EVALSHA") {
   script_ = &script;
   add(script.digest()).add(1).add_key(key);
 }
 
 // Neither node of a move runs a command on several keys unless it has them all, and the second never exists.
-Command Command::on_whole_slot(const Script& script, std::string_view key) {
-  Command command("EVALSHA");
+RedisCommand RedisCommand::on_whole_slot(const Script& script, std::string_view key) {
+  RedisCommand command("EVALSHA");
   command.script_ = &script;
   command.add(script.digest()).add(2).add_key(key).add(std::string(key) + "!absent");
   return command;
 }
 
-Command& Command::add(std::string_view word) {
+RedisCommand& RedisCommand::add(std::string_view word) {
   words_.append(word);
   sizes_.push_back(word.size());
   return *this;
 }
 
-Command& Command::add(std::int64_t number) {
+RedisCommand& RedisCommand::add(std::int64_t number) {
   const fmt::format_int digits(number);
   return add({digits.data(), digits.size()});
 }
 
-Command& Command::route(std::string_view key) {
+RedisCommand& RedisCommand::route(std::string_view key) {
   route_ = key;
   return *this;
 }
 
-Command& Command::then(std::string_view name) {
+RedisCommand& RedisCommand::then(std::string_view name) {
   later_commands_.push_back(sizes_.size());
   return add(name);
 }
 
-std::optional<std::uint16_t> Command::slot() const {
+std::optional<std::uint16_t> RedisCommand::slot() const {
   if (!route_) return std::nullopt;
   return slot_of(*route_);
 }
 
 // Not by hiredis's formatter, whose sprintf for each word costs more than all else in sending a command.
-void Command::format(std::string& out, bool with_source, bool asking) const {
+void RedisCommand::format(std::string& out, bool with_source, bool asking) const {
   const bool spells_script = script_ != nullptr && with_source;
   const char* next = words_.data();
   for (std::size_t i = 0, at = 0; i < count(); ++i) {
     const std::size_t end = i < later_commands_.size() ? later_commands_[i] : sizes_.size();
-    if (asking) Command("ASKING").format(out);
+    if (asking) RedisCommand("ASKING").format(out);
     put_resp_count(out, '*', end - at);
     for (; at < end; next += sizes_[at++]) {
       std::string_view word(next, sizes_[at]);

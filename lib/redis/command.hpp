@@ -49,29 +49,29 @@ inline constexpr std::size_t slot_count = 16384;
 std::uint16_t slot_of(std::string_view key);
 
 /// A command's words, copied as they are added.
-class Command {
+class RedisCommand {
  public:
   /// Goes to any master of a cluster, unless route() or add_key() follows.
-  explicit Command(std::string_view name);
+  explicit RedisCommand(std::string_view name);
   /// `key` is the next word, and chooses the node of a cluster.
-  Command(std::string_view name, std::string_view key);
+  RedisCommand(std::string_view name, std::string_view key);
   /// With one declared key. The script may use others with the same hash tag.
-  Command(const Script& script, std::string_view key);
+  RedisCommand(const Script& script, std::string_view key);
   /// For a script that needs all the keys of a hash tag in one place. While their slot is being moved it does
   /// not run, and the reply is_moving().
-  static Command on_whole_slot(const Script& script, std::string_view key);
+  static RedisCommand on_whole_slot(const Script& script, std::string_view key);
 
-  Command& add(std::string_view word);
-  Command& add(std::int64_t number);
+  RedisCommand& add(std::string_view word);
+  RedisCommand& add(std::int64_t number);
   /// Adds a word that also chooses the node, for commands such as XREAD whose key comes late.
-  Command& add_key(std::string_view key) { return add(key).route(key); }
+  RedisCommand& add_key(std::string_view key) { return add(key).route(key); }
   /// Chooses the node that holds `key` without adding a word, for commands such as INFO.
-  Command& route(std::string_view key);
+  RedisCommand& route(std::string_view key);
 
   /// Starts another command, which follows this one on the same connection. Unless the call is unsent or
   /// unknown, its reply is then an array of each command's. If the first command is redirected, all are
   /// sent again, so the later ones must be safe to repeat, as reads and WAIT are.
-  Command& then(std::string_view name);
+  RedisCommand& then(std::string_view name);
 
   /// How many commands it holds.
   std::size_t count() const { return later_commands_.size() + 1; }

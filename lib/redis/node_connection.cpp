@@ -24,7 +24,7 @@ std::shared_ptr<NodeConnection> NodeConnection::open(const std::shared_ptr<Deplo
   return connection;
 }
 
-io::Task<Reply> NodeConnection::call(const Command& command, io::Time deadline, bool asking) {
+io::Task<Reply> NodeConnection::call(const RedisCommand& command, io::Time deadline, bool asking) {
   if (is_closed()) co_return Reply{.text = cause_};
   if (calls_.size() >= max_calls || output_.size() >= max_output)
     co_return Reply{.text = name_ + ": too many commands are waiting"};
@@ -72,7 +72,7 @@ std::optional<Reply> NodeConnection::next_reply() {
 }
 
 /// For logging in, while nothing else uses the stream.
-io::Task<Reply> NodeConnection::exchange(const Command& command) {
+io::Task<Reply> NodeConnection::exchange(const RedisCommand& command) {
   std::string bytes;
   command.format(bytes);
   co_await stream_.write(bytes);
@@ -89,13 +89,14 @@ io::Task<bool> NodeConnection::connect(const Deployment& deployment, const polic
   co_await stream_.connect(address.host, address.port);
   if (stream_.is_open() && deployment.tls) co_await stream_.start_tls(*deployment.tls, address.host);
 
-  std::vector<Command> steps;
-  if (!url.user.empty())
-    steps.emplace_back("AUTH").add(url.user).add(url.password);
-  else if (!url.password.empty())
-    steps.emplace_back("AUTH").add(url.password);
+  std::vector<RedisCommand> steps;
+  const policy::Credentials credentials = url.credentials.get();
+  if (!credentials.user.empty())
+    steps.emplace_back("AUTH").add(credentials.user).add(credentials.password);
+  else if (!credentials.password.empty())
+    steps.emplace_back("AUTH").add(credentials.password);
   if (url.database != 0 && peer == Peer::server) steps.emplace_back("SELECT").add(url.database);
-  for (const Command& step : steps) {
+  for (const RedisCommand& step : steps) {
     const Reply reply = co_await exchange(step);
     // Sentinels often have no password, or another. One that needs it will refuse the next command.
     if (reply.kind != Reply::Kind::error || peer == Peer::sentinel) continue;

@@ -21,7 +21,7 @@ class NodeConnection {
                                               const policy::Address& address, Peer peer);
 
   /// A call that misses its deadline closes the connection, since those behind it could do no better.
-  io::Task<Reply> call(const Command& command, io::Time deadline, bool asking = false);
+  io::Task<Reply> call(const RedisCommand& command, io::Time deadline, bool asking = false);
   /// Makes the next call of each script carry its source.
   void forget_scripts() { scripts_.clear(); }
 
@@ -51,7 +51,7 @@ class NodeConnection {
   static io::Task<> watch_deadlines(std::shared_ptr<NodeConnection> connection);
 
   io::Task<bool> connect(const Deployment& deployment, const policy::Address& address, Peer peer);
-  io::Task<Reply> exchange(const Command& command);
+  io::Task<Reply> exchange(const RedisCommand& command);
   std::optional<Reply> next_reply();
   void deliver(Reply reply);
   io::Time earliest_deadline() const;

@@ -47,7 +47,7 @@ Router::~Router() {
   if (troubled_) --deployment_->troubled_loops;
 }
 
-io::Task<Reply> Router::call(const Command& command, Lane lane, policy::Duration timeout) {
+io::Task<Reply> Router::call(const RedisCommand& command, Lane lane, policy::Duration timeout) {
   const io::Time deadline = io::Clock::now() + timeout;
   if (!surveyed_) {
     const auto turn = early_calls_.emplace_back(std::make_shared<io::Event>());
@@ -59,7 +59,7 @@ io::Task<Reply> Router::call(const Command& command, Lane lane, policy::Duration
 }
 
 // Each error that sends the command again says that it has not run.
-io::Task<Reply> Router::follow_redirections(const Command& command, Lane lane, io::Time deadline) {
+io::Task<Reply> Router::follow_redirections(const RedisCommand& command, Lane lane, io::Time deadline) {
   NodePtr node = node_for(command);
   if (!node)
     co_return Reply{.text = survey_failure_.empty() ? "no node holds the key's slot" : survey_failure_};
@@ -86,7 +86,7 @@ io::Task<Reply> Router::follow_redirections(const Command& command, Lane lane, i
   }
 }
 
-Router::NodePtr Router::node_for(const Command& command) const {
+Router::NodePtr Router::node_for(const RedisCommand& command) const {
   if (owners_.empty()) return master_;
   if (const auto slot = command.slot()) return owners_[*slot];
   const auto up = std::ranges::find_if(
@@ -107,7 +107,7 @@ std::shared_ptr<NodeConnection> Router::connection_to(Node& node, Lane lane) {
   return connection;
 }
 
-io::Task<Reply> Router::send(NodePtr node, Lane lane, const Command& command, io::Time deadline,
+io::Task<Reply> Router::send(NodePtr node, Lane lane, const RedisCommand& command, io::Time deadline,
                              bool asking) {
   if (!node->trouble.empty()) co_return Reply{.text = node->trouble};
   const auto connection = connection_to(*node, lane);
@@ -133,7 +133,7 @@ void Router::on_demoted(Node& node) {
 /// Tries the node until it answers or is forgotten. The connection that gets the answer then carries the
 /// calls.
 io::Task<> Router::revive(std::weak_ptr<Node> down) {
-  const Command ping("PING");
+  const RedisCommand ping("PING");
   for (auto pause = first_pause;; pause = std::min(pause * 2, longest_pause)) {
     co_await io::sleep(pause);
     const NodePtr node = down.lock();

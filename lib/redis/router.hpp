@@ -21,7 +21,7 @@ class Router : public std::enable_shared_from_this<Router> {
   Router(const Router&) = delete;
   ~Router();
 
-  io::Task<Reply> call(const Command& command, Lane lane, policy::Duration timeout);
+  io::Task<Reply> call(const RedisCommand& command, Lane lane, policy::Duration timeout);
   /// Thread-safe.
   void close_lane(Lane lane);
 
@@ -36,11 +36,11 @@ class Router : public std::enable_shared_from_this<Router> {
   };
   using NodePtr = std::shared_ptr<Node>;
 
-  io::Task<Reply> follow_redirections(const Command& command, Lane lane, io::Time deadline);
-  NodePtr node_for(const Command& command) const;
+  io::Task<Reply> follow_redirections(const RedisCommand& command, Lane lane, io::Time deadline);
+  NodePtr node_for(const RedisCommand& command) const;
   NodePtr node_at(const policy::Address& address);
   std::shared_ptr<NodeConnection> connection_to(Node& node, Lane lane);
-  io::Task<Reply> send(NodePtr node, Lane lane, const Command& command, io::Time deadline,
+  io::Task<Reply> send(NodePtr node, Lane lane, const RedisCommand& command, io::Time deadline,
                        bool asking = false);
   void on_demoted(Node& node);
   io::Task<> revive(std::weak_ptr<Node> down);

@@ -47,7 +47,7 @@ io::Task<> Router::release_early_calls() {
 
 io::Task<> Router::ask_sentinels() {
   const policy::RedisUrl& url = deployment_->url;
-  Command question("SENTINEL");
+  RedisCommand question("SENTINEL");
   question.add("GET-MASTER-ADDR-BY-NAME").add(url.sentinel_master);
   for (std::size_t i = 0; i < url.addresses.size(); ++i) {
     const Reply reply = co_await send(nodes_[i], usual_lane, question, patient_deadline());
@@ -59,7 +59,7 @@ io::Task<> Router::ask_sentinels() {
 }
 
 io::Task<> Router::ask_for_slots() {
-  Command question("CLUSTER");
+  RedisCommand question("CLUSTER");
   question.add("SLOTS");
   // Asking each in turn keeps one that is cut off from the rest from having the last word.
   std::vector<NodePtr> nodes = nodes_;

@@ -101,7 +101,7 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> limit_in(Tokens clause) {
 }
 
 /// A row of SHOW WARNINGS, whose second column is a number, as a prepared statement gets it.
-std::string binary_warning(std::string_view row, std::span<const wire::Column> columns) {
+std::string binary_warning(std::string_view row, std::span<const wire::ResultColumn> columns) {
   std::vector<wire::Cell> cells;
   wire::decode_row(row, columns, false, cells);
   std::string code;
@@ -154,7 +154,7 @@ std::optional<wire::ResultSet> OwedDiagnostics::show_warnings(const Request& req
       !(only_errors || word_is(tokens, 1, "warnings")))
     return std::nullopt;
   const auto limit = limit_in(tokens.subspan(2));
-  const std::vector<wire::Column> columns = warnings_->columns();
+  const std::vector<wire::ResultColumn> columns = warnings_->columns();
   if (!limit || columns.size() != 3) return std::nullopt;
   wire::ResultSet reply = warnings_->without_rows();
   reply.binary = request.binary();
@@ -271,7 +271,8 @@ bool OwedDiagnostics::sets_found_rows(const Request& request, const Shape& shape
   const Tokens tokens = request.scan.tokens;
   if (word_is(tokens, 0, "show")) return !word_is(tokens, 1, "create") && !word_is(tokens, 1, "grants");
   if (shape.analysis.kind == sql::Kind::change && shape.analysis.named.size() > 1) return true;
-  if (flavor_ == sql::Flavor::mysql && (word_is(tokens, 0, "update") || word_is(tokens, 0, "do")))
+  if (flavor_ == sql::Flavor::mysql &&
+      ((word_is(tokens, 0, "update") && version_ >= 80000) || word_is(tokens, 0, "do")))
     return true;
   if (flavor_ == sql::Flavor::mysql && word_is(tokens, 0, "set")) return false;
   return shape.sets_found_rows || outcome.rows != 0;

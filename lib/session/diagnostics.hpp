@@ -12,7 +12,8 @@ namespace rowstash::session {
 /// run to get them, since its data may have moved and it may wait for a lock.
 class OwedDiagnostics {
  public:
-  explicit OwedDiagnostics(sql::Flavor flavor = sql::Flavor::mariadb) : flavor_(flavor) {}
+  explicit OwedDiagnostics(sql::ServerVersion server = {})
+      : flavor_(server.flavor), version_(server.number) {}
 
   void on_hit(const sql::Analysis& read, const wire::ResultSet& result,
               const cache::Diagnostics& diagnostics);
@@ -68,6 +69,7 @@ class OwedDiagnostics {
   bool writes_row_count_in(const Request& request) const;
 
   sql::Flavor flavor_;
+  std::uint32_t version_;
   bool restored_ = false;  ///< For the request that is about to be sent.
   std::optional<std::uint64_t> found_rows_;
   std::optional<std::int64_t> row_count_;

@@ -14,6 +14,7 @@ class OwnWrites {
  public:
   /// They were visible by this time, if they ever are.
   void note(const sql::Writes& writes, cache::Time visible) {
+    if (visible != cache::Time::max()) last_ = visible;
     if (writes.everything)
       for (cache::Time& slot : slots_) slot = std::max(slot, visible);
     for (const sql::TableName& table : writes.tables)
@@ -26,6 +27,9 @@ class OwnWrites {
     return time;
   }
 
+  /// Of any table, and less those that are queued.
+  cache::Time last() const { return last_; }
+
  private:
   static constexpr std::size_t slot_count = 31;
 
@@ -36,6 +40,7 @@ class OwnWrites {
     return hash % slot_count;
   }
 
+  cache::Time last_{};
   std::array<cache::Time, slot_count> slots_{};
 };
 

@@ -1,20 +1,10 @@
 #include "session/privileges.hpp"
 
-#include <random>
-
 #include "cache/definition_tags.hpp"
 #include "wire/bytes.hpp"
 
 namespace rowstash::session {
 namespace {
-
-std::uint64_t process_nonce() {
-  static const std::uint64_t nonce = [] {
-    std::random_device random;
-    return std::uniform_int_distribution<std::uint64_t>()(random);
-  }();
-  return nonce;
-}
 
 std::uint64_t next_reading_number() {
   static std::atomic<std::uint64_t> readings = 0;
@@ -70,7 +60,7 @@ void Privileges::draw_circle() const {
   const auto login = epoch_of(readings_.front());
   circle_ = login.kind == Kind::latest ? "c" : "e";
   if (login.kind == Kind::latest) return;
-  wire::put_fixed(circle_, process_nonce(), 8);
+  wire::put_fixed(circle_, ledger_->privileges().salt, 8);
   for (const Reading& reading : readings_) {
     const auto epoch = epoch_of(reading);
     // Unseen SQL may or may not have made the server read them, which only matters after a change.

@@ -41,7 +41,11 @@ inline constexpr Reason other_server{"other_server",
                                      "reconnect, or give each server a proxy of its own"};
 inline constexpr Reason lagging{
     "lagging", "the change log is more than max_lag behind or out of reach; see the proxy's log"};
-inline constexpr Reason absent{"absent", "it was not in the cache, or had expired"};
+inline constexpr Reason absent{"absent",
+                               "this read was new to the cache; if the app writes a time or a random value "
+                               "into it, round that or leave it out"};
+inline constexpr Reason expired{"expired", "its ttl ran out; give it a longer one"};
+inline constexpr Reason evicted{"evicted", "its result was dropped for lack of room; raise memory"};
 inline constexpr Reason changed{"changed",
                                 "a write may have changed its result; ROWSTASH EXPLAIN says which, and why"};
 inline constexpr Reason too_large{"too_large", "its result is over max_result; raise that, or read less"};
@@ -53,10 +57,10 @@ inline constexpr Reason not_reused{
 inline constexpr Reason refreshed{"refreshed", "it was near its TTL, so this reader refreshed it"};
 inline constexpr Reason verified{"verified", "it was a hit that verify chose to check"};
 
-inline constexpr const Reason* all[] = {&no_settings, &tracking,     &temporary, &locked,     &isolation,
-                                        &transaction, &no_snapshot,  &prepared,  &no_ttl,     &lagging,
-                                        &absent,      &changed,      &too_large, &not_reused, &refreshed,
-                                        &verified,    &auto_is_null, &cluster,   &crowded,    &other_server};
+inline constexpr const Reason* all[] = {
+    &no_settings,  &tracking, &temporary, &locked,       &isolation, &transaction, &no_snapshot, &prepared,
+    &no_ttl,       &lagging,  &absent,    &changed,      &too_large, &not_reused,  &refreshed,   &verified,
+    &auto_is_null, &cluster,  &crowded,   &other_server, &expired,   &evicted};
 }  // namespace reason
 
 }  // namespace rowstash::session

@@ -12,6 +12,14 @@ struct Arrival {
   cache::ServerId followed_server = 0;
   bool verifying = false;      ///< A hit must go to the server too.
   bool has_max_stale = false;  ///< The configuration gives it to some reads.
+  bool strict = false;         ///< Whatever its policy, as another process may have had the client's writes.
+  /// When the server last answered, if it is down and the longest if_down has not passed since.
+  std::optional<cache::Time> contact_lost;
+
+  /// The same, for one read's if_down.
+  std::optional<cache::Time> contact_lost_within(cache::Clock::duration if_down) const {
+    return contact_lost && time - *contact_lost < if_down ? contact_lost : std::nullopt;
+  }
 };
 
 /// It borrows the command's bytes.
@@ -37,6 +45,10 @@ struct Request {
   bool runs() const { return command != wire::Command::prepare; }
   bool is_statement() const { return command == wire::Command::query || binary(); }
   bool has_reply() const { return command != wire::Command::close && command != wire::Command::long_data; }
+  /// Whether a statement of Rowstash's own, or a ranking, may give the rows in place of this one.
+  bool allows_stand_in() const { return !arrival.verifying && !types_changed(); }
+  /// If so, the server may still take a parameter for the type that it had in an earlier execution.
+  bool types_changed() const { return prepared != nullptr && prepared->types_changed(); }
   /// The statement as its key holds it.
   std::string_view key_text() const;
 };

@@ -31,7 +31,7 @@ Session::Session(Start start, Privileges privileges, cache::Time now)
               .schema_known = if_ascii(start_.schema).has_value(),
               .privileges = std::move(privileges),
               .transaction = Transaction(start_.status & wire::status::of_connection),
-              .diagnostics = OwedDiagnostics(start_.server.flavor),
+              .diagnostics = OwedDiagnostics(start_.server),
               .own_id = start_.own_id},
       server_{.used = now} {}
 

@@ -80,6 +80,7 @@ class Session {
 
   /// The kind of the request, if its outcome follows from the connection's state.
   Local local() const;
+  bool may_be_local() const { return kind_of_request() != Local::none; }
   /// Whether the reply to a change of schema carries the count of the last statement's warnings.
   bool repeats_warning_count() const {
     return request_.command == wire::Command::init_db && start_.server.flavor == sql::Flavor::mysql;
@@ -159,6 +160,8 @@ class Session {
   void lose_server();
   void lose_transaction();
 
+  /// The connection of a client without a pool is gone for good, and the client stays for hits.
+  void outlive_server() { server_.statements.clear(); }
   /// After a reset, or a change of user that failed.
   void reset(std::optional<std::string> schema, std::uint16_t status, cache::Time now);
   /// Frees what a large request left.

@@ -166,7 +166,8 @@ void Session::take_effect(Local kind, const Lesson& lesson) {
 
 void Session::on_start_recalled(const Lesson& lesson, cache::Time probe_by) {
   take_effect(Local::start, lesson);
-  client_.probe_by = probe_by;
+  client_.owes_probe = !client_.sharing;
+  if (!client_.sharing) client_.probe_by = probe_by;
   client_.diagnostics.on_ok(true);
 }
 

@@ -57,7 +57,7 @@ void Session::open(std::string_view payload, Arrival arrival) {
   request.has_key = false;
   wants_settings_ = asked_cluster_ = false;
   if (probe_pause_ != 0) --probe_pause_;
-  if (arrival.time > client_.probe_by) client_.settings_known = false;
+  if (arrival.time > client_.probe_by && !arrival.contact_lost) client_.settings_known = false;
 
   switch (request.command) {
     case Command::query:
@@ -284,12 +284,15 @@ CacheAccess Session::access(const Shape& shape, const policy::Policy& policy) co
   if (server_.temporary.may_hide(shape.analysis)) return {&reason::temporary};
   if (settings.waits_for_cluster && !has_waited_for_cluster()) return {&reason::cluster};
   const bool may_be_old = policy.max_stale.count() > 0;
-  CacheAccess access =
-      client_.transaction.access(shape.analysis, settings.isolation, policy.relaxed || may_be_old);
+  // A server that is down can take no snapshot.
+  const bool relaxed = policy.relaxed || may_be_old || request_.arrival.contact_lost_within(policy.if_down);
+  CacheAccess access = client_.transaction.access(shape.analysis, settings.isolation, relaxed);
+  access.last_write = client_.own_writes.last();
   if (may_be_old) access.own_write = client_.own_writes.latest(shape.analysis.tables);
   // The read that it would wait for may be waiting for its connection.
   if (client_.sharing && client_.sharing->held) access.may_wait = false;
-  access.barrier = server_.locks.named() || policy.strict ? request_.arrival.time : client_.barrier;
+  const bool is_strict = server_.locks.named() || policy.strict || request_.arrival.strict;
+  access.barrier = is_strict ? request_.arrival.time : client_.barrier;
   // In a transaction that the server has, the snapshot is pinned by reading the first table.
   if (access.may_pin && client_.transaction.is_on_server()) {
     const sql::Analysis& read = shape.analysis;

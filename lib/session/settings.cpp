@@ -116,7 +116,7 @@ std::string Probe::sql() const {
 
 std::optional<Settings> Probe::parse(const wire::ResultSet& answer, wire::Capabilities capabilities) const {
   const auto row = wire::first_frame(answer.rows);
-  const std::vector<wire::Column> columns(answer.column_count);
+  const std::vector<wire::ResultColumn> columns(answer.column_count);
   std::vector<wire::Cell> cells;
   if (!row || !wire::decode_row(row->payload, columns, false, cells) || cells.size() != 2 || !cells[0] ||
       !cells[1])

@@ -4,6 +4,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "cache/definition_tags.hpp"
+#include "policy/rules.hpp"
 #include "sql/footprint.hpp"
 
 namespace rowstash::session {
@@ -24,6 +25,32 @@ std::size_t bytes_of(const Shape& shape) {
 }
 
 }  // namespace
+
+void ShapeCounts::add_misses(const Cause& cause) {
+  misses += cause.misses;
+  const auto known = std::ranges::find_if(causes, [&](const Cause& one) {
+    return one.remedy.data() == cause.remedy.data() && one.code == cause.code;
+  });
+  if (known == causes.end())
+    causes.push_back(cause);
+  else
+    known->misses += cause.misses;
+}
+
+std::uint64_t ShapeCounts::misses_for(std::string_view code) const {
+  std::uint64_t count = 0;
+  for (const Cause& cause : causes) count += cause.code == code ? cause.misses : 0;
+  return count;
+}
+
+void ShapeCounts::add(const ShapeCounts& more) {
+  for (const auto count :
+       {&ShapeCounts::hits, &ShapeCounts::others, &ShapeCounts::would_hit, &ShapeCounts::needless})
+    this->*count += more.*count;
+  for (const auto time : {&ShapeCounts::saved, &ShapeCounts::would_save, &ShapeCounts::spent})
+    this->*time += more.*time;
+  for (const Cause& cause : more.causes) add_misses(cause);
+}
 
 void Shapes::set_catalog(sql::CatalogPtr catalog, std::uint64_t version) {
   catalog_ = std::move(catalog);
@@ -59,6 +86,7 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
   ShapePtr shape = std::make_unique<Shape>(sql::analyze(scan, schema, catalog_.get()));
   const sql::Analysis& analysis = shape->analysis;
   shape->text = scan.shape.substr(0, max_shape_size);
+  shape->id = policy::shape_id(scan.shape);
   shape->catalog_version = catalog_version_;
   shape->deferrable = deferrable_of(scan, analysis, catalog_.get());
   if (analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::found_rows) {

@@ -8,11 +8,24 @@
 
 namespace rowstash::session {
 
+/// Its times are the server's.
 struct ShapeCounts {
+  struct Cause {
+    std::string_view code, remedy;  ///< Both are constants, which bounds how many there are.
+    std::uint64_t misses = 0;
+  };
+
   std::uint64_t hits = 0, misses = 0;
-  std::uint64_t needless = 0;  ///< Misses whose result was that of the entry which they replaced.
-  std::chrono::microseconds saved{0}, spent{0};  ///< The server's time.
-  std::string_view reason;                       ///< The code of why it last went to the server.
+  std::uint64_t others = 0;     ///< Times that it ran on the server and was no read.
+  std::uint64_t would_hit = 0;  ///< Hits that `verify` sent to the server.
+  std::uint64_t needless = 0;   ///< Misses whose result was that of the entry which they replaced.
+  std::chrono::microseconds saved{0}, would_save{0}, spent{0};
+  std::string_view reason;  ///< The code of why it last went to the server.
+  std::vector<Cause> causes;
+
+  void add_misses(const Cause& cause);
+  std::uint64_t misses_for(std::string_view code) const;
+  void add(const ShapeCounts& more);
 };
 
 struct Shape {
@@ -20,6 +33,7 @@ struct Shape {
   explicit Shape(sql::Analysis known) : analysis(std::move(known)) {}
 
   std::string text;
+  std::uint64_t id = 0;  ///< Of all of the text.
   std::uint64_t catalog_version = 0;
   sql::Analysis analysis;
   Deferrable deferrable;
@@ -34,6 +48,7 @@ struct Shape {
   ShapeCounts counts;
   cache::Credit credit;
   cache::ProbeCredit probe_credit;
+  cache::RedisAllowance redis;
   std::uint32_t last_row_count = 0;
   std::optional<std::chrono::microseconds> last_cost;
   bool used = true;  ///< Since the table was last swept.

@@ -25,6 +25,8 @@ struct CacheAccess {
   std::optional<cache::Time> barrier;
   /// A hit that is old must have been read after this time.
   cache::Time own_write{};
+  /// The connection last wrote then. It may have been told so before the binary log was read that far.
+  cache::Time last_write{};
 };
 
 class Transaction {

@@ -11,7 +11,7 @@
 namespace rowstash::shortcut {
 
 /// The client's command, analysed. It is valid until answer() ends.
-struct Statement {
+struct OfferedStatement {
   /// The scan, the parameters, the protocol (binary()) and the schema that names resolve in. Without
   /// has_key, the parameters are not to be trusted and only Pass is a fit answer.
   const session::Request& request;
@@ -105,7 +105,7 @@ class Shortcut {
   /// Whether the server can always answer in its place, as `verify` has it do.
   virtual bool only_speeds_reads() const { return false; }
   /// Comes before the cache is looked at.
-  virtual io::Task<Answer> answer(const Statement& statement, Channel& channel) = 0;
+  virtual io::Task<Answer> answer(const OfferedStatement& statement, Channel& channel) = 0;
   /// After a statement that concerned it and was passed on has had its reply, or lost its connection, and
   /// before the client hears. It is also called for every later statement of the same transaction.
   /// `finished`: the connection is outside any transaction and LOCK TABLES, or is gone. `connection` is
@@ -115,7 +115,7 @@ class Shortcut {
   virtual io::Task<> leave() { co_return; }
 
   /// Adds rows of an item and its value to ROWSTASH EXPLAIN, for a statement that concerns it.
-  virtual void explain(const Statement& statement, Report& report) const = 0;
+  virtual void explain(const OfferedStatement& statement, Report& report) const = 0;
   virtual std::vector<Metric> metrics() const = 0;
   /// The words after ROWSTASH, in upper case, from an admin. Nothing if they are not its own.
   virtual io::Task<std::optional<std::variant<Report, wire::Error>>> administer(

@@ -104,7 +104,7 @@ ColumnType::Kind ColumnType::kind_of(wire::Type type) {
   return type_sent_as(type).kind;
 }
 
-ColumnType ColumnType::of(const wire::Column& column) {
+ColumnType ColumnType::of(const wire::ResultColumn& column) {
   constexpr std::uint16_t zerofill_flag = 0x40;
   ColumnType type;
   type.kind = kind_of(column.type);

@@ -8,7 +8,7 @@
 #include "wire/value.hpp"
 
 namespace rowstash::wire {
-struct Column;
+struct ResultColumn;
 }
 
 namespace rowstash::sql {
@@ -54,7 +54,7 @@ struct ColumnType {
   ColumnType(std::string_view declared, std::string_view collated);
   ColumnType(const char* declared) : ColumnType(declared, {}) {}  // NOLINT(google-explicit-constructor)
   /// A result shows an ENUM or a SET as text, and does not tell the collation of text.
-  static ColumnType of(const wire::Column& column);
+  static ColumnType of(const wire::ResultColumn& column);
 
   static Kind kind_of(wire::Type type);
 

@@ -70,7 +70,7 @@ class FootprintBuilder {
     }
     const bool by_limit = root_.limit != nullptr && root_.limit->op == Op::literal && !root_.counts_rows;
     const bool order_is_set = sets_order();
-    std::map<const FromItem*, std::vector<Need>> needs = columns_read(tree_);
+    std::map<const FromItem*, std::vector<ColumnRole>> needs = columns_read(tree_);
     for (std::size_t i = 0; i < uses_.size(); ++i) {
       if (by_limit && !tables_[i].nullable && !uses_[i].shown.empty()) find_sort_keys(tables_[i], uses_[i]);
       find_shown_keys(tables_[i], uses_[i]);
@@ -167,35 +167,36 @@ class FootprintBuilder {
 
   /// Where ORDER BY leaves it open, rows come in the order of an index that is searched or that covers the
   /// read.
-  static void add_index_columns(const Table& table, std::vector<Need>& needs) {
-    const std::vector<Need> named = needs;
+  static void add_index_columns(const Table& table, std::vector<ColumnRole>& needs) {
+    const std::vector<ColumnRole> named = needs;
     for (const Index& index : table.indexes) {
       bool covers = true;
       for (std::size_t column = 0; column < named.size(); ++column)
-        covers = covers && (named[column] == Need::none || std::ranges::count(index.columns, column) != 0 ||
-                            std::ranges::count(table.primary_key, column) != 0);
-      const bool searched = !index.columns.empty() && named[index.columns.front()] == Need::decisive;
+        covers =
+            covers && (named[column] == ColumnRole::none || std::ranges::count(index.columns, column) != 0 ||
+                       std::ranges::count(table.primary_key, column) != 0);
+      const bool searched = !index.columns.empty() && named[index.columns.front()] == ColumnRole::decisive;
       // Without a primary key, a unique one may be what the rows are kept by.
       if (covers || searched || (index.unique && (table.primary_key.empty() || index.name == "PRIMARY")))
-        for (const std::size_t column : index.columns) needs[column] = Need::decisive;
+        for (const std::size_t column : index.columns) needs[column] = ColumnRole::decisive;
     }
   }
 
-  void set_columns(std::vector<Need> needs, bool order_is_set, TableUse& use) const {
+  void set_columns(std::vector<ColumnRole> needs, bool order_is_set, TableUse& use) const {
     const Table& table = *use.table;
-    if (table.system_versioned) std::ranges::fill(needs, Need::decisive);
+    if (table.system_versioned) std::ranges::fill(needs, ColumnRole::decisive);
     if (!order_is_set && !has_one_row(use)) add_index_columns(table, needs);
     for (const std::vector<ShownColumn>& key : use.shown_keys)
-      for (const ShownColumn& part : key) needs[part.column] = Need::decisive;
+      for (const ShownColumn& part : key) needs[part.column] = ColumnRole::decisive;
     // An update may move a row into or out of the partitions that are named, or change their order.
     if (table.partitioned && std::ranges::any_of(tables_, [&](const Filtered& other) {
           return other.item->table == use.table && other.item->has_options;
         }))
-      std::ranges::fill(needs, Need::decisive);
+      std::ranges::fill(needs, ColumnRole::decisive);
     add_generated_bases(table, server_, needs);
-    for (const Need need : needs) {
-      use.read.push_back(need != Need::none);
-      use.decisive.push_back(need == Need::decisive);
+    for (const ColumnRole need : needs) {
+      use.read.push_back(need != ColumnRole::none);
+      use.decisive.push_back(need == ColumnRole::decisive);
     }
   }
 

@@ -47,6 +47,17 @@ inline constexpr std::size_t max_tokens = 1 << 21;
 
 void scan(std::string_view text, const Dialect& dialect, Scan& out);
 
+struct Uncommented {
+  std::string_view text;
+  bool had_trailing = false;
+};
+/// Cuts the block comments before a statement and one after it, without reading what is between. It leaves
+/// those that a server or a hint may give a meaning. The one after may be none, as in a string that is not
+/// closed, so that cut holds only if what is left is a statement that may_be_followed_by_comment().
+Uncommented without_outer_comments(std::string_view text);
+/// Whether a comment after `trimmed` would change nothing in the result.
+bool may_be_followed_by_comment(const Scan& scan);
+
 /// What a string token stands for, in the client's character set.
 std::string string_value(const Token& token, const Dialect& dialect);
 /// What a word or a quoted name stands for, in the client's character set.

@@ -62,7 +62,7 @@ io::Task<bool> write_packed(redis::Client& redis, const Keys& keys, const cache:
   const std::uint64_t seed = put_meta(value, entry, keys.layout());
   wire::put_fixed(value, checksum(entry.result.rows, seed, 0), checksum_size);
   value.append(entry.result.rows);
-  redis::Command command("SET", keys.result());
+  redis::RedisCommand command("SET", keys.result());
   command.add(std::exchange(value, {})).add("PX").add(milliseconds_left(entry));
   const redis::Reply reply = co_await redis.call(std::move(command));
   co_return !reply.failed();
@@ -90,7 +90,7 @@ io::Task<bool> write_rows(redis::Client& redis, const Keys& keys, const cache::E
     if (building.empty())
       building =
           rows.empty() ? keys.result() : keys.unfinished_prefix() + std::to_string(std::random_device()());
-    redis::Command command(fill_script, keys.meta());
+    redis::RedisCommand command(fill_script, keys.meta());
     command.add(keys.layout_name()).add(keys.result()).add(building).add(keys.row_prefix());
     command.add(milliseconds_left(entry)).add(expiry).add(number);
     bool well_formed = true;

@@ -8,7 +8,7 @@
 namespace rowstash::store {
 namespace {
 
-using redis::Command;
+using redis::RedisCommand;
 using redis::Reply;
 
 /// Other reads wait behind this one, both here and in Redis, so more rows than this take another trip.
@@ -71,7 +71,7 @@ Reading::Outcome Reading::take_meta(const Reply& meta, const Reply& time_left) {
 
 io::Task<Reading::Outcome> Reading::read_packed() {
   const std::string name = keys_.result();
-  Command command("GET", name);
+  RedisCommand command("GET", name);
   command.then("PTTL").add(name);
   const Reply reply = co_await redis_.call(std::move(command));
   if (reply.failed()) co_return Outcome::absent;
@@ -95,8 +95,8 @@ io::Task<Reading::Outcome> Reading::read_packed() {
   co_return Outcome::found;
 }
 
-Command Reading::script_for_start() const {
-  Command command(read_script, keys_.meta());
+RedisCommand Reading::script_for_start() const {
+  RedisCommand command(read_script, keys_.meta());
   command.add(keys_.layout_name()).add(keys_.result()).add(keys_.row_prefix());
   for (const std::uint64_t number : {next_, end_, rows_in_read_step})
     command.add(static_cast<std::int64_t>(number));
@@ -105,16 +105,16 @@ Command Reading::script_for_start() const {
 
 /// The same as the script gives, at a fraction of its cost to Redis. Other clients' commands may come between
 /// these, which the checksums would show.
-Command Reading::commands_for_start(std::uint64_t count) const {
+RedisCommand Reading::commands_for_start(std::uint64_t count) const {
   const std::string meta = keys_.meta();
-  Command command("GET", meta);
+  RedisCommand command("GET", meta);
   command.then("PTTL").add(meta).then("SCARD").add(keys_.result());
   ask_for_rows(command, count);
   return command;
 }
 
 /// Adds one MGET, or an HGETALL for each row.
-void Reading::ask_for_rows(Command& command, std::uint64_t count) const {
+void Reading::ask_for_rows(RedisCommand& command, std::uint64_t count) const {
   std::string name = keys_.row_prefix();
   const std::size_t prefix_size = name.size();
   if (keys_.layout() == policy::Layout::string) command.then("MGET");
@@ -155,8 +155,9 @@ bool Reading::take_rows(Replies rows) {
 
 io::Task<Reading::Outcome> Reading::read_row_keys(std::uint32_t row_count_hint) {
   const bool guesses = row_count_hint != 0;
-  Command command = guesses ? commands_for_start(std::min<std::uint64_t>(row_count_hint, rows_in_read_step))
-                            : script_for_start();
+  RedisCommand command = guesses
+                             ? commands_for_start(std::min<std::uint64_t>(row_count_hint, rows_in_read_step))
+                             : script_for_start();
   const Reply start = co_await redis_.call(std::move(command));
   if (start.elements.size() < 4) co_return Outcome::absent;
   if (const Outcome outcome = take_meta(start.elements[0], start.elements[1]); outcome != Outcome::found)
@@ -166,7 +167,7 @@ io::Task<Reading::Outcome> Reading::read_row_keys(std::uint32_t row_count_hint) 
   if (!take_rows(guesses ? rows_in(start, 3) : start.elements[3].elements)) co_return Outcome::damaged;
 
   while (next_ < end_) {
-    Command more("EXISTS", keys_.meta());
+    RedisCommand more("EXISTS", keys_.meta());
     ask_for_rows(more, std::min(end_ - next_, rows_in_read_step));
     const Reply reply = co_await redis_.call(std::move(more));
     if (reply.failed() || reply.elements[0].integer != 1) co_return Outcome::absent;

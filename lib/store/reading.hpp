@@ -25,9 +25,9 @@ class Reading {
 
   io::Task<Outcome> read_packed();
   io::Task<Outcome> read_row_keys(std::uint32_t row_count_hint);
-  redis::Command script_for_start() const;
-  redis::Command commands_for_start(std::uint64_t count) const;
-  void ask_for_rows(redis::Command& command, std::uint64_t count) const;
+  redis::RedisCommand script_for_start() const;
+  redis::RedisCommand commands_for_start(std::uint64_t count) const;
+  void ask_for_rows(redis::RedisCommand& command, std::uint64_t count) const;
   Replies rows_in(const redis::Reply& reply, std::size_t at) const;
 
   /// Sets `end_` and the entry's times.

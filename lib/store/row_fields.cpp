@@ -20,7 +20,7 @@ bool is_packed(const sql::ColumnType& type) {
 
 RowFields::RowFields(const wire::ResultSet& result)
     : binary_(result.binary), columns_(result.columns()), values_(columns_.size()) {
-  for (const wire::Column& column : columns_) {
+  for (const wire::ResultColumn& column : columns_) {
     std::string name(column.name);
     while (name == all_null_field || places_.contains(name)) name += '#' + std::to_string(names_.size() + 1);
     places_[name] = names_.size();
@@ -29,7 +29,7 @@ RowFields::RowFields(const wire::ResultSet& result)
   }
 }
 
-bool RowFields::add_to(redis::Command& command, std::string_view payload) {
+bool RowFields::add_to(redis::RedisCommand& command, std::string_view payload) {
   if (!wire::decode_row(payload, columns_, binary_, cells_)) return false;
   const auto present = std::ranges::count_if(cells_, [](const wire::Cell& cell) { return cell.has_value(); });
   if (present == 0)

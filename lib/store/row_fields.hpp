@@ -18,14 +18,14 @@ class RowFields {
   explicit RowFields(const wire::ResultSet& result);
 
   /// Adds the number of words that follow, then each field's name and value. False if the row is malformed.
-  bool add_to(redis::Command& command, std::string_view payload);
+  bool add_to(redis::RedisCommand& command, std::string_view payload);
   /// The row's payload, from the reply to HGETALL. Nothing if it is missing, or has a field that is no
   /// column.
   std::optional<std::string> payload_of(const redis::Reply& hash);
 
  private:
   bool binary_;
-  std::vector<wire::Column> columns_;
+  std::vector<wire::ResultColumn> columns_;
   std::vector<sql::ColumnType> types_;
   std::vector<std::string> names_;
   std::unordered_map<std::string, std::size_t> places_;

@@ -41,9 +41,9 @@ Login::Step Login::on_client(const Frame& frame) {
       state_ = State::exchange;
       return tell_client(std::exchange(held_, {}), Next::read_client);
     case State::clear_password:
-      held_ = frame.payload;
-      state_ = State::server_key;
-      return tell_server(key_request);
+      return on_clear_password(frame.payload);
+    case State::local_password:
+      return on_local_password(frame.payload);
     case State::encrypted_password:
       return on_encrypted_password(frame.payload);
     default:
@@ -141,10 +141,26 @@ Login::Step Login::on_exchange(std::string_view payload) {
   }
   if (hello_.plugin == caching_sha2 && payload == fast_auth_done)
     return tell_client(payload, Next::read_server);
-  if (hello_.plugin == caching_sha2 && payload == full_auth_needed && client_tls_ != server_tls_) {
-    state_ = client_tls_ ? State::clear_password : State::encrypted_password;
+  if (hello_.plugin == caching_sha2 && payload == full_auth_needed) {
+    if (options_.client_is_local && !client_tls_)
+      state_ = State::local_password;
+    else if (client_tls_ != server_tls_)
+      state_ = client_tls_ ? State::clear_password : State::encrypted_password;
   }
   return tell_client(payload, Next::read_client);
+}
+
+Login::Step Login::on_clear_password(std::string_view payload) {
+  held_ = payload;
+  state_ = State::server_key;
+  return tell_server(key_request);
+}
+
+Login::Step Login::on_local_password(std::string_view payload) {
+  const bool is_clear = payload.find('\0') + 1 == payload.size();
+  if (is_clear && !server_tls_) return on_clear_password(payload);
+  state_ = !is_clear && server_tls_ ? State::encrypted_password : State::exchange;
+  return state_ == State::exchange ? tell_server(payload) : on_encrypted_password(payload);
 }
 
 Login::Step Login::on_encrypted_password(std::string_view payload) {

@@ -21,6 +21,7 @@ class Login {
     Use server_tls = Use::if_possible;  ///< if_possible: where the client uses it and the server offers it.
     /// Whether an account of this user name must show a certificate, which cannot pass through a proxy.
     std::function<bool(std::string_view user)> needs_certificate;
+    bool client_is_local = false;  ///< On a Unix socket, where drivers send a password as they do under TLS.
   };
 
   enum class Next : std::uint8_t {
@@ -95,6 +96,7 @@ class Login {
     securing_server,
     exchange,
     clear_password,      ///< Due from a TLS client, for a plain server.
+    local_password,      ///< Due from a plain client on a Unix socket, which may ask for a key instead.
     server_key,          ///< Due from that server.
     encrypted_password,  ///< Due from a plain client, for a TLS server.
   };
@@ -104,6 +106,8 @@ class Login {
   Step on_late_greeting(std::string_view payload);
   Step send_hello(std::string answer);
   Step on_exchange(std::string_view payload);
+  Step on_clear_password(std::string_view payload);
+  Step on_local_password(std::string_view payload);
   Step on_encrypted_password(std::string_view payload);
   Step on_server_key(std::string_view payload);
   Step pass_on_switch(std::string_view payload);

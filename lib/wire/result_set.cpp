@@ -11,10 +11,10 @@ std::size_t null_bitmap_size(std::size_t columns) {
   return (columns + null_bit_offset + 7) / 8;
 }
 
-std::optional<Column> parse_column(std::string_view payload) {
+std::optional<ResultColumn> parse_column(std::string_view payload) {
   constexpr std::size_t fixed_part = 12;
   if (payload.size() < fixed_part) return std::nullopt;
-  Column column;
+  ResultColumn column;
   Reader names(payload);
   names.lenenc_string();
   for (auto* name :
@@ -37,8 +37,8 @@ void ResultSet::add_row(std::string_view payload) {
   put_frame(rows, static_cast<std::uint8_t>(first + row_count++), payload);
 }
 
-std::vector<Column> ResultSet::columns() const {
-  std::vector<Column> found;
+std::vector<ResultColumn> ResultSet::columns() const {
+  std::vector<ResultColumn> found;
   const auto count = first_frame(head);
   if (!count) return found;
   for_each_payload(std::string_view(head).substr(count->size()), [&](std::string_view payload) {
@@ -59,7 +59,7 @@ bool same_rows(const ResultSet& one, const ResultSet& other) {
          sorted(one) == sorted(other);
 }
 
-bool decode_row(std::string_view payload, std::span<const Column> columns, bool binary,
+bool decode_row(std::string_view payload, std::span<const ResultColumn> columns, bool binary,
                 std::vector<Cell>& cells) {
   cells.assign(columns.size(), std::nullopt);
   Reader in(payload);
@@ -81,7 +81,7 @@ bool decode_row(std::string_view payload, std::span<const Column> columns, bool 
   return in.ok() && in.empty();
 }
 
-std::string encode_row(std::span<const Cell> cells, std::span<const Column> columns, bool binary) {
+std::string encode_row(std::span<const Cell> cells, std::span<const ResultColumn> columns, bool binary) {
   std::string out(binary ? 1 + null_bitmap_size(cells.size()) : 0, '\0');
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::size_t bit = i + null_bit_offset;

@@ -11,7 +11,7 @@
 namespace rowstash::wire {
 
 /// A column definition. It borrows the packet's bytes.
-struct Column {
+struct ResultColumn {
   std::string_view schema, table, original_table, name, original_name;
   std::uint16_t collation = 0;
   std::uint32_t length = 0;
@@ -40,7 +40,7 @@ struct ResultSet {
     return {binary, head, {}, column_count, 0, head_warnings, warnings, status};
   }
   /// Empty if a definition is malformed.
-  std::vector<Column> columns() const;
+  std::vector<ResultColumn> columns() const;
   std::size_t size() const { return head.size() + rows.size(); }
   bool operator==(const ResultSet&) const = default;
 };
@@ -49,9 +49,9 @@ struct ResultSet {
 bool same_rows(const ResultSet& one, const ResultSet& other);
 
 /// Splits a row's payload into one cell a column. False if it is malformed.
-bool decode_row(std::string_view payload, std::span<const Column> columns, bool binary,
+bool decode_row(std::string_view payload, std::span<const ResultColumn> columns, bool binary,
                 std::vector<Cell>& cells);
 /// The inverse of decode_row.
-std::string encode_row(std::span<const Cell> cells, std::span<const Column> columns, bool binary);
+std::string encode_row(std::span<const Cell> cells, std::span<const ResultColumn> columns, bool binary);
 
 }  // namespace rowstash::wire

@@ -86,7 +86,7 @@ io::Task<QueueAdmin::Reply> QueueAdmin::retry_or_drop(bool retries, std::optiona
   const sql::Writes writes{.everything = true};
   const auto ticket = co_await log_.expect(writes);
   Reply reply = co_await with_journal(job);
-  co_await log_.commit(ticket, writes, false);
+  co_await log_.commit(ticket, writes, false, changes::ChangeLog::Ok::after_log);
   co_await fences_.lift(holder);
   if (const auto* report = std::get_if<shortcut::Report>(&reply)) {
     ScriptArguments count;

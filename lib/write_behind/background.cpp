@@ -12,7 +12,7 @@ constexpr std::chrono::minutes max_catalog_wait{5};
 io::Task<> report_ddl(changes::ChangeLog& log) {
   const sql::Writes ddl{.everything = true, .definitions = true};
   const auto ticket = co_await log.expect(ddl);
-  co_await log.commit(ticket, ddl, false);
+  co_await log.commit(ticket, ddl, false, changes::ChangeLog::Ok::after_log);
 }
 
 std::string queue_name(const policy::Config& config, mysql::FollowedServer& server, changes::ChangeLog& log) {

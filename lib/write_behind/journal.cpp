@@ -23,7 +23,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 2> own_table
 }};
 
 /// Whether the error is known to tell of the server's state, not of the change, which can then succeed later.
-bool will_pass(const mysql::Error& error) {
+bool will_pass(const mysql::QueryError& error) {
   static constexpr std::array codes = {
       1021U, 1030U, 1114U, 1598U, 1034U, 1194U, 1195U,         // a full or failing disk, or a table to repair
       1037U, 1038U, 1041U, 1135U, 1206U, 1226U, 1461U, 1637U,  // no memory, or a limit
@@ -49,7 +49,7 @@ bool Journal::make_tables() {
   for (const auto& table : own_tables) {
     try {
       server_.query(fmt::format("SELECT 1 FROM {} LIMIT 0", table.first));
-    } catch (const mysql::Error& error) {
+    } catch (const mysql::QueryError& error) {
       if (error.code != no_such_table) throw;
       made = true;
       server_.query(
@@ -166,7 +166,7 @@ std::optional<std::string> Journal::attempt(std::vector<QueuedWrite> changes) {
       rest = rest.subspan(count);
     }
     return std::nullopt;
-  } catch (const mysql::Error& error) {
+  } catch (const mysql::QueryError& error) {
     if (will_pass(error)) throw;
     // This throws if the error has undone the whole transaction.
     server_.query("ROLLBACK TO attempt");
@@ -180,7 +180,7 @@ void Journal::require_writable(const QueuedWrite& change) {
   try {
     server_.query(fmt::format("UPDATE {0} SET {1} = {1} WHERE FALSE", sql::quote_name(change.table),
                               sql::quote_name(key->column)));
-  } catch (const mysql::Error& error) {
+  } catch (const mysql::QueryError& error) {
     // In this class are a table, a schema or a column that is gone, and nothing says that it will be back.
     if (will_pass(error) || !(error.state.starts_with("42") || error.code == not_updatable)) throw;
   }
@@ -216,7 +216,7 @@ void Journal::update(const QueuedWrite& change) {
       fmt::format("UPDATE {} SET {} WHERE {}", table, fmt::join(assignments, ", "), where), values);
   if (result.affected_rows == 0 &&
       server_.run(fmt::format("SELECT 1 FROM {} WHERE {} FOR UPDATE", table, where), key).rows.empty())
-    throw mysql::Error(no_such_row, "HY000", "the row no longer exists");
+    throw mysql::QueryError(no_such_row, "HY000", "the row no longer exists");
 }
 
 std::int64_t Journal::count_dead() {

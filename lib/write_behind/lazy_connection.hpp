@@ -10,7 +10,7 @@
 
 namespace rowstash::write_behind {
 
-/// It blocks, one thread at a time uses it, and every failure throws mysql::Error.
+/// It blocks, one thread at a time uses it, and every failure throws mysql::QueryError.
 class LazyConnection {
  public:
   LazyConnection(policy::MysqlUrl url, mysql::FollowedServer& server)
@@ -36,7 +36,7 @@ class LazyConnection {
   std::string_view sharing_lock_;
   io::Time last_opened_;
   std::unique_ptr<mysql::Connection> connection_;
-  std::map<std::string, mysql::Statement> statements_;
+  std::map<std::string, mysql::PreparedStatement> statements_;
 };
 
 /// The argument that stands for a term's value.

@@ -6,7 +6,7 @@ namespace rowstash::write_behind {
 
 std::optional<Overlay> overlay(const ListedTable& table, const RowHash& hash,
                                const wire::ResultSet& from_server, Repertoire results) {
-  const std::vector<wire::Column> columns = from_server.columns();
+  const std::vector<wire::ResultColumn> columns = from_server.columns();
   if (columns.empty() || results == Repertoire::none) return std::nullopt;
   std::vector<wire::Cell> cells(columns.size());
   const auto row = wire::first_frame(from_server.rows);

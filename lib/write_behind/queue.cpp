@@ -69,7 +69,7 @@ io::Task<ScriptReply> Queue::run(const redis::Script& script, const ScriptArgume
   for (int attempt = 0; step.outcome == ScriptOutcome::late && (attempt < 2 || io::Clock::now() < give_up);
        ++attempt) {
     const io::Time too_late = io::Clock::now() + window;
-    auto command = redis::Command::on_whole_slot(script, state_key_);
+    auto command = redis::RedisCommand::on_whole_slot(script, state_key_);
     command.add(in_microseconds(too_late) + clock_offset_.load());
     for (const std::string& word : words.all()) command.add(word);
     redis::Reply reply = co_await redis_.call(std::move(command));
@@ -120,13 +120,13 @@ io::Task<std::optional<wire::Error>> Queue::await(QueuePosition position, WaitLi
 }
 
 io::Task<redis::Reply> Queue::range(QueuePosition after, QueuePosition last, std::size_t most) {
-  redis::Command command("XRANGE", key_prefix_ + "changes");
+  redis::RedisCommand command("XRANGE", key_prefix_ + "changes");
   command.add(after + 1).add(last).add("COUNT").add(static_cast<std::int64_t>(most));
   return redis_.call(std::move(command));
 }
 
 io::Task<std::optional<std::string>> Queue::fsync_setting() {
-  redis::Command command("CONFIG");
+  redis::RedisCommand command("CONFIG");
   command.add("GET").add("appendfsync").route(state_key_);
   const redis::Reply reply = co_await redis_.call(std::move(command));
   if (reply.elements.size() != 2) co_return std::nullopt;

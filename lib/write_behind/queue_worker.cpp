@@ -149,10 +149,10 @@ io::Task<> QueueWorker::round() {
     std::exception_ptr failure;
     try {
       journal_.commit(position);
-    } catch (const mysql::Error&) {
+    } catch (const mysql::QueryError&) {
       failure = std::current_exception();
     }
-    co_await log_.commit(ticket, touched.writes, false);
+    co_await log_.commit(ticket, touched.writes, false, changes::ChangeLog::Ok::after_log);
     if (failure) std::rethrow_exception(failure);
     ++counts_.commits;
     if (is_level) counts_.applied += entries.size() - refused.size();

@@ -46,7 +46,7 @@ io::Task<std::optional<mysql::Result>> RowLoader::ask(std::function<mysql::Resul
     try {
       server_.open();
       return std::optional(work());
-    } catch (const mysql::Error& error) {
+    } catch (const mysql::QueryError& error) {
       spdlog::debug("write-behind could not read from the server: {}", error.what());
       if (error.lost()) server_.close();
       return std::optional<mysql::Result>();

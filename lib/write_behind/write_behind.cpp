@@ -16,7 +16,7 @@ namespace {
 
 using shortcut::Answer;
 using shortcut::Channel;
-using shortcut::Statement;
+using shortcut::OfferedStatement;
 
 /// Without a binary log, a privilege change on the server itself is never heard of.
 constexpr std::chrono::minutes permission_lifetime{1};
@@ -54,28 +54,28 @@ bool may_start_transaction(const sql::Analysis& analysis) {
   return analysis.has(sql::ends_transaction) && analysis.kind != sql::Kind::finish;
 }
 
-bool takes_snapshot(const Statement& statement) {
+bool takes_snapshot(const OfferedStatement& statement) {
   return statement.analysis.kind != sql::Kind::begin ||
          std::ranges::any_of(statement.request.scan.tokens,
                              [](const sql::Token& token) { return sql::same_word(token.text, "SNAPSHOT"); });
 }
 
 /// Whether it may read from the snapshot of a transaction.
-bool reads_snapshot(const Statement& statement) {
+bool reads_snapshot(const OfferedStatement& statement) {
   return statement.analysis.kind != sql::Kind::change && !statement.analysis.has(sql::locks_rows) &&
          (statement.settings == nullptr ||
           statement.settings->isolation != session::Isolation::read_committed);
 }
 
 /// Whether the locks of what it reads may outlast the statement. They would hold up the worker.
-bool keeps_locks(const Statement& statement) {
+bool keeps_locks(const OfferedStatement& statement) {
   return !statement.stands_alone &&
          (statement.analysis.kind != sql::Kind::select || statement.analysis.has(sql::locks_rows) ||
           statement.settings == nullptr || statement.settings->isolation == session::Isolation::other);
 }
 
 /// Why the connection can use no hash. Empty if it can.
-std::string_view connection_obstacle(const Statement& statement) {
+std::string_view connection_obstacle(const OfferedStatement& statement) {
   const session::Settings* settings = statement.settings;
   if (!statement.stands_alone)
     return "the connection is in a transaction, holds a lock or has a temporary table";
@@ -90,7 +90,7 @@ std::string_view connection_obstacle(const Statement& statement) {
              : "the connection is read-only, or has set sql_log_bin or auto_increment_increment";
 }
 
-TableStatement on_table(const Statement& statement, const ListedTable& table) {
+TableStatement on_table(const OfferedStatement& statement, const ListedTable& table) {
   TableStatement source{
       table, *statement.analysis.tree, {statement.request.scan, statement.request.parameters}};
   if (const session::Settings* settings = statement.settings) {
@@ -115,7 +115,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
            });
   }
 
-  io::Task<Answer> answer(const Statement& statement, Channel& channel) override {
+  io::Task<Answer> answer(const OfferedStatement& statement, Channel& channel) override {
     const WaitLimit limit{background_.queue.deadline(), statement.kill_switch};
     ListedTablePtr table;
     if (connection_obstacle(statement).empty()) table = table_of(statement);
@@ -135,7 +135,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
 
   io::Task<> leave() override { return background_.leave(); }
 
-  void explain(const Statement& statement, shortcut::Report& report) const override {
+  void explain(const OfferedStatement& statement, shortcut::Report& report) const override {
     const ListedTablePtr table = table_of(statement);
     const bool writes = statement.analysis.kind == sql::Kind::change;
     std::string_view obstacle = connection_obstacle(statement);
@@ -190,7 +190,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
   }
 
   /// Null but for a change or a select with no view, trigger or subquery that leads to another table.
-  ListedTablePtr table_of(const Statement& statement) const {
+  ListedTablePtr table_of(const OfferedStatement& statement) const {
     const sql::Analysis& analysis = statement.analysis;
     const bool is_plain =
         analysis.kind == sql::Kind::change || (analysis.kind == sql::Kind::select && analysis.writes.empty());
@@ -200,7 +200,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
     return background_.tables(statement.catalog)->find(analysis.named.front());
   }
 
-  std::vector<Claim> claims_of(const Statement& statement) const {
+  std::vector<Claim> claims_of(const OfferedStatement& statement) const {
     const sql::Analysis& analysis = statement.analysis;
     const bool locks = keeps_locks(statement);
     std::vector<Claim> claims;
@@ -219,7 +219,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
     return error;
   }
 
-  io::Task<Answer> write(const Statement& statement, Channel& channel, ListedTablePtr table,
+  io::Task<Answer> write(const OfferedStatement& statement, Channel& channel, ListedTablePtr table,
                          WaitLimit limit) {
     const WritePlan plan = plan_write(on_table(statement, *table));
     const bool is_queueable = plan.obstacle.empty() && background_.is_fit();
@@ -255,8 +255,8 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
   }
 
   /// Nothing if the read must wait for all of its table's changes.
-  io::Task<std::optional<Answer>> read(const Statement& statement, Channel& channel, ListedTablePtr table,
-                                       WaitLimit limit) {
+  io::Task<std::optional<Answer>> read(const OfferedStatement& statement, Channel& channel,
+                                       ListedTablePtr table, WaitLimit limit) {
     const auto key = plan_read(on_table(statement, *table));
     if (!key) co_return std::nullopt;
     RowHashes::Peeked peeked = co_await rows_.peek(*table, *key);
@@ -281,7 +281,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
                              entry->diagnostics};
   }
 
-  io::Task<Answer> pass(const Statement& statement, Channel& channel, std::vector<Claim> claims,
+  io::Task<Answer> pass(const OfferedStatement& statement, Channel& channel, std::vector<Claim> claims,
                         WaitLimit limit) {
     TransactionStarts& starts = background_.starts;
     if (claims.empty()) {
@@ -308,7 +308,8 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
   }
 
   /// The worker may be another proxy's, so the cache here may not yet know of the commit of `position`.
-  io::Task<Answer> after_waiting(const Statement& statement, Channel& channel, QueuePosition position) {
+  io::Task<Answer> after_waiting(const OfferedStatement& statement, Channel& channel,
+                                 QueuePosition position) {
     const sql::Analysis& analysis = statement.analysis;
     if (analysis.kind != sql::Kind::select || analysis.has(sql::locks_rows) ||
         position <= static_cast<QueuePosition>(known_to_cache_.value()))

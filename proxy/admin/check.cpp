@@ -14,7 +14,7 @@
 namespace rowstash::proxy::admin {
 namespace {
 
-std::string_view advice_on_login(const mysql::Error& error) {
+std::string_view advice_on_login(const mysql::QueryError& error) {
   switch (error.code) {
     case 1045:  // ER_ACCESS_DENIED_ERROR
     case 1698:  // ER_ACCESS_DENIED_NO_PASSWORD_ERROR
@@ -85,7 +85,7 @@ class Checker {
   void attempt(std::string_view subject, void (Checker::*step)()) {
     try {
       (this->*step)();
-    } catch (const mysql::Error& error) {
+    } catch (const mysql::QueryError& error) {
       fail(subject, fmt::format("{}{}", error.what(), advice_on_login(error)));
     } catch (const std::exception& error) {
       fail(subject, error.what());
@@ -160,8 +160,8 @@ class Checker {
     if (config_.pools.empty()) return;
     const Setup setup(config_);
     const backend::Destination destination{server_ ? server_->address() : config_.mysql.address,
-                                           setup.server_tls, config_.login_timeout};
-    for (const policy::Pool& pool : config_.pools) {
+                                           setup.server_tls, config_.login_timeout, config_.proxy_protocol};
+    for (const policy::PoolSettings& pool : config_.pools) {
       const std::string subject = fmt::format("pool {:?}", pool.user);
       const backend::LoginEnd end = io::Loop().block_on(try_login(pool, destination));
       if (end.accepted())
@@ -172,7 +172,8 @@ class Checker {
     }
   }
 
-  io::Task<backend::LoginEnd> try_login(const policy::Pool& pool, const backend::Destination& destination) {
+  io::Task<backend::LoginEnd> try_login(const policy::PoolSettings& pool,
+                                        const backend::Destination& destination) {
     wire::AccountLogin login = backend::plain_login(pool, login_options(config_.tls).server_tls);
     io::Stream stream;
     backend::LoginEnd end = co_await backend::log_in_as(stream, login, destination);
@@ -185,7 +186,8 @@ class Checker {
     redis::Client client(*config_.redis, config_.tls, std::chrono::seconds(5));
     // A script that writes needs all that a fill does: a master, room, and the rights to both.
     const redis::Script write("return redis.call('SET', KEYS[1], 1, 'PX', 1000)");
-    const redis::Reply reply = io::Loop().block_on(client.call(redis::Command(write, "rowstash:v1:check")));
+    const redis::Reply reply =
+        io::Loop().block_on(client.call(redis::RedisCommand(write, "rowstash:v1:check")));
     const std::string address = config_.redis->addresses.front().text();
     if (reply.failed())
       return fail("redis", fmt::format("{}: {}; {}", address, reply.text, advice_on_redis(reply)));
@@ -213,7 +215,7 @@ std::string caching_fault(mysql::Connection& connection) {
     return "no hits while " + refusal;
   try {
     connection.query(session::Probe(facts, facts.version, {}).sql());
-  } catch (const mysql::Error& error) {
+  } catch (const mysql::QueryError& error) {
     if (error.lost()) throw;
     return fmt::format(
         "nothing can be cached, as the server refuses the query for a connection's settings: {}",

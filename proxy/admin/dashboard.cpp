@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
+#include "policy/rules.hpp"
 #include "proxy/admin/metrics.hpp"
 #include "proxy/admin/top.hpp"
 
@@ -17,17 +18,50 @@ std::int64_t in_microseconds(auto time) {
   return std::chrono::duration_cast<std::chrono::microseconds>(time).count();
 }
 
-json::array shapes_as_json(const std::vector<TopShape>& shapes) {
+json::array shapes_as_json(const std::vector<advice::ShapeTotal>& shapes) {
   json::array list;
-  for (const TopShape& shape : shapes)
-    list.push_back(json::object{{"statement", shape.statement},
-                                {"hits", shape.counts.hits},
-                                {"misses", shape.counts.misses},
-                                {"needless", shape.counts.needless},
-                                {"saved", shape.counts.saved.count()},
-                                {"spent", shape.counts.spent.count()},
-                                {"reason", shape.counts.reason},
-                                {"advice", shape.advice}});
+  for (const advice::ShapeTotal& shape : shapes) {
+    json::array reasons;
+    for (const auto& reason : shape.reasons)
+      reasons.push_back(json::object{
+          {"code", reason.code}, {"share", reason.share}, {"remedy", valid_utf8(reason.remedy)}});
+    const session::ShapeCounts& counts = shape.counts;
+    const auto commonest = shape.reasons.empty() ? advice::ShapeTotal::Reason() : shape.reasons.front();
+    list.push_back(json::object{{"id", policy::format_shape_id(shape.id)},
+                                {"statement", valid_utf8(shape.statement)},
+                                {"hits", counts.hits + counts.would_hit},
+                                {"misses", counts.misses},
+                                {"others", counts.others},
+                                {"needless", counts.needless},
+                                {"saved", (counts.saved + counts.would_save).count()},
+                                {"spent", counts.spent.count()},
+                                {"reason", commonest.code},
+                                {"advice", valid_utf8(commonest.remedy)},
+                                {"reasons", std::move(reasons)}});
+  }
+  return list;
+}
+
+json::array advice_as_json(const std::vector<advice::Advice>& all) {
+  json::array list;
+  for (const advice::Advice& one : all)
+    list.push_back(json::object{{"share", one.share},
+                                {"finding", valid_utf8(one.finding)},
+                                {"setting", valid_utf8(one.setting)},
+                                {"apply", one.apply},
+                                {"givesUp", one.gives_up}});
+  return list;
+}
+
+json::array pools_as_json(const std::vector<backend::PoolUsage>& pools) {
+  json::array list;
+  for (const backend::PoolUsage& pool : pools)
+    list.push_back(json::object{{"user", pool.user},
+                                {"clients", pool.clients},
+                                {"size", pool.size},
+                                {"inUse", pool.lent},
+                                {"waiters", pool.waiters},
+                                {"tied", pool.reasons()}});
   return list;
 }
 
@@ -47,14 +81,20 @@ io::Task<> Dashboard::keep_history() {
   for (;;) {
     const Counters counters = co_await gather_counters(services_);
     if (history_.size() == points_kept) history_.pop_front();
-    history_.push_back({.time = (epoch + in_microseconds(cache::Clock::now().time_since_epoch())) / 1000,
-                        .hits = total_hits(counters),
-                        .misses = total_misses(counters),
-                        .timed_hits = total_count(counters.hit_latency),
-                        .timed_commands = total_count(counters.server_latency),
-                        .hit_microseconds = in_microseconds(counters.hit_latency.sum),
-                        .command_microseconds = in_microseconds(counters.server_latency.sum),
-                        .lag_microseconds = in_microseconds(log_lag(services_))});
+    history_.push_back(
+        {.time = (epoch + in_microseconds(cache::Clock::now().time_since_epoch())) / 1000,
+         .hits = total_hits(counters),
+         .misses = total_misses(counters),
+         .timed_hits = total_count(counters.hit_latency),
+         .timed_commands = total_count(counters.server_latency),
+         .hit_microseconds = in_microseconds(counters.hit_latency.sum),
+         .command_microseconds = in_microseconds(counters.server_latency.sum),
+         .lag_microseconds = in_microseconds(log_lag(services_)),
+         .verified = hits_sent_to_verify(counters),
+         .needless = counters.needless,
+         .old = counters.old_changed + counters.old_lagging + counters.old_drifting + counters.old_down,
+         .saved_microseconds = in_microseconds(counters.saved + counters.would_save),
+         .spent_microseconds = in_microseconds(counters.spent - counters.would_save)});
     co_await io::sleep(std::chrono::seconds(1));
   }
 }
@@ -63,6 +103,7 @@ io::Task<std::string> Dashboard::data(std::int64_t after) {
   constexpr std::size_t shapes_shown = 10;
   const Counters counters = co_await gather_counters(services_);
   const Top top = co_await gather_top(services_, shapes_shown);
+  const std::vector<advice::Advice> advice = co_await gather_advice(services_);
   const SetupPtr setup = services_.setup();
 
   json::array points;
@@ -70,8 +111,9 @@ io::Task<std::string> Dashboard::data(std::int64_t after) {
     if (point.time > after)
       points.push_back(json::array{point.time, point.hits, point.misses, point.timed_hits,
                                    point.hit_microseconds, point.timed_commands, point.command_microseconds,
-                                   point.lag_microseconds});
-  json::object data{{"server", setup->config.mysql.address.text()},
+                                   point.lag_microseconds, point.verified, point.needless, point.old,
+                                   point.saved_microseconds, point.spent_microseconds});
+  json::object data{{"server", services_.catalog.server().address().text()},
                     {"started", in_microseconds(services_.started.time_since_epoch())},
                     {"log", services_.log->describe()},
                     {"current", services_.ledger.current(cache::Clock::now())},
@@ -79,9 +121,13 @@ io::Task<std::string> Dashboard::data(std::int64_t after) {
                     {"connections", services_.connections.load()},
                     {"memory", services_.memory.usage().bytes},
                     {"memoryLimit", setup->config.cache.memory},
-                    {"timeSaved", counters.saved.count()}};
+                    {"trial", setup->config.cache.verify >= 1},
+                    {"down", services_.engine.contact.lost(cache::Clock::now()).has_value()},
+                    {"timeSaved", in_microseconds(counters.saved + counters.would_save)}};
   if (services_.redis) data["redisUp"] = services_.redis->health().up;
   data["points"] = std::move(points);
+  data["advice"] = advice_as_json(advice);
+  data["pools"] = pools_as_json(services_.pools.usage());
   data["saved"] = shapes_as_json(top.saved);
   data["spent"] = shapes_as_json(top.spent);
   co_return json::serialize(data);

@@ -26,6 +26,8 @@ class Dashboard {
     std::uint64_t timed_hits = 0, timed_commands = 0;
     std::int64_t hit_microseconds = 0, command_microseconds = 0;
     std::int64_t lag_microseconds = 0;
+    std::uint64_t verified = 0, needless = 0, old = 0;
+    std::int64_t saved_microseconds = 0, spent_microseconds = 0;  ///< As they would be without `verify`.
   };
 
   Services& services_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cache/tags.hpp"
+#include "policy/rules.hpp"
 #include "policy/values.hpp"
 #include "proxy/shortcut_offers.hpp"
 #include "sql/footprint_text.hpp"
@@ -40,10 +41,16 @@ class Explanation {
       if (sees_all_ && shortcut->concerns(analysis, policy_))
         shortcut->explain(describe_statement(session_, thread_.shapes, policy_), report_);
     if (is_cacheable) co_await add_entry(obstacle.empty());
+    if (is_cacheable) add("shape", policy::format_shape_id(shape_->id));
     co_return std::move(report_);
   }
 
+  /// After make().
+  bool is_served() const { return is_served_; }
+
  private:
+  bool is_down() const { return request_.arrival.contact_lost_within(policy_.if_down).has_value(); }
+
   void add(std::string_view item, std::string_view value) {
     report_.rows.push_back({std::string(item), std::string(value)});
   }
@@ -64,7 +71,7 @@ class Explanation {
     const session::CacheAccess access = session_.access(*shape_, policy_);
     if (access.no_hit != nullptr && !access.may_pin) return describe(*access.no_hit);
     if (!request_.has_key) return describe(session::reason::prepared);
-    if (!services_.ledger.current(cache::Clock::now()) && policy_.max_stale.count() == 0)
+    if (!services_.ledger.current(cache::Clock::now()) && policy_.max_stale.count() == 0 && !is_down())
       return describe(session::reason::lagging);
     if (!services_.memory.enabled() && !services_.store)
       return R"(nowhere: memory is "0" and there is no Redis; set either)";
@@ -91,6 +98,7 @@ class Explanation {
     if (policy_.strict) add("freshness", "strict");
     if (policy_.max_stale.count() > 0)
       add("freshness", "max_stale " + policy::format_duration(policy_.max_stale));
+    if (policy_.if_down.count() > 0) add("freshness", "if_down " + policy::format_duration(policy_.if_down));
   }
 
   io::Task<> add_entry(bool is_cached) {
@@ -116,6 +124,7 @@ class Explanation {
       add("tag", "withheld: it reads a view whose inside this account may not see");
     if (!read || !is_cached) co_return;
 
+    if (services_.ledger.unheard(shape_->definition_tags)) co_await services_.log->sync();
     engine::Lookup lookup(session_, thread_, *read);
     std::string where = "in memory";
     cache::EntryPtr entry = lookup.in_memory(cache::Clock::now());
@@ -129,6 +138,7 @@ class Explanation {
     }
     if (verdict_on(entry, lookup) == cache::Verdict::unsynced) co_await services_.log->sync();
     const cache::Verdict verdict = verdict_on(entry, lookup);
+    is_served_ = verdict <= cache::Verdict::serve_old;
     add("now", describe_entry(entry, verdict, where));
     const bool is_stale = verdict == cache::Verdict::changed || verdict == cache::Verdict::unproven ||
                           verdict == cache::Verdict::other_snapshot || verdict == cache::Verdict::serve_old;
@@ -143,8 +153,8 @@ class Explanation {
     return entry ? lookup.verdict_on(*entry, cache::Clock::now()) : cache::Verdict::other_key;
   }
 
-  static std::string describe_entry(const cache::EntryPtr& entry, cache::Verdict verdict,
-                                    std::string_view where) {
+  std::string describe_entry(const cache::EntryPtr& entry, cache::Verdict verdict,
+                             std::string_view where) const {
     using enum cache::Verdict;
     if (verdict == other_key || verdict == expired) return "not in the cache";
     if (verdict == changed) return "stale: its data has changed since it was read";
@@ -153,8 +163,10 @@ class Explanation {
     if (verdict == other_snapshot) return "not for this transaction: its data has changed since the snapshot";
     if (verdict != serve && verdict != serve_old) return describe(session::reason::lagging);
     const std::chrono::duration<double> age = cache::Clock::now() - entry->created;
+    const char* excuse = is_down() ? "; the server is down, but if_down allows it"
+                                   : "; its data may have changed, but max_stale allows it";
     return fmt::format("{}, {:.1f} s old, {} bytes{}", where, age.count(), entry->result.size(),
-                       verdict == serve_old ? "; its data may have changed, but max_stale allows it" : "");
+                       verdict == serve_old ? excuse : "");
   }
 
   Services& services_;
@@ -164,13 +176,20 @@ class Explanation {
   const session::ShapePtr shape_;
   const policy::Policy policy_;
   const bool sees_all_;
+  bool is_served_ = false;
   shortcut::Report report_{.columns = {"item", "value"}};
 };
 
-io::Task<Reply> explain_in_hand(Worker& worker, const session::Session& session, OwnQueries& own,
-                                const std::string& statement) {
+io::Task<AdminReply> explain_in_hand(Worker& worker, const session::Session& session, OwnQueries& own,
+                                     const std::string& statement) {
   const sql::Kind kind = session.request().shape->analysis.kind;
   const bool is_read = kind == sql::Kind::select;
+  // The server cannot say whether the account may read it, but an entry under the account's own key can.
+  if (is_read && session.request().arrival.contact_lost) {
+    Explanation explanation(worker, session, false);
+    shortcut::Report report = co_await explanation.make();
+    if (explanation.is_served()) co_return report;
+  }
   if (is_read || kind == sql::Kind::change) {
     const std::optional<wire::Error> error = co_await own.try_preparing(statement);
     if (error) co_return *error;
@@ -187,15 +206,18 @@ io::Task<Reply> explain_in_hand(Worker& worker, const session::Session& session,
 
 }  // namespace
 
-io::Task<Reply> explain(Worker& worker, session::Session& session, OwnQueries& own, std::string statement) {
+io::Task<AdminReply> explain(Worker& worker, session::Session& session, OwnQueries& own,
+                             std::string statement) {
   const std::string payload = wire::encode_query(statement, session.capabilities());
   const session::Arrival arrival = session.request().arrival;
+  const auto close = [arrival, outer = session.request().payload](session::Session* opened) {
+    opened->open(outer, arrival);
+  };
+  const std::unique_ptr<session::Session, decltype(close)> opened(&session, close);
   session.open(payload, arrival);
   session.want_settings();
   co_await own.understand();
-  Reply reply = co_await explain_in_hand(worker, session, own, statement);
-  session.open({}, arrival);
-  co_return reply;
+  co_return co_await explain_in_hand(worker, session, own, statement);
 }
 
 }  // namespace rowstash::proxy::admin

@@ -5,10 +5,11 @@
 
 namespace rowstash::proxy::admin {
 
-using Reply = std::variant<shortcut::Report, wire::Error>;
+using AdminReply = std::variant<shortcut::Report, wire::Error>;
 
 /// The server prepares the statement, which checks the account's privileges, and never runs it. The session
 /// is left with no command in hand.
-io::Task<Reply> explain(Worker& worker, session::Session& session, OwnQueries& own, std::string statement);
+io::Task<AdminReply> explain(Worker& worker, session::Session& session, OwnQueries& own,
+                             std::string statement);
 
 }  // namespace rowstash::proxy::admin

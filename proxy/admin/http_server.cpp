@@ -10,6 +10,7 @@
 
 #include "io/stream.hpp"
 #include "proxy/admin/metrics.hpp"
+#include "proxy/admin/top.hpp"
 
 namespace rowstash::proxy::admin {
 namespace {
@@ -47,8 +48,8 @@ std::string serialize(unsigned status, std::string_view type, std::string body, 
 
 }  // namespace
 
-HttpServer::HttpServer(Services& services, const policy::Address& address)
-    : services_(services), dashboard_(services), listener_(loop_, address.host, address.port) {
+HttpServer::HttpServer(Services& services, const io::Handle& socket)
+    : services_(services), dashboard_(services), listener_(loop_, socket) {
   const std::string busy = serialize(503, plain_text, "too many connections\n");
   const auto accept = [this, busy](int descriptor) {
     if (clients_ == most_http_clients) return io::refuse(descriptor, busy);
@@ -98,24 +99,42 @@ io::Task<HttpServer::Content> HttpServer::get(std::string_view target) {
     std::string data = co_await dashboard_.data(after);
     co_return Content{200, "application/json", std::move(data)};
   }
-  if (path != "/metrics" && path != "/healthz")
-    co_return Content{404, plain_text, "not found; there are /, /metrics and /healthz\n"};
+  if (path != "/metrics" && path != "/healthz" && path != "/readyz")
+    co_return Content{404, plain_text, "not found; there are /, /metrics, /healthz and /readyz\n"};
 
   // Each worker must answer for this, so one that is stuck fails a health check too.
   const Counters counters = co_await gather_counters(services_);
   if (path == "/healthz") co_return health();
+  if (path == "/readyz") co_return co_await readiness();
   co_return Content{200, "text/plain; version=0.0.4; charset=utf-8", prometheus_text(services_, counters)};
 }
 
 // What only costs hits is no cause for a load balancer to take the proxy away from its clients.
 HttpServer::Content HttpServer::health() const {
-  if (services_.draining.load()) return {503, plain_text, "draining\n"};
+  if (services_.leaving.load()) return {503, plain_text, "draining\n"};
   std::string body = "ok\n";
   if (!services_.ledger.current(cache::Clock::now()))
     body += "no hits: the change log is behind or out of reach\n";
   if (!services_.catalog.current().catalog) body += "no hits: the catalog is being loaded\n";
   if (services_.redis && !services_.redis->health().up) body += "Redis is out of reach\n";
   return {200, plain_text, body};
+}
+
+// Clients have accounts of their own, so a server that denies the service account is still of use to them.
+io::Task<HttpServer::Content> HttpServer::readiness() {
+  if (services_.leaving.load()) co_return health();
+  if (io::Clock::now() < readiness_until_) co_return readiness_;
+  wire::AccountLogin login = services_.own_login();
+  backend::Destination destination = services_.destination();
+  destination.login_timeout = std::chrono::seconds(1);
+  io::Stream stream;
+  const backend::LoginEnd end = co_await backend::log_in_as(stream, login, destination);
+  if (end.accepted()) co_await backend::quit(stream);
+  const std::string cause = end.accepted() ? "" : valid_utf8(wire::parse_error(end.reply).message) + '\n';
+  const bool was_greeted = end.reached && !login.greeting_payload().empty();
+  readiness_ = was_greeted ? Content{200, plain_text, "ready\n" + cause} : Content{503, plain_text, cause};
+  readiness_until_ = io::Clock::now() + std::chrono::milliseconds(500);
+  co_return readiness_;
 }
 
 }  // namespace rowstash::proxy::admin

@@ -1,4 +1,5 @@
-// Serves /metrics, /healthz and the dashboard, on a thread of its own. Nothing that it serves changes state.
+// Serves /metrics, /healthz, /readyz and the dashboard, on a thread of its own. Nothing that it serves
+// changes state.
 #pragma once
 
 #include "io/listener.hpp"
@@ -9,8 +10,9 @@ namespace rowstash::proxy::admin {
 /// The workers outlive it.
 class HttpServer {
  public:
-  /// Throws if the address cannot be bound.
-  HttpServer(Services& services, const policy::Address& address);
+  HttpServer(Services& services, const io::Handle& socket);
+
+  void stop_accepting() { listener_.stop(); }
 
  private:
   struct Content {
@@ -22,10 +24,13 @@ class HttpServer {
   io::Task<> serve(int descriptor);
   io::Task<Content> get(std::string_view target);
   Content health() const;
+  io::Task<Content> readiness();
 
   Services& services_;
   Dashboard dashboard_;
   std::size_t clients_ = 0;
+  Content readiness_;
+  io::Time readiness_until_;
   io::LoopThread loop_{"rowstash-http"};  ///< After all that its tasks use.
   io::Listener listener_;
 };

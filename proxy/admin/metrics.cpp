@@ -132,6 +132,10 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
       single("other_commands_total", "Writes and other commands that were relayed.", counters.other_commands),
       single("saved_seconds_total", "Time that the server once took over the results that were hit.",
              Seconds(counters.saved).count()),
+      single("spent_seconds_total", "Time that the server took over clients' commands and logins.",
+             Seconds(counters.spent).count()),
+      single("would_save_seconds_total", "The part of that which only verify sent there.",
+             Seconds(counters.would_save).count()),
       histogram("hit_seconds", "Time from a hit's arrival until its reply is sent.", counters.hit_latency),
       histogram("server_seconds", "The same for commands that went to the server.", counters.server_latency),
       single("fills_total", "Results put into the cache.", counters.fills),
@@ -142,10 +146,12 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
        {labelled("found", "harmless", counters.harmless_looks),
         labelled("found", "stale", counters.stale_looks)}},
       {"old_hits_total",
-       "Hits that only max_stale allowed, by cause.",
+       "Hits that only max_stale or if_down allowed, by cause.",
        {labelled("cause", "changed", counters.old_changed),
-        labelled("cause", "lagging", counters.old_lagging),
-        labelled("cause", "clock", counters.old_drifting)}},
+        labelled("cause", "lagging", counters.old_lagging), labelled("cause", "clock", counters.old_drifting),
+        labelled("cause", "down", counters.old_down)}},
+      single("refreshes_total", "Reads that the proxy ran on a pool's connection, ahead of any client.",
+             counters.refreshes),
       single("needless_misses_total", "Misses whose result was that of the entry which they replaced.",
              counters.needless),
       single("history_bytes", "The size of the row changes that are kept for second looks.", history.bytes),
@@ -213,6 +219,11 @@ std::uint64_t total_misses(const Counters& counters) {
   return total;
 }
 
+std::uint64_t hits_sent_to_verify(const Counters& counters) {
+  const auto found = counters.misses.find(session::reason::verified.code);
+  return found != counters.misses.end() ? found->second : 0;
+}
+
 std::uint64_t total_count(const Latency& latency) {
   return std::reduce(latency.buckets.begin(), latency.buckets.end());
 }
@@ -234,9 +245,15 @@ std::string prometheus_text(const Services& services, const Counters& counters) 
 }
 
 shortcut::Report stats_report(const Services& services, const Counters& counters) {
-  const std::uint64_t hits = total_hits(counters), reads = hits + total_misses(counters);
-  const double hit_rate = static_cast<double>(hits) / static_cast<double>(std::max<std::uint64_t>(reads, 1));
-  shortcut::Report report{{"name", "value"}, {{"hit_rate", fmt::format("{:.4f}", hit_rate)}}};
+  const auto share = [](auto part, auto whole) {
+    return fmt::format("{:.4f}", whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0);
+  };
+  shortcut::Report report{
+      {"name", "value"},
+      {{"hit_rate", share(total_hits(counters) + hits_sent_to_verify(counters), counters.reads())},
+       {"saved_share",
+        share((counters.saved + counters.would_save).count(), (counters.saved + counters.spent).count())},
+       {"trial", services.setup()->config.cache.verify >= 1 ? "1" : "0"}}};
   for (const Family& family : all_metrics(services, counters))
     for (const Sample& sample : family.samples)
       if (!sample.suffix.starts_with("_bucket"))

@@ -14,6 +14,8 @@ io::Task<Counters> gather_counters(Services& services);
 
 std::uint64_t total_hits(const Counters& counters);
 std::uint64_t total_misses(const Counters& counters);
+/// They are among the misses.
+std::uint64_t hits_sent_to_verify(const Counters& counters);
 std::uint64_t total_count(const Latency& latency);
 /// How long ago the change log was last known to be complete.
 std::chrono::duration<double> log_lag(const Services& services);

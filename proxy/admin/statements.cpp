@@ -24,7 +24,8 @@ wire::Error own_error(std::string_view message) {
 
 wire::Error usage() {
   return {1064, "42000",
-          "Rowstash: expected ROWSTASH EXPLAIN statement, STATS, TOP [SAVED | SPENT] [count], PURGE [TABLE "
+          "Rowstash: expected ROWSTASH EXPLAIN statement, STATS, ADVISE, TOP [SAVED | SPENT] [count], PURGE "
+          "[TABLE "
           "name], "
           "POOLS, RELOAD or, with write-behind, QUEUE"};
 }
@@ -64,7 +65,31 @@ io::Task<sql::CatalogPtr> await_catalog(Services& services) {
   }
 }
 
-io::Task<Reply> show_top(Services& services, Words words) {
+std::string in_seconds(std::chrono::duration<double> time) {
+  return fmt::format("{:.6f}", time.count());
+}
+
+std::vector<std::string> row_of(const char* list, const advice::ShapeTotal& shape) {
+  const session::ShapeCounts& counts = shape.counts;
+  const auto commonest = shape.reasons.empty() ? advice::ShapeTotal::Reason() : shape.reasons.front();
+  std::vector<std::string> shares;
+  for (const auto& reason : shape.reasons)
+    if (reason.share > 0) shares.push_back(fmt::format("{} {:.0f}%", reason.code, 100 * reason.share));
+  return {list,
+          fmt::to_string(counts.hits + counts.would_hit),
+          fmt::to_string(counts.misses),
+          in_seconds(counts.saved + counts.would_save),
+          in_seconds(counts.spent),
+          shape.statement,
+          std::string(commonest.code),
+          commonest.remedy,
+          fmt::to_string(counts.needless),
+          fmt::to_string(fmt::join(shares, ", ")),
+          fmt::to_string(counts.others),
+          policy::format_shape_id(shape.id)};
+}
+
+io::Task<AdminReply> show_top(Services& services, Words words) {
   constexpr std::size_t most_allowed = 1000;
   std::string_view only;
   if (!words.empty() && (words[0] == "SAVED" || words[0] == "SPENT")) {
@@ -80,17 +105,22 @@ io::Task<Reply> show_top(Services& services, Words words) {
 
   const Top top = co_await gather_top(services, std::min(most, most_allowed));
   shortcut::Report report{{"list", "hits", "misses", "saved_seconds", "spent_seconds", "statement", "reason",
-                           "advice", "needless"}};
-  const auto seconds = [](std::chrono::duration<double> time) { return fmt::format("{:.6f}", time.count()); };
+                           "advice", "needless", "reasons", "other_runs", "shape"}};
   for (const auto& [list, shapes] : {std::pair{"saved", &top.saved}, {"spent", &top.spent}}) {
     if (!only.empty() && !policy::equal_in_any_case(only, list)) continue;
-    for (const TopShape& shape : *shapes) {
-      const session::ShapeCounts& counts = shape.counts;
-      report.rows.push_back({list, fmt::to_string(counts.hits), fmt::to_string(counts.misses),
-                             seconds(counts.saved), seconds(counts.spent), shape.statement,
-                             std::string(counts.reason), shape.advice, std::to_string(counts.needless)});
-    }
+    for (const advice::ShapeTotal& shape : *shapes) report.rows.push_back(row_of(list, shape));
   }
+  co_return report;
+}
+
+io::Task<AdminReply> show_advice(Services& services) {
+  const std::vector<advice::Advice> list = co_await gather_advice(services);
+  shortcut::Report report{
+      {"change", "saves_seconds", "saves_share", "saves_trips", "finding", "setting", "apply", "gives_up"}};
+  for (const advice::Advice& one : list)
+    report.rows.push_back({std::string(one.kind), in_seconds(one.gain.time), fmt::format("{:.4f}", one.share),
+                           fmt::format("{:.0f}", one.gain.trips), one.finding, one.setting, one.apply,
+                           one.gives_up});
   co_return report;
 }
 
@@ -101,7 +131,7 @@ bool names_one_table(const sql::Scan& scan) {
   return tokens.size() == 1 || (tokens.size() == 3 && tokens[1].text == ".");
 }
 
-io::Task<Reply> purge(Services& services, const session::Session& session, Words words) {
+io::Task<AdminReply> purge(Services& services, const session::Session& session, Words words) {
   const session::Request& request = session.request();
   std::vector<std::optional<sql::TableName>> targets;
   if (!words.empty()) {
@@ -135,7 +165,7 @@ io::Task<Reply> purge(Services& services, const session::Session& session, Words
       "purged {} here, but other proxies could not be told; try again once Redis is back", purged));
 }
 
-io::Task<Reply> reload(Services& services) {
+io::Task<AdminReply> reload(Services& services) {
   // It reads files and may make a key, which must not hold up this thread's other clients.
   io::LoopThread helper("rowstash-reload");
   const std::function<Services::Reloaded()> work = [&services] { return services.reload(); };
@@ -144,10 +174,11 @@ io::Task<Reply> reload(Services& services) {
   co_return done(reloaded.message);
 }
 
-io::Task<Reply> administer(Services& services, const session::Session& session, Words words) {
+io::Task<AdminReply> administer(Services& services, const session::Session& session, Words words) {
   const std::string& verb = words[0];
   const Words rest = words.subspan(1);
   if (verb == "TOP") co_return co_await show_top(services, rest);
+  if (verb == "ADVISE" && rest.empty()) co_return co_await show_advice(services);
   if (verb == "PURGE") co_return co_await purge(services, session, rest);
   if (verb == "RELOAD" && rest.empty()) co_return co_await reload(services);
   if (verb == "POOLS" && rest.empty()) co_return pools_report(services.pools);
@@ -156,13 +187,13 @@ io::Task<Reply> administer(Services& services, const session::Session& session, 
     co_return stats_report(services, counters);
   }
   for (const auto& shortcut : services.shortcuts) {
-    std::optional<Reply> reply = co_await shortcut->administer(words);
+    std::optional<AdminReply> reply = co_await shortcut->administer(words);
     if (reply) co_return std::move(*reply);
   }
   co_return usage();
 }
 
-io::Task<Reply> reply_to_statement(Worker& worker, session::Session& session, OwnQueries& own) {
+io::Task<AdminReply> reply_to_statement(Worker& worker, session::Session& session, OwnQueries& own) {
   Services& services = worker.services;
   const sql::Scan& scan = session.request().scan;
   if (scan.tokens.size() > 2 && policy::equal_in_any_case(scan.tokens[1].text, "EXPLAIN") &&
@@ -189,7 +220,7 @@ io::Task<Reply> reply_to_statement(Worker& worker, session::Session& session, Ow
 
 io::Task<> answer_statement(Worker& worker, session::Session& session, OwnQueries& own,
                             ClientConnection& client) {
-  Reply reply = co_await reply_to_statement(worker, session, own);
+  AdminReply reply = co_await reply_to_statement(worker, session, own);
   if (const auto* error = std::get_if<wire::Error>(&reply)) co_return co_await client.send_error(*error);
 
   shortcut::Report& report = std::get<shortcut::Report>(reply);

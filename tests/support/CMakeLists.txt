@@ -1,6 +1,7 @@
 # Real servers and clients for the tests and the benchmark. It does not use Boost.Test.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.hpp)
 add_library(test_support STATIC ${sources})
+rowstash_driver(test_support)
 # Each file is small beside the standard headers that it needs.
 set_target_properties(test_support PROPERTIES UNITY_BUILD ON)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)

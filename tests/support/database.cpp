@@ -21,16 +21,16 @@ std::string server_program(Flavor flavor) {
 }
 
 /// What both making a data folder and serving it need. Small files make the folder quick to copy.
-Command storage_flags(Flavor flavor, const TempFolder& folder, bool durable) {
-  Command flags{"--no-defaults", "--datadir=" + folder / "data", "--tmpdir=" + folder.path(),
-                "--innodb-buffer-pool-size=64M"};
+CommandLine storage_flags(Flavor flavor, const TempFolder& folder, bool durable) {
+  CommandLine flags{"--no-defaults", "--datadir=" + folder / "data", "--tmpdir=" + folder.path(),
+                    "--innodb-buffer-pool-size=64M"};
   // The first takes the place of the second, in the versions of MySQL that have it.
-  flags = flags + Command{"--loose-innodb-redo-log-capacity=16M", "--loose-innodb-log-file-size=16M"};
-  if (durable) return flags + Command{"--sync-binlog=1"};
+  flags = flags + CommandLine{"--loose-innodb-redo-log-capacity=16M", "--loose-innodb-log-file-size=16M"};
+  if (durable) return flags + CommandLine{"--sync-binlog=1"};
   return flags +
-         Command{"--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2", "--innodb-flush-method=nosync",
-                 "--innodb-doublewrite=0"} +
-         (flavor == Flavor::mariadb ? Command{"--debug-no-sync"} : Command{});
+         CommandLine{"--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2", "--innodb-flush-method=nosync",
+                     "--innodb-doublewrite=0"} +
+         (flavor == Flavor::mariadb ? CommandLine{"--debug-no-sync"} : CommandLine{});
 }
 
 std::string accounts_sql() {
@@ -48,17 +48,17 @@ std::string accounts_sql() {
 }
 
 void initialise(Flavor flavor, const TempFolder& folder) {
-  const Command flags = storage_flags(flavor, folder, false);
+  const CommandLine flags = storage_flags(flavor, folder, false);
   if (flavor == Flavor::mariadb) {
     // The installer runs without grant tables until they are flushed.
     const std::string accounts = folder.write("accounts.sql", "FLUSH PRIVILEGES;\n" + accounts_sql());
-    output_of(Command{"mariadb-install-db"} + flags +
-              Command{"--skip-test-db", "--skip-name-resolve", "--extra-file=" + accounts});
+    output_of(CommandLine{"mariadb-install-db"} + flags +
+              CommandLine{"--skip-test-db", "--skip-name-resolve", "--extra-file=" + accounts});
     return;
   }
-  output_of(Command{server_program(flavor)} + flags +
-            Command{"--initialize-insecure", "--skip-log-bin",
-                    "--init-file=" + folder.write("accounts.sql", accounts_sql())});
+  output_of(CommandLine{server_program(flavor)} + flags +
+            CommandLine{"--initialize-insecure", "--skip-log-bin",
+                        "--init-file=" + folder.write("accounts.sql", accounts_sql())});
   std::filesystem::remove(folder / "data/auto.cnf");  // Each copy must make its own server_uuid.
 }
 
@@ -80,16 +80,17 @@ std::string pristine_data(Flavor flavor) {
   return kept;
 }
 
-Command feature_flags(const DatabaseOptions& options) {
+CommandLine feature_flags(const DatabaseOptions& options) {
   const bool mysql = options.flavor == Flavor::mysql;
-  Command flags =
-      options.binlog ? Command{"--log-bin=binlog", "--binlog-format=ROW"} : Command{"--skip-log-bin"};
+  CommandLine flags =
+      options.binlog ? CommandLine{"--log-bin=binlog", "--binlog-format=ROW"} : CommandLine{"--skip-log-bin"};
   if (mysql) flags.emplace_back("--loose-mysqlx=OFF");
   // Not among the storage flags: given a user, MariaDB's installer changes the owner of a system folder.
   if (geteuid() == 0) flags.emplace_back("--user=root");
-  if (!options.tls.value_or(mysql)) return flags + Command{mysql ? "--tls-version=" : "--skip-ssl"};
+  if (!options.tls.value_or(mysql)) return flags + CommandLine{mysql ? "--tls-version=" : "--skip-ssl"};
   const Certificates& files = server_certificates();
-  return flags + Command{"--ssl-ca=" + files.ca, "--ssl-cert=" + files.certificate, "--ssl-key=" + files.key};
+  return flags +
+         CommandLine{"--ssl-ca=" + files.ca, "--ssl-cert=" + files.certificate, "--ssl-key=" + files.key};
 }
 
 }  // namespace
@@ -115,7 +116,7 @@ std::string galera_provider() {
   return environment("ROWSTASH_GALERA");
 }
 
-Command galera_flags(std::uint16_t port, std::uint16_t peer) {
+CommandLine galera_flags(std::uint16_t port, std::uint16_t peer) {
   // Nodes start from copies of one data folder, so a joiner needs no transfer of state.
   return {"--wsrep-on=ON",
           "--wsrep-provider=" + galera_provider(),
@@ -136,19 +137,19 @@ Database::Database(DatabaseOptions options) : options_(std::move(options)), port
 
 void Database::start() {
   const TempFolder& folder = process_.folder();
-  const Command serving{"--bind-address=127.0.0.1",
-                        "--port=" + std::to_string(port_),
-                        "--server-id=" + std::to_string(port_),
-                        "--socket=" + folder / "db.sock",
-                        "--general-log-file=" + folder / "general.log",
-                        "--character-set-server=utf8mb4",
-                        "--skip-name-resolve",
-                        "--log-bin-trust-function-creators=1",
-                        "--innodb-buffer-pool-load-at-startup=0",
-                        "--max-allowed-packet=64M",
-                        "--max-connections=1000",
-                        "--max-connect-errors=1000000"};
-  process_.start(Command{server_program(flavor())} + storage_flags(flavor(), folder, options_.durable) +
+  const CommandLine serving{"--bind-address=127.0.0.1",
+                            "--port=" + std::to_string(port_),
+                            "--server-id=" + std::to_string(port_),
+                            "--socket=" + folder / "db.sock",
+                            "--general-log-file=" + folder / "general.log",
+                            "--character-set-server=utf8mb4",
+                            "--skip-name-resolve",
+                            "--log-bin-trust-function-creators=1",
+                            "--innodb-buffer-pool-load-at-startup=0",
+                            "--max-allowed-packet=64M",
+                            "--max-connections=1000",
+                            "--max-connect-errors=1000000"};
+  process_.start(CommandLine{server_program(flavor())} + storage_flags(flavor(), folder, options_.durable) +
                  serving + feature_flags(options_) + options_.flags);
   process_.await_port(port_);
   // The port opens before the server is ready. The greeting comes when it is.

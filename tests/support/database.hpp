@@ -28,13 +28,13 @@ struct DatabaseOptions {
   bool binlog = true;       ///< In row format.
   std::optional<bool> tls;  ///< With server_certificates(). Unset, it is as shipped: on for MySQL only.
   bool durable = false;     ///< Syncs to disk. Commits survive kill() without it.
-  Command flags;            ///< These come last, so they win.
+  CommandLine flags;        ///< These come last, so they win.
 };
 
 /// The library in ROWSTASH_GALERA. If there is one, each shared MariaDB with a binary log is a Galera node.
 std::string galera_provider();
 /// For a node that talks to its cluster on `port`, and joins the node on `peer` unless that is zero.
-Command galera_flags(std::uint16_t port, std::uint16_t peer = 0);
+CommandLine galera_flags(std::uint16_t port, std::uint16_t peer = 0);
 
 /// The constructor returns once the server accepts logins, and the destructor kills it.
 class Database {

@@ -36,7 +36,7 @@ constexpr const char* log_name = "output.log";
 /// The kernel kills a child when the *thread* that forked it ends, so each has a thread that waits for it.
 /// Only the destructor reaps, so `pid` never names another process.
 struct Process::Child {
-  Child(Command command, const std::string& folder) : name(command.at(0)) {
+  Child(CommandLine command, const std::string& folder) : name(command.at(0)) {
     std::vector<char*> arguments(command.size() + 1);
     std::transform(command.begin(), command.end(), arguments.begin(), [](auto& word) { return word.data(); });
     watcher = std::thread([&, parent = getpid()] {
@@ -71,7 +71,7 @@ struct Process::Child {
   std::thread watcher;
 };
 
-Command operator+(Command first, const Command& second) {
+CommandLine operator+(CommandLine first, const CommandLine& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }
@@ -82,7 +82,7 @@ Process::Process() {
 
 Process::~Process() = default;
 
-void Process::start(const Command& command) {
+void Process::start(const CommandLine& command) {
   if (running()) throw std::logic_error(child_->name + " is still running");
   child_ = std::make_unique<Child>(command, folder_.path());
 }
@@ -141,14 +141,14 @@ std::string Process::log() const {
   return read_file(folder_ / log_name);
 }
 
-Outcome run(const Command& command) {
+Outcome run(const CommandLine& command) {
   Process process;
   process.start(command);
   const int status = process.wait();
   return {status, process.log()};
 }
 
-std::string output_of(const Command& command) {
+std::string output_of(const CommandLine& command) {
   Outcome outcome = run(command);
   if (outcome.status == 0) return std::move(outcome.output);
   throw std::runtime_error(command[0] + " ended with " + std::to_string(outcome.status) + ":\n" +

@@ -13,9 +13,9 @@
 namespace rowstash::test {
 
 /// A program, looked for on PATH, and its arguments. Start with {"env", "NAME=value"} to set a variable.
-using Command = std::vector<std::string>;
+using CommandLine = std::vector<std::string>;
 
-Command operator+(Command first, const Command& second);
+CommandLine operator+(CommandLine first, const CommandLine& second);
 
 /// A child that runs in a folder of its own, with both outputs in one log. It is killed by the destructor,
 /// and by the kernel if this program dies. Any thread may use it, one at a time. Failures throw.
@@ -25,7 +25,7 @@ class Process {
   ~Process();
 
   /// May be called again once the child has ended. The folder stays, and the log goes on.
-  void start(const Command& command);
+  void start(const CommandLine& command);
   /// Throws, with the end of the log, if the child ends or runs out of `patience` first.
   void await_port(std::uint16_t port) const;
 
@@ -57,8 +57,8 @@ struct Outcome {
 };
 
 /// Runs a command to its end.
-Outcome run(const Command& command);
+Outcome run(const CommandLine& command);
 /// The same, but a status other than 0 throws, with the output.
-std::string output_of(const Command& command);
+std::string output_of(const CommandLine& command);
 
 }  // namespace rowstash::test

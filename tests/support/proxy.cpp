@@ -39,10 +39,11 @@ Proxy::~Proxy() {
 }
 
 void Proxy::start() {
-  Command line{proxy_binary(), "--mysql", mysql_url_, "--listen", loopback(port_), "--config", config_name};
-  if (!options_.redis.empty()) line = line + Command{"--redis", options_.redis};
-  if (options_.http) line = line + Command{"--http", loopback(http_port_)};
-  if (options_.threads > 0) line = line + Command{"--threads", std::to_string(options_.threads)};
+  CommandLine line{options_.program, "--mysql",  mysql_url_, "--listen",
+                   loopback(port_),  "--config", config_name};
+  if (!options_.redis.empty()) line = line + CommandLine{"--redis", options_.redis};
+  if (options_.http) line = line + CommandLine{"--http", loopback(http_port_)};
+  if (options_.threads > 0) line = line + CommandLine{"--threads", std::to_string(options_.threads)};
   process_.start(options_.launcher + line + options_.flags);
   process_.await_port(port_);
 }

@@ -15,10 +15,11 @@ std::string proxy_binary();
 struct ProxyOptions {
   std::string redis;   ///< A URL, or empty for none.
   std::string config;  ///< TOML.
-  Command flags;
+  CommandLine flags;
   bool http = true;      ///< metric() and get() need it.
   unsigned threads = 2;  ///< Zero leaves it to the configuration.
-  Command launcher;      ///< Goes before the program, as {"prlimit", "--nofile=64"} would.
+  CommandLine launcher;  ///< Goes before the program, as {"prlimit", "--nofile=64"} would.
+  std::string program = proxy_binary();
 };
 
 /// The constructor returns once the port is open, and throws with the log if it never is. The destructor

@@ -13,7 +13,7 @@ namespace {
 constexpr const char* failure_milliseconds = "1500";
 constexpr std::size_t cluster_slots = 16384;
 
-Command prompt_replication() {
+CommandLine prompt_replication() {
   return {"--repl-diskless-sync-delay", "0"};
 }
 
@@ -21,14 +21,14 @@ void await_group(const std::string& what, const std::function<bool()>& condition
   if (!eventually(condition)) throw std::runtime_error("gave up waiting until " + what);
 }
 
-RedisReply must_accept(const RedisServer& server, const Command& words) {
+RedisReply must_accept(const RedisServer& server, const CommandLine& words) {
   RedisReply reply = server.command(words);
   if (reply.kind == RedisReply::Kind::error)
     throw std::runtime_error(words[0] + " " + words[1] + ": " + reply.text);
   return reply;
 }
 
-bool reply_has(const RedisServer& server, const Command& words, const std::string& text) {
+bool reply_has(const RedisServer& server, const CommandLine& words, const std::string& text) {
   return server.command(words).text.find(text) != std::string::npos;
 }
 
@@ -58,7 +58,7 @@ std::string sentinel_field(const RedisReply& fields, const std::string& name) {
 }  // namespace
 
 SentinelGroup::SentinelGroup(std::size_t sentinels, const std::string& password) : password_(password) {
-  RedisOptions options{.flags = prompt_replication() + Command{"--masterauth", password},
+  RedisOptions options{.flags = prompt_replication() + CommandLine{"--masterauth", password},
                        .password = password};
   const std::string port = std::to_string(servers_.emplace_back(options).port());
   must_accept(servers_.emplace_back(options), {"REPLICAOF", "127.0.0.1", port});
@@ -109,14 +109,14 @@ std::string SentinelGroup::url() const {
 RedisCluster::RedisCluster(std::size_t masters, bool replicas) {
   for (std::size_t i = 0; i < masters * (replicas ? 2 : 1); ++i) {
     const std::string bus_port = std::to_string(free_port());
-    const Command flags{"--cluster-enabled",
-                        "yes",
-                        "--cluster-port",
-                        bus_port,
-                        "--cluster-node-timeout",
-                        failure_milliseconds,
-                        "--cluster-replica-validity-factor",
-                        "0"};
+    const CommandLine flags{"--cluster-enabled",
+                            "yes",
+                            "--cluster-port",
+                            bus_port,
+                            "--cluster-node-timeout",
+                            failure_milliseconds,
+                            "--cluster-replica-validity-factor",
+                            "0"};
     const RedisServer& node = nodes_.emplace_back(RedisOptions{.flags = flags + prompt_replication()});
     must_accept(node, {"CLUSTER", "SET-CONFIG-EPOCH", std::to_string(i + 1)});
     if (i < masters)
@@ -126,7 +126,7 @@ RedisCluster::RedisCluster(std::size_t masters, bool replicas) {
       must_accept(nodes_[earlier], {"CLUSTER", "MEET", "127.0.0.1", std::to_string(node.port()), bus_port});
   }
   for (std::size_t i = masters; i < nodes_.size(); ++i) {
-    const Command follow{"CLUSTER", "REPLICATE", cluster_id(nodes_[i - masters])};
+    const CommandLine follow{"CLUSTER", "REPLICATE", cluster_id(nodes_[i - masters])};
     await_group("a replica knows its master", [&] { return nodes_[i].command(follow).text == "OK"; });
     // A master votes only for a replica that it knows to be one.
     for (std::size_t voter = 0; voter < masters; ++voter)
@@ -181,8 +181,8 @@ void RedisCluster::start_move(const std::string& key, RedisServer& to) {
   const std::string slot = from.command({"CLUSTER", "KEYSLOT", key}).text;
   must_accept(to, {"CLUSTER", "SETSLOT", slot, "IMPORTING", cluster_id(from)});
   must_accept(from, {"CLUSTER", "SETSLOT", slot, "MIGRATING", cluster_id(to)});
-  const Command migrate{"MIGRATE", "127.0.0.1", std::to_string(to.port()), "", "0", "60000",
-                        "REPLACE", "KEYS"};
+  const CommandLine migrate{"MIGRATE", "127.0.0.1", std::to_string(to.port()), "", "0", "60000",
+                            "REPLACE", "KEYS"};
   for (;;) {
     const auto keys = from.command({"CLUSTER", "GETKEYSINSLOT", slot, "1000"}).texts();
     if (keys.empty()) return;
@@ -191,8 +191,8 @@ void RedisCluster::start_move(const std::string& key, RedisServer& to) {
 }
 
 void RedisCluster::finish_move(const std::string& key, RedisServer& to) {
-  const Command assign{"CLUSTER", "SETSLOT", to.command({"CLUSTER", "KEYSLOT", key}).text, "NODE",
-                       cluster_id(to)};
+  const CommandLine assign{"CLUSTER", "SETSLOT", to.command({"CLUSTER", "KEYSLOT", key}).text, "NODE",
+                           cluster_id(to)};
   must_accept(to, assign);
   for (const RedisServer* master : running_masters()) must_accept(*master, assign);
   await_group("the slot's new master is known", [&] { return &owner_of(key) == &to; });

@@ -42,7 +42,7 @@ class RedisCluster {
   /// A running master that does not hold the key.
   RedisServer& master_without(const std::string& key);
   /// Sends a command to the master of its second word.
-  RedisReply command(const Command& words) { return owner_of(words.at(1)).command(words); }
+  RedisReply command(const CommandLine& words) { return owner_of(words.at(1)).command(words); }
   /// Of all running masters, in order.
   std::vector<std::string> keys(const std::string& pattern = "*");
 

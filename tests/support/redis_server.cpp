@@ -30,7 +30,7 @@ RedisReply copy_reply(const redisReply& reply) {
   }
 }
 
-RedisReply round_trip(redisContext& link, const Command& words) {
+RedisReply round_trip(redisContext& link, const CommandLine& words) {
   std::vector<const char*> starts;
   std::vector<std::size_t> sizes;
   for (const std::string& word : words) {
@@ -52,7 +52,7 @@ std::vector<std::string> RedisReply::texts() const {
   return all;
 }
 
-RedisReply redis_command(std::uint16_t port, const Command& words, const std::string& password) {
+RedisReply redis_command(std::uint16_t port, const CommandLine& words, const std::string& password) {
   const std::unique_ptr<redisContext, void (*)(redisContext*)> link(redisConnect("127.0.0.1", port),
                                                                     redisFree);
   if (link->err) throw std::runtime_error("Redis at " + loopback(port) + ": " + link->errstr);
@@ -68,13 +68,13 @@ RedisServer::RedisServer(RedisOptions options)
 }
 
 void RedisServer::start() {
-  Command line{environment("ROWSTASH_REDIS_SERVER", "redis-server"), process_.folder() / "redis.conf"};
-  line = line + Command{"--bind", "127.0.0.1", "--port", std::to_string(port_), "--save", ""};
-  if (!options_.password.empty()) line = line + Command{"--requirepass", options_.password};
+  CommandLine line{environment("ROWSTASH_REDIS_SERVER", "redis-server"), process_.folder() / "redis.conf"};
+  line = line + CommandLine{"--bind", "127.0.0.1", "--port", std::to_string(port_), "--save", ""};
+  if (!options_.password.empty()) line = line + CommandLine{"--requirepass", options_.password};
   if (options_.tls) {
     const Certificates& files = server_certificates();
-    line = line + Command{"--tls-port", std::to_string(tls_port_), "--tls-auth-clients", "no"} +
-           Command{"--tls-cert-file", files.certificate, "--tls-key-file", files.key};
+    line = line + CommandLine{"--tls-port", std::to_string(tls_port_), "--tls-auth-clients", "no"} +
+           CommandLine{"--tls-cert-file", files.certificate, "--tls-key-file", files.key};
   }
   process_.start(line + options_.flags);
   process_.await_port(port_);

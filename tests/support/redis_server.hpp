@@ -22,10 +22,10 @@ struct RedisReply {
 };
 
 /// Sends one command on a new connection. An error reply is a value, and a failed connection throws.
-RedisReply redis_command(std::uint16_t port, const Command& words, const std::string& password = "");
+RedisReply redis_command(std::uint16_t port, const CommandLine& words, const std::string& password = "");
 
 struct RedisOptions {
-  Command flags;         ///< These come last, so they win.
+  CommandLine flags;     ///< These come last, so they win.
   std::string password;  ///< Of the default user.
   bool tls = false;      ///< Also listens on tls_port(), with server_certificates().
   std::string config;    ///< The text of a configuration file, which a sentinel must have.
@@ -46,7 +46,9 @@ class RedisServer {
   void freeze() const { process_.freeze(); }
   void thaw() const { process_.thaw(); }
 
-  RedisReply command(const Command& words) const { return redis_command(port_, words, options_.password); }
+  RedisReply command(const CommandLine& words) const {
+    return redis_command(port_, words, options_.password);
+  }
   /// In order.
   std::vector<std::string> keys(const std::string& pattern = "*") const;
 

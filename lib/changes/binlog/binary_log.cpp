@@ -1,6 +1,8 @@
 // The server's binary log as the change log: one thread follows it, and one samples its end.
 #include <spdlog/spdlog.h>
 
+#include "cache/definition_tags.hpp"
+#include "changes/binlog/commit_wait.hpp"
 #include "changes/binlog/dump.hpp"
 #include "changes/binlog/life_seed.hpp"
 #include "changes/binlog/poller.hpp"
@@ -37,7 +39,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
         max_lag_(services.config.cache.max_lag),
         identity_(fmt::format("{:016x}", state.server)),
         format_(state.format),
-        polls_(services.ledger),
+        polls_(services.ledger, cache::Hold::contact),
         progress_(services.ledger, services.catalog, polls_, [this] { poller_.wake(); }),
         poller_(
             services, progress_, polls_, [this] { restart_follower(); }, [this] { seed_.renew(); }),
@@ -67,6 +69,9 @@ class BinaryLog final : public ChangeLog, private RowFeed {
 
   Kind kind() const override { return Kind::binary_log; }
   const std::string& server_identity() const override { return identity_; }
+  advice::Logged logged() const override {
+    return format_ == "ROW" ? advice::Logged::rows : advice::Logged::statements;
+  }
   RowFeed* rows() override { return this; }
 
   std::string describe() const override {
@@ -81,12 +86,37 @@ class BinaryLog final : public ChangeLog, private RowFeed {
     co_return 0;
   }
 
-  io::Task<> commit(Ticket /*ticket*/, const sql::Writes& writes, bool unlogged) override {
-    const auto poll = poller_.on_write_ended(!writes.empty());
+  io::Task<> commit(Ticket /*ticket*/, const sql::Writes& writes, bool unlogged, Ok ok) override {
+    const auto ended = io::Clock::now();
+    const bool is_early =
+        ok == Ok::early && !unlogged && !writes.unlogged && !writes.immediate && names_only_tables(writes);
+    const bool waits = !writes.empty() && (!is_early || commit_wait_.take(ended));
+    const auto poll = poller_.on_write_ended(waits);
     if (writes.empty()) co_return;
-    const auto deadline = deadline_in(commit_patience);
-    if (unlogged || writes.unlogged) co_await announce(writes, poll, deadline);
-    co_await polls_.pass_or_hold(poll, deadline);
+    if (waits) {
+      const auto deadline = deadline_in(is_early ? CommitWait::longest : commit_patience);
+      if (unlogged || writes.unlogged) co_await announce(writes, poll, deadline);
+      const bool heard = co_await polls_.passed(poll, deadline);
+      if (heard) co_return;
+      commit_wait_.on_waited_in_vain(ended);
+    }
+    if (!is_early) polls_.hold_until(poll);
+    if (ok == Ok::never) co_return;
+    if (!names_only_tables(writes)) ledger_.note_unheard(std::nullopt, ended);
+    for (const sql::TableName& table : writes.tables)
+      ledger_.note_unheard(cache::definition_tag(table), ended);
+  }
+
+  io::Task<bool> catch_up(cache::Clock::duration patience) override {
+    if (!polls_.has_passed(overdue_.load())) co_return false;
+    commit_wait_.on_hit_waited();
+    const auto poll = poller_.want_sample();
+    bool heard = co_await polls_.passed(poll, deadline_in(patience));
+    // With little to read, it is the machine that is slow, and the server would be no quicker.
+    if (!heard && !progress_.has_much_to_read())
+      heard = co_await polls_.passed(poll, deadline_in(sync_patience));
+    if (!heard) overdue_ = poll;
+    co_return heard;
   }
 
   io::Task<bool> sync() override { return polls_.passed(poller_.want_sample(), deadline_in(sync_patience)); }
@@ -101,6 +131,10 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   io::Task<> leave() override { co_await seed_.flush(); }
 
  private:
+  static bool names_only_tables(const sql::Writes& writes) {
+    return !writes.everything && !writes.defines() && writes.accounts.empty();
+  }
+
   /// Tells all proxies of a change that the log lacks. `sample` was asked for after the change was made.
   io::Task<bool> announce(const sql::Writes& writes, Polls::Number sample, io::Time deadline) {
     const bool knows_end = co_await polls_.passed(sample, deadline);
@@ -109,7 +143,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   }
 
   /// While the log is out of reach or far behind there are no hits, and so nothing to wait for.
-  io::Time deadline_in(policy::Duration patience) const {
+  io::Time deadline_in(cache::Clock::duration patience) const {
     const auto now = io::Clock::now();
     const auto confirmed = ledger_.confirmed();
     const bool behind = confirmed != cache::Time::min() && confirmed + max_lag_ < now;
@@ -145,7 +179,8 @@ class BinaryLog final : public ChangeLog, private RowFeed {
     unreadable_ = false;
     Dump dump(connection, files, progress_.resume(), true);
     while (const auto event = dump.next()) {
-      if (!progress_.read(*event)) throw mysql::Error(Dump::unreadable, "HY000", "an event is malformed");
+      if (!progress_.read(*event))
+        throw mysql::QueryError(Dump::unreadable, "HY000", "an event is malformed");
       if (following_) continue;
       following_ = true;
       poller_.want_sample();
@@ -157,7 +192,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   void on_lost(const std::exception& error) {
     following_ = false;
     polls_.hold_until(poller_.want_sample(true));
-    const auto* const refusal = dynamic_cast<const mysql::Error*>(&error);
+    const auto* const refusal = dynamic_cast<const mysql::QueryError*>(&error);
     unreadable_ |= refusal != nullptr && refusal->code == Dump::unreadable;
     if (!std::exchange(warned_, true)) spdlog::warn("lost the binary log, and will retry: {}", error.what());
   }
@@ -202,6 +237,8 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   mysql::CatalogKeeper& catalog_;
   const policy::Duration max_lag_;
   const std::string identity_, format_;
+  CommitWait commit_wait_;
+  std::atomic<Polls::Number> overdue_ = 0;  ///< The last poll that a hit waited for in vain.
   std::atomic<bool> following_ = false;
   bool unreadable_ = false, warned_ = false;  ///< The follower's own.
 

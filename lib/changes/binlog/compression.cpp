@@ -9,7 +9,7 @@ namespace rowstash::changes {
 namespace {
 
 /// Hands over the whole events at the start of `bytes`, and takes them off. False if one is malformed.
-bool take_events(std::string_view& bytes, const std::function<void(const Event&)>& on_event) {
+bool take_events(std::string_view& bytes, const std::function<void(const LogEvent&)>& on_event) {
   while (bytes.size() >= event_header_size) {
     auto event = parse_event(bytes);
     if (!event || event->size > max_event_size) return false;
@@ -21,7 +21,7 @@ bool take_events(std::string_view& bytes, const std::function<void(const Event&)
   return true;
 }
 
-bool take_zstd_events(std::string_view bytes, const std::function<void(const Event&)>& on_event) {
+bool take_zstd_events(std::string_view bytes, const std::function<void(const LogEvent&)>& on_event) {
   constexpr std::size_t step = 16384;
   const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), &ZSTD_freeDCtx);
   ZSTD_inBuffer input{bytes.data(), bytes.size(), 0};
@@ -60,7 +60,7 @@ std::optional<std::string> unzip(std::string_view bytes) {
 }
 
 // Fields of a type, a length and a value, ended by type 0; then the events.
-bool unpack_payload(std::string_view body, const std::function<void(const Event&)>& on_event) {
+bool unpack_payload(std::string_view body, const std::function<void(const LogEvent&)>& on_event) {
   constexpr std::uint64_t method_field = 2;
   constexpr std::uint64_t zstd = 0;
   constexpr std::uint64_t none = 255;

@@ -12,6 +12,6 @@ std::optional<std::string> unzip(std::string_view bytes);
 
 /// MySQL compresses a whole transaction into one payload event. This hands over the events in it, holding
 /// one at a time. False if it is malformed, perhaps after some of them.
-bool unpack_payload(std::string_view body, const std::function<void(const Event&)>& on_event);
+bool unpack_payload(std::string_view body, const std::function<void(const LogEvent&)>& on_event);
 
 }  // namespace rowstash::changes

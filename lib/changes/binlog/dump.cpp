@@ -35,7 +35,7 @@ Dump::Dump(mysql::Connection& connection, const std::vector<FilePosition>& files
            bool endless)
     : connection_(connection), handle_(mariadb_rpl_init(connection.handle())) {
   const auto* const file = file_with(files, from);
-  if (!file) throw mysql::Error(unreadable, "HY000", "that part of the binary log is gone");
+  if (!file) throw mysql::QueryError(unreadable, "HY000", "that part of the binary log is gone");
   if (!handle_) throw std::bad_alloc();
   // Naming any checksum says that we know of them, and NONE keeps one off the event that precedes the
   // file's description. Capability 4 has MariaDB send its GTID events as they are.

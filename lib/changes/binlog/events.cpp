@@ -113,9 +113,9 @@ std::optional<ColumnFormat> column_format(std::uint8_t code, wire::Reader& metad
 }  // namespace
 
 // Time (4), type (1), server id (4), size (4), end (4), flags (2).
-std::optional<Event> parse_event(std::string_view bytes) {
+std::optional<LogEvent> parse_event(std::string_view bytes) {
   wire::Reader in(bytes);
-  Event event;
+  LogEvent event;
   in.u32();
   event.type = static_cast<EventType>(in.u8());
   in.u32();
@@ -141,7 +141,7 @@ sql::Dialect LoggedStatement::dialect(sql::ServerVersion server) const {
 
 // Thread (4), duration (4), length of the schema (1), error (2), length of the status (2); for a LOAD, 13
 // bytes on its file; then the status, the schema, a zero and the text.
-std::optional<LoggedStatement> parse_statement(const Event& event) {
+std::optional<LoggedStatement> parse_statement(const LogEvent& event) {
   wire::Reader in(event.body);
   LoggedStatement statement;
   in.u64();

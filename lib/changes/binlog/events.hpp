@@ -30,7 +30,7 @@ enum class EventType : std::uint8_t {
 inline constexpr std::size_t max_event_size = std::size_t{1} << 30;
 inline constexpr std::size_t event_header_size = 19;
 
-struct Event {
+struct LogEvent {
   EventType type{};
   std::uint32_t size = 0;
   std::uint32_t end = 0;  ///< The low half of the next event's offset, or zero.
@@ -43,7 +43,7 @@ struct Event {
   /// The server says that a reader may skip it.
   bool ignorable() const { return (flags & 0x80) != 0; }
 };
-std::optional<Event> parse_event(std::string_view bytes);
+std::optional<LogEvent> parse_event(std::string_view bytes);
 
 struct LoggedStatement {
   std::string_view schema;
@@ -54,7 +54,7 @@ struct LoggedStatement {
   sql::Dialect dialect(sql::ServerVersion server) const;
 };
 /// For query, zipped_query and execute_load.
-std::optional<LoggedStatement> parse_statement(const Event& event);
+std::optional<LoggedStatement> parse_statement(const LogEvent& event);
 
 /// How one column is stored in a row's image.
 struct ColumnFormat {

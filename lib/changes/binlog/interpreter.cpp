@@ -65,7 +65,7 @@ bool Interpreter::read(std::string_view bytes) {
     advance(*event);
     if (event->type != EventType::payload)
       interpret(*event);
-    else if (!unpack_payload(body, [this](const Event& inner) { interpret(inner); }))
+    else if (!unpack_payload(body, [this](const LogEvent& inner) { interpret(inner); }))
       widen(anything);
   }
   if (open_) return true;
@@ -74,7 +74,7 @@ bool Interpreter::read(std::string_view bytes) {
   return true;
 }
 
-void Interpreter::advance(const Event& event) {
+void Interpreter::advance(const LogEvent& event) {
   if (event.artificial()) return;
   if (event.end == 0) {
     // Newer MariaDB gives no offsets inside a transaction. The events that head a file have none when they
@@ -87,7 +87,7 @@ void Interpreter::advance(const Event& event) {
   if (step < std::uint32_t{1} << 31) position_ += step;
 }
 
-void Interpreter::interpret(const Event& event) {
+void Interpreter::interpret(const LogEvent& event) {
   if (RowDecoder::has_rows(event.type)) return on_rows(event);
   switch (event.type) {
     case EventType::gtid:
@@ -141,7 +141,7 @@ void Interpreter::end() {
   maps_.clear();
 }
 
-void Interpreter::on_statement(const Event& event) {
+void Interpreter::on_statement(const LogEvent& event) {
   auto statement = parse_statement(event);
   std::optional<std::string> unzipped;
   if (statement && event.type == EventType::zipped_query) {
@@ -157,7 +157,7 @@ void Interpreter::on_statement(const Event& event) {
   if (!open().bracketed) end();
 }
 
-sql::Writes Interpreter::writes_of(const LoggedStatement& statement, const Event& event) {
+sql::Writes Interpreter::writes_of(const LoggedStatement& statement, const LogEvent& event) {
   sql::Scan scan;
   sql::scan(statement.text, statement.dialect(server_), scan);
   const sql::Catalog* const catalog = open().catalog.get();
@@ -205,7 +205,7 @@ bool Interpreter::on_control(std::string_view text) {
   return true;
 }
 
-void Interpreter::on_xa_prepare(const Event& event) {
+void Interpreter::on_xa_prepare(const LogEvent& event) {
   const bool one_phase = wire::Reader(event.body).u8() != 0;
   auto& transaction = open();
   if (prepared_.size() >= max_prepared) prepared_.clear();
@@ -225,14 +225,14 @@ void Interpreter::on_xa_end(std::string_view xid, bool committed) {
   end();
 }
 
-void Interpreter::on_table_map(const Event& event) {
+void Interpreter::on_table_map(const LogEvent& event) {
   open().bracketed = true;
   auto map = parse_table_map(event.body);
   if (!map || maps_.size() >= max_table_maps) maps_.clear();
   if (map) maps_[map->id] = std::move(*map);
 }
 
-void Interpreter::on_rows(const Event& event) {
+void Interpreter::on_rows(const LogEvent& event) {
   auto& transaction = open();
   RowDecoder decoder(event);
   const auto found = maps_.find(decoder.table_id());

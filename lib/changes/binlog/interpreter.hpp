@@ -60,18 +60,18 @@ class Interpreter {
     std::string xid;
   };
 
-  void advance(const Event& event);
-  void interpret(const Event& event);
+  void advance(const LogEvent& event);
+  void interpret(const LogEvent& event);
   void begin(bool anonymous);
   Open& open();
   void end();
-  void on_statement(const Event& event);
-  sql::Writes writes_of(const LoggedStatement& statement, const Event& event);
+  void on_statement(const LogEvent& event);
+  sql::Writes writes_of(const LoggedStatement& statement, const LogEvent& event);
   bool on_control(std::string_view text);
   void on_xa_end(std::string_view xid, bool committed);
-  void on_xa_prepare(const Event& event);
-  void on_table_map(const Event& event);
-  void on_rows(const Event& event);
+  void on_xa_prepare(const LogEvent& event);
+  void on_table_map(const LogEvent& event);
+  void on_rows(const LogEvent& event);
   void on_unknown_table(const sql::TableName& name, const RowDecoder& rows);
   /// Gives whether a key changed, or nothing if the rows could not all be read.
   std::optional<bool> read_rows(RowDecoder& decoder, const TableMap& map, const sql::Table& table);

@@ -42,11 +42,13 @@ return {seed, found, known == 0 and redis.call('LRANGE', marks, 0, -1) or {},
 }  // namespace
 
 LifeSeed::LifeSeed(const LogServices& services, Progress& progress, cache::ServerId server)
-    : redis_(services.redis),
+    : ledger_(services.ledger),
+      redis_(services.redis),
       progress_(progress),
       timeout_(services.config.redis_timeout),
       idle_(std::clamp(services.config.cache.max_lag / 4, policy::Duration(1), policy::Duration(25))),
-      polls_(services.ledger),
+      unread_(std::max(idle_, services.config.cache.max_lag * 3 / 4)),
+      polls_(services.ledger, cache::Hold::change),
       server_(server),
       polled_server_(server) {
   progress_.set_seed(seed_, {});
@@ -127,7 +129,8 @@ io::Task<> LifeSeed::keep() {
     owes_renewal = redis_ && !done && (owes_renewal || has_news);
     if (done || !redis_) told_ = poll;
     polls_.pass(poll);
-    const auto deadline = redis_ ? io::Clock::now() + idle_ : io::never;
+    const auto now = io::Clock::now();
+    const auto deadline = redis_ ? now + (ledger_.is_idle(now) ? unread_ : idle_) : io::never;
     co_await asked_.reach(poll + 1, deadline);
   }
 }
@@ -138,7 +141,7 @@ LifeSeed::Request LifeSeed::next_request(const sql::Writes& unannounced, bool re
   return {!notice, notice ? notice->encode() : ""};
 }
 
-redis::Command LifeSeed::command(const Request& request) {
+redis::RedisCommand LifeSeed::command(const Request& request) {
   static const redis::Script script{std::string(seed_source)};
   const auto read = progress_.read_point();
   std::string mark;
@@ -148,7 +151,7 @@ redis::Command LifeSeed::command(const Request& request) {
     wire::put_fixed(mark, marked_, 8);
     mark += read.log_id;
   }
-  redis::Command command(script, fmt::format("rowstash:v1:life:{{{:016x}}}", polled_server_));
+  redis::RedisCommand command(script, fmt::format("rowstash:v1:life:{{{:016x}}}", polled_server_));
   const bool is_shared = seed_ == static_cast<std::uint64_t>(shared_);
   command.add(shared_).add(static_cast<std::int64_t>(is_shared ? notice_bytes_ : 0));
   command.add(request.renew ? "1" : "0").add(request.notice).add(mark);

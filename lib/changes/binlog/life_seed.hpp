@@ -41,13 +41,15 @@ class LifeSeed {
 
   io::Task<> keep();
   Request next_request(const sql::Writes& unannounced, bool renew);
-  redis::Command command(const Request& request);
+  redis::RedisCommand command(const Request& request);
   bool accept(const redis::Reply& reply);
   bool take_notices(std::string_view bytes, std::uint64_t seed);
 
+  const cache::Ledger& ledger_;
   redis::Client* const redis_;
   Progress& progress_;
-  const policy::Duration timeout_, idle_;
+  const policy::Duration timeout_;
+  const policy::Duration idle_, unread_;  ///< Between polls: while the cache is in use, and while it is not.
   Polls polls_;
   io::Gate asked_;
   std::atomic<Polls::Number> told_ = 0;  ///< The last poll that reached Redis.

@@ -78,7 +78,8 @@ io::Time Poller::sample_due() const {
   if (refused_) return sampled_ + between_retries;
   if (sample_wanted_) return sampled_;
   if (const auto due = linger_until_.load(); due != io::never) return writing_ == 0 ? sampled_ : due;
-  const auto idle = std::clamp(max_lag_ / 4, milliseconds(1), milliseconds(250));
+  auto idle = std::clamp(max_lag_ / 4, milliseconds(1), milliseconds(250));
+  if (ledger_.is_idle(sampled_)) idle *= 3;
   // A new life starts unconfirmed.
   return sampled_ + (ledger_.confirmed() == cache::Time::min() ? std::min(idle, between_retries) : idle);
 }

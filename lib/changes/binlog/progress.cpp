@@ -139,6 +139,8 @@ bool Progress::add_sample(const std::string& log_id, const Sample& sample) {
 void Progress::pass_samples(cache::Position read) {
   std::optional<Sample> last;
   for (; !samples_.empty() && samples_.front().end <= read; samples_.pop_front()) last = samples_.front();
+  constexpr cache::Position much = 256 << 10;
+  has_much_to_read_.store(!samples_.empty() && samples_.back().end - read > much, std::memory_order_relaxed);
   if (!last) return;
   // A commit is logged before it is visible, so a sample covers those whose OK has not gone too.
   ledger_.set_synced(last->asked);

@@ -55,6 +55,8 @@ class Progress final : private Effects {
 
   /// Whether more has been read than is known to be visible. Never waits.
   bool stamp_lags() const { return stamp_lags_.load(); }
+  /// Whether the last sample is far ahead of the follower, as after a bulk write.
+  bool has_much_to_read() const { return has_much_to_read_.load(); }
   /// Whether the catalog or the ledger is waiting for a newer stamp. Never waits.
   bool stamp_urgent() const { return urgent_at_.load() != 0; }
   struct Question : Visibility::Question {
@@ -110,6 +112,7 @@ class Progress final : private Effects {
   /// The catalog is reloaded once this is visible. Zero if it is not waiting.
   std::atomic<cache::Position> urgent_at_ = 0;
   std::atomic<bool> stamp_lags_ = false;
+  std::atomic<bool> has_much_to_read_ = false;
 
   mutable std::mutex read_point_mutex_;
   ReadPoint read_point_;

@@ -44,7 +44,7 @@ bool RowDecoder::has_rows(EventType type) {
 
 // Table id (6), flags (2), perhaps extra data whose length (2) counts itself, the number of columns, a
 // bitmap of the columns in each image, and the rows.
-RowDecoder::RowDecoder(const Event& event) : in_(event.body) {
+RowDecoder::RowDecoder(const LogEvent& event) : in_(event.body) {
   const auto& layout = *layout_of(event.type);
   has_before_ = place_in_run(event.type, layout) != 0;
   has_after_ = place_in_run(event.type, layout) != 2;

@@ -13,7 +13,7 @@ class RowDecoder {
  public:
   static bool has_rows(EventType type);
   /// For an event that has_rows(), less its checksum. The event outlives the decoder.
-  explicit RowDecoder(const Event& event);
+  explicit RowDecoder(const LogEvent& event);
   RowDecoder(const RowDecoder&) = delete;
 
   /// False once anything was malformed, or did not fit the columns.

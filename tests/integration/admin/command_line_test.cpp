@@ -6,8 +6,8 @@ using namespace rowstash::test;
 
 namespace {
 
-Outcome rowstash_with(const Command& flags) {
-  return run(Command{"env", "-u", "ROWSTASH_MYSQL", "-u", "ROWSTASH_REDIS", proxy_binary()} + flags);
+Outcome rowstash_with(const CommandLine& flags) {
+  return run(CommandLine{"env", "-u", "ROWSTASH_MYSQL", "-u", "ROWSTASH_REDIS", proxy_binary()} + flags);
 }
 
 }  // namespace
@@ -19,7 +19,7 @@ BOOST_AUTO_TEST_CASE(help_version_and_bad_flags) {
     BOOST_TEST(has(help.output, flag));
   BOOST_TEST(rowstash_with({"--version"}).output.starts_with("rowstash 0."));
 
-  const std::pair<Command, const char*> mistakes[] = {
+  const std::pair<CommandLine, const char*> mistakes[] = {
       {{}, "no server is named"},
       {{"--mysqll", "x"}, "see --help"},
       {{"--mysql", "db:3306"}, "--mysql: expected a URL"},

@@ -218,7 +218,7 @@ BOOST_AUTO_TEST_CASE(proxies_agree_on_a_life_that_redis_cannot_take_back) {
 
 BOOST_AUTO_TEST_CASE(an_unusable_log_is_named_with_its_cure) {
   const auto fault = [](const Database& database, const std::string& user = service_account) {
-    mysql::Connection connection({{"127.0.0.1", database.port()}, user, account_password, ""}, {});
+    mysql::Connection connection({{"127.0.0.1", database.port()}, {user, account_password}, ""}, {});
     return changes::binary_log_fault(connection);
   };
   for (const auto flavor : flavors()) {

@@ -9,7 +9,7 @@
 namespace rowstash::test {
 
 Follower::Follower(const Database& database, const RedisServer* redis)
-    : config{.mysql = {{"127.0.0.1", database.port()}, service_account, account_password, ""}} {
+    : config{.mysql = {{"127.0.0.1", database.port()}, {service_account, account_password}, ""}} {
   // A busy machine must not pass for a fault.
   config.redis_timeout = std::chrono::seconds(2);
   if (redis) {
@@ -46,7 +46,7 @@ changes::ChangeLog::Ticket Follower::expect(const sql::Writes& writes) {
 }
 
 void Follower::commit(changes::ChangeLog::Ticket ticket, const sql::Writes& writes, bool unlogged) {
-  loop.block_on(log->commit(ticket, writes, unlogged));
+  loop.block_on(log->commit(ticket, writes, unlogged, changes::ChangeLog::Ok::after_log));
 }
 
 Recorder::Recorder(changes::RowFeed& feed, std::vector<sql::TableName> tables) : feed_(&feed) {

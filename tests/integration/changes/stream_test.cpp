@@ -84,12 +84,12 @@ BOOST_AUTO_TEST_CASE(any_loss_in_redis_ends_the_life) {
   const auto rewind =
       "local last = redis.call('XREVRANGE', KEYS[1], '+', '-', 'COUNT', 1)[1][1] "
       "redis.call('DEL', KEYS[1]) redis.call('XADD', KEYS[1], last, 'another', 'entry')";
-  const Command losses[] = {{"FLUSHALL"},
-                            {"DEL", head},
-                            {"DEL", head + ":stream"},
-                            {"HINCRBY", head, "last", "1"},
-                            {"HINCRBY", head, "life", "-1"},
-                            {"EVAL", rewind, "1", head + ":stream"}};
+  const CommandLine losses[] = {{"FLUSHALL"},
+                                {"DEL", head},
+                                {"DEL", head + ":stream"},
+                                {"HINCRBY", head, "last", "1"},
+                                {"HINCRBY", head, "life", "-1"},
+                                {"EVAL", rewind, "1", head + ":stream"}};
   for (const auto& loss : losses) {
     const auto before = agreed().life;
     BOOST_CHECK(redis.command(loss).kind != RedisReply::Kind::error);

@@ -114,7 +114,7 @@ BOOST_AUTO_TEST_CASE(each_vendors_client_hits_on_what_the_other_cached) {
   if (!available(Flavor::mysql)) return;
   Shop shop(Flavor::mysql, {.config = "[cache]\nttl = '1h'\nmax_lag = '30s'"});
   const auto read = [](Flavor vendor, std::uint16_t port, const std::string& sql) {
-    return output_of(shell(vendor, port) + Command{"--default-character-set=latin1", "shop", "-e", sql});
+    return output_of(shell(vendor, port) + CommandLine{"--default-character-set=latin1", "shop", "-e", sql});
   };
   for (const auto& [filler, reader, sql] :
        {std::tuple{Flavor::mariadb, Flavor::mysql, "SELECT id, name FROM products"},
@@ -134,7 +134,7 @@ BOOST_AUTO_TEST_CASE(the_command_line_clients_make_a_first_login_to_mysql) {
   for (const Flavor vendor : flavors()) {
     BOOST_TEST_INFO_SCOPE("the client of " << vendor);
     shop.database.admin().query("FLUSH PRIVILEGES");  // Empties the cache of caching_sha2_password.
-    BOOST_TEST(output_of(shell(vendor, shop.proxy.port()) + Command{"-Ne", "SELECT CURRENT_USER()"}) ==
+    BOOST_TEST(output_of(shell(vendor, shop.proxy.port()) + CommandLine{"-Ne", "SELECT CURRENT_USER()"}) ==
                "app@%\n");
   }
 }
@@ -149,7 +149,8 @@ BOOST_AUTO_TEST_CASE(a_dump_through_the_proxy_equals_a_direct_one_and_loads_thro
         "CREATE TRIGGER counted AFTER INSERT ON products FOR EACH ROW INSERT INTO visitors VALUES (NEW.id)");
     admin.query("CREATE PROCEDURE shelves() SELECT DISTINCT shelf FROM products");
     const auto dump = [&](std::uint16_t port, const char* locking) {
-      return output_of(dump_tool(flavor, port) + Command{locking, "--skip-dump-date", "--routines", "shop"});
+      return output_of(dump_tool(flavor, port) +
+                       CommandLine{locking, "--skip-dump-date", "--routines", "shop"});
     };
     const std::string direct = dump(shop.database.port(), "--lock-tables");
     BOOST_TEST((mentions(direct, "kettle") && mentions(direct, "counted") && mentions(direct, "shelves")));
@@ -162,8 +163,8 @@ BOOST_AUTO_TEST_CASE(a_dump_through_the_proxy_equals_a_direct_one_and_loads_thro
     BOOST_TEST(app.text("SELECT * FROM cheap") == "");
     const TempFolder folder;
     const std::string file = folder.write("shop.sql", direct);
-    output_of(Command{"sh", "-c", R"(exec "$@" < "$0")", file} + shell(flavor, shop.proxy.port()) +
-              Command{"shop"});
+    output_of(CommandLine{"sh", "-c", R"(exec "$@" < "$0")", file} + shell(flavor, shop.proxy.port()) +
+              CommandLine{"shop"});
     BOOST_TEST(app.text("SELECT * FROM cheap") == ";spade");
   }
 }

@@ -60,12 +60,12 @@ BOOST_AUTO_TEST_CASE(mysqls_client_may_insist_on_either_algorithm) {
   for (const Flavor flavor : flavors()) {
     const Database& database = shared_database(flavor);
     const Proxy proxy(database);
-    const Command read{"-e",
-                       "SELECT REPEAT('ab', 100000) AS first; SELECT '" + noise(50'000) + "' AS second"};
+    const CommandLine read{"-e",
+                           "SELECT REPEAT('ab', 100000) AS first; SELECT '" + noise(50'000) + "' AS second"};
     const std::string direct = output_of(shell(Flavor::mysql, database.port()) + read);
     for (const std::string algorithm : {"zlib", "zstd"})
       BOOST_TEST((output_of(shell(Flavor::mysql, proxy.port()) +
-                            Command{"--compression-algorithms=" + algorithm} + read) == direct),
+                            CommandLine{"--compression-algorithms=" + algorithm} + read) == direct),
                  algorithm << " on " << flavor);
   }
 }

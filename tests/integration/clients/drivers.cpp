@@ -13,7 +13,7 @@ std::string filled(std::string sql, const std::string& parameter) {
   return parameter.empty() ? sql : sql.replace(sql.find('?'), 1, parameter);
 }
 
-Command vendor_tool(const std::string& program, std::uint16_t port) {
+CommandLine vendor_tool(const std::string& program, std::uint16_t port) {
   return {"env",
           std::string("MYSQL_PWD=") + account_password,
           program,
@@ -27,17 +27,17 @@ std::string beside_mysqld(const std::string& name) {
   return std::filesystem::absolute(environment("ROWSTASH_MYSQLD")).parent_path().parent_path() / "bin" / name;
 }
 
-Driver scripted(std::string name, const Command& start) {
+Driver scripted(std::string name, const CommandLine& start) {
   return {std::move(name), [start](std::uint16_t port, const std::string& sql, const std::string& parameter) {
-            return output_of(start + Command{std::to_string(port), sql} +
-                             (parameter.empty() ? Command{} : Command{parameter}));
+            return output_of(start + CommandLine{std::to_string(port), sql} +
+                             (parameter.empty() ? CommandLine{} : CommandLine{parameter}));
           }};
 }
 
 Driver command_line(std::string name, Flavor vendor) {
   return {std::move(name),
           [vendor](std::uint16_t port, const std::string& sql, const std::string& parameter) {
-            return output_of(shell(vendor, port) + Command{"shop", "-e", filled(sql, parameter)});
+            return output_of(shell(vendor, port) + CommandLine{"shop", "-e", filled(sql, parameter)});
           }};
 }
 
@@ -50,7 +50,7 @@ std::string read_prepared(std::uint16_t port, const std::string& sql, const std:
   return (parameter.empty() ? client.execute(sql) : client.execute(sql, {std::stol(parameter)})).text();
 }
 
-Command compiled_java() {
+CommandLine compiled_java() {
   static const TempFolder classes;
   output_of({"javac", "-J-XX:TieredStopAtLevel=1", "-d", classes.path(), script("Read.java")});
   return {"java", "-XX:TieredStopAtLevel=1", "-cp",
@@ -58,7 +58,7 @@ Command compiled_java() {
 }
 
 std::vector<Driver> find_drivers() {
-  const Command node{"env", "NODE_PATH=" + cache_path("node/node_modules"), "node", script("read.js")};
+  const CommandLine node{"env", "NODE_PATH=" + cache_path("node/node_modules"), "node", script("read.js")};
   std::vector<Driver> all{
       {"libmysqlclient, text", read_text},
       {"libmysqlclient, prepared", read_prepared},
@@ -68,8 +68,8 @@ std::vector<Driver> find_drivers() {
       scripted("PDO, native", {"php", script("read.php"), "native"}),
       scripted("mysqli, persistent", {"php", script("read_persistent.php")}),
       scripted("Connector/J", compiled_java()),
-      scripted("mysql2, query", node + Command{"query"}),
-      scripted("mysql2, execute", node + Command{"execute"}),
+      scripted("mysql2, query", node + CommandLine{"query"}),
+      scripted("mysql2, execute", node + CommandLine{"execute"}),
       command_line("mariadb", Flavor::mariadb),
   };
   if (available(Flavor::mysql)) all.push_back(command_line("mysql", Flavor::mysql));
@@ -83,11 +83,11 @@ const std::vector<Driver>& drivers() {
   return all;
 }
 
-Command shell(Flavor vendor, std::uint16_t port) {
+CommandLine shell(Flavor vendor, std::uint16_t port) {
   return vendor_tool(vendor == Flavor::mysql ? beside_mysqld("mysql") : "mariadb", port);
 }
 
-Command dump_tool(Flavor vendor, std::uint16_t port) {
+CommandLine dump_tool(Flavor vendor, std::uint16_t port) {
   return vendor_tool(vendor == Flavor::mysql ? beside_mysqld("mysqldump") : "mariadb-dump", port);
 }
 

@@ -19,7 +19,7 @@ struct Driver {
 const std::vector<Driver>& drivers();
 
 /// A vendor's command-line client, or its dump tool, logging in as "app".
-Command shell(Flavor vendor, std::uint16_t port);
-Command dump_tool(Flavor vendor, std::uint16_t port);
+CommandLine shell(Flavor vendor, std::uint16_t port);
+CommandLine dump_tool(Flavor vendor, std::uint16_t port);
 
 }  // namespace rowstash::test

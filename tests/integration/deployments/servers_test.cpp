@@ -2,8 +2,8 @@
 #include <csignal>
 #include <thread>
 
-#include "forwarder.hpp"
 #include "shop.hpp"
+#include "support/forwarder.hpp"
 
 namespace rowstash::test {
 namespace {
@@ -139,8 +139,18 @@ BOOST_AUTO_TEST_CASE(a_galera_node_shows_what_it_applies_and_gives_no_hits_witho
   if (galera_provider().empty()) return;
   const std::uint16_t first_port = free_port();
   const Database first({.flags = galera_flags(first_port)});
-  const Database second({.flags = galera_flags(free_port(), first_port)});
   Client on_first = first.admin();
+  // It has the same data, and is told so: a joiner without a state would wait for one.
+  const auto status = [&](const std::string& name) {
+    return on_first.query("SHOW STATUS LIKE '" + name + "'").rows.at(0).at(1);
+  };
+  Database second;
+  second.stop();
+  second.process().folder().write(
+      "data/grastate.dat", "version: 2.1\nuuid: " + status("wsrep_cluster_state_uuid") +
+                               "\nseqno: " + status("wsrep_last_committed") + "\nsafe_to_bootstrap: 0\n");
+  second.options().flags = galera_flags(free_port(), first_port);
+  second.start();
   Client on_second = make_shop(second);
   on_first.query("SET wsrep_sync_wait = 1; SELECT * FROM shop.ticks");
   const Proxy proxy(first, hour_long());

@@ -48,7 +48,8 @@ BOOST_AUTO_TEST_CASE(a_harmed_key_costs_a_miss_and_is_filled_again) {
         };
         const std::string pattern = layout == "packed" ? "*:resultset.packed:*" : "*:row." + layout + ":*:2";
         for (const std::string& key : redis.keys(pattern)) redis.command({"DEL", key});
-        for (Command harm : {Command{"DEL"}, Command{"PEXPIREAT", "1"}, Command{"SET", "other"}}) {
+        for (CommandLine harm :
+             {CommandLine{"DEL"}, CommandLine{"PEXPIREAT", "1"}, CommandLine{"SET", "other"}}) {
           BOOST_TEST_REQUIRE(eventually(hits_from_redis));
           harm.insert(harm.begin() + 1, redis.keys(pattern).at(0));
           redis.command(harm);

@@ -78,9 +78,18 @@ struct FollowedServer {
   Clock::time_point written;
 };
 
+std::string kernels_account(const Proxy& proxy, const std::string& name) {
+  return read_file("/proc/" + std::to_string(proxy.process().pid()) + "/" + name);
+}
+
 long peak_kilobytes(const Proxy& proxy) {
-  const auto status = read_file("/proc/" + std::to_string(proxy.process().pid()) + "/status");
+  const auto status = kernels_account(proxy, "status");
   return std::stol(status.substr(status.find("VmHWM:") + 6));
+}
+
+/// A sanitizer shadows memory, and keeps what is freed aside.
+bool is_sanitized(const Proxy& proxy) {
+  return kernels_account(proxy, "maps").find("san.so") != std::string::npos;
 }
 
 }  // namespace
@@ -199,9 +208,7 @@ BOOST_AUTO_TEST_CASE(a_huge_transaction_takes_little_memory) {
     BOOST_TEST(is_cached_as(server.proxy, last, "1"));
     const auto growth = peak_kilobytes(server.proxy) - before;
     BOOST_TEST_MESSAGE(flavor << ": " << hundreds * 100 << " rows took " << growth << " kB");
-#ifndef __SANITIZE_ADDRESS__  // It keeps freed memory aside.
-    BOOST_TEST(growth < 4096);
-#endif
+    if (!is_sanitized(server.proxy)) BOOST_TEST(growth < 4096);
   }
 }
 

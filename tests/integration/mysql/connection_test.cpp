@@ -22,7 +22,8 @@ BOOST_AUTO_TEST_CASE(values_names_and_literals_stay_data) {
     const std::string text = "'\"\\ 😀\0?"s + std::string(100'000, 'x'), bytes = "\xFF\0\xFE"s;
     const std::vector<mysql::Argument> values = {INT64_MIN, UINT64_MAX,         0.5,
                                                  text,      mysql::Blob{bytes}, nullptr};
-    mysql::Statement insert = connection.prepare("INSERT INTO " + table + " VALUES (NULL, ?, ?, ?, ?, ?, ?)");
+    mysql::PreparedStatement insert =
+        connection.prepare("INSERT INTO " + table + " VALUES (NULL, ?, ?, ?, ?, ?, ?)");
     BOOST_TEST(insert.execute(values).affected_rows == 1U);
     BOOST_TEST(insert.execute(values).insert_id == 2U);
     BOOST_TEST(!failure_of([&] { insert.execute({}); }).lost());
@@ -61,7 +62,7 @@ BOOST_AUTO_TEST_CASE(a_stream_ends_with_its_rows_or_an_error) {
   rows = 0;
   const char* const fails_midway =
       "SELECT IF(seq < 4000, seq, 9223372036854775807 * seq) FROM mysql.seq_1_to_5000";
-  const mysql::Error error = failure_of([&] { connection.stream(fails_midway, count); });
+  const mysql::QueryError error = failure_of([&] { connection.stream(fails_midway, count); });
   BOOST_CHECK(error.code == 1690 && error.state == "22003" && !error.lost() && rows == 3999);
 
   const auto give_up = [](mysql::RowView) { throw std::length_error("enough"); };
@@ -100,8 +101,8 @@ BOOST_AUTO_TEST_CASE(a_wait_ends_by_interrupt_timeout_or_kill) {
 BOOST_AUTO_TEST_CASE(a_refused_login_names_the_account_and_not_the_password) {
   policy::MysqlUrl url = url_of(test::shared_database());
   url.address.host = "localhost";  // The library would take this name for a Unix socket.
-  url.password = "hunter2";
-  const mysql::Error error = failure_of([&] { mysql::Connection(url, {}); });
+  url.credentials = {test::service_account, "hunter2"};
+  const mysql::QueryError error = failure_of([&] { mysql::Connection(url, {}); });
   BOOST_TEST(error.code == 1045U);
   BOOST_TEST(mentions(error, "as rowstash: Access denied"));
   BOOST_TEST(!mentions(error, "hunter2"));

@@ -13,10 +13,10 @@ inline policy::MysqlUrl url_of(const Database& database, const std::string& user
 }
 
 /// What `action` throws, or an error with the code 0.
-inline mysql::Error failure_of(const std::function<void()>& action) {
+inline mysql::QueryError failure_of(const std::function<void()>& action) {
   try {
     action();
-  } catch (const mysql::Error& error) {
+  } catch (const mysql::QueryError& error) {
     return error;
   }
   return {0, "", "no error"};

@@ -221,6 +221,7 @@ BOOST_AUTO_TEST_CASE(what_a_list_cannot_give_comes_from_the_server) {
   BOOST_TEST(!twin.raises(
       pages, "SELECT id, (SELECT id FROM articles WHERE id < a.id) FROM articles a ORDER BY id LIMIT 2"));
   BOOST_TEST(!twin.raises(pages, "/* rowstash: skip */ " + page_at(0)));
+  twin.same("SELECT DISTINCT k FROM (SELECT id, 2 AS k FROM articles) a ORDER BY 1 DESC LIMIT 1, 3");
 
   for (const char* page : {"SELECT SQL_CALC_FOUND_ROWS id FROM articles ORDER BY views, id LIMIT 5, 3",
                            "SELECT id FROM articles ORDER BY views, id LIMIT 3",
@@ -236,6 +237,23 @@ BOOST_AUTO_TEST_CASE(what_a_list_cannot_give_comes_from_the_server) {
   const std::string explained = twin.proxied.text("ROWSTASH EXPLAIN " + page_at(0));
   BOOST_TEST(explained.find("paging,cut from a list of up to 100 rows") != std::string::npos, explained);
   BOOST_TEST(explained.find("ORDER BY id LIMIT 101") != std::string::npos, explained);
+}
+
+BOOST_AUTO_TEST_CASE(a_page_whose_argument_changed_its_type_is_the_servers) {
+  for (const Flavor flavor : flavors()) {
+    BOOST_TEST_INFO_SCOPE(flavor);
+    const Database& database = shared_database(flavor);
+    database.fresh_schema("lists").query(
+        "CREATE TABLE codes (id INT PRIMARY KEY, code VARCHAR(9)); "
+        "INSERT INTO codes VALUES (1, '1'), (2, '01'), (3, '1.0')");
+    const Proxy proxy(database, {.config = paging_config()});
+    Twin twin(database, proxy, reader);
+    const std::string sql = "SELECT id FROM codes WHERE code = ? ORDER BY id LIMIT 5";
+    BOOST_TEST_REQUIRE(eventually([&] { return twin.raises(pages, sql, {{"01"}}); }));
+    Statement proxied = twin.proxied.prepare(sql), direct = twin.direct.prepare(sql);
+    for (const Parameter& code : std::vector<Parameter>{"01", std::int64_t{1}, "01", "01", "1"})
+      BOOST_TEST(proxied.execute({code}) == direct.execute({code}));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_list_over_max_result_is_cached_in_part) {

@@ -32,9 +32,12 @@ bool WriteLog::write(Client& client, const std::string& sql, const std::vector<C
   } catch (const SqlError&) {
     client.error_of("ROLLBACK; SET binlog_row_image = FULL");
   }
-  // A proxy holds the OK of its own write until it has read the log that far.
-  for (Client* proxy : proxies)
-    if (proxy != &client || !changed) proxy->query("UPDATE beats SET n = n + 1");
+  // To explain a read of a table that it has just written, a proxy reads the log that far.
+  for (Client* proxy : proxies) {
+    if (proxy == &client && changed) continue;
+    proxy->query("UPDATE beats SET n = n + 1");
+    proxy->query("ROWSTASH EXPLAIN SELECT n FROM beats");
+  }
   return changed;
 }
 
@@ -89,6 +92,10 @@ void Referee::compare(const SampleRead& read) {
   std::ostringstream report;
   report << settings_ << (in_snapshot_ ? ", in a snapshot" : "") << "\n"
          << name << "\nthe proxy gave  " << ours << "\nthe server gave " << theirs
+         << "\nits warnings: " << direct_.client.text("SHOW WARNINGS");
+  // This shows up a server that contradicts itself.
+  Statements anew;
+  report << "\nasked anew, it gave " << direct_.run(read, anew)
          << "\nthe last writes:" << log_.since(last_right);
   score_.wrong.push_back(report.str());
 }

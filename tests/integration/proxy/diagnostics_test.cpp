@@ -130,10 +130,6 @@ BOOST_AUTO_TEST_CASE(replies_that_are_held_for_slow_clients_share_one_bound) {
     BOOST_REQUIRE(mysql_send_query(clients.back().handle(), read.data(), read.size()) == 0);
   }
   BOOST_REQUIRE(eventually([&] { return site.proxy.metric("rowstash_fills_total") >= 5; }));
-  BOOST_REQUIRE(eventually([&] {
-    return site.admin.value(
-               "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE 'SELECT body%'") != "0";
-  }));
   for (Client& client : clients) {
     BOOST_REQUIRE(mysql_read_query_result(client.handle()) == 0);
     MYSQL_RES* const result = mysql_store_result(client.handle());

@@ -219,6 +219,9 @@ class Script {
       cached = pairs_[who][1].observe(action, changes_schema);
     }
     const std::string direct = pairs_[who][0].observe(action, changes_schema);
+    // MySQL 8.0.19 garbles some replies to a prepared DESCRIBE, and the client loses its place.
+    if (direct == "error 2027" && what.ends_with(": DESCRIBE note"))
+      for (Player& player : pairs_[who]) player.reconnect();
     if (direct == cached) return;
     for (std::size_t i = history_.size() - std::min<std::size_t>(history_.size(), 60); i < history_.size();
          ++i)

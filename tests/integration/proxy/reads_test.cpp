@@ -1,6 +1,7 @@
 #include <future>
 
 #include "site.hpp"
+#include "support/twin.hpp"
 
 using namespace rowstash::test;
 
@@ -175,6 +176,41 @@ BOOST_AUTO_TEST_CASE(a_shape_that_never_repeats_stops_being_filled_until_it_does
   BOOST_TEST(site.proxy.metric("rowstash_misses_total", "not_reused") > 500);
   ReadLog reads(site.database);
   BOOST_TEST(reads.becomes_hit([&] { client.query("SELECT v FROM t WHERE id = 5000"); }));
+}
+
+BOOST_AUTO_TEST_CASE(comments_that_vary_share_a_result_unless_they_mean_something) {
+  for (const Flavor flavor : flavors()) {
+    BOOST_TEST_INFO_SCOPE(flavor);
+    const Site site(flavor, {.threads = 1});
+    Twin twin(site.database, site.proxy, {.schema = "site"});
+    const std::string read = "SELECT v + 1 FROM t WHERE id > 1", bare = "SELECT (SELECT MAX(v) FROM t) + 1";
+    for (const std::string& sql : {read, bare})
+      BOOST_REQUIRE(eventually([&] { return twin.raises("rowstash_hits_total", sql); }));
+    for (const std::string& sql : {"/* a */" + read, read + " /*b='1'*/ ", "/* c */ /* d */ " + bare})
+      BOOST_TEST(twin.raises("rowstash_hits_total", sql), sql);
+    for (const std::string& sql : {read + " /*! AND id > 2 */", read + " /* rowstash: skip */",
+                                   "/* rowstash: skip */ " + read, bare + " /* e */"})
+      BOOST_TEST(!twin.raises("rowstash_hits_total", sql), sql);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_cheap_result_reaches_redis_once_it_has_been_hit) {
+  const RedisServer redis;
+  Site site(Flavor::mariadb, {.redis = redis.url(), .config = "redis_timeout = '5s'", .threads = 1});
+  site.admin.query("INSERT INTO t SELECT seq, seq FROM seq_4_to_2000");
+  const Proxy other(site.database, {.redis = redis.url(), .config = "redis_timeout = '5s'"});
+  Client client = site.connect();
+  const auto range = [](int first) {
+    return "SELECT v FROM t WHERE id > " + std::to_string(first) + " LIMIT 200";
+  };
+  for (int first = 0; first < 300; ++first) client.query(range(first));
+  BOOST_TEST(site.proxy.metric("rowstash_fills_total") >= 290);
+  BOOST_TEST(site.proxy.metric("rowstash_redis_fills_total") < 200);
+  for (int first = 295; first < 300; ++first) client.query(range(first));
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  Twin twin(site.database, other, {.schema = "site"});
+  for (int first = 299; first >= 295; --first) twin.same(range(first));
+  BOOST_TEST(other.metric("rowstash_hits_total", "redis") >= 4);
 }
 
 BOOST_AUTO_TEST_CASE(a_parameter_that_was_once_a_number_pins_no_text) {

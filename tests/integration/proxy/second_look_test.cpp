@@ -104,8 +104,8 @@ BOOST_AUTO_TEST_CASE(a_needless_miss_is_explained_and_counted) {
   BOOST_TEST(!site.hits(least));
   BOOST_TEST(site.proxy.metric("rowstash_needless_misses_total") == 1);
   const Result top = site.app.query("ROWSTASH TOP");
-  BOOST_TEST(top.columns.back() == "needless");
-  BOOST_TEST(std::ranges::any_of(top.rows, [](const Row& row) { return row.back() == "1"; }), top);
+  BOOST_TEST(top.columns.at(8) == "needless");
+  BOOST_TEST(std::ranges::any_of(top.rows, [](const Row& row) { return row.at(8) == "1"; }), top);
 
   site.cache(least);
   const double needless = site.proxy.metric("rowstash_needless_misses_total");

@@ -72,13 +72,13 @@ BOOST_AUTO_TEST_CASE(any_loss_in_redis_is_seen_and_mended) {
   BOOST_TEST_REQUIRE(board.ranks(standings));
   const std::string hash = hash_key_in(redis), set = hash + ":1";
   int id = 100;
-  for (const Command& loss : std::vector<Command>{{"DEL", set},
-                                                  {"DEL", hash},
-                                                  {"ZPOPMAX", set},
-                                                  {"SET", set, "x"},
-                                                  {"HSET", hash, "state", "x"},
+  for (const CommandLine& loss : std::vector<CommandLine>{{"DEL", set},
+                                                          {"DEL", hash},
+                                                          {"ZPOPMAX", set},
+                                                          {"SET", set, "x"},
+                                                          {"HSET", hash, "state", "x"},
 
-                                                  {"FLUSHALL"}}) {
+                                                          {"FLUSHALL"}}) {
     for (const bool then_write : {false, true}) {
       BOOST_TEST_INFO_SCOPE(loss[0] << ' ' << loss.back() << (then_write ? ", then a write" : ""));
       const double builds = board.builds();

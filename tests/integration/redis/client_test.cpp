@@ -18,7 +18,7 @@ long long info_number(const RedisServer& server, const std::string& name) {
 }
 
 /// Makes the calls in one turn of the loop.
-std::vector<std::future<redis::Reply>> call_together(Rig& rig, const redis::Command& command,
+std::vector<std::future<redis::Reply>> call_together(Rig& rig, const redis::RedisCommand& command,
                                                      std::size_t count) {
   std::promise<std::vector<std::future<redis::Reply>>> started;
   auto result = started.get_future();
@@ -47,7 +47,7 @@ BOOST_AUTO_TEST_CASE(gives_each_kind_of_reply) {
   BOOST_TEST(nested.elements.at(1).elements.at(0).text == "a");
   BOOST_CHECK(nested.elements.at(1).elements.at(2).kind == Kind::array);
 
-  redis::Command several("INCR", "m");
+  redis::RedisCommand several("INCR", "m");
   several.then("LPOP").add("m").then("GET").add("m");
   const auto replies = rig.call(several).elements;
   BOOST_TEST_REQUIRE(replies.size() == 3U);
@@ -61,13 +61,13 @@ BOOST_AUTO_TEST_CASE(pipelines_a_turns_calls_in_order_from_the_first) {
   Rig rig(server.url());
   const redis::Script increment("return redis.call('INCR', KEYS[1])");
   std::int64_t expected = 0;
-  for (auto& reply : call_together(rig, redis::Command(increment, "n"), 500))
+  for (auto& reply : call_together(rig, redis::RedisCommand(increment, "n"), 500))
     BOOST_TEST_REQUIRE(reply.get().integer == ++expected);
   BOOST_TEST(info_number(server, "total_reads_processed:") < 50);
   BOOST_TEST(info_number(server, "cmdstat_eval:calls=") == 1);
 
   server.command({"SCRIPT", "FLUSH"});
-  BOOST_TEST(rig.call(redis::Command(increment, "n")).integer == 501);
+  BOOST_TEST(rig.call(redis::RedisCommand(increment, "n")).integer == 501);
 }
 
 BOOST_AUTO_TEST_CASE(fails_at_once_while_down_and_never_repeats_a_command) {
@@ -131,7 +131,7 @@ BOOST_AUTO_TEST_CASE(blocking_and_patient_calls_hold_up_no_other) {
   Rig rig(server.url(), 300ms);
   BOOST_TEST_REQUIRE(rig.recovers());
   auto channel = std::make_unique<redis::BlockingConnection>(rig.client);
-  redis::Command read("XREAD");
+  redis::RedisCommand read("XREAD");
   read.add("BLOCK").add(0).add("STREAMS").add_key("log").add("0");
   auto blocked = rig.start(channel->call(read, patience));
   auto patient = rig.start(rig.client.call(Rig::command_of({"BLPOP", "list", "0"}), patience));

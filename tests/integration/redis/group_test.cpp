@@ -37,7 +37,7 @@ BOOST_AUTO_TEST_CASE(finds_a_cluster_and_follows_its_slots) {
 
   for (const std::string key : {"a", "b", "c", "{a}x", "x{}{a}", "x{{a}}", "{a", "}{b}", ""}) {
     BOOST_TEST(redis::slot_of(key) == cluster.nodes()[0].command({"CLUSTER", "KEYSLOT", key}).integer);
-    redis::Command ask_port("CONFIG");
+    redis::RedisCommand ask_port("CONFIG");
     ask_port.add("GET").add("port").route(key);
     BOOST_TEST(rig.call(ask_port).elements.at(1).text == std::to_string(cluster.owner_of(key).port()));
   }
@@ -56,7 +56,7 @@ BOOST_AUTO_TEST_CASE(finds_a_cluster_and_follows_its_slots) {
   RedisServer& target = cluster.master_without(key);
   cluster.start_move(key, target);
   BOOST_TEST(rig.call({"INCR", counter}).integer == 2);
-  BOOST_TEST(rig.call(redis::Command(increment, counter)).integer == 3);
+  BOOST_TEST(rig.call(redis::RedisCommand(increment, counter)).integer == 3);
   BOOST_CHECK(rig.read("key", policy::Layout::hash, 500) && rig.read("key", policy::Layout::packed));
   cluster.finish_move(key, target);
   BOOST_TEST(rig.call({"INCR", counter}).integer == 4);

@@ -7,8 +7,8 @@ namespace rowstash::test {
 Rig::Rig(const std::string& url, policy::Duration timeout, const policy::Tls& tls)
     : client(policy::parse_redis_url(url), tls, timeout) {}
 
-redis::Command Rig::command_of(std::initializer_list<std::string_view> words) {
-  redis::Command command(*words.begin());
+redis::RedisCommand Rig::command_of(std::initializer_list<std::string_view> words) {
+  redis::RedisCommand command(*words.begin());
   for (const std::string_view word : std::span(words).subspan(1)) command.add(word);
   if (words.size() > 1) command.route(words.begin()[1]);
   return command;

@@ -26,10 +26,10 @@ class Rig {
     return start(std::move(task)).get();
   }
 
-  redis::Reply call(redis::Command command) { return run(client.call(std::move(command))); }
+  redis::Reply call(redis::RedisCommand command) { return run(client.call(std::move(command))); }
   /// The first word is the name and the second, if any, the key.
   redis::Reply call(std::initializer_list<std::string_view> words) { return call(command_of(words)); }
-  static redis::Command command_of(std::initializer_list<std::string_view> words);
+  static redis::RedisCommand command_of(std::initializer_list<std::string_view> words);
   /// Waits until the key can be written.
   [[nodiscard]] bool recovers(std::string_view key = "probe");
 

@@ -70,11 +70,11 @@ BOOST_AUTO_TEST_CASE(keys_have_the_documented_names_and_one_expiry) {
   BOOST_TEST(server.command({"HGET", name("row.hash:{}:7"), "name"}).text == "item 7");
   server.command({"FLUSHALL"});
   BOOST_TEST_REQUIRE(rig.fill(numbered_entry("key", 900), Layout::packed));
-  BOOST_TEST(server.keys() == Command{name("resultset.packed:{}")});
+  BOOST_TEST(server.keys() == CommandLine{name("resultset.packed:{}")});
 }
 
 BOOST_AUTO_TEST_CASE(anything_missing_foreign_or_damaged_is_a_miss) {
-  const std::vector<std::pair<Layout, std::vector<Command>>> harms = {
+  const std::vector<std::pair<Layout, std::vector<CommandLine>>> harms = {
       {Layout::string,
        {{"DEL", "row.string:{}:0"},
         {"DEL", "row.string:{}:2"},
@@ -108,7 +108,7 @@ BOOST_AUTO_TEST_CASE(anything_missing_foreign_or_damaged_is_a_miss) {
         {"PERSIST", "resultset.packed:{}"}}},
   };
   for (const auto& [layout, commands] : harms) {
-    for (Command harm : commands) {
+    for (CommandLine harm : commands) {
       BOOST_TEST_INFO_SCOPE(harm[0] << ' ' << harm[1]);
       // Each fill also has to mend the harm before.
       BOOST_TEST_REQUIRE(rig.fill(numbered_entry("key", 3), layout));
@@ -174,7 +174,7 @@ BOOST_AUTO_TEST_CASE(hashes_keep_nulls_and_repeated_names_apart) {
   BOOST_TEST_REQUIRE(rig.fill(entry, Layout::hash));
   check_round_trip(entry, Layout::hash, 0);
   BOOST_TEST(server.command({"HKEYS", name("row.hash:{}:0")}).texts() ==
-             (Command{"a", "a#3", "a#3#3", "#null#4", ""}));
+             (CommandLine{"a", "a#3", "a#3#3", "#null#4", ""}));
 
   const cache::Entry wide =
       entry_of("key", std::vector<TestColumn>(4096, {"c"}), {std::vector<wire::Cell>(4096, "v")});

@@ -51,7 +51,7 @@ BOOST_AUTO_TEST_CASE(redis_returns_with_its_last_snapshot) {
   redis.command({"SET", "new", "1"});
   redis.freeze();
   redis.restart();
-  BOOST_TEST(redis.keys() == Command{"old"});
+  BOOST_TEST(redis.keys() == CommandLine{"old"});
 }
 
 BOOST_AUTO_TEST_CASE(a_process_outlives_the_thread_that_started_it) {

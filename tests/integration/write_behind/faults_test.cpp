@@ -208,9 +208,9 @@ BOOST_AUTO_TEST_CASE(version_1_of_the_format_is_written_and_read) {
     const auto entries = game.redis.command({"XRANGE", game.key("changes"), "-", "+"}).elements;
     BOOST_TEST_REQUIRE(entries.size() == 2U);
     const std::string id = entries[0].elements[0].text;
-    const Command insert = {"op", "insert", "schema", "game",   "table", "events", "set:kind",
-                            "a",  "set:n",  "5",      "key:id", "2",     "row",    "game.events:2"};
-    const Command change = {
+    const CommandLine insert = {"op", "insert", "schema", "game",   "table", "events", "set:kind",
+                                "a",  "set:n",  "5",      "key:id", "2",     "row",    "game.events:2"};
+    const CommandLine change = {
         "op",  "update",       "schema", "game",     "table", "events", "key:id",
         "2",   "add:n",        "-3",     "set:kind", "b",     "born",   id.substr(0, id.size() - 2),
         "row", "game.events:2"};
@@ -226,12 +226,12 @@ BOOST_AUTO_TEST_CASE(version_1_of_the_format_is_written_and_read) {
     game.redis.command(
         {"HSET", game.key("state"), "version", "1", "applied", "10", "last", "14", "generation", "1"});
     game.redis.command({"HSET", game.key("table:game.events"), "last", "14"});
-    const Command add = {"XADD", game.key("changes")};
-    game.redis.command(add + Command{"11-0"} + change);
-    game.redis.command(add + Command{"12-0"} + change);
-    game.redis.command(add + Command{"13-0", "op", "nonsense"});
-    game.redis.command(add + Command{"14-0", "op", "update", "schema", "game", "table", "teams", "key:id",
-                                     "1", "null:name", "", "row", "game.teams:1"});
+    const CommandLine add = {"XADD", game.key("changes")};
+    game.redis.command(add + CommandLine{"11-0"} + change);
+    game.redis.command(add + CommandLine{"12-0"} + change);
+    game.redis.command(add + CommandLine{"13-0", "op", "nonsense"});
+    game.redis.command(add + CommandLine{"14-0", "op", "update", "schema", "game", "table", "teams", "key:id",
+                                         "1", "null:name", "", "row", "game.teams:1"});
     game.first().start();
     BOOST_TEST(game.queue("FLUSH").rows[0][2] == "1");
     BOOST_TEST(game.server.text("SELECT n, name FROM events, teams WHERE events.id = 2 AND teams.id = 1") ==

@@ -6,7 +6,7 @@ Game::Game(GameOptions given)
     : options(std::move(given)),
       database(shared_database(options.flavor, options.binlog)),
       server(database.fresh_schema("game")),
-      redis({.flags = Command{"--appendonly", "yes"} + options.redis_flags}) {
+      redis({.flags = CommandLine{"--appendonly", "yes"} + options.redis_flags}) {
   server.query(options.sql);
   server.query(
       "CREATE USER IF NOT EXISTS queue IDENTIFIED BY 'secret';"

@@ -23,7 +23,7 @@ struct GameOptions {
   std::vector<std::string> tables = {"teams", "events"};
   /// By default a change stays in the queue until something waits for it.
   std::string settings = "interval = '1h'";
-  Command redis_flags;
+  CommandLine redis_flags;
 };
 
 class Game {

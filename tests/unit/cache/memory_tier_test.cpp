@@ -131,6 +131,26 @@ BOOST_AUTO_TEST_CASE(a_shape_pays_while_it_is_hit_or_slow) {
   BOOST_CHECK(!sightings.exchange({.hash = 5 + (1ULL << 40)}));
 }
 
+BOOST_AUTO_TEST_CASE(redis_gets_a_burst_of_fills_then_those_that_were_hit_then_a_trickle) {
+  RedisAllowance allowance;
+  Time now = Clock::now();
+  const auto fills = [&](bool was_hit) {
+    int count = 0;
+    for (; allowance.may_fill(was_hit, now); ++count) allowance.on_fill(44);
+    return count;
+  };
+  BOOST_TEST(fills(false) == 30);
+  BOOST_TEST(fills(true) == 30);
+  now += std::chrono::seconds(1);
+  BOOST_TEST(fills(false) == 0);
+  BOOST_TEST(fills(true) == 6);
+  int reads = 0;
+  for (; allowance.may_read(now); ++reads) allowance.on_read(false, 0);
+  BOOST_TEST(reads == 256);
+  allowance.on_read(true, 0);
+  BOOST_TEST(allowance.may_read(now));
+}
+
 BOOST_AUTO_TEST_CASE(ids_are_the_standard_digests) {
   BOOST_TEST(result_id("abc", policy::Hash::md5) == "900150983cd24fb0d6963f7d28e17f72");
   BOOST_TEST(result_id("abc", policy::Hash::sha256) ==

@@ -211,8 +211,19 @@ BOOST_FIXTURE_TEST_CASE(only_the_rule_of_columns_holds_for_a_result_with_warning
 
 BOOST_AUTO_TEST_CASE(only_the_rule_of_columns_holds_where_another_table_may_bring_warnings) {
   const std::string joined = "SELECT COUNT(*) FROM items i JOIN users u WHERE i.score = 1 AND u.name = ";
-  for (const auto& [other, stands] : {std::pair{"'1'", true}, {"1", false}, {"u.id", false}})
+  for (const auto& [other, stands] : {std::pair{"'1'", true},
+                                      {"1", false},
+                                      {"u.id", false},
+                                      {"'a' AND u.id = '1'", true},
+                                      {"'a' AND u.id = 'one'", false},
+                                      {"'a' AND u.id = x'01'", true},
+                                      {"'a' AND u.id BETWEEN x'01' AND 1", false}})
     run_trials({{(joined + other).c_str(), "0", "", "1,1,5,a,0,-", stands}});
+}
+
+BOOST_AUTO_TEST_CASE(a_row_that_overflows_a_condition_is_not_harmless) {
+  const char* sql = "SELECT name FROM items WHERE score + 9223372036854775800 > 0 AND owner > 1";
+  run_trials({{sql, "", "", "1,1,5,a,0,-", true}, {sql, "", "", "1,1,50,a,0,-", false}});
 }
 
 BOOST_FIXTURE_TEST_CASE(a_long_value_is_kept_as_changed_or_not, WrittenShop) {

@@ -57,7 +57,7 @@ BOOST_AUTO_TEST_CASE(a_wait_that_runs_out_stops_hits_until_its_poll) {
   cache::Ledger ledger(std::chrono::seconds(1), 16);
   ledger.confirm(cache::Time::max());
   const auto serves = [&] { return ledger.current(io::Clock::now()); };
-  Polls polls(ledger);
+  Polls polls(ledger, cache::Hold::change);
   io::Loop loop;
   loop.block_on(polls.pass_or_hold(3, io::Clock::now()));
   polls.hold_until(2);

@@ -189,6 +189,17 @@ BOOST_AUTO_TEST_CASE(a_waiter_of_another_kind_is_overtaken_only_for_a_moment) {
   BOOST_TEST(pool.lending.next_grant(lending_start + Lending::max_overtaken).value().ticket == first);
 }
 
+BOOST_AUTO_TEST_CASE(refreshes_take_a_quarter_of_the_places_and_only_free_ones) {
+  engine::Lending lending(8);
+  BOOST_TEST((lending.begin_refresh() && lending.begin_refresh() && !lending.begin_refresh()));
+  lending.end_refresh();
+  for (int i = 0; i < 8; ++i) lending.ask({});
+  while (lending.next_grant({})) continue;
+  BOOST_TEST(!lending.begin_refresh());
+  lending.give_back(engine::Lending::Need::ordinary, nullptr);
+  BOOST_TEST(lending.begin_refresh());
+}
+
 BOOST_AUTO_TEST_CASE(a_sweep_takes_what_has_expired_or_leads_elsewhere) {
   FullPool pool({{}, {}, {.kind = {.server = 1}}, {.kind = {.server = 1}, .thread = 1}});
   pool.connections[0]->expires = lending_start;

@@ -1,8 +1,12 @@
 // Clients drive the real sessions, machines and judge in a random order of small steps. Each answer must be
 // that of a state of the table that the promises allow.
+#include <fmt/format.h>
+
 #include <boost/test/unit_test.hpp>
+#include <numeric>
 #include <sstream>
 
+#include "cache/definition_tags.hpp"
 #include "engine/forwarding.hpp"
 #include "engine/lookup.hpp"
 #include "engine/recall.hpp"
@@ -55,9 +59,8 @@ class ModelClient {
       co_await pause();
       const std::size_t choice = world_.below(100);
       const bool is_open = session_->in_transaction();
-      std::string sql = is_open           ? "COMMIT"
-                        : choice % 2 == 0 ? "BEGIN"
-                                          : "UPDATE t SET v = v + 1 WHERE id = 1";
+      const bool writes = choice % 2 != 0 && world_.clients_write;
+      std::string sql = is_open ? "COMMIT" : writes ? "UPDATE t SET v = v + 1 WHERE id = 1" : "BEGIN";
       if (choice < 3) sql = "SELECT MASTER_POS_WAIT('log', 1)";
       if (choice < 14)
         co_await send(sql);
@@ -79,7 +82,7 @@ class ModelClient {
                                              began},
                      session::Privileges(world_.ledger, world_.now, world_.now), world_.now);
     grants_ = world_.states.back().grants;
-    barrier_ = 0;
+    barrier_ = own_write_ = 0;
     on_server_ = false;
     snapshot_.reset();
     world_.now += std::chrono::microseconds(1);
@@ -140,8 +143,12 @@ class ModelClient {
       } else if (next == Forwarding::Next::expect) {
         next = forwarding.on_expected(1);
       } else {
-        while (world_.followed < written && world_.below(10) != 0) co_await pause();
-        if (world_.followed < written) world_.hold_until_followed(written);
+        const cache::Time ended = world_.now;
+        const bool is_early = world_.below(2) == 0;
+        while (!is_early && world_.followed < written && world_.below(10) != 0) co_await pause();
+        if (world_.followed < written)
+          world_.ledger.note_unheard(cache::definition_tag({"shop", "t"}), ended);
+        if (world_.followed < written && !is_early) world_.hold_until_followed(written);
         next = forwarding.on_committed();
       }
     }
@@ -155,7 +162,8 @@ class ModelClient {
     outcome_ = run(payload_);
     wire::ResultSet result;
     if (question != nullptr)
-      result = question->answer(world_.states[snapshot_.value_or(world_.visible)], grants_, world_.now, ttl_);
+      result = question->answer(world_.states[snapshot_.value_or(world_.visible)], grants_, world_.now,
+                                policy_.ttl);
     outcome_.rows = result.row_count;
     const std::size_t written = payload_.find("UPDATE") != std::string::npos ? world_.commit_row() : 0;
     do co_await pause();
@@ -164,6 +172,7 @@ class ModelClient {
     const Forwarding::Next next = lost ? forwarding.on_lost() : forwarding.on_reply(outcome_, world_.now);
     co_await obey(forwarding, next, written);
     tally_.acknowledged = std::max(tally_.acknowledged, written);
+    own_write_ = std::max(own_write_, written);
     if (lost) log_in();
     co_return result;
   }
@@ -197,7 +206,8 @@ class ModelClient {
         auto entry = world_.read_redis(lookup.read().key);
         co_await pause();
         next = lookup.on_redis(std::move(entry), world_.now);
-      } else if (next == Lookup::Next::sync_log) {
+      } else if (next == Lookup::Next::sync_log || next == Lookup::Next::catch_up) {
+        if (next == Lookup::Next::catch_up) ++tally_.seen["caught up"];
         while (world_.ledger.synced() <= asked && world_.below(20) != 0) co_await pause();
         next = lookup.on_synced(world_.ledger.synced() > asked, world_.now);
       } else if (next == Lookup::Next::pin_snapshot) {
@@ -217,9 +227,11 @@ class ModelClient {
     const Question question{form == 0 ? 0 : first, first,
                             form == 1 ? static_cast<int>(1 + world_.below(6)) : 0};
     const cache::Time arrived = world_.now;
-    const std::size_t oldest = oldest_allowed();
     open(question.sql());
-    ttl_ = world_.config->cache.defaults.ttl;
+    policy_ = world_.config->cache.defaults;
+    lost_ = world_.shared.contact.lost(arrived);
+    if (lost_ && arrived - *lost_ >= policy_.if_down) lost_.reset();
+    const std::size_t oldest = oldest_allowed();
     if (const engine::QuickHit hit = engine::quick_hit(*session_, thread_); hit.result != nullptr)
       co_return check(question, *hit.result, arrived, oldest, "quick");
 
@@ -239,43 +251,56 @@ class ModelClient {
       ++tally_.seen["killed"];
     } else {
       while (next == Lookup::Next::read_and_fill && lookup.take_stamp(world_.now).pauses) co_await pause();
+      const cache::Time sent = world_.now;
       wire::ResultSet result = co_await forward(&question);
       if (next == Lookup::Next::read) co_return;
-      const Lookup::Filled filled = lookup.fill(std::move(result), {}, world_.now, {});
+      const Lookup::Filled filled = lookup.fill(std::move(result), {}, {world_.now, {}, world_.now - sent});
       co_await pause();
       if (filled.kept) world_.write_redis(*filled.entry, question);
     }
   }
 
   std::size_t oldest_allowed() const {
+    if (policy_.strict) return world_.visible;
     if (!world_.shared.log_is_the_servers) return barrier_;
-    std::size_t state = world_.visible;
-    while (state > 0 && world_.states[state].committed > world_.now - World::max_lag) --state;
-    return std::max({state, tally_.acknowledged, barrier_});
+    const cache::Time as_of = lost_.value_or(world_.now);
+    std::size_t state = world_.visible, stale = world_.visible;
+    while (state > 0 && world_.states[state].committed > as_of - World::max_lag) --state;
+    while (policy_.max_stale.count() > 0 && stale > 0 &&
+           world_.states[stale].visible_by.value_or(world_.now) > as_of - policy_.max_stale)
+      --stale;
+    return std::max(
+        {std::min(std::max(state, tally_.acknowledged), stale), own_write_, barrier_, world_.defined_here});
   }
 
   void check(const Question& question, const wire::ResultSet& hit, cache::Time arrived, std::size_t oldest,
              const std::string& how) {
     ++tally_.seen[how];
-    if (snapshot_) ++tally_.seen["in a snapshot"];
+    const bool is_relaxed = lost_ || policy_.max_stale.count() > 0;
+    const std::optional<std::size_t> snapshot = is_relaxed ? std::nullopt : snapshot_;
+    if (snapshot) ++tally_.seen["in a snapshot"];
+    if (policy_.strict) ++tally_.seen["strict"];
     const auto fault = [&](const char* what) {
-      tally_.faults.push_back(how + ": " + question.sql() + ": " + what);
+      tally_.faults.push_back(fmt::format("{}{}{}{}{}: {}: {}", how, policy_.strict ? ", strict" : "",
+                                          policy_.max_stale.count() > 0 ? ", max_stale" : "",
+                                          lost_ ? ", down" : "", snapshot ? ", in a snapshot" : "",
+                                          question.sql(), what));
     };
-    if (session_->in_transaction() && !snapshot_) fault("no snapshot was taken");
+    if (session_->in_transaction() && !snapshot_ && !is_relaxed) fault("no snapshot was taken");
 
-    const std::vector<wire::Column> columns = hit.columns();
+    const std::vector<wire::ResultColumn> columns = hit.columns();
     bool is_allowed = false;
-    for (std::size_t state = snapshot_.value_or(oldest); state <= snapshot_.value_or(world_.visible);
-         ++state) {
+    for (std::size_t state = snapshot.value_or(oldest); state <= snapshot.value_or(world_.visible); ++state) {
       const wire::ResultSet expected = question.answer(world_.states[state], grants_, {}, {});
       is_allowed = is_allowed || (expected.rows == hit.rows && expected.columns()[0].name == columns[0].name);
     }
-    if (!is_allowed && (world_.shared.log_is_the_servers || !snapshot_))
+    if (!is_allowed && (world_.shared.log_is_the_servers || !snapshot))
       fault("no allowed state gives this answer");
 
     std::int64_t read_at = 0, ttl_then = 0;
     std::istringstream(std::string(columns[1].name)) >> read_at >> ttl_then;
-    if (arrived - cache::Time(cache::Clock::duration(read_at)) >= std::min(ttl_, policy::Duration(ttl_then)))
+    if (lost_.value_or(arrived) - cache::Time(cache::Clock::duration(read_at)) >=
+        std::min(policy_.ttl, policy::Duration(ttl_then)))
       fault("it has outlived a TTL");
   }
 
@@ -285,10 +310,11 @@ class ModelClient {
   std::optional<session::Session> session_;
   std::string payload_;
   wire::Outcome outcome_;
-  policy::Duration ttl_{};
+  policy::Policy policy_;
+  std::optional<cache::Time> lost_;  ///< If if_down holds for the read in hand.
   // What the server knows of the connection:
   int grants_ = 0;
-  std::size_t barrier_ = 0;
+  std::size_t barrier_ = 0, own_write_ = 0;
   bool on_server_ = false;
   std::optional<std::size_t> snapshot_;
 
@@ -308,20 +334,27 @@ void play(unsigned seed, Tally& tally) {
     clients[world.below(clients.size())].step();
   }
   tally.seen["second looks"] += threads[0].counters.harmless_looks;
+  tally.seen["old, as changed"] += threads[0].counters.old_changed;
+  tally.seen["old, as lagging"] += threads[0].counters.old_lagging;
+  tally.seen["old, as down"] += threads[0].counters.old_down;
 }
 
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(no_order_of_reads_fills_commits_and_faults_gives_a_wrong_hit) {
-  const unsigned long seeds = std::stoul(environment("ROWSTASH_MODEL_SEEDS", "8"));
+  std::vector<unsigned> seeds(std::stoul(environment("ROWSTASH_MODEL_SEEDS", "29")));
+  std::iota(seeds.begin(), seeds.end(), 1);
+  // These reach what few do: an entry that is newer than a snapshot, other tags, and a catalog that moves on.
+  seeds.insert(seeds.end(), {45, 119, 169});
   Tally tally;
-  for (unsigned seed = 1; seed <= seeds; ++seed) {
+  for (const unsigned seed : seeds) {
     play(seed, tally);
     BOOST_TEST_REQUIRE(tally.faults.empty(),
                        "seed " << seed << ": " << (tally.faults.empty() ? "" : tally.faults[0]));
   }
-  for (const char* event : {"quick", "memory", "redis", "shared", "in a snapshot", "second looks", "woken",
-                            "timed out", "killed", "recalled"})
+  for (const char* event :
+       {"quick", "memory", "redis", "shared", "in a snapshot", "second looks", "woken", "timed out", "killed",
+        "recalled", "caught up", "strict", "old, as changed", "old, as lagging", "old, as down"})
     BOOST_TEST(tally.seen[event] >= 10U, event << " came " << tally.seen[event] << " times");
 }
 

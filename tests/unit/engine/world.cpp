@@ -57,12 +57,17 @@ wire::ResultSet Question::answer(const TableState& state, int grants, cache::Tim
 
 World::World(unsigned seed) : random_(seed), is_restless_(seed % 2 != 0) {
   shared.log_is_the_servers = seed % 4 != 0;
-  change_ttl();
+  clients_write = seed % 3 != 0;
+  ledger.privileges().salt = seed;
+  change_policy();
   lose_log();
 }
 
 void World::step() {
   now += std::chrono::microseconds(below(200));
+  for (std::size_t state = visible + 1; state-- > 0 && !states[state].visible_by;)
+    states[state].visible_by = now;
+  keep_contact();
   const std::size_t choice = below(10'000);
   if (choice < 3000) return follow();
   if (choice < 6000) return sample();
@@ -73,12 +78,14 @@ void World::step() {
     commit_row(shared.log_is_the_servers);
   } else if (choice < 9800) {
     stalled_until_ = std::max(stalled_until_, now + std::chrono::microseconds(below(8000)));
+  } else if (choice < 9810) {
+    if (!is_down_) define_through_proxy();
   } else if (choice < 9900) {
     if (below(4) == 0 || is_restless_) commit_ddl();
   } else if (choice < 9960) {
     if (below(4) == 0 || !is_restless_) change_grants();
   } else if (choice < 9985) {
-    change_ttl();
+    change_policy();
   } else if (choice < 9995) {
     stalled_until_ = now + std::chrono::milliseconds(below(90));
   } else {
@@ -89,6 +96,7 @@ void World::step() {
 std::size_t World::commit(TableState next, bool is_logged) {
   next.is_logged = is_logged;
   next.committed = now;
+  next.visible_by.reset();
   states.push_back(next);
   return states.size() - 1;
 }
@@ -105,6 +113,13 @@ std::size_t World::commit_ddl() {
   return commit(next);
 }
 
+// Its wait for the log runs out, and its client is answered.
+void World::define_through_proxy() {
+  defined_here = visible = commit_ddl();
+  ledger.note_unheard(std::nullopt, now);
+  hold_until_followed(defined_here);
+}
+
 // It is followed at once, so that what a login got is never in doubt.
 void World::change_grants() {
   TableState next = states.back();
@@ -114,16 +129,34 @@ void World::change_grants() {
   while (followed < visible) follow();
 }
 
-void World::change_ttl() {
+void World::change_policy() {
   policy::Config next;
   next.cache.max_lag = max_lag;
   next.cache.max_wait = 5ms;
   next.cache.defaults.ttl = below(3) == 0 ? 15ms : 400ms;
+  const std::size_t freshness = below(6);
+  next.cache.defaults.strict = freshness == 0;
+  next.has_max_stale = freshness == 1 || freshness == 2;
+  if (next.has_max_stale) next.cache.defaults.allow_stale(below(2) == 0 ? 12ms : 70ms);
+  if (freshness == 2 || freshness == 3) next.cache.defaults.if_down = 70ms;
+  next.longest_if_down = 200ms;
   config = std::make_shared<const policy::Config>(std::move(next));
 }
 
+// The proxy hears nothing in an outage. Commits go on, as they may behind a broken network.
+void World::keep_contact() {
+  if (below(2500) == 0) stalled_until_ = down_until_ = now + std::chrono::milliseconds(below(120));
+  const bool was_down = std::exchange(is_down_, now < down_until_);
+  if (is_down_ && !was_down) ledger.hold(cache::Hold::contact);
+  if (was_down && !is_down_) ledger.release(cache::Hold::contact);
+  if (is_down_)
+    shared.contact.on_unreachable(now);
+  else
+    shared.contact.on_answer(now);
+}
+
 void World::hold_until_followed(std::size_t state) {
-  ledger.hold();
+  ledger.hold(cache::Hold::contact);
   holds_.push_back(state);
 }
 
@@ -171,7 +204,8 @@ void World::sample() {
   ledger.set_visible(position_of(std::min(visible, followed)));
   for (std::size_t released = std::erase_if(holds_, [&](std::size_t state) { return state <= followed; });
        released > 0; --released)
-    ledger.release();
+    ledger.release(cache::Hold::contact);
+  if (is_down_) return;
   if (!asked_) {
     asked_.emplace(now, states.size() - 1);
   } else if (followed >= asked_->second) {
@@ -188,7 +222,8 @@ void World::lose_log() {
   catalog = catalog_at(states.back().definition);
   ++catalog_version;
   ledger.history().begin_life({++life_, position_of(origin_)});
-  ledger.begin_life(life_, position_of(origin_), cache::server_id(fake_identity));
+  ledger.begin_life(life_, position_of(origin_), cache::server_id(fake_identity), now);
+  now += 1us;
 }
 
 std::shared_ptr<cache::Entry> World::read_redis(const std::string& key) {

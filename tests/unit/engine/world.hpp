@@ -15,6 +15,7 @@ struct TableState {
   int definition = 0;  ///< DDL changes every answer. It also adds and drops the index on `id`.
   int grants = 0;      ///< The account's privileges, which a connection gets at its login.
   cache::Time committed;
+  std::optional<cache::Time> visible_by;
   bool is_logged = true;
 };
 
@@ -33,7 +34,8 @@ class World {
  public:
   static constexpr std::chrono::milliseconds max_lag{40};
 
-  /// With every fourth seed, the log lacks the writes that bypass the proxy.
+  /// With every fourth seed, the log lacks the writes that bypass the proxy. With every third, clients
+  /// do not write, so that nothing holds hits while the log lags.
   explicit World(unsigned seed);
 
   std::size_t below(std::size_t count) { return random_() % count; }
@@ -50,9 +52,11 @@ class World {
   std::shared_ptr<cache::Entry> read_redis(const std::string& key);
   void write_redis(const cache::Entry& entry, const Question& question);
 
-  cache::Time now = cache::Clock::now() + std::chrono::hours(1);
+  cache::Time now{std::chrono::years(100)};
   std::vector<TableState> states{1};  ///< One more than there were commits.
   std::size_t visible = 0, followed = 0;
+  std::size_t defined_here = 0;  ///< The state after the last DDL that went through the proxy.
+  bool clients_write = true;
   policy::ConfigPtr config;
   sql::CatalogPtr catalog;
   std::uint64_t catalog_version = 1;
@@ -74,15 +78,18 @@ class World {
   void touch_row(const TableState& before, const TableState& after);
   void sample();
   void lose_log();
+  void define_through_proxy();
   void change_grants();
-  void change_ttl();
+  void change_policy();
+  void keep_contact();
   void fill_from_another_proxy();
 
   std::mt19937 random_;
   bool is_restless_;  ///< It has more DDL and fewer changes of grants.
   cache::Life life_ = 0;
   std::size_t origin_ = 0;  ///< The state at which this life began.
-  cache::Time stalled_until_;
+  cache::Time stalled_until_, down_until_;
+  bool is_down_ = false;
   std::optional<std::pair<cache::Time, std::size_t>> asked_;  ///< A sample of the log's end, not yet passed.
   std::vector<std::size_t> holds_;
   std::map<std::string, Stored> redis_;

@@ -19,7 +19,7 @@ enum class Haste : std::uint8_t { never, while_data_comes, always };
 /// All that the peer sends, and its close, has arrived and been announced before the first read.
 Task<Drained> read_what_waits(std::size_t size, Haste haste) {
   const std::uint16_t port = test::free_port();
-  Listener listener(Loop::current(), "127.0.0.1", port);
+  Listener listener(Loop::current(), listen_on_port("127.0.0.1", port));
   bool sent = false;
   listener.start(
       [&](int descriptor) {

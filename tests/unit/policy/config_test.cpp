@@ -63,9 +63,9 @@ preload = true
 
 BOOST_AUTO_TEST_CASE(every_setting_reaches_its_field) {
   const Config config = load_text(everything, {});
-  BOOST_TEST(config.mysql.user == "file");
+  BOOST_TEST(config.mysql.credentials.get().user == "file");
   BOOST_CHECK(config.redis && config.redis->addresses[0].host == "r");
-  BOOST_TEST(config.listen.text() == "0.0.0.0:4000");
+  BOOST_TEST(config.listen.at(0).text() == "0.0.0.0:4000");
   BOOST_CHECK(config.http == Address({"127.0.0.1", 9000}));
   BOOST_CHECK(config.threads == 3 && config.max_connections == 50 && config.log_level == "warning");
   BOOST_CHECK(config.login_timeout == 3s && config.redis_timeout == 40ms && config.drain_timeout == 0s);
@@ -84,7 +84,7 @@ BOOST_AUTO_TEST_CASE(every_setting_reaches_its_field) {
   BOOST_CHECK(cache.max_lag == 2s && cache.max_wait == 1s && cache.verify == 0.001);
 
   BOOST_CHECK(config.rankings == std::vector<Ranking>({{{"game", "players"}, "score", "season"}}));
-  const WriteBehind behind{{{"db", 3306}, "w", "pw", "queue"}, {{"game", "teams"}, {"a.b", "c`d"}}, true};
+  const WriteBehind behind{{{"db", 3306}, {"w", "pw"}, "queue"}, {{"game", "teams"}, {"a.b", "c`d"}}, true};
   BOOST_CHECK(config.write_behind == behind);
 }
 
@@ -98,8 +98,8 @@ BOOST_AUTO_TEST_CASE(a_file_from_windows_means_the_same) {
 
 BOOST_AUTO_TEST_CASE(flags_win_over_the_file) {
   const Config config = load_text(everything, {{"mysql", "mysql://flag@db"}, {"http", ""}, {"threads", "8"}});
-  BOOST_CHECK(config.mysql.user == "flag" && !config.http && config.threads == 8 &&
-              config.listen.port == 4000);
+  BOOST_CHECK(config.mysql.credentials.get().user == "flag" && !config.http && config.threads == 8 &&
+              config.listen.at(0).port == 4000);
   BOOST_TEST(error_of([] {
                load("", {{"threads", "many"}});
              }) == R"(--threads: "many" is not a whole number from 0 to 1024)");
@@ -134,6 +134,8 @@ BOOST_AUTO_TEST_CASE(a_mistake_gets_its_line_and_cause) {
       {"[cache]\nverify = nan", "from 0 to 1"},
       {"[[cache]]", "settings go under [cache]"},
       {"[redis]\nhost = 'r'", "it is a setting, not a section"},
+      {"listen = []", "the list is empty"},
+      {"listen = [3307, '127.0.0.1:3307']", "names 127.0.0.1:3307 twice"},
       {"max_connections = -1", "from 1 to"},
       {"[tls]\ncertificate = 'c.pem'", "both certificate and key"},
       {"[[rule]]\nmatch = 'a(b'", ":2: rule.match: not a regular expression that RE2 takes: missing )"},
@@ -178,6 +180,32 @@ BOOST_AUTO_TEST_CASE(a_reload_keeps_what_cannot_change_and_names_it) {
   BOOST_TEST(keep_fixed_settings(running, loaded).empty());
   BOOST_CHECK(loaded.mysql == running.mysql && loaded.cache.memory == running.cache.memory);
   BOOST_CHECK(loaded.cache.defaults.ttl == 5min && loaded.max_connections == 50 && loaded.admins.size() == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_reload_renews_the_credentials_of_urls_that_lead_where_they_did) {
+  const TempFolder folder;
+  const auto config_with = [&](const std::string& password, const std::string& redis_host) {
+    const std::string file = "password_file = '" + folder.write("password", password + '\n') + "'\n";
+    return load_text("mysql = 'mysql://u@db'\nmysql_" + file + "redis = 'redis://acl:@" + redis_host +
+                         "'\nredis_" + file + "[write_behind]\nmysql = 'mysql://w@db/q'\ntables = 'a.b'\n" +
+                         file,
+                     {});
+  };
+  using Names = std::vector<std::string>;
+  const Config running = config_with("first", "r");
+  const MysqlUrl copy = running.mysql;
+  Config loaded = config_with("second", "r");
+  BOOST_CHECK(renew_credentials(running, loaded) == Names({"mysql", "redis", "write_behind.mysql"}));
+  BOOST_CHECK(copy.credentials.get() == Credentials({"u", "second"}));
+  BOOST_TEST(renew_credentials(running, loaded).empty());
+
+  loaded = config_with("third", "elsewhere");
+  BOOST_CHECK(renew_credentials(running, loaded) == Names({"mysql", "write_behind.mysql"}));
+  loaded = config_with("fourth", "elsewhere");
+  BOOST_CHECK(keep_fixed_settings(running, loaded) == Names({"redis"}));
+  BOOST_CHECK(loaded.redis && loaded.redis->credentials.get() == Credentials({"acl", "second"}));
+  BOOST_TEST(
+      error_of([] { load_text("mysql_password_file = 'any'"); }).starts_with("mysql_password_file is set"));
 }
 
 BOOST_AUTO_TEST_CASE(a_pool_has_one_user_and_one_password) {

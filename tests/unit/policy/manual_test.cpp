@@ -48,8 +48,11 @@ BOOST_AUTO_TEST_CASE(the_example_shows_each_setting_and_loads_when_all_is_uncomm
   for (std::string line : lines_of("conf/rowstash.toml")) {
     if (line.empty() || line.starts_with("# ")) continue;
     if (line.starts_with("#")) line.erase(0, 1);
-    // The file that the example names is not there to be read.
-    text += line.starts_with("password_file") ? "password = ''\n" : line + '\n';
+    // The files that the example names are not there to be read.
+    if (line.find("password_file") == std::string::npos)
+      text += line + '\n';
+    else if (prefix == "pool.")
+      text += "password = ''\n";
     if (line.starts_with("["))
       prefix = prefix_of(line);
     else
@@ -58,7 +61,7 @@ BOOST_AUTO_TEST_CASE(the_example_shows_each_setting_and_loads_when_all_is_uncomm
   check_names_every_setting(found);
 
   policy::Config shown = test::load_text(text, {});
-  BOOST_TEST(shown.rules.size() == 5U);
+  BOOST_TEST(shown.rules.size() == 6U);
   const policy::Config as_shipped =
       policy::load(test::source_path("conf/rowstash.toml"), {{"mysql", "mysql://u@db"}});
   // These have no default to show.

@@ -128,6 +128,22 @@ BOOST_AUTO_TEST_CASE(a_sections_own_choice_of_freshness_wins_over_an_inherited_o
   }
 }
 
+BOOST_AUTO_TEST_CASE(if_down_gives_way_to_strict_and_is_refused_beside_it) {
+  const policy::Config config =
+      test::load_text("[cache]\nif_down = '1m'\n[[rule]]\nstrict = true\n[[rule]]\nif_down = '1h'\n");
+  BOOST_TEST((config.rules.at(0).policy.if_down == 0s && config.longest_if_down == 1h));
+  for (const auto& [text, other] : {std::pair{"[cache]\nstrict = true\nif_down = '1m'", "strict"},
+                                    {"[cache]\nstrict = true\n[[rule]]\nif_down = '1m'", "strict"},
+                                    {"[[rule]]\nttl = '0s'\nif_down = '1m'", "ttl"}}) {
+    const auto names_both = [other = other](const policy::ConfigError& error) {
+      const std::string_view message = error.what();
+      return message.find("if_down") != std::string_view::npos &&
+             message.find(other) != std::string_view::npos;
+    };
+    BOOST_CHECK_EXCEPTION(test::load_text(text), policy::ConfigError, names_both);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(hints_choose_freshness_unless_they_contradict_each_other) {
   const policy::Policy stale = policy_of({.hints = {.max_stale = "2m"}});
   BOOST_TEST((stale.max_stale == 2min && stale.ttl == 2min));

@@ -38,12 +38,12 @@ BOOST_AUTO_TEST_CASE(sizes_are_read_as_people_write_them) {
 
 BOOST_AUTO_TEST_CASE(a_password_may_hold_anything) {
   const std::pair<const char*, MysqlUrl> cases[] = {
-      {"mysql://u:p@db", {{"db", 3306}, "u", "p", ""}},
-      {"MariaDB://u@10.0.0.1:3310/", {{"10.0.0.1", 3310}, "u", "", ""}},
-      {"mysql://u:p@ss@db:1/shop", {{"db", 1}, "u", "p@ss", "shop"}},
-      {"mysql://u:a/b#c?d:e,f g+h@db_1", {{"db_1", 3306}, "u", "a/b#c?d:e,f g+h", ""}},
-      {"mysql://me%40corp:100%25@[::1]:3307", {{"::1", 3307}, "me@corp", "100%", ""}},
-      {" mysql://u:pä@db\r\n", {{"db", 3306}, "u", "pä", ""}},
+      {"mysql://u:p@db", {{"db", 3306}, {"u", "p"}, ""}},
+      {"MariaDB://u@10.0.0.1:3310/", {{"10.0.0.1", 3310}, {"u", ""}, ""}},
+      {"mysql://u:p@ss@db:1/shop", {{"db", 1}, {"u", "p@ss"}, "shop"}},
+      {"mysql://u:a/b#c?d:e,f g+h@db_1", {{"db_1", 3306}, {"u", "a/b#c?d:e,f g+h"}, ""}},
+      {"mysql://me%40corp:100%25@[::1]:3307", {{"::1", 3307}, {"me@corp", "100%"}, ""}},
+      {" mysql://u:pä@db\r\n", {{"db", 3306}, {"u", "pä"}, ""}},
   };
   for (const auto& [text, expected] : cases) BOOST_TEST((parse_mysql_url(text) == expected), text);
 }
@@ -51,14 +51,14 @@ BOOST_AUTO_TEST_CASE(a_password_may_hold_anything) {
 BOOST_AUTO_TEST_CASE(redis_urls_name_every_kind_of_deployment) {
   const std::pair<const char*, RedisUrl> cases[] = {
       {"redis://r", {.addresses = {{"r", 6379}}}},
-      {"redis://:p@w@r:1/3", {.addresses = {{"r", 1}}, .password = "p@w", .database = 3}},
-      {"valkey://pw@r", {.addresses = {{"r", 6379}}, .password = "pw"}},
-      {"rediss://acl:pw@r", {.addresses = {{"r", 6379}}, .user = "acl", .password = "pw", .tls = true}},
+      {"redis://:p@w@r:1/3", {.addresses = {{"r", 1}}, .credentials = {"", "p@w"}, .database = 3}},
+      {"valkey://pw@r", {.addresses = {{"r", 6379}}, .credentials = {"", "pw"}}},
+      {"rediss://acl:pw@r", {.addresses = {{"r", 6379}}, .credentials = {"acl", "pw"}, .tls = true}},
       {"redis://a:7000, b:7001,[::1]", {.addresses = {{"a", 7000}, {"b", 7001}, {"::1", 6379}}}},
       {"rediss+sentinel://:pw@a,b:2/main/4",
        {.addresses = {{"a", 26379}, {"b", 2}},
         .sentinel_master = "main",
-        .password = "pw",
+        .credentials = {"", "pw"},
         .database = 4,
         .tls = true}},
   };
@@ -101,4 +101,11 @@ BOOST_AUTO_TEST_CASE(a_bare_port_listens_on_loopback_only) {
   BOOST_TEST(parse_listen_address("[::]:80").text() == "[::]:80");
   for (const char* text : {":3307", "0.0.0.0", "::1:80", "http://localhost:80", "70000", "host:"})
     BOOST_CHECK_THROW(parse_listen_address(text), BadValue);
+}
+
+BOOST_AUTO_TEST_CASE(listen_takes_several_addresses_and_socket_files) {
+  const std::vector<Address> expected{{"127.0.0.1", 1}, {"::1", 2}, {"/run/a.sock"}, {"/etc/b.sock"}, {"/c"}};
+  BOOST_CHECK(parse_listen_addresses("1, [::1]:2,/run/a.sock, ./b.sock,unix:/c", "/etc") == expected);
+  for (const std::string& text : std::vector<std::string>{"1,", "unix:///a", '/' + std::string(107, 'a')})
+    BOOST_CHECK_THROW(parse_listen_addresses(text, "/"), BadValue);
 }

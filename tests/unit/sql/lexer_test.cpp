@@ -124,6 +124,29 @@ BOOST_AUTO_TEST_CASE(a_reused_scan_keeps_nothing) {
   BOOST_TEST((reused.readable && !reused.hints.skip && !reused.dialect_matters && reused.shape == "b"));
 }
 
+BOOST_AUTO_TEST_CASE(cuts_only_outer_comments_that_mean_nothing) {
+  const std::pair<std::string_view, std::string_view> cases[] = {
+      {" a ", " a "},
+      {"/* x */ /**/a b\n", "a b"},
+      {"a /* x */ b /*y='1'*/ ", "a /* x */ b|"},
+      {"/*!50000 x */ a /*+ y */", "/*!50000 x */ a /*+ y */"},
+      {"/* x */ /*M! y */ a", "/*M! y */ a"},
+      {"/* rowstash: skip */ a /* ROWSTASH: ttl=1s */", "/* rowstash: skip */ a /* ROWSTASH: ttl=1s */"},
+      {"/* x /* y */ a", "/* x /* y */ a"},
+      {"/*/", "/*/"},
+      {"a * b */", "a * b */"},
+  };
+  for (const auto& [text, expected] : cases) {
+    const Uncommented cut = without_outer_comments(text);
+    BOOST_TEST(std::string(cut.text) + (cut.had_trailing ? "|" : "") == expected);
+  }
+  for (const std::string_view text : {"SELECT a FROM t", "SELECT a FROM t WHERE (b = 'x')"})
+    BOOST_TEST(may_be_followed_by_comment(scanned(text)), text);
+  for (const std::string_view text : {"SELECT 1 + 1", "SELECT a FROM t;", "SELECT a FROM t WHERE b = 'x",
+                                      "SELECT a FROM t /*!50000 WHERE b */", "SELECT a FROM t WHERE b = 1 /"})
+    BOOST_TEST(!may_be_followed_by_comment(scanned(text)), text);
+}
+
 BOOST_AUTO_TEST_CASE(parses_versions) {
   BOOST_TEST((ServerVersion::parse("5.5.5-10.11.19-MariaDB-0+deb12u1") == mariadb_10_11));
   BOOST_TEST((ServerVersion::parse("10.11.19-MariaDB-log") == mariadb_10_11));

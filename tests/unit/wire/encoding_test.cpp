@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(rows_of_both_protocols) {
     std::vector<Cell> cells;
     std::string bytes;
   };
-  const std::vector<Column> columns(7, {.type = Type::tiny});
+  const std::vector<ResultColumn> columns(7, {.type = Type::tiny});
   const Cell null;
   const Case cases[] = {
       {false, {"1", null, "", "22", null, null, "\xFB"}, "\0011\xFB\0\00222\xFB\xFB\1\xFB"s},

@@ -57,7 +57,7 @@ BOOST_AUTO_TEST_CASE(only_one_whole_result_is_kept) {
 
 BOOST_AUTO_TEST_CASE(definitions_are_read_with_or_without_extended_metadata) {
   const auto result = parse_result(framed(result_packets(modern, {})), modern, false).value_or(ResultSet{});
-  const Column column = result.columns().at(0);
+  const ResultColumn column = result.columns().at(0);
   BOOST_TEST((column.schema == "shop" && column.table == "a" && column.original_table == "t"));
   BOOST_TEST(
       (column.name == "n" && column.original_name == "id" && column.collation == 63 && column.length == 10));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <mutex>
 #include <string>
@@ -17,6 +18,8 @@ class Forwarder {
 
   /// New connections go to these ports in turn. Those that are open stay as they are.
   void lead_to(std::vector<std::uint16_t> targets);
+  /// Holds back the binary log on its way from a server, where the connection has no TLS.
+  void delay_log(std::chrono::milliseconds delay) { log_delay_ = delay; }
   /// As --mysql takes it.
   std::string url() const;
 
@@ -29,6 +32,7 @@ class Forwarder {
   std::mutex mutex_;
   std::vector<std::uint16_t> targets_;
   std::size_t accepted_ = 0;
+  std::atomic<std::chrono::milliseconds> log_delay_{};
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };

@@ -1,4 +1,4 @@
-#include "forwarder.hpp"
+#include "support/forwarder.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <deque>
 #include <list>
 
 #include "support/database.hpp"
@@ -20,23 +21,44 @@ void switch_on(int descriptor, int level, int option) {
   setsockopt(descriptor, level, option, &on, sizeof on);
 }
 
+/// Empty at the end.
+std::string read_some(int from) {
+  std::array<char, 65536> bytes;
+  return {bytes.data(),
+          static_cast<std::size_t>(std::max<ssize_t>(read(from, bytes.data(), bytes.size()), 0))};
+}
+
+bool send_all(int to, const std::string& bytes) {
+  return !bytes.empty() && send(to, bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
+}
+
 struct Forwarded {
   Forwarded(int accepted, std::uint16_t target) : near(accepted), far(target) {
     for (const int end : {near, far.descriptor()}) switch_on(end, IPPROTO_TCP, TCP_NODELAY);
   }
   ~Forwarded() { close(near); }
 
+  /// These give false once either end has closed.
+  bool pass_request() {
+    constexpr char binlog_dump = 0x12;
+    const std::string bytes = read_some(near);
+    carries_log = carries_log || (bytes.size() > 4 && bytes[3] == 0 && bytes[4] == binlog_dump);
+    return send_all(far.descriptor(), bytes);
+  }
+  void take_reply() { held.emplace_back(std::chrono::steady_clock::now(), read_some(far.descriptor())); }
+  bool pass_replies(std::chrono::milliseconds log_delay) {
+    for (; !held.empty(); held.pop_front()) {
+      if (carries_log && held.front().first + log_delay > std::chrono::steady_clock::now()) break;
+      if (!send_all(near, held.front().second)) return false;
+    }
+    return true;
+  }
+
   int near;
   Socket far;
+  bool carries_log = false;
+  std::deque<std::pair<std::chrono::steady_clock::time_point, std::string>> held;
 };
-
-/// False once either end has closed.
-bool pass_on(const pollfd& from, int to) {
-  if (from.revents == 0) return true;
-  std::array<char, 65536> bytes;
-  const ssize_t size = read(from.fd, bytes.data(), bytes.size());
-  return size > 0 && send(to, bytes.data(), static_cast<std::size_t>(size), MSG_NOSIGNAL) == size;
-}
 
 }  // namespace
 
@@ -78,10 +100,11 @@ void Forwarder::run() {
     std::vector<pollfd> ends{{listener_, POLLIN, 0}};
     for (const Forwarded& each : open)
       ends.insert(ends.end(), {{each.near, POLLIN, 0}, {each.far.descriptor(), POLLIN, 0}});
-    poll(ends.data(), ends.size(), 20);
+    poll(ends.data(), ends.size(), log_delay_.load().count() > 0 ? 1 : 20);
     std::size_t at = 1;
     for (auto each = open.begin(); each != open.end(); at += 2) {
-      const bool lives = pass_on(ends[at], ends[at + 1].fd) && pass_on(ends[at + 1], ends[at].fd);
+      if (ends[at + 1].revents != 0) each->take_reply();
+      const bool lives = (ends[at].revents == 0 || each->pass_request()) && each->pass_replies(log_delay_);
       each = lives ? std::next(each) : open.erase(each);
     }
     if (ends[0].revents != 0)

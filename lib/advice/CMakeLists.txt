@@ -1,0 +1,1 @@
+rowstash_library(advice rowstash_session)

@@ -1,0 +1,224 @@
+#include "advice/advice.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+
+#include "policy/rules.hpp"
+#include "policy/values.hpp"
+
+namespace rowstash::advice {
+namespace {
+
+using policy::format_duration;
+
+constexpr double least_share = 0.01, least_trips = 4;
+
+/// The first step that gains at least this share of what the last does.
+std::size_t least_step(const Tally& tally, double enough) {
+  const auto is_enough = [&](const Gain& gain) { return gain.time >= enough * tally.gains.back().time; };
+  return static_cast<std::size_t>(std::ranges::find_if(tally.gains, is_enough) - tally.gains.begin());
+}
+
+std::string in_megabytes(std::size_t bytes) {
+  return fmt::format("{}MB", bytes >> 20);
+}
+
+std::string name_in_rule(const std::string& name) {
+  const bool is_plain = name.find_first_of(".`") == std::string::npos;
+  return is_plain ? name : '`' + boost::replace_all_copy(name, "`", "``") + '`';
+}
+
+/// The lines that make a new rule hold only where `rule` does, and keep what that sets.
+std::string lines_like(const policy::Rule& rule, const policy::Policy& defaults, policy::Duration max_stale) {
+  std::string lines;
+  const auto add_list = [&](std::string_view name, const std::vector<std::string>& items) {
+    std::vector<std::string> quoted(items.size());
+    std::ranges::transform(items, quoted.begin(), policy::in_quotes);
+    if (!items.empty()) lines += fmt::format("\n{} = [{}]", name, fmt::join(quoted, ", "));
+  };
+  std::vector<std::string> tables;
+  tables.reserve(rule.tables.size());
+  for (const sql::TableName& table : rule.tables)
+    tables.push_back(name_in_rule(table.schema) + '.' + name_in_rule(table.name));
+  add_list("tables", tables);
+  add_list("users", rule.users);
+  add_list("schemas", rule.schemas);
+  if (rule.match) lines += "\nmatch = " + policy::in_quotes(rule.match->pattern());
+  const policy::Policy& own = rule.policy;
+  if (own.ttl != defaults.ttl)
+    lines += fmt::format("\nttl = {:?}", format_duration(std::max(own.ttl, max_stale)));
+  if (own.layout != defaults.layout) lines += fmt::format("\nlayout = {:?}", policy::name_of(own.layout));
+  if (own.paging != defaults.paging) lines += fmt::format("\npaging = {}", own.paging);
+  if (own.if_down != defaults.if_down) lines += fmt::format("\nif_down = {:?}", format_duration(own.if_down));
+  return lines;
+}
+
+class Adviser {
+ public:
+  Adviser(const policy::Config& config, Logged logged, const Candidate& candidate, const Tally& tally)
+      : config_(config), logged_(logged), candidate_(candidate), tally_(tally) {}
+
+  /// With no gain, if the change is not to be advised.
+  Advice advise() const {
+    if (candidate_.rule > config_.rules.size()) return {};
+    switch (candidate_.kind) {
+      case Tuning::ttl:
+        return longer_ttl();
+      case Tuning::memory:
+        return more_memory();
+      case Tuning::history:
+        return more_history();
+      case Tuning::binary_log:
+        return binary_log();
+      case Tuning::relaxed:
+        return relaxed();
+      case Tuning::max_stale:
+        return max_stale();
+      case Tuning::pool:
+        return pool();
+    }
+    return {};
+  }
+
+ private:
+  const policy::Policy& present() const {
+    return candidate_.rule == 0 ? config_.cache.defaults : config_.rules[candidate_.rule - 1].policy;
+  }
+
+  /// For a setting that a rule has as well as [cache].
+  Advice in_policy(Advice advice) const {
+    if (candidate_.rule == 0) advice.setting.insert(0, "[cache]\n");
+    advice.apply = candidate_.rule == 0 ? "Set it under [cache], and reload."
+                                        : fmt::format("Set it in rule {}, and reload.", candidate_.rule);
+    return advice;
+  }
+
+  // A binary log vouches for a result at any age. Without one, the TTL bounds how wrong it can be.
+  Advice longer_ttl() const {
+    const bool is_vouched = logged_ != Logged::no_binary_log;
+    const std::size_t step = least_step(tally_, is_vouched ? 0.95 : 0.66);
+    const std::string ttl = format_duration(ttl_steps[step]);
+    return in_policy(
+        {.kind = "ttl",
+         .gain = tally_.gains[step],
+         .finding = fmt::format("Results expire after {} and are read again unchanged.",
+                                format_duration(present().ttl)),
+         .setting = fmt::format("ttl = {:?}", ttl),
+         .gives_up =
+             is_vouched ? fmt::format("A change that the binary log lacks, as under sql_log_bin = 0 straight "
+                                      "on the server, may take {} to show. Results stay in Redis longer.",
+                                      ttl)
+                        : fmt::format("There is no binary log, so a write that bypasses Rowstash may take "
+                                      "{} to show.",
+                                      ttl)});
+  }
+
+  Advice more_memory() const {
+    const std::size_t step = least_step(tally_, 0.8);
+    const std::string size = in_megabytes(memory_step(config_.cache.memory, step));
+    return {.kind = "memory",
+            .gain = tally_.gains[step],
+            .finding = "Results are dropped for lack of room and are read again unchanged.",
+            .setting = fmt::format("[cache]\nmemory = {:?}", size),
+            .apply = "Set it under [cache], and restart Rowstash.",
+            .gives_up = fmt::format("Each proxy may take {} for results.", size)};
+  }
+
+  Advice more_history() const {
+    const std::string size = in_megabytes(std::max(4 * config_.cache.history, policy::Cache().history));
+    return {.kind = "history",
+            .gain = tally_.gains[0],
+            .finding =
+                "Writes evict results that they do not change, as the history does not reach back to them.",
+            .setting = fmt::format("[cache]\nhistory = {:?}", size),
+            .apply = "Set it under [cache], and restart Rowstash.",
+            .gives_up = fmt::format("Each proxy may take {} for row changes.", size)};
+  }
+
+  Advice binary_log() const {
+    const bool is_on = logged_ == Logged::statements;
+    return {
+        .kind = "binary_log",
+        .gain = tally_.gains[0],
+        .finding = fmt::format("Each write evicts all reads of its tables, changed or not, as {}.",
+                               is_on ? "it is logged without its rows" : "no binary log is followed"),
+        .setting = fmt::format("[mysqld]\n{}binlog_format = ROW", is_on ? "" : "log_bin\n"),
+        .apply =
+            "Set it in the server's option file, and restart the server and then Rowstash. "
+            "rowstash --check names any grant that is missing.",
+        .gives_up =
+            "The server writes each changed row to disk once more, and keeps it until the log is purged."};
+  }
+
+  Advice relaxed() const {
+    return in_policy(
+        {.kind = "relaxed",
+         .gain = tally_.gains[0],
+         .finding =
+             "Under REPEATABLE READ, cached reads still go to the server for their transaction's snapshot.",
+         .setting = R"(transactions = "relaxed")",
+         .gives_up = "Two reads of one transaction may see different states, as under READ COMMITTED."});
+  }
+
+  Advice max_stale() const {
+    if (present().ttl.count() == 0) return {};
+    const std::size_t step = least_step(tally_, 0.66);
+    const std::string age = format_duration(max_stale_steps[step]);
+    const std::size_t rule = candidate_.rule;
+    const std::string kept =
+        rule == 0 ? "" : lines_like(config_.rules[rule - 1], config_.cache.defaults, max_stale_steps[step]);
+    return {.kind = "max_stale",
+            .gain = tally_.gains[step],
+            .finding = "Writes or the clock keep sending this read to the server: " + tally_.statement,
+            .setting = fmt::format("[[rule]]\nshapes = [{:?}]{}\nmax_stale = {:?}",
+                                   policy::format_shape_id(candidate_.shape), kept, age),
+            .apply = rule == 0 ? "Add it after any other rules, and reload."
+                               : fmt::format("Add it just before rule {}, and reload.", rule),
+            .gives_up =
+                fmt::format("This read may be {} old, but for its connection's own writes, and is outside "
+                            "its transaction's snapshot.",
+                            age)};
+  }
+
+  // The pool's own connections must log in too.
+  Advice pool() const {
+    const auto size = static_cast<double>(policy::PoolSettings().size);
+    const Gain& all = tally_.gains[0];
+    if (all.trips < 2 * size) return {};
+    return {.kind = "pool",
+            .gain = {all.trips - size, all.time * (1 - size / all.trips)},
+            .finding = fmt::format("The user {:?} keeps logging in to the server.", candidate_.user),
+            .setting = fmt::format("[[pool]]\nuser = {}\npassword = \"PASSWORD\"",
+                                   policy::in_quotes(candidate_.user)),
+            .apply = "Add it with the account's password, and reload.",
+            .gives_up =
+                fmt::format("Rowstash holds that password and checks logins itself. The account's clients "
+                            "share {} server connections, and may wait for one.",
+                            policy::PoolSettings().size)};
+  }
+
+  const policy::Config& config_;
+  const Logged logged_;
+  const Candidate& candidate_;
+  const Tally& tally_;
+};
+
+}  // namespace
+
+std::vector<Advice> advise(const Evidence& evidence, const policy::Config& config, Logged logged) {
+  std::vector<Advice> list;
+  for (const auto& [candidate, tally] : evidence.tallies()) {
+    Advice advice = Adviser(config, logged, candidate, tally).advise();
+    if (advice.gain.trips < least_trips) continue;
+    advice.share = advice.gain.time / std::max(evidence.spent(), advice.gain.time);
+    if (advice.share >= least_share) list.push_back(std::move(advice));
+  }
+  std::ranges::stable_sort(list, std::greater(), [](const Advice& advice) { return advice.gain.time; });
+  list.resize(std::min(list.size(), most_advice));
+  return list;
+}
+
+}  // namespace rowstash::advice

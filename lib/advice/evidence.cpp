@@ -1,0 +1,81 @@
+#include "advice/evidence.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "advice/shape_totals.hpp"
+
+namespace rowstash::advice {
+namespace {
+
+/// A result that is read again after `age`, and is now kept for `life`, misses once in life / age reads.
+double chance_within(Seconds age, Seconds life, Seconds present_life) {
+  return life > present_life ? std::max(1 - age / life, 0.0) : 0;
+}
+
+/// That the miss would have been a hit, with the setting at that step.
+double chance_of_hit(Tuning cure, const Miss& miss, std::size_t memory, std::size_t step) {
+  const Seconds age = miss.clues.age.value_or(cache::Clock::duration());
+  if (cure == Tuning::ttl) return chance_within(age, ttl_steps[step], miss.policy.ttl);
+  if (cure == Tuning::max_stale) return chance_within(age, max_stale_steps[step], miss.policy.max_stale);
+  return cure != Tuning::memory || miss.clues.bytes_since <= memory_step(memory, step) ? 1 : 0;
+}
+
+}  // namespace
+
+std::size_t memory_step(std::size_t memory, std::size_t step) {
+  constexpr std::size_t megabyte = 1 << 20;
+  return std::max<std::size_t>((2 * memory + megabyte - 1) / megabyte, 16) * megabyte << step;
+}
+
+void Evidence::note_miss(Tuning cure, const Miss& miss, Shape shape, std::size_t memory, Seconds time) {
+  constexpr std::size_t longest_statement = 300;
+  const bool is_of_policy = cure == Tuning::ttl || cure == Tuning::relaxed || cure == Tuning::max_stale;
+  Tally& tally =
+      tally_of({cure, is_of_policy ? miss.policy.rule : 0, cure == Tuning::max_stale ? shape.id : 0});
+  if (cure == Tuning::max_stale && tally.statement.empty())
+    tally.statement = cut_short(shape.text, longest_statement);
+  for (std::size_t step = 0; step < step_count; ++step) {
+    const double chance = chance_of_hit(cure, miss, memory, step);
+    tally.gains[step].trips += chance;
+    tally.gains[step].time += chance * time;
+  }
+}
+
+void Evidence::note_snapshot(std::size_t rule, Seconds time) {
+  note_certain({Tuning::relaxed, rule}, time);
+}
+
+void Evidence::note_login(std::string_view user, Seconds time) {
+  note_certain({.kind = Tuning::pool, .user = std::string(user)}, time);
+}
+
+void Evidence::note_certain(const Candidate& candidate, Seconds time) {
+  for (Gain& gain : tally_of(candidate).gains) gain = {gain.trips + 1, gain.time + time};
+}
+
+void Evidence::add(const Evidence& more) {
+  spent_ += more.spent_;
+  for (const auto& [candidate, other] : more.tallies_) {
+    Tally& tally = tally_of(candidate);
+    tally.statement = other.statement;
+    for (std::size_t step = 0; step < step_count; ++step) {
+      tally.gains[step].trips += other.gains[step].trips;
+      tally.gains[step].time += other.gains[step].time;
+    }
+  }
+}
+
+Tally& Evidence::tally_of(const Candidate& candidate) {
+  if (tallies_.size() >= max_candidates && !tallies_.contains(candidate)) {
+    std::vector<Seconds> times;
+    times.reserve(tallies_.size());
+    for (const auto& [other, tally] : tallies_) times.push_back(tally.gains.back().time);
+    const auto median = times.begin() + max_candidates / 2;
+    std::ranges::nth_element(times, median);
+    std::erase_if(tallies_, [&](const auto& one) { return one.second.gains.back().time <= *median; });
+  }
+  return tallies_[candidate];
+}
+
+}  // namespace rowstash::advice

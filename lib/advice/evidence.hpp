@@ -1,0 +1,75 @@
+// How much of the server's time each change of the configuration would have saved.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+
+#include "advice/diagnosis.hpp"
+
+namespace rowstash::advice {
+
+using Seconds = std::chrono::duration<double>;
+
+/// A setting that has a size is tried at this many, the least first.
+inline constexpr std::size_t step_count = 6;
+inline constexpr std::array<std::chrono::seconds, step_count> ttl_steps = {
+    std::chrono::minutes(1), std::chrono::minutes(10), std::chrono::hours(1),
+    std::chrono::hours(6),   std::chrono::hours(24),   std::chrono::hours(7 * 24)};
+inline constexpr std::array<std::chrono::seconds, step_count> max_stale_steps = {
+    std::chrono::seconds(1), std::chrono::seconds(5), std::chrono::seconds(30),
+    std::chrono::minutes(1), std::chrono::minutes(5), std::chrono::minutes(10)};
+std::size_t memory_step(std::size_t memory, std::size_t step);
+
+/// One change that could be made.
+struct Candidate {
+  Tuning kind = Tuning::ttl;
+  std::size_t rule = 0;     ///< For a setting of a policy: as in policy::Policy.
+  std::uint64_t shape = 0;  ///< For max_stale, which is advised for one shape at a time.
+  std::string user;         ///< For a pool.
+
+  auto operator<=>(const Candidate&) const = default;
+};
+
+struct Gain {
+  double trips = 0;  ///< To the server: reads, snapshots or logins.
+  Seconds time{0};
+};
+
+struct Tally {
+  std::array<Gain, step_count> gains;  ///< They are all alike for a setting that has no size.
+  std::string statement;               ///< The start of the candidate's shape.
+};
+
+/// Under one configuration. One thread uses it.
+class Evidence {
+ public:
+  /// Past this many, the half that would gain least is forgotten.
+  static constexpr std::size_t max_candidates = 512;
+
+  struct Shape {
+    std::uint64_t id = 0;
+    std::string_view text;
+  };
+  /// The server took `time` over a miss that has this cure. `memory` is the setting.
+  void note_miss(Tuning cure, const Miss& miss, Shape shape, std::size_t memory, Seconds time);
+  /// It took `time` over a snapshot, so that a read under this rule could hit.
+  void note_snapshot(std::size_t rule, Seconds time);
+  /// It took `time` over the login of a user that has no pool.
+  void note_login(std::string_view user, Seconds time);
+  /// It took `time` over anything at all but what would have been a hit.
+  void note_spent(Seconds time) { spent_ += time; }
+  void add(const Evidence& more);
+
+  const std::map<Candidate, Tally>& tallies() const { return tallies_; }
+  Seconds spent() const { return spent_; }
+
+ private:
+  Tally& tally_of(const Candidate& candidate);
+  void note_certain(const Candidate& candidate, Seconds time);
+
+  std::map<Candidate, Tally> tallies_;
+  Seconds spent_{0};
+};
+
+}  // namespace rowstash::advice

@@ -1,0 +1,206 @@
+// What an operator is told: a trial's estimate, the reasons for misses, and advice that works when followed.
+#include <map>
+#include <thread>
+#include <utility>
+
+#include "shop.hpp"
+#include "support/redis_server.hpp"
+
+namespace rowstash::test {
+namespace {
+
+using Traffic = std::function<void(const Proxy&)>;
+
+Client open_stock(const Database& database) {
+  Client admin = open_shop(database);
+  admin.query(
+      "CREATE TABLE stock (id INT PRIMARY KEY, n INT, pad TEXT);"
+      "INSERT INTO stock SELECT seq, 0, REPEAT('x', 2000) FROM seq_1_to_200");
+  return admin;
+}
+
+Client shopper(const Proxy& proxy) {
+  return proxy.connect({.schema = "shop"});
+}
+
+Result ask_admin(const Proxy& proxy, const std::string& words) {
+  return proxy.connect({.user = "admin"}).query("ROWSTASH " + words);
+}
+
+std::string cell(const Result& result, const Row& row, const std::string& column) {
+  return row.at(std::ranges::find(result.columns, column) - result.columns.begin());
+}
+
+/// The row of TOP SPENT whose statement has this in it.
+std::map<std::string, std::string> shape_with(const Proxy& proxy, const std::string& part) {
+  const Result top = ask_admin(proxy, "TOP SPENT 100");
+  std::map<std::string, std::string> found;
+  for (const Row& row : top.rows)
+    for (const std::string& column : top.columns)
+      if (cell(top, row, "statement").find(part) != std::string::npos) found[column] = cell(top, row, column);
+  return found;
+}
+
+void rest(int milliseconds) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+}
+
+/// Runs the traffic, and gives the setting that is then advised under this name, if any.
+struct Run {
+  Run(const Database& database, const std::string& config, const Traffic& traffic,
+      const std::string& change) {
+    Client admin = open_stock(database);
+    const Proxy proxy(database, {.config = with_admin + config});
+    const auto asked = [&] {
+      return proxy.metric("rowstash_misses_total") + proxy.metric("rowstash_other_commands_total") +
+             std::stod(admin.query("SHOW GLOBAL STATUS LIKE 'Connections'").rows.at(0).at(1));
+    };
+    const double before = asked();
+    traffic(proxy);
+    trips = asked() - before;
+    const Result advice = ask_admin(proxy, "ADVISE");
+    for (const Row& row : advice.rows)
+      if (row[0] == change && !cell(advice, row, "gives_up").empty()) setting = cell(advice, row, "setting");
+  }
+
+  double trips = 0;
+  std::string setting;
+};
+
+void follow(const std::string& change, const std::string& config, const Traffic& traffic) {
+  const Run before(shared_database(), config, traffic, change);
+  BOOST_TEST_REQUIRE(!before.setting.empty(), "no advice on " << change);
+  std::string setting = before.setting;
+  if (const auto at = setting.find("PASSWORD"); at != std::string::npos)
+    setting.replace(at, 8, account_password);
+  const Run after(shared_database(), setting, traffic, change);
+  BOOST_TEST(after.trips < 0.7 * before.trips, change << ": from " << before.trips << " to " << after.trips);
+  BOOST_TEST(after.setting.empty(), after.setting);
+}
+
+/// Reads that take longer than a write, and that the writes leave alone.
+void harmless_writes(const Proxy& proxy) {
+  Client app = shopper(proxy);
+  for (int round = 0; round < 12; ++round) {
+    app.query("UPDATE stock SET n = n + 1 WHERE id > 190");
+    rest(30);
+    for (int i = 1; i <= 8; ++i)
+      app.query("SELECT SUM(n) FROM stock WHERE id + 0 < " + std::to_string(i) + " AND id < 99");
+  }
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(advice)
+
+BOOST_AUTO_TEST_CASE(a_longer_ttl) {
+  follow("ttl", "[cache]\nttl = '50ms'", [](const Proxy& proxy) {
+    Client app = shopper(proxy);
+    for (int round = 0; round < 6; ++round, rest(60))
+      for (int id = 1; id <= 10; ++id) app.query("SELECT n FROM stock WHERE id = " + std::to_string(id));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(more_memory) {
+  follow("memory", "[cache]\nmemory = '64KB'", [](const Proxy& proxy) {
+    Client app = shopper(proxy);
+    for (int i = 0; i < 800; ++i)
+      app.query("SELECT pad FROM stock WHERE id = " + std::to_string(1 + i % 200));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(more_history) {
+  follow("history", "[cache]\nhistory = '0'", harmless_writes);
+}
+
+BOOST_AUTO_TEST_CASE(a_binary_log_in_row_format) {
+  const Database statements({.flags = {"--binlog-format=STATEMENT"}});
+  const Run after(shared_database(), "", harmless_writes, "binary_log");
+  BOOST_TEST(after.setting.empty());
+  for (const Database* database : {&statements, &std::as_const(shared_database(Flavor::mariadb, false))}) {
+    const Run before(*database, "", harmless_writes, "binary_log");
+    BOOST_TEST(has(before.setting, "binlog_format = ROW"));
+    BOOST_TEST((before.setting.find("log_bin") == std::string::npos) == (database == &statements));
+    BOOST_TEST(after.trips < 0.7 * before.trips);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(relaxed_transactions) {
+  follow("relaxed", "", [](const Proxy& proxy) {
+    Client app = shopper(proxy);
+    for (int i = 0; i < 40; ++i)
+      for (const char* sql : {"BEGIN", "SELECT n FROM stock WHERE id = 1", "COMMIT"}) app.query(sql);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(max_stale_for_a_result_that_really_changes_and_for_the_clock) {
+  follow("max_stale", "", [](const Proxy& proxy) {
+    Client app = shopper(proxy), writer = shared_database().admin("shop");
+    for (int i = 0; i < 30; ++i, rest(25)) {
+      writer.query("UPDATE stock SET n = n + 1 WHERE id = 1");
+      app.query("SELECT SUM(n) FROM stock");
+    }
+  });
+  follow("max_stale", "[[rule]]\nusers = 'app'\nmatch = '\\bNOW'\nttl = '5m'", [](const Proxy& proxy) {
+    Client app = shopper(proxy);
+    for (int i = 0; i < 30; ++i) app.query("SELECT COUNT(*) FROM stock WHERE n < YEAR(NOW())");
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_pool) {
+  follow("pool", "", [](const Proxy& proxy) {
+    for (int i = 0; i < 100; ++i) shopper(proxy).query("SELECT n FROM stock WHERE id = 1");
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_trial_tells_what_would_hit) {
+  const auto stats_with = [](const std::string& verify) {
+    Client admin = open_stock(shared_database());
+    const Proxy proxy(shared_database(), {.config = with_admin + "[cache]\nverify = " + verify});
+    Client app = shopper(proxy);
+    for (int i = 0; i < 400; ++i) {
+      if (i % 20 == 0) app.query("UPDATE stock SET n = n + 1 WHERE id = " + std::to_string(i % 7));
+      if (i % 20 == 0) rest(25);
+      if (i % 5 == 0) app.query("BEGIN");
+      app.query("SELECT n FROM stock WHERE id = " + std::to_string(i % 37));
+      if (i % 5 == 0) app.query("COMMIT");
+      if (i % 4 == 0) app.query("SELECT @@sql_mode");
+    }
+    BOOST_TEST((proxy.metric("rowstash_hits_total") == 0) == (verify == "1"));
+    BOOST_TEST(std::stoi(shape_with(proxy, "SELECT n FROM").at("hits")) > 300);
+    return ask_admin(proxy, "STATS");
+  };
+  const Result trial = stats_with("1"), real = stats_with("0");
+  BOOST_TEST(item_of(trial, "trial") + item_of(real, "trial") == "10");
+  BOOST_TEST(std::abs(std::stod(item_of(trial, "hit_rate")) - std::stod(item_of(real, "hit_rate"))) < 0.05);
+  BOOST_TEST(std::stod(item_of(trial, "saved_share")) > 0.2);
+}
+
+BOOST_AUTO_TEST_CASE(each_shape_has_its_own_counts_and_every_reason) {
+  const RedisServer redis;
+  open_stock(shared_database());
+  const Proxy proxy(shared_database(), {.redis = redis.url(), .config = with_admin + "redis_timeout = '2s'"});
+  std::array apps{shopper(proxy), shopper(proxy)};
+  for (int i = 0; i < 10; ++i, rest(25)) {
+    apps.at(i % 2).query("UPDATE stock SET n = n + 1 WHERE id = 1");
+    apps.at(i % 2).query("SELECT MAX(n) FROM stock WHERE id = 1");
+  }
+  auto evicted = shape_with(proxy, "MAX(n)"), write = shape_with(proxy, "UPDATE");
+  BOOST_TEST(evicted["reasons"] == "changed 90%, absent 10%");
+  BOOST_TEST(has(evicted["advice"], "its own connection writes"));
+  BOOST_TEST(write["misses"] + ' ' + write["other_runs"] == "0 10");
+
+  std::string start = "SELECT id";
+  while (start.size() < 2100) start += ", id";
+  for (const char* end : {" FROM stock", " FROM products"}) apps[0].query(start + end);
+  const Result top = ask_admin(proxy, "TOP SPENT 100");
+  BOOST_TEST(std::ranges::count_if(top.rows, [](const Row& row) { return row[5].ends_with("..."); }) == 2);
+
+  redis.freeze();
+  apps[0].query("SELECT MIN(n) FROM stock");
+  BOOST_TEST(std::stod(shape_with(proxy, "MIN(n)").at("spent_seconds")) < 1.5);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace rowstash::test
