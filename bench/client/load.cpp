@@ -8,14 +8,16 @@
 #include <memory>
 #include <stdexcept>
 #include <system_error>
+#include <thread>
 
 namespace rowstash::bench {
 namespace {
 
 class Driver {
  public:
-  Driver(Workload& workload, const Endpoint& endpoint)
-      : workload_(workload), endpoint_(endpoint), clients_(workload.shape().connections) {
+  Driver(Workload& workload, Endpoint endpoint)
+      : workload_(workload), endpoint_(std::move(endpoint)), clients_(workload.shape().connections) {
+    endpoint_.tls = workload.shape().tls;
     for (std::size_t i = 0; i < clients_.size(); ++i) {
       clients_[i].request.connection = i;
       connect(clients_[i]);
@@ -80,6 +82,10 @@ class Driver {
     client.request.warming = warming_ ? std::optional(sent_) : std::nullopt;
     ++sent_;
     workload_.next(client.request);
+    if (const auto pause = workload_.shape().pause; pause.count() > 0 && !warming_) {
+      std::this_thread::sleep_for(pause);
+      now = Clock::now();
+    }
     client.sent = now;
     client.connection->send(client.request.command);
   }
@@ -108,7 +114,7 @@ class Driver {
   }
 
   Workload& workload_;
-  const Endpoint& endpoint_;
+  Endpoint endpoint_;
   Descriptor poller_{epoll_create1(EPOLL_CLOEXEC), "epoll_create1"};
   std::vector<Sender> clients_;
   TurnTotals tally_;
@@ -128,6 +134,11 @@ TurnTotals Workload::run(const Turn& turn) {
     stale += driver.phase(shape_.warm_up, unlimited, true).stale.value_or(0);
   // Each connection's first statements pay for its settings probe and its buffers.
   stale += driver.phase(2 * shape_.connections, unlimited, false).stale.value_or(0);
+  // That probe is put off for a second, and a thousand of them would show in so short a turn.
+  if (shape_.connections >= 1000) {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    stale += driver.phase(2 * shape_.connections, unlimited, false).stale.value_or(0);
+  }
   turn.begin();
   TurnTotals tally = driver.phase(UINT64_MAX, turn.length, false);
   turn.end();

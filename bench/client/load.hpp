@@ -51,6 +51,8 @@ class Workload : public Load {
     std::uint64_t warm_up = 0;                  ///< Statements that fill a cold target.
     std::string prepared;                       ///< What each connection prepares first, if anything.
     bool prepares_each = false;                 ///< It closes that after each execute, and prepares it again.
+    bool tls = false;
+    std::chrono::microseconds pause{0};  ///< Before each statement. It holds up all connections.
   };
 
   explicit Workload(Traffic shape) : shape_(std::move(shape)) {}

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -33,7 +34,7 @@ std::string scramble(std::string_view password, std::string_view nonce) {
 std::string hello(const Endpoint& endpoint, std::string_view nonce) {
   constexpr std::uint8_t utf8mb4_general_ci = 45;
   std::string out;
-  wire::put_fixed(out, link_capabilities, 4);
+  wire::put_fixed(out, link_capabilities | (endpoint.tls ? capability::tls : 0), 4);
   wire::put_fixed(out, 1 << 30, 4);
   wire::put_fixed(out, utf8mb4_general_ci, 1);
   out.resize(wire::hello_prefix_size);
@@ -106,8 +107,19 @@ void LoadConnection::write(std::uint8_t sequence, std::string_view payload) {
   wire::put_frame(output_, sequence, payload);
   if (state_ == State::ready && wire::command_of(payload) == wire::Command::execute)
     std::memcpy(&output_[wire::header_size + 1], &statement_id_, sizeof statement_id_);
-  if (::send(descriptor(), output_.data(), output_.size(), MSG_NOSIGNAL) < std::ssize(output_))
-    throw_errno("sending a command");
+  const auto sent = tls_ ? SSL_write(tls_.get(), output_.data(), static_cast<int>(output_.size()))
+                         : ::send(descriptor(), output_.data(), output_.size(), MSG_NOSIGNAL);
+  if (sent < std::ssize(output_)) throw_errno("sending a command");
+}
+
+void LoadConnection::start_tls() {
+  static const std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+  tls_.reset(SSL_new(context.get()), SSL_free);
+  SSL_set_fd(tls_.get(), descriptor());
+  SSL_set_read_ahead(tls_.get(), 1);
+  if (SSL_connect(tls_.get()) != 1) throw std::runtime_error("a TLS handshake failed");
+  // An event loop is not told of the part of a record that a read had no room for.
+  buffer_.resize(SSL3_RT_MAX_PLAIN_LENGTH);
 }
 
 void LoadConnection::send(std::string_view payload) {
@@ -123,7 +135,9 @@ void LoadConnection::close_statement() {
 
 bool LoadConnection::receive() {
   if (filled_ == buffer_.size()) buffer_.resize(filled_ * 2);
-  const auto count = recv(descriptor(), &buffer_[filled_], buffer_.size() - filled_, 0);
+  const std::size_t room = buffer_.size() - filled_;
+  const auto count = tls_ ? SSL_read(tls_.get(), &buffer_[filled_], static_cast<int>(room))
+                          : recv(descriptor(), &buffer_[filled_], room, 0);
   if (count < 0) throw_errno("waiting for a reply");
   if (count == 0) throw std::runtime_error("the other end closed a connection");
   filled_ += static_cast<std::size_t>(count);
@@ -154,7 +168,12 @@ void LoadConnection::on_login_packet(const wire::Frame& frame) {
     if (!parsed) throw std::runtime_error("the greeting is not MySQL's");
     greeting_ = frame.payload;
     state_ = State::login;
-    write(frame.sequence + 1, hello(endpoint_, parsed->nonce));
+    const std::string answer = hello(endpoint_, parsed->nonce);
+    if (endpoint_.tls) {
+      write(1, std::string_view(answer).substr(0, wire::hello_prefix_size));
+      start_tls();
+    }
+    write(endpoint_.tls ? 2 : 1, answer);
   } else if (frame.payload.starts_with(wire::marker::ok)) {
     state_ = State::ready;
   } else {

@@ -1,10 +1,13 @@
-// One connection of the benchmark's client: plain TCP, mysql_native_password, one command at a time.
+// One connection of the benchmark's client: TCP or TLS, mysql_native_password, one command at a time.
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <vector>
 
 #include "wire/reply_tracker.hpp"
+
+struct ssl_st;
 
 namespace rowstash::bench {
 
@@ -15,6 +18,7 @@ struct Endpoint {
   std::string host = "127.0.0.1";  ///< An IPv4 address.
   std::uint16_t port = 0;
   std::string user, password, schema;
+  bool tls = false;
 };
 
 /// Owns a file descriptor. Throws std::system_error, naming `what`, if it is given a failure.
@@ -73,10 +77,12 @@ class LoadConnection {
   enum class State : std::uint8_t { greeting, login, ready, replying };
 
   void on_login_packet(const wire::Frame& frame);
+  void start_tls();
   void write(std::uint8_t sequence, std::string_view payload);
 
   const Endpoint& endpoint_;
   Descriptor socket_;
+  std::shared_ptr<ssl_st> tls_;
   State state_ = State::greeting;
   wire::ReplyTracker tracker_;
   std::uint32_t statement_id_ = 0;

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -11,7 +12,9 @@
 #include <csignal>
 #include <system_error>
 
+#include "support/certificates.hpp"
 #include "wire/commands.hpp"
+#include "wire/handshake.hpp"
 
 namespace rowstash::bench {
 namespace {
@@ -41,7 +44,45 @@ FixedAnswers record_answers(const Endpoint& server, Workload& workload) {
   return answers;
 }
 
-[[noreturn]] void serve_fixed(int listener, const FixedAnswers& answers) {
+/// The connections, plain or TLS, by their sockets.
+class FloorClients {
+ public:
+  explicit FloorClients(bool tls) {
+    if (!tls) return;
+    context_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+    SSL_CTX_use_certificate_chain_file(context_.get(), test::server_certificates().certificate.c_str());
+    SSL_CTX_use_PrivateKey_file(context_.get(), test::server_certificates().key.c_str(), SSL_FILETYPE_PEM);
+    SSL_CTX_set_read_ahead(context_.get(), 1);
+  }
+
+  ssize_t read(int socket, std::span<char> input) {
+    if (!context_) return recv(socket, input.data(), input.size(), 0);
+    std::shared_ptr<SSL>& tls = secured_.at(socket);
+    if (!tls) {
+      recv(socket, input.data(), wire::header_size + wire::hello_prefix_size, 0);
+      tls.reset(SSL_new(context_.get()), SSL_free);
+      SSL_set_fd(tls.get(), socket);
+      SSL_accept(tls.get());
+    }
+    return SSL_read(tls.get(), input.data(), static_cast<int>(input.size()));
+  }
+
+  /// Closes the connection if there is no answer, or it cannot be sent.
+  void answer(int socket, std::string_view bytes) {
+    SSL* const tls = context_ ? secured_.at(socket).get() : nullptr;
+    if (!bytes.empty() && (tls != nullptr ? SSL_write(tls, bytes.data(), static_cast<int>(bytes.size()))
+                                          : send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL)) > 0)
+      return;
+    if (tls != nullptr) secured_.at(socket).reset();
+    close(socket);
+  }
+
+ private:
+  std::shared_ptr<SSL_CTX> context_;
+  std::vector<std::shared_ptr<SSL>> secured_{4096};
+};
+
+[[noreturn]] void serve_fixed(int listener, const FixedAnswers& answers, FloorClients& clients) {
   const int poller = epoll_create1(0);
   const auto watch = [poller](int socket) {
     epoll_event event{.events = EPOLLIN, .data = {.fd = socket}};
@@ -59,10 +100,10 @@ FixedAnswers record_answers(const Endpoint& server, Workload& workload) {
         socket = accept(listener, nullptr, nullptr);
         watch(socket);
         answer = answers.greeting;
-      } else if (const auto size = recv(socket, input.data(), input.size(), 0); size > 4) {
+      } else if (const auto size = clients.read(socket, input); size > 4) {
         answer = answers.to({input.data(), static_cast<std::size_t>(size)});
       }
-      if (answer.empty() || send(socket, answer.data(), answer.size(), MSG_NOSIGNAL) < 0) close(socket);
+      clients.answer(socket, answer);
     }
   }
 }
@@ -81,11 +122,13 @@ Floor::Floor(const Endpoint& server, Workload& workload) {
       getsockname(listener.get(), generic, &size) != 0)
     throw std::system_error(errno, std::generic_category(), "listening for the floor");
   port_ = ntohs(address.sin_port);
+  FloorClients clients(workload.shape().tls);
   pid_ = fork();
   if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "fork");
   if (pid_ != 0) return;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  serve_fixed(listener.get(), answers);
+  std::signal(SIGPIPE, SIG_IGN);
+  serve_fixed(listener.get(), answers, clients);
 }
 
 Floor::~Floor() {

@@ -18,7 +18,7 @@ cpu_set_t core_set(Core core) {
     return cores;
   }();
   cpu_set_t chosen = allowed;
-  for (int i = 0; CPU_COUNT(&chosen) > 1; ++i)
+  for (int i = 0; core != Core::any && CPU_COUNT(&chosen) > 1; ++i)
     CPU_CLR(core == Core::servers ? i : CPU_SETSIZE - 1 - i, &chosen);
   return chosen;
 }

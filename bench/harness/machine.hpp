@@ -15,7 +15,7 @@ std::size_t resident_bytes(pid_t process);
 std::size_t raise_file_limit();
 
 /// Of the cores that the benchmark may use, the client has the first and all servers share the last.
-enum class Core : std::uint8_t { client, servers };
+enum class Core : std::uint8_t { client, servers, any };
 
 /// Moves every thread of a process.
 void move_to_core(pid_t process, Core core);

@@ -42,11 +42,19 @@ std::string verdicts(const Comparison& comparison, const TargetResult& row) {
   for (const Goal& goal : comparison.goals) {
     if (goal.target != row.target) continue;
     const TargetResult& baseline = comparison.row(goal.baseline);
-    const bool of_cpu = goal.kind == Goal::Kind::cpu_at_most;
-    const double ratio = of_cpu ? row.cpu / baseline.cpu : row.rate / baseline.rate;
-    const bool met = of_cpu ? ratio <= goal.limit : ratio >= goal.limit;
-    parts.push_back(fmt::format("{}{:.3g} x {} ({} {:.3g}{})", of_cpu ? "" : "rate ", ratio, goal.baseline,
-                                of_cpu ? "at most" : "at least", goal.limit, met ? "" : ": MISSED"));
+    const bool of_rate = goal.kind == Goal::Kind::rate_at_least,
+               of_time = goal.kind == Goal::Kind::p50_at_most;
+    const auto figure = [&](const TargetResult& of) {
+      return of_rate ? of.rate : of_time ? of.p50.value_or(0) : of.cpu;
+    };
+    const double ratio = figure(row) / figure(baseline);
+    const bool met = of_rate ? ratio >= goal.limit : ratio <= goal.limit;
+    parts.push_back(fmt::format("{}{:.3g} x {} ({} {:.3g}{})",
+                                of_rate   ? "rate "
+                                : of_time ? "p50 "
+                                          : "",
+                                ratio, goal.baseline, of_rate ? "at least" : "at most", goal.limit,
+                                met ? "" : ": MISSED"));
   }
   return fmt::format("{}", fmt::join(parts, "; "));
 }

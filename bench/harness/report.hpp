@@ -9,7 +9,7 @@ namespace rowstash::bench {
 
 /// A target's figure, as a multiple of another target's in the same comparison.
 struct Goal {
-  enum class Kind : std::uint8_t { cpu_at_most, rate_at_least };
+  enum class Kind : std::uint8_t { cpu_at_most, rate_at_least, p50_at_most };
 
   std::string target, baseline;
   double limit = 0;

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "harness/floor.hpp"
+#include "harness/machine.hpp"
 
 namespace rowstash::bench {
 namespace {
@@ -60,10 +61,11 @@ listen relay
 
 }  // namespace
 
-RunningRowstash::RunningRowstash(Rig& rig, std::string config, test::RedisOptions redis_options)
+RunningRowstash::RunningRowstash(Rig& rig, std::string config, test::RedisOptions redis_options,
+                                 unsigned threads)
     : redis_server(std::move(redis_options)),
       process(rig.database(),
-              {.redis = redis_server.url(), .config = std::move(config), .http = false, .threads = 1}) {
+              {.redis = redis_server.url(), .config = std::move(config), .http = false, .threads = threads}) {
   endpoint = rig.through(process.port());
   proxy = process.process().pid();
   redis = redis_server.process().pid();
@@ -98,6 +100,13 @@ Target haproxy() {
 Target rowstash(std::string name, std::string config, test::RedisOptions redis) {
   return {std::move(name), [config = std::move(config), redis = std::move(redis)](Rig& rig, Load&) {
             return std::make_unique<RunningRowstash>(rig, config, redis);
+          }};
+}
+
+Target two_threads() {
+  return {"Rowstash, 2 threads", [](Rig& rig, Load&) {
+            const OnCore anywhere(Core::any);
+            return std::make_unique<RunningRowstash>(rig, "", test::RedisOptions(), 2);
           }};
 }
 

@@ -25,10 +25,10 @@ struct Target {
   bool changes_server = false;  ///< So it must not be left running during another's turn.
 };
 
-/// Rowstash with one thread, and a Redis of its own. Both run on the core of the thread that makes this.
+/// Rowstash and a Redis of its own. Both run on the core of the thread that makes this.
 struct RunningRowstash : Running {
   /// `config` is TOML.
-  RunningRowstash(Rig& rig, std::string config, test::RedisOptions redis_options = {});
+  RunningRowstash(Rig& rig, std::string config, test::RedisOptions redis_options = {}, unsigned threads = 1);
 
   test::RedisServer redis_server;
   test::Proxy process;
@@ -42,6 +42,8 @@ Target query_cache();
 Target floor();
 Target haproxy();
 Target rowstash(std::string name = "Rowstash", std::string config = "", test::RedisOptions redis = {});
+/// With two threads, which may use the client's core too.
+Target two_threads();
 /// "Rowstash LAYOUT", without a memory tier, so that every hit comes from Redis.
 Target from_redis(const std::string& layout);
 /// A shell command that listens on $LISTEN_PORT of 127.0.0.1 and leads to $SERVER_PORT.

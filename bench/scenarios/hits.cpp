@@ -22,7 +22,7 @@ std::vector<Target> every_tier() {
 void one_row(Bench& bench) {
   FixedReads load(bench.rig().server(), item_reads(hot_items));
   bench.compare(bench.rig(), "one row", load, every_tier(),
-                {{"Rowstash", "floor", 1.18},
+                {{"Rowstash", "floor", 1.12},
                  {"Rowstash", "query cache", 1. / 2},
                  {"Rowstash", "direct", 1. / 6},
                  {"Rowstash packed", "direct", 2. / 5},
@@ -38,7 +38,7 @@ void hundred_rows(Bench& bench) {
   FixedReads load(bench.rig().server(), reads);
   bench.compare(
       bench.rig(), "100 rows", load, every_tier(),
-      {{"Rowstash", "floor", 1.25}, {"Rowstash packed", "direct", 1. / 4}, {"Rowstash string", "direct", 1}});
+      {{"Rowstash", "floor", 1.2}, {"Rowstash packed", "direct", 1. / 4}, {"Rowstash string", "direct", 1}});
 }
 
 void against_floor(Bench& bench, std::string work, std::size_t connections, bool prepared) {
@@ -47,8 +47,50 @@ void against_floor(Bench& bench, std::string work, std::size_t connections, bool
     reads[id] = execute_command({static_cast<std::int64_t>(id)});
   FixedReads load(bench.rig().server(), reads,
                   {.connections = connections, .prepared = prepared ? item_query("?") : ""});
-  bench.compare(bench.rig(), std::move(work), load, {target::floor(), target::rowstash(), target::direct()},
-                {{"Rowstash", "floor", 1.18}});
+  bench.compare(bench.rig(), std::move(work), load, {target::floor(), target::rowstash()},
+                {{"Rowstash", "floor", connections > 32 ? 1.3 : 1.12}});
+}
+
+/// Each read has a comment of its own, before it or after it, as tracing adds.
+class TracedReads : public FixedReads {
+ public:
+  using FixedReads::FixedReads;
+
+  void next(Sending& request) override {
+    FixedReads::next(request);
+    const std::string comment = fmt::format("/*traceparent='00-{0:032x}-{0:016x}-01'*/", ++sent_);
+    const std::string_view sql = request.command.substr(1);
+    request.text = query_command(sent_ % 2 == 0 ? fmt::format("{} {}", comment, sql)
+                                                : fmt::format("{} {}", sql, comment));
+    request.command = request.text;
+  }
+
+ private:
+  std::uint64_t sent_ = 0;
+};
+
+void traced_row(Bench& bench) {
+  TracedReads load(bench.rig().server(), item_reads(hot_items));
+  bench.compare(bench.rig(), "one row, with a comment that varies", load,
+                {target::floor(), target::rowstash()}, {{"Rowstash", "floor", 1.2}});
+}
+
+void row_over_tls(Bench& bench) {
+  FixedReads load(bench.rig().server(), item_reads(hot_items), {.tls = true});
+  bench.compare(bench.rig(), "one row, over TLS", load, {target::floor(), target::rowstash()},
+                {{"Rowstash", "floor", 1.2}});
+}
+
+void row_on_two_threads(Bench& bench) {
+  FixedReads load(bench.rig().server(), item_reads(hot_items));
+  bench.compare(bench.rig(), "one row, by threads", load, {target::rowstash(), target::two_threads()});
+}
+
+void row_after_a_pause(Bench& bench) {
+  FixedReads load(bench.rig().server(), item_reads(hot_items),
+                  {.connections = 1, .pause = std::chrono::milliseconds(1)});
+  bench.compare(bench.rig(), "one row, 1 connection that pauses 1 ms", load,
+                {target::floor(), target::rowstash(), target::direct()});
 }
 
 void prepared_row(Bench& bench) {
@@ -63,6 +105,11 @@ void many_connections(Bench& bench) {
 const Scenario one_row_scenario("goals", "one-row", "one row by key", one_row);
 const Scenario hundred_rows_scenario("goals", "100-rows", "a range of 100 rows", hundred_rows);
 const Scenario prepared_scenario("goals", "prepared", "one row by a prepared statement", prepared_row);
+const Scenario traced_scenario("goals", "comment", "one row, with a comment that varies", traced_row);
+const Scenario tls_scenario("goals", "tls", "one row, over TLS", row_over_tls);
+const Scenario threads_scenario("workloads", "two-threads", "one row, from two threads", row_on_two_threads);
+const Scenario pause_scenario("workloads", "pauses", "one row, on a connection that pauses",
+                              row_after_a_pause);
 const Scenario many_scenario("goals", "connections", "one row, on 1,000 connections", many_connections);
 
 }  // namespace

@@ -10,7 +10,7 @@ void uncached_reads(Bench& bench) {
   for (auto& read : reads) read.insert(read.find(' '), " SQL_NO_CACHE");
   FixedReads load(bench.rig().server(), reads);
   bench.compare(bench.rig(), "a read that is not cached", load,
-                {target::direct(), target::haproxy(), target::rowstash()}, {{"Rowstash", "HAProxy", 1.08}});
+                {target::direct(), target::haproxy(), target::rowstash()}, {{"Rowstash", "HAProxy", 1.05}});
 }
 
 void unique_reads(Bench& bench) {

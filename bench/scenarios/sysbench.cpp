@@ -10,27 +10,30 @@ namespace {
 
 class Sysbench : public Load {
  public:
-  explicit Sysbench(std::string test) : test_(std::move(test)) {}
+  /// With `cold_for`, each turn is the first so many seconds of a new proxy. The server alone is always warm.
+  Sysbench(const Endpoint& server, std::string test, double cold_for = 0)
+      : server_port_(server.port), test_(std::move(test)), cold_for_(cold_for) {}
 
-  std::string execute(const Endpoint& at, const test::Command& rest) const {
+  std::string execute(const Endpoint& at, const test::CommandLine& rest) const {
     using test::operator+;
-    return test::output_of(test::Command{"sysbench", test_, "--mysql-host=" + at.host,
-                                         fmt::format("--mysql-port={}", at.port), "--mysql-user=" + at.user,
-                                         "--mysql-password=" + at.password, "--mysql-db=" + at.schema,
-                                         "--table-size=2000", "--rand-type=uniform"} +
+    return test::output_of(test::CommandLine{"sysbench", test_, "--mysql-host=" + at.host,
+                                             fmt::format("--mysql-port={}", at.port),
+                                             "--mysql-user=" + at.user, "--mysql-password=" + at.password,
+                                             "--mysql-db=" + at.schema, "--table-size=2000",
+                                             "--rand-type=uniform"} +
                            rest);
   }
 
-  bool restarts_targets() const override { return test_ == "oltp_read_write"; }
+  bool restarts_targets() const override { return cold_for_ > 0; }
 
   TurnTotals run(const Turn& turn) override {
     const auto for_seconds = [&](double seconds) {
       return execute(turn.endpoint, {"--threads=8", fmt::format("--time={}", std::ceil(seconds)), "run"});
     };
-    // Long enough to fill thousands of ranges, or to learn that under writes they are not worth it.
-    if (turn.cold) for_seconds(test_ == "oltp_point_select" ? 1 : 15);
+    const bool starts_cold = cold_for_ > 0 && turn.endpoint.port != server_port_;
+    if (turn.cold && cold_for_ == 0) for_seconds(1);
     turn.begin();
-    const std::string output = for_seconds(turn.length.count());
+    const std::string output = for_seconds(turn.length.count() * (starts_cold ? cold_for_ : 2));
     turn.end();
     const auto after = [&](std::string_view label) {
       const std::size_t at = output.find(label);
@@ -43,20 +46,31 @@ class Sysbench : public Load {
   }
 
  private:
+  std::uint16_t server_port_;
   std::string test_;
+  double cold_for_;
 };
 
-void run_sysbench(Bench& bench) {
+void run_sysbench(Bench& bench, const std::string& test, double cold_for, std::vector<Goal> goals) {
   Rig& rig = bench.rig();
   rig.query("DROP TABLE IF EXISTS sbtest1");
-  Sysbench("oltp_common").execute(rig.server(), {"prepare"});
-  for (const std::string test : {"oltp_point_select", "oltp_read_only", "oltp_read_write"}) {
-    Sysbench load(test);
-    bench.compare(rig, "sysbench " + test, load, {target::rowstash(), target::direct()});
-  }
+  Sysbench(rig.server(), "oltp_common").execute(rig.server(), {"prepare"});
+  Sysbench load(rig.server(), test, cold_for);
+  const std::string when = cold_for > 0 ? fmt::format(", the first {} s", cold_for) : "";
+  bench.compare(rig, "sysbench " + test + when, load, {target::rowstash(), target::direct()},
+                std::move(goals));
 }
 
-const Scenario sysbench_scenario("workloads", "sysbench", "three of its OLTP tests", run_sysbench);
+const Scenario point_scenario("workloads", "point-select", "sysbench's oltp_point_select",
+                              [](Bench& bench) { run_sysbench(bench, "oltp_point_select", 0, {}); });
+const Scenario read_only_scenario("goals", "read-only", "sysbench's oltp_read_only, from a cold start",
+                                  [](Bench& bench) {
+                                    run_sysbench(bench, "oltp_read_only", 15, {{"Rowstash", "direct", 1}});
+                                  });
+const Scenario read_write_scenario(
+    "goals", "read-write", "sysbench's oltp_read_write, from a cold start", [](Bench& bench) {
+      run_sysbench(bench, "oltp_read_write", 5, {{"Rowstash", "direct", 1.25}});
+    });
 
 }  // namespace
 }  // namespace rowstash::bench

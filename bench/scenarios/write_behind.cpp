@@ -50,7 +50,7 @@ void hot_increments(Bench& bench) {
   HotIncrements load;
   const Comparison result = bench.compare(rig, "increments of 10 hot rows, flushed to disk", load,
                                           {target::direct(), target::rowstash("Rowstash", config, durable)},
-                                          {{"Rowstash", "direct", 4, Goal::Kind::rate_at_least}});
+                                          {{"Rowstash", "direct", 5, Goal::Kind::rate_at_least}});
   for (const TargetResult& row : result.rows)
     if (row.target == "Rowstash")
       bench.record({"write-behind: the server's writes for 100 increments",
