@@ -102,9 +102,11 @@ BOOST_AUTO_TEST_CASE(what_a_replica_applied_unlogged_shows_once_it_stops) {
 
 BOOST_AUTO_TEST_CASE(an_encrypted_log_is_followed_under_a_disguised_version) {
   const TempFolder folder;
-  const Database database(
-      {.flags = {"--version=8.0.36", "--encrypt-binlog", "--plugin-load-add=file_key_management",
-                 "--file-key-management-filename=" + folder.write("keys", "1;" + std::string(64, 'a'))}});
+  CommandLine flags = {"--version=8.0.36", "--encrypt-binlog", "--plugin-load-add=file_key_management",
+                       "--file-key-management-filename=" + folder.write("keys", "1;" + std::string(64, 'a'))};
+  if (const std::string plugins = environment("ROWSTASH_MARIADB_PLUGINS"); !plugins.empty())
+    flags.push_back("--plugin-dir=" + plugins);
+  const Database database({.flags = flags});
   Client admin = make_shop(database);
   const Proxy proxy(database, hour_long());
   BOOST_TEST(proxy.logs("following the binary log"));
