@@ -1,5 +1,6 @@
 #include "cache/bound_read.hpp"
 
+#include "cache/warning_risk.hpp"
 #include "sql/footprint_text.hpp"
 #include "sql/functions.hpp"
 #include "sql/text.hpp"
@@ -81,6 +82,11 @@ sql::Value BoundRead::constant(const sql::Expression& expression) const {
   operands.reserve(expression.operands.size());
   for (const sql::Expression* operand : expression.operands) operands.push_back(constant(*operand));
   return sql::apply(expression.op == Op::minus ? "-" : expression.name, operands, conventions_.zone);
+}
+
+bool BoundRead::risks_warnings() const {
+  if (!risks_warnings_) risks_warnings_ = find_risk_of_warnings(*this);
+  return *risks_warnings_;
 }
 
 }  // namespace rowstash::cache

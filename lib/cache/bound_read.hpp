@@ -43,6 +43,8 @@ class BoundRead {
   sql::Value token(std::size_t at) const;
   /// Of a constant expression of the footprint. It is unknown where only the server can tell.
   sql::Value constant(const sql::Expression& expression) const;
+  /// Whether rows that it does not return may make it warn or fail. It is found out once.
+  bool risks_warnings() const;
 
  private:
   sql::Value literal(const sql::Expression& expression, std::size_t at) const;
@@ -54,6 +56,7 @@ class BoundRead {
   Conventions conventions_;
   std::vector<std::size_t> places_;  ///< The position of each parameter's token.
   std::optional<sql::Value> moved_;
+  mutable std::optional<bool> risks_warnings_;
 };
 
 }  // namespace rowstash::cache

@@ -145,6 +145,9 @@ std::vector<PinnedColumn> choose_key(const BoundRead& read, const sql::TableUse&
     return has_few_values(table.columns[pin->column].type);
   };
   if (!is_unique && !reads_all(use) && std::ranges::all_of(best, is_flag)) return {};
+  // Only for one value of a unique key is it sure that the server looks at no other row.
+  const auto has_one_value = [](const PinnedColumn* pin) { return pin->values.size() == 1; };
+  if (!(is_unique && std::ranges::all_of(best, has_one_value)) && read.risks_warnings()) return {};
   std::vector<PinnedColumn> key;
   key.reserve(best.size());
   for (PinnedColumn* pin : best) key.push_back(std::move(*pin));

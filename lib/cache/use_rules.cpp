@@ -16,41 +16,6 @@ sql::Value sorted_part(sql::Value value) {
   return value;
 }
 
-/// Whether the statement compares a column of text with a number or a date, or a number with a string that is
-/// none. The server warns of each such value that it comes upon, which depends on the rows of every table.
-bool converts_text(const BoundRead& read) {
-  using Op = sql::Expression::Op;
-  const auto kind_of = [](const sql::Expression* operand) {
-    const auto column = sql::base_column(*operand);
-    return column ? column->column().type.kind : sql::ColumnType::Kind::other;
-  };
-  const auto is_text = [&](const sql::Expression* operand) {
-    return kind_of(operand) == sql::ColumnType::Kind::text;
-  };
-  const auto is_no_text = [&](const sql::Expression* operand) {
-    const sql::ColumnType::Kind kind = kind_of(operand);
-    if (kind != sql::ColumnType::Kind::other) return kind < sql::ColumnType::Kind::text;
-    const sql::Value constant = read.constant(*operand);
-    return constant.is_number() || constant.has_date();
-  };
-  const auto is_number = [&](const sql::Expression* operand) {
-    const sql::ColumnType::Kind kind = kind_of(operand);
-    if (kind != sql::ColumnType::Kind::other) return kind < sql::ColumnType::Kind::date;
-    return read.constant(*operand).is_number();
-  };
-  return std::ranges::any_of(read.footprint().tree->expressions, [&](const sql::Expression& node) {
-    if (node.op < Op::equal || node.op > Op::in) return false;
-    const auto is_word = [&](const sql::Expression* operand) {
-      const sql::Value constant = read.constant(*operand);
-      // Beside one other operand, a hexadecimal literal is what that is. Among more, it may stay a string.
-      if (constant.origin == sql::Value::Origin::hexadecimal) return node.operands.size() > 2;
-      return constant.kind == sql::Value::Kind::text && !sql::Value::parse_number(constant.text).is_number();
-    };
-    const auto has = [&](const auto& test) { return std::ranges::any_of(node.operands, test); };
-    return (has(is_text) && has(is_no_text)) || (has(is_number) && has(is_word));
-  });
-}
-
 const Probed* answer_to(const Entry& entry, std::string_view sql) {
   const auto found = std::ranges::find(entry.probes, sql, &Probed::sql);
   return found != entry.probes.end() ? &*found : nullptr;
@@ -89,7 +54,7 @@ std::optional<Culprit> UseRules::objection(const PastRow& row) {
   // Warnings may be about rows that the server looked at and did not return.
   std::optional<Obstacle> obstacle = Obstacle::columns_only;
   if (!columns_only_) {
-    columns_only_ = entry_.result.warnings != 0 || !read_.conventions().ordinary || converts_text(read_);
+    columns_only_ = entry_.result.warnings != 0 || !read_.conventions().ordinary || read_.risks_warnings();
     cells_read_ += read_.footprint().tree->expressions.size();
   }
   if (!*columns_only_) {

@@ -221,6 +221,38 @@ BOOST_AUTO_TEST_CASE(only_the_rule_of_columns_holds_where_another_table_may_brin
     run_trials({{(joined + other).c_str(), "0", "", "1,1,5,a,0,-", stands}});
 }
 
+BOOST_AUTO_TEST_CASE(a_conversion_is_found_through_expressions_rows_and_subqueries) {
+  const std::string joined = "SELECT COUNT(*) FROM items i JOIN users u WHERE i.score = 1 AND ";
+  for (const auto& [condition, stands] :
+       {std::pair{"u.id + 1 = '9:00'", false},
+        {"u.id + 1 = '9'", true},
+        {"LOWER(u.name) = 1", false},
+        {"LOWER(u.name) = 'a'", true},
+        {"COALESCE(u.name, 0) = u.id", false},
+        {"COALESCE(u.active, '') = ''", true},
+        {"DATE(i.made) = u.name", false},
+        {"i.made + INTERVAL u.id DAY > '2024-02-29'", true},
+        {"(u.id, u.name) = (1, 2)", false},
+        {"(u.id, u.name) = (1, 'a')", true},
+        {"u.id IN (SELECT name FROM users)", false},
+        {"u.id IN (SELECT id FROM users UNION SELECT name FROM users)", false},
+        {"u.id IN (SELECT id FROM users UNION SELECT 7)", true}})
+    run_trials({{(joined + condition).c_str(), "0", "", "1,1,5,a,0,-", stands}});
+}
+
+BOOST_AUTO_TEST_CASE(only_the_rule_of_columns_holds_where_arithmetic_on_another_table_may_fail) {
+  const std::string joined =
+      "SELECT SUM(i.score / i.views) FROM items i JOIN users u ON i.score = 1 AND 0 < ";
+  for (const auto& [term, stands] : {std::pair{"u.id * u.active - 1", true},
+                                     {"u.id * u.active * u.id", false},
+                                     {"u.id + 9223372036854775800", false},
+                                     {"u.id % 10", true},
+                                     {"10 % u.id", false},
+                                     {"u.id / 0", false},
+                                     {"u.name + 0", false}})
+    run_trials({{(joined + term).c_str(), "0", "", "1,1,5,a,1,-", stands}});
+}
+
 BOOST_AUTO_TEST_CASE(a_row_that_overflows_a_condition_is_not_harmless) {
   const char* sql = "SELECT name FROM items WHERE score + 9223372036854775800 > 0 AND owner > 1";
   run_trials({{sql, "", "", "1,1,5,a,0,-", true}, {sql, "", "", "1,1,50,a,0,-", false}});

@@ -58,6 +58,10 @@ BOOST_AUTO_TEST_CASE(pins_one_table) {
       {"name = 'It''s  '", "t.name = 'it's'"},
       {"id = 4 + 1", "t.id = 5"},
       {"id = 5e0", "t.id = 5"},
+      // The server may warn of other rows, unless it looks at only one.
+      {"id = 5 AND name = 0", "t.id = 5"},
+      {"id IN (5, 6) AND name = 0", "t"},
+      {"k = 5 AND name = 0", "t"},
       // None of these confines the rows to a value's tag.
       {"v = 5", "t"},
       {"id = 1 AND v > 0 OR v = 99", "t"},

@@ -1,0 +1,13 @@
+// Whether a read may warn or fail because of rows that it does not return.
+#pragma once
+
+#include "cache/bound_read.hpp"
+
+namespace rowstash::cache {
+
+/// A row that is of no account to the result can still lead the server to rows of other tables, or to another
+/// plan. That shows if the statement converts values or does arithmetic in a way that some value of a
+/// column's type does not allow. Functions whose types are not known here are taken to be silent.
+bool find_risk_of_warnings(const BoundRead& read);
+
+}  // namespace rowstash::cache
