@@ -8,18 +8,32 @@
 namespace rowstash::cache {
 namespace {
 
-/// What an expression may give. All are false where that is not known.
-struct Yield {
-  bool number = false, date = false;
-  bool text = false;         ///< From a column.
-  bool word = false;         ///< A constant string that is no number.
-  bool hexadecimal = false;  ///< A literal that is a string or a number, as its place demands.
+/// What an expression may give, as a set of these bits. None is set where that is not known.
+using Yield = unsigned;
+constexpr Yield a_number = 1, a_date_or_time = 2;
+constexpr Yield a_held_day = 4;   ///< From a DATE or DATETIME column.
+constexpr Yield a_held_text = 8;  ///< From a column.
+constexpr Yield a_word = 16;      ///< A constant string that is no number.
+constexpr Yield no_day = 32;      ///< A constant that is not plainly a day of the calendar, or the zero date.
+constexpr Yield a_hexadecimal = 64;  ///< A literal that is a string or a number, as its place demands.
 
-  void add(Yield other) {
-    *this = {number || other.number, date || other.date, text || other.text, word || other.word,
-             hexadecimal || other.hexadecimal};
-  }
-};
+Yield yield_of(sql::ColumnType::Kind kind) {
+  using Kind = sql::ColumnType::Kind;
+  if (kind == Kind::other || kind > Kind::text) return 0;
+  if (kind == Kind::date || kind == Kind::datetime) return a_date_or_time | a_held_day;
+  return kind == Kind::text ? a_held_text : kind < Kind::date ? a_number : a_date_or_time;
+}
+
+Yield yield_of(const sql::Value& constant) {
+  if (constant.origin == sql::Value::Origin::hexadecimal) return a_hexadecimal;
+  if (constant.is_number()) return a_number;
+  const bool is_text = constant.kind == sql::Value::Kind::text;
+  if (!is_text && !constant.has_date()) return 0;
+  const sql::Value date = is_text ? sql::Value::parse_date(constant.text) : constant;
+  const Yield day = date.has_date() && (date.integer == 0 || date.fields().epoch()) ? 0 : no_day;
+  if (!is_text) return day | a_date_or_time;
+  return sql::Value::parse_number(constant.text).is_number() ? day : day | a_word;
+}
 
 class RiskSurvey {
  public:
@@ -46,64 +60,59 @@ class RiskSurvey {
   }
 
   Yield yield(const sql::QueryBlock& block, std::size_t output, std::size_t depth) {
-    Yield all;
-    if (!step(depth)) return all;
-    for (const sql::QueryBlock* part : block.parts) all.add(yield(*part, output, depth + 1));
-    if (block.parts.empty() && output < block.outputs.size())
-      all = yield(*block.outputs[output].value, depth + 1);
+    if (!step(depth)) return 0;
+    if (block.parts.empty())
+      return output < block.outputs.size() ? yield(*block.outputs[output].value, depth + 1) : 0;
+    Yield all = 0;
+    for (const sql::QueryBlock* part : block.parts) all |= yield(*part, output, depth + 1);
     return all;
   }
 
   Yield yield(const sql::Expression& node, std::size_t depth = 0) {
-    using Kind = sql::ColumnType::Kind;
-    if (!step(depth)) return {};
-    if (node.op == Op::column && node.from != nullptr && node.from->table != nullptr) {
-      const Kind kind = node.from->table->columns[node.index].type.kind;
-      return {kind > Kind::other && kind < Kind::date, kind >= Kind::date && kind < Kind::text,
-              kind == Kind::text};
-    }
-    if (const sql::QueryBlock* block = node.from != nullptr ? node.from->query : node.query;
-        block != nullptr && node.op != Op::exists)
-      return yield(*block, node.index, depth + 1);
-    if (node.op == Op::minus || node.op == Op::arithmetic) return {.number = !adds_interval(node)};
-    if (const sql::Value constant = read_.constant(node); constant.kind != sql::Value::Kind::unknown) {
-      if (constant.origin == sql::Value::Origin::hexadecimal) return {.hexadecimal = true};
-      return {
-          constant.is_number(), constant.has_date(), false,
-          constant.kind == sql::Value::Kind::text && !sql::Value::parse_number(constant.text).is_number()};
-    }
-    if (node.op != Op::call) return {};
-    if (node.name == "date") return {.date = true};
-    Yield all;
+    if (!step(depth)) return 0;
+    if (node.op == Op::column && node.from != nullptr && node.from->table != nullptr)
+      return yield_of(node.from->table->columns[node.index].type.kind);
+    const sql::QueryBlock* const block = node.from != nullptr ? node.from->query : node.query;
+    if (block != nullptr && node.op != Op::exists) return yield(*block, node.index, depth + 1);
+    if (node.op == Op::minus || node.op == Op::arithmetic) return adds_interval(node) ? 0 : a_number;
+    if (const sql::Value constant = read_.constant(node); constant.kind != sql::Value::Kind::unknown)
+      return yield_of(constant);
+    if (node.op != Op::call) return 0;
+    if (node.name == "date") return a_date_or_time;
+    Yield all = 0;
     const bool makes_text = sql::among(node.name, "lower upper trim concat");
     if (makes_text || sql::among(node.name, "coalesce ifnull nullif min max"))
-      for (const sql::Expression* operand : node.operands) all.add(yield(*operand, depth + 1));
-    return makes_text || all.text || all.word ? Yield{.text = all.text} : all;
+      for (const sql::Expression* operand : node.operands) all |= yield(*operand, depth + 1);
+    return makes_text || (all & (a_held_text | a_word)) != 0 ? all & a_held_text : all;
   }
 
   static bool adds_interval(const sql::Expression& node) {
     return std::ranges::count(node.operands, "interval", &sql::Expression::name) > 0;
   }
 
-  /// Whether comparing these reads text as a number or a date.
-  bool converts(std::span<sql::Expression* const> operands) {
-    Yield all;
-    for (const sql::Expression* operand : operands) all.add(yield(*operand));
+  /// Whether comparing these reads a value as a type that it may not fit.
+  bool converts(Op op, std::span<sql::Expression* const> operands) {
+    Yield all = 0;
+    for (const sql::Expression* operand : operands) all |= yield(*operand);
+    const auto meets = [all](Yield one, Yield other) { return (all & one) != 0 && (all & other) != 0; };
+    if (meets(a_held_text, a_number | a_date_or_time) || meets(a_number, a_word)) return true;
     // Beside one other operand, a hexadecimal literal is what that is. Among more, it may stay a string.
-    if ((all.text && (all.number || all.date)) ||
-        (all.number && (all.word || (all.hexadecimal && operands.size() > 2))))
-      return true;
+    if (operands.size() > 2 && meets(a_number, a_hexadecimal)) return true;
+    // When MySQL looks up 30 February in an index, it finds the rows that have NULL.
+    if ((op == Op::equal || op == Op::in) && meets(a_held_day, a_number | no_day)) return true;
+    if (op == Op::between && meets(a_held_day, a_number)) return true;
     for (std::size_t i = 0; operands[0]->op == Op::row && i < operands[0]->operands.size(); ++i) {
       std::vector<sql::Expression*> column;
       for (const sql::Expression* row : operands)
         if (row->op == Op::row && i < row->operands.size()) column.push_back(row->operands[i]);
-      if (converts(column)) return true;
+      if (converts(op, column)) return true;
     }
     return false;
   }
 
   bool converts(const sql::Expression& node) {
-    return node.op >= Op::equal && node.op <= Op::in && !node.operands.empty() && converts(node.operands);
+    return node.op >= Op::equal && node.op <= Op::in && !node.operands.empty() &&
+           converts(node.op, node.operands);
   }
 
   /// The least and the greatest of an integer expression, and an unknown value if it may overflow. None for
@@ -140,7 +149,7 @@ class RiskSurvey {
   /// Whether it may overflow, divide by zero, or read a number from text.
   bool may_fail(const sql::Expression& node) {
     if (node.op != Op::arithmetic || adds_interval(node)) return false;
-    if (yield(*node.operands[0]).text || yield(*node.operands[1]).text) return true;
+    if (((yield(*node.operands[0]) | yield(*node.operands[1])) & a_held_text) != 0) return true;
     if (sql::among(node.name, "/ div %")) return read_.constant(*node.operands[1]).to_double() == 0;
     const std::vector<sql::Value> range = extremes(node);
     return !range.empty() && range[0].kind == sql::Value::Kind::unknown;

@@ -253,6 +253,18 @@ BOOST_AUTO_TEST_CASE(only_the_rule_of_columns_holds_where_arithmetic_on_another_
     run_trials({{(joined + term).c_str(), "0", "", "1,1,5,a,1,-", stands}});
 }
 
+BOOST_AUTO_TEST_CASE(a_null_date_may_equal_a_day_that_does_not_exist) {
+  for (const auto& [test, stands] : {std::pair{"= '2024-02-29'", true},
+                                     {"= '0000-00-00'", true},
+                                     {"> '2024-02-30'", true},
+                                     {"= '2024-02-30'", false},
+                                     {"IN ('2024-2-30')", false},
+                                     {"= '20240230'", false},
+                                     {"BETWEEN 20240230 AND 20240230", false}})
+    run_trials(
+        {{(std::string("SELECT id FROM items WHERE made ") + test).c_str(), "", "", "1,1,5,a,0,-", stands}});
+}
+
 BOOST_AUTO_TEST_CASE(a_row_that_overflows_a_condition_is_not_harmless) {
   const char* sql = "SELECT name FROM items WHERE score + 9223372036854775800 > 0 AND owner > 1";
   run_trials({{sql, "", "", "1,1,5,a,0,-", true}, {sql, "", "", "1,1,50,a,0,-", false}});
