@@ -161,6 +161,8 @@ bool UseRules::has_no_partner() {
   const sql::Value key = evaluator_.column(link.column);
   if (key.is_null()) return true;
   if (!sql::has_equality_keys(use_.table->columns[link.column].type)) return false;
+  // A subquery's temporary table may hold the zero date in place of any day that does not exist.
+  if (key.has_date() && !key.fields().epoch()) return false;
   if (!near_answer_) {
     std::string sql = read_.text().near_probe(use_, most_near_values + 1).value_or("");
     const Probed* const probed = answer_to(entry_, sql);

@@ -64,6 +64,34 @@ BOOST_AUTO_TEST_CASE(a_probe_tells_the_value_of_a_constant) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_day_that_does_not_exist_may_be_found_for_the_zero_date) {
+  CheckedSite site;
+  site.app.query(
+      "SET sql_mode = ''; CREATE TABLE a (id INT PRIMARY KEY, day DATE, KEY (day));"
+      "CREATE TABLE b (id INT PRIMARY KEY, day DATE); INSERT INTO b VALUES (1, '2024-00-00'), (2, "
+      "'2024-01-01');"
+      "INSERT INTO a VALUES (1, '0000-00-00'), (2, '2024-01-01'), (3, '2024-01-02'), (4, NULL), (5, NULL)");
+  for (Client* client : {&site.app, &site.admin}) client->query("SET sql_mode = 'TRADITIONAL'");
+  const std::string found = "SELECT COUNT(*) FROM a WHERE day IN (SELECT day FROM b WHERE id < 7)";
+  site.cache(found);
+  site.app.query("DELETE FROM a WHERE id = 3");
+  BOOST_TEST(site.hits(found));
+  site.app.query("DELETE FROM a WHERE id = 1");
+  BOOST_TEST(!site.hits(found));
+}
+
+BOOST_AUTO_TEST_CASE(a_null_may_be_found_for_a_day_that_does_not_exist) {
+  for (const Flavor flavor : flavors()) {
+    BOOST_TEST_INFO_SCOPE(flavor);
+    CheckedSite site(flavor);
+    site.app.query("CREATE TABLE a (day DATE, KEY (day)); INSERT INTO a VALUES ('2024-01-01')");
+    const std::string found = "SELECT day FROM a WHERE day = 20240230";
+    site.cache(found);
+    site.app.query("INSERT INTO a VALUES (NULL)");
+    BOOST_TEST(!site.hits(found));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_prepared_bound_may_move) {
   for (const Flavor flavor : flavors()) {
     BOOST_TEST_INFO_SCOPE(flavor);
