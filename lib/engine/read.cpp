@@ -5,15 +5,6 @@
 
 namespace rowstash::engine {
 
-namespace {
-
-std::span<const wire::Parameter> trusted(const session::Session& session,
-                                         std::span<const wire::Parameter> parameters) {
-  return session.request().types_changed() ? parameters.first(0) : parameters;
-}
-
-}  // namespace
-
 policy::Policy choose_policy(const session::Session& session, const policy::Config& config) {
   const session::Request& request = session.request();
   const session::Settings* settings = session.settings();
@@ -29,10 +20,9 @@ std::optional<Read> plan_read(const session::Session& session, std::string_view 
                               std::span<const wire::Parameter> parameters, session::ShapePtr shape,
                               const policy::Policy& policy) {
   Read read{.shape = std::move(shape), .policy = policy};
-  if (!session.key(text, parameters, read.key)) return std::nullopt;
+  if (session.request().types_changed() || !session.key(text, parameters, read.key)) return std::nullopt;
   if (const auto& footprint = read.shape->analysis.footprint)
-    read.tags =
-        cache::read_tags({*footprint, scan, trusted(session, parameters), session.settings()->conventions});
+    read.tags = cache::read_tags({*footprint, scan, parameters, session.settings()->conventions});
   return read;
 }
 
@@ -44,7 +34,7 @@ cache::Review::Statement statement_of(const session::Session& session, const Rea
           is_own ? &request.scan : nullptr,
           read.text,
           settings.dialect,
-          trusted(session, is_own ? request.parameters : read.parameters),
+          is_own ? request.parameters : read.parameters,
           settings.conventions};
 }
 

@@ -42,7 +42,7 @@ struct Prepared {
   /// The server refused to prepare it after the client was told that it had. The next execute gets this.
   std::optional<wire::Error> failure;
 
-  /// If so, MySQL may go on comparing a parameter as its old type, so its value says nothing of the rows.
+  /// If so, MySQL may go on comparing a parameter as its old type, until some value makes it prepare again.
   bool types_changed() const { return type_history.size() > parameter_count; }
 };
 

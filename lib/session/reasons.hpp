@@ -33,8 +33,9 @@ inline constexpr Reason no_snapshot{
     "no_snapshot",
     "under REPEATABLE READ, this read was left to pin the transaction's snapshot; use autocommit, READ "
     "COMMITTED or a rule with transactions = \"relaxed\""};
-inline constexpr Reason prepared{
-    "prepared", "it uses a cursor, long data or EXECUTE, or the settings changed after it was prepared"};
+inline constexpr Reason prepared{"prepared",
+                                 "it uses a cursor, long data or EXECUTE, or the settings, or on MySQL the "
+                                 "type of a parameter, changed after it was prepared"};
 inline constexpr Reason no_ttl{"no_ttl", "its TTL is zero; give it a rule or a hint with a ttl"};
 inline constexpr Reason other_server{"other_server",
                                      "its connection leads to another server than the one that is followed; "

@@ -70,7 +70,7 @@ class Explanation {
     if (policy_.ttl.count() == 0) return describe({session::reason::no_ttl.code, why_no_ttl()});
     const session::CacheAccess access = session_.access(*shape_, policy_);
     if (access.no_hit != nullptr && !access.may_pin) return describe(*access.no_hit);
-    if (!request_.has_key) return describe(session::reason::prepared);
+    if (!request_.has_key || request_.types_changed()) return describe(session::reason::prepared);
     if (!services_.ledger.current(cache::Clock::now()) && policy_.max_stale.count() == 0 && !is_down())
       return describe(session::reason::lagging);
     if (!services_.memory.enabled() && !services_.store)

@@ -213,7 +213,7 @@ BOOST_AUTO_TEST_CASE(a_cheap_result_reaches_redis_once_it_has_been_hit) {
   BOOST_TEST(other.metric("rowstash_hits_total", "redis") >= 4);
 }
 
-BOOST_AUTO_TEST_CASE(a_parameter_that_was_once_a_number_pins_no_text) {
+BOOST_AUTO_TEST_CASE(a_parameter_of_two_types_is_left_to_mysql) {
   for (const Flavor flavor : flavors()) {
     BOOST_TEST_INFO_SCOPE(flavor);
     Site site(flavor);
@@ -222,8 +222,11 @@ BOOST_AUTO_TEST_CASE(a_parameter_that_was_once_a_number_pins_no_text) {
     const char* sql = "SELECT COUNT(*) FROM names WHERE name = ?";
     Statement cached = client.prepare(sql);
     Statement direct = site.admin.prepare(sql);
+    ReadLog reads(site.database);
+    BOOST_TEST(reads.becomes_hit([&] { cached.execute({1}); }));
     BOOST_TEST(cached.execute({1}).value() == direct.execute({1}).value());
-    BOOST_TEST(ReadLog(site.database).becomes_hit([&] { cached.execute({"a"}); }));
+    for (int i = 0; i < 3; ++i) cached.execute({"a"});
+    BOOST_TEST(reads.reached([&] { cached.execute({"a"}); }) == (flavor == Flavor::mysql));
     client.query("INSERT INTO names VALUES ('b')");
     BOOST_TEST(cached.execute({"a"}).value() == direct.execute({"a"}).value());
   }
