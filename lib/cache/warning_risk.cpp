@@ -83,7 +83,8 @@ class RiskSurvey {
     const bool makes_text = sql::among(node.name, "lower upper trim concat");
     if (makes_text || sql::among(node.name, "coalesce ifnull nullif min max"))
       for (const sql::Expression* operand : node.operands) all |= yield(*operand, depth + 1);
-    return makes_text || (all & (a_held_text | a_word)) != 0 ? all & a_held_text : all;
+    const Yield text = all & (a_held_text | a_word);
+    return makes_text || text != 0 ? text : all;
   }
 
   static bool adds_interval(const sql::Expression& node) {

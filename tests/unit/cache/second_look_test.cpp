@@ -230,6 +230,7 @@ BOOST_AUTO_TEST_CASE(a_conversion_is_found_through_expressions_rows_and_subqueri
         {"LOWER(u.name) = 'a'", true},
         {"COALESCE(u.name, 0) = u.id", false},
         {"COALESCE(u.active, '') = ''", true},
+        {"COALESCE(u.active, '1x') < 1", false},
         {"DATE(i.made) = u.name", false},
         {"i.made + INTERVAL u.id DAY > '2024-02-29'", true},
         {"(u.id, u.name) = (1, 2)", false},
