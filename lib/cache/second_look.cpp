@@ -130,8 +130,7 @@ std::string obstacle_in_words(const Culprit& culprit, const BoundRead& read) {
     case Obstacle::too_costly:
       return "there have been too many to look at in the time that the read takes";
     case Obstacle::columns_only:
-      return "the read has warnings, compares unlike types, has arithmetic that may fail or is under "
-             "an "
+      return "the read has warnings, compares unlike types, has arithmetic that may fail or is under an "
              "unusual sql_mode, so only a change to columns that are not read is harmless";
     case Obstacle::may_warn:
       return "the server may warn of the row as it tests the conditions";

@@ -11,10 +11,10 @@ namespace {
 /// What an expression may give, as a set of these bits. None is set where that is not known.
 using Yield = unsigned;
 constexpr Yield a_number = 1, a_date_or_time = 2;
-constexpr Yield a_held_day = 4;   ///< From a DATE or DATETIME column.
-constexpr Yield a_held_text = 8;  ///< From a column.
-constexpr Yield a_word = 16;      ///< A constant string that is no number.
-constexpr Yield no_day = 32;      ///< A constant that is not plainly a day of the calendar, or the zero date.
+constexpr Yield a_held_day = 4;      ///< From a DATE or DATETIME column.
+constexpr Yield a_held_text = 8;     ///< From a column.
+constexpr Yield a_word = 16;         ///< A constant string that is no number.
+constexpr Yield no_day = 32;         ///< A constant that is not plainly a real day, nor the zero date.
 constexpr Yield a_hexadecimal = 64;  ///< A literal that is a string or a number, as its place demands.
 
 Yield yield_of(sql::ColumnType::Kind kind) {
@@ -151,6 +151,7 @@ class RiskSurvey {
   bool may_fail(const sql::Expression& node) {
     if (node.op != Op::arithmetic || adds_interval(node)) return false;
     if (((yield(*node.operands[0]) | yield(*node.operands[1])) & a_held_text) != 0) return true;
+    // A divisor that is no constant number reads as zero here.
     if (sql::among(node.name, "/ div %")) return read_.constant(*node.operands[1]).to_double() == 0;
     const std::vector<sql::Value> range = extremes(node);
     return !range.empty() && range[0].kind == sql::Value::Kind::unknown;

@@ -36,7 +36,8 @@ struct Prepared {
   std::string type_history;
   /// The executes that made that grow, with their types in them, as a hit keeps them from the server.
   std::vector<TypedExecute> typed_executes;
-  bool types_untold = false;  ///< One of those was too many or too large to keep, so none may hit any more.
+  /// One of those was too many or too large to keep. Once the types change, no shortcut may take an execute.
+  bool types_untold = false;
   bool has_long_data = false;
   bool has_cursor = false;  ///< Only an execute on the server closes it.
   /// The server refused to prepare it after the client was told that it had. The next execute gets this.
