@@ -26,6 +26,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # It takes each source of a unity build for a header.
   add_compile_options(-Wno-subobject-linkage)
 endif()
+if(ROWSTASH_SANITIZE OR (ROWSTASH_TESTS AND NOT CMAKE_BUILD_TYPE STREQUAL "Release"))
+  # Assertions are on whatever the build type's flags say. A plain Release build, which the benchmark
+  # measures, has none.
+  add_compile_options(-UNDEBUG)
+endif()
 if(ROWSTASH_WERROR)
   add_compile_options(-Werror)
 endif()

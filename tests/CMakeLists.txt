@@ -6,14 +6,17 @@ add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC Boost::unit_test_framework)
 
 # Each folder of unit/ and integration/ is one program, such as unit_wire. A folder that is named
-# after a library links it.
+# after a library of lib/ links it.
 foreach(kind unit integration)
   file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true ${kind}/*)
   foreach(folder ${folders})
     cmake_path(GET folder FILENAME name)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     add_executable(${kind}_${name} ${sources})
-    target_link_libraries(${kind}_${name} PRIVATE test_main test_support $<TARGET_NAME_IF_EXISTS:rowstash_${name}>)
+    target_link_libraries(${kind}_${name} PRIVATE test_main test_support)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/lib/${name})
+      target_link_libraries(${kind}_${name} PRIVATE rowstash_${name})
+    endif()
     if(kind STREQUAL integration)
       rowstash_driver(${kind}_${name})
     endif()
