@@ -6,6 +6,7 @@
 #pragma once
 
 #include <netinet/tcp.h>
+#include <sys/epoll.h>
 
 #include <boost/asio/detail/reactor.hpp>
 #include <boost/asio/io_context.hpp>
@@ -41,6 +42,7 @@ class Socket : public AsioSocket {
     const bool try_first = quick || !read_.quick;
     read_.quick = quick;
     read_.descriptor = native_handle();
+    read_.watched = impl_.get_implementation().reactor_data_;
     read_.buffer = {buffer.data(), buffer.size()};
     read_.owner = std::move(owner);
     read_.bytes_transferred_ = 0;
@@ -81,7 +83,16 @@ class Socket : public AsioSocket {
       }
       ec_ = {};
       bytes_transferred_ = static_cast<std::size_t>(count);
-      return drained ? done_and_exhausted : done;
+      return drained && !is_broken() ? done_and_exhausted : done;
+    }
+
+    /// Whether the kernel's last report of the socket had a reset or a timeout, which TCP_INQ does not count.
+    /// The kernel makes that report once, so the next read must not wait for another. The reactor keeps it in
+    /// a private base of its record of the socket, which only this form of cast reaches.
+    bool is_broken() const {
+      const auto* record =
+          (const boost::asio::detail::operation*)watched;  // NOLINT(*-casting, *-cstyle-cast)
+      return (record->*&Read::task_result_ & (EPOLLHUP | EPOLLERR)) != 0;
     }
 
     /// `scheduler` is null if the loop is being destroyed.
@@ -93,6 +104,7 @@ class Socket : public AsioSocket {
     }
 
     int descriptor = -1;
+    Reactor::per_descriptor_data watched = nullptr;
     bool quick = false;
     iovec buffer{};
     std::shared_ptr<Owner> owner;
