@@ -22,10 +22,9 @@ std::string describe_login(const wire::Login& login, std::string_view origin) {
                      login.greeting().version, hello.capabilities, hello.collation, login.status(), origin);
 }
 
-session::Session start_session(const Worker& worker, const ClientConnection& client, const wire::Login& login,
+session::Session start_session(const Worker& worker, const std::string& origin, const wire::Login& login,
                                cache::Moment login_began) {
   Services& services = worker.services;
-  const std::string peer = worker.config().proxy_protocol ? client.stream.peer() : "";
   const cache::Time now = cache::Clock::now();
   sql::ServerFactsPtr facts = services.catalog.server().facts();
   return {{.capabilities = login.hello().capabilities,
@@ -33,9 +32,10 @@ session::Session start_session(const Worker& worker, const ClientConnection& cli
            .facts = facts,
            .schema = login.hello().schema,
            .status = login.status(),
-           .login = describe_login(login, peer.substr(0, peer.rfind(':'))),
+           .login = describe_login(login, origin),
            .began = login_began,
-           .own_id = login.greeted_here() ? login.greeting().connection_id : 0},
+           .own_id = login.greeted_here() ? login.greeting().connection_id : 0,
+           .origin = origin},
           session::Privileges(services.ledger, login_began.time, now),
           now};
 }
@@ -86,7 +86,7 @@ Conversation::Conversation(Worker& worker, ClientConnection& client, backend::Se
       server_(server),
       login_(login),
       passed_(worker.services),
-      session_(start_session(worker, client, login, login_began)),
+      session_(start_session(worker, server.origin, login, login_began)),
       kill_switch_(worker.services.kill_switches, login.greeting().connection_id, client.stream),
       own_(worker, session_, server, borrower_),
       ends_{worker.services, session_, client, server, passed_, own_},
@@ -356,7 +356,7 @@ io::Task<> Conversation::switch_user() {
   co_await passed_.tell(true);
   if (result == LoginResult::accepted) {
     ++worker_.state.counters.logins;
-    session_ = start_session(worker_, client_, login_, began);
+    session_ = start_session(worker_, server_.origin, login_, began);
     co_return begin_session(std::move(lease));
   }
   ++worker_.state.counters.failed_logins;

@@ -126,7 +126,7 @@ class LoginRunner {
       watching_ = backend::close_when_down(server_.stream, services_.engine.contact);
       const bool connected = co_await server_.stream.connect(address_.host, address_.port);
       server_.moves = moves_;
-      if (setup_->config.proxy_protocol) unsent_header_ = client_.stream.proxy_header();
+      if (setup_->config.proxy_protocol) name_origin();
       // MariaDB takes it with the first packet, by when the client is known to be no health check.
       if (connected && services_.catalog.server().facts()->version.flavor != sql::Flavor::mariadb) {
         const std::string header = std::exchange(unsent_header_, {});
@@ -152,8 +152,22 @@ class LoginRunner {
     co_return login_.on_checked(may_be_plain);
   }
 
+  // A server would take a Unix socket or a loopback address to be its own host's, and so give the client the
+  // accounts of localhost. Such a client comes from the proxy's host, as the connection itself does.
+  void name_origin() {
+    const io::Stream& client = client_.stream;
+    const bool is_named = !client.is_local() && (!client.is_loopback() || server_.stream.is_loopback());
+    unsent_header_ = is_named ? client.proxy_header() : wire::own_proxy_header();
+    server_.origin = is_named ? client_address() : "";
+  }
+
+  std::string client_address() const {
+    const std::string peer = client_.stream.peer();
+    return peer.substr(0, peer.rfind(':'));
+  }
+
   io::Task<Step> check_password() {
-    const std::string peer = client_.stream.peer(), address = peer.substr(0, peer.rfind(':'));
+    const std::string address = client_address();
     const bool is_right = login_.has_proved(pool_->setup()->settings.password.value_or(""));
     const std::optional<cache::Time> turn = pool_->note_attempt(address, is_right);
     if (!turn)
@@ -161,7 +175,7 @@ class LoginRunner {
                               fmt::format("too many logins from {} have failed; try again later", address));
     if (const auto delay = *turn - cache::Clock::now(); delay.count() > 0) co_await io::sleep(delay);
     if (!is_right) {
-      spdlog::warn("client {}: {}", peer,
+      spdlog::warn("client {}: {}", client_.stream.peer(),
                    fmt::format("wrong password for the pooled user {:?}", pool_->user()));
       co_return login_.deny(address);
     }
@@ -186,6 +200,7 @@ class LoginRunner {
     if (is_connected_) co_await backend::quit(server_.stream);
     io::Stream none;
     server_.stream.swap(none);
+    server_.origin.clear();
     lease_ = std::make_unique<backend::Lease>(pool_, server_, connection_kind());
   }
 

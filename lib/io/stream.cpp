@@ -444,6 +444,15 @@ bool Stream::is_local() const {
   return state_->is_local;
 }
 
+bool Stream::is_loopback() const {
+  if (is_local()) return false;
+  error_code ignored;
+  const auto address = state_->socket.remote_endpoint(ignored).address();
+  const bool is_mapped = address.is_v6() && address.to_v6().is_v4_mapped();
+  return is_mapped ? make_address_v4(asio::ip::v4_mapped, address.to_v6()).is_loopback()
+                   : address.is_loopback();
+}
+
 std::string Stream::proxy_header() const {
   const int descriptor = state_->socket.native_handle();
   return wire::proxy_header(end_of(descriptor, getpeername), end_of(descriptor, getsockname));

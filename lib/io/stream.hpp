@@ -95,6 +95,8 @@ class Stream {
   /// The other end, as "address:port", or "localhost:0" on a Unix socket.
   std::string peer() const;
   bool is_local() const;
+  /// Whether the other end has a loopback address.
+  bool is_loopback() const;
   /// What tells a server that another connection stands for this one, in the PROXY protocol.
   std::string proxy_header() const;
 

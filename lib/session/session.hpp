@@ -22,6 +22,7 @@ class Session {
         login;  ///< The user and a zero byte, then all else of the login that its settings follow from.
     cache::Moment began;       ///< Before the login.
     std::uint32_t own_id = 0;  ///< As in ClientState.
+    std::string origin;        ///< As Probe::parse() takes it.
   };
   Session(Start start, Privileges privileges, cache::Time now);
 

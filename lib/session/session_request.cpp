@@ -224,7 +224,8 @@ void Session::on_answer(const wire::ResultSet* answer, const wire::Outcome& outc
 }
 
 void Session::on_settings(const wire::ResultSet* answer) {
-  auto settings = answer != nullptr ? probe().parse(*answer, start_.capabilities) : std::nullopt;
+  auto settings =
+      answer != nullptr ? probe().parse(*answer, start_.capabilities, start_.origin) : std::nullopt;
   client_.owes_probe = false;
   client_.probe_by = cache::Time::max();
   if (!settings) {

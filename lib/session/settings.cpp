@@ -114,7 +114,8 @@ std::string Probe::sql() const {
                      fmt::join(items_, ", "), sql::identity_sql(server_.flavor));
 }
 
-std::optional<Settings> Probe::parse(const wire::ResultSet& answer, wire::Capabilities capabilities) const {
+std::optional<Settings> Probe::parse(const wire::ResultSet& answer, wire::Capabilities capabilities,
+                                     std::string_view origin) const {
   const auto row = wire::first_frame(answer.rows);
   const std::vector<wire::ResultColumn> columns(answer.column_count);
   std::vector<wire::Cell> cells;
@@ -146,6 +147,7 @@ std::optional<Settings> Probe::parse(const wire::ResultSet& answer, wire::Capabi
   std::string keyed(1, entry_format);
   wire::put_lenenc_string(keyed, *cells[1]);
   wire::put_fixed(keyed, capabilities & wire::capability::shaping, 8);
+  wire::put_lenenc_string(keyed, origin);
   return Settings{
       .server = std::string(*cells[1]),
       .account = text(account_item),

@@ -57,7 +57,10 @@ class Probe {
   std::string sql() const;
   /// The expressions whose values come in its first column, with the byte 1 between each two.
   const std::vector<std::string>& items() const { return items_; }
-  std::optional<Settings> parse(const wire::ResultSet& answer, wire::Capabilities capabilities) const;
+  /// `origin` is the client's address, if the server was told of it. It goes into both digests, since the
+  /// server matches grants on schemas and tables against the address, and not against the account's host.
+  std::optional<Settings> parse(const wire::ResultSet& answer, wire::Capabilities capabilities,
+                                std::string_view origin = {}) const;
 
  private:
   sql::ServerVersion server_;

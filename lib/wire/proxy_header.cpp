@@ -8,7 +8,7 @@ namespace rowstash::wire {
 namespace {
 
 enum class ProxyCommand : char { local = 0x20, proxy = 0x21 };
-enum class ProxyFamily : char { unknown = 0, ipv4 = 0x11, ipv6 = 0x21, socket_file = 0x31 };
+enum class ProxyFamily : char { unknown = 0, ipv4 = 0x11, ipv6 = 0x21 };
 
 // A signature, the command, the family, the size of the rest in network order, and the rest.
 std::string make_proxy_header(ProxyCommand command, ProxyFamily family, const std::string& addresses) {
@@ -25,9 +25,7 @@ std::string as_stored(const Field& field) {
 
 // Both addresses come before both ports.
 std::string proxy_header(const sockaddr_storage& source, const sockaddr_storage& destination) {
-  constexpr std::size_t path_size = 108, mapped_prefix_size = 12;
-  if (source.ss_family == AF_UNIX)
-    return make_proxy_header(ProxyCommand::proxy, ProxyFamily::socket_file, std::string(2 * path_size, '\0'));
+  constexpr std::size_t mapped_prefix_size = 12;
   if (source.ss_family == AF_INET) {
     const auto &from = reinterpret_cast<const sockaddr_in&>(source),
                &to = reinterpret_cast<const sockaddr_in&>(destination);

@@ -7,7 +7,7 @@
 
 namespace rowstash::wire {
 
-/// For a client at `source` that has connected to `destination`, over IPv4, IPv6 or a Unix socket.
+/// For a client at `source` that has connected to `destination`, over IPv4 or IPv6.
 std::string proxy_header(const sockaddr_storage& source, const sockaddr_storage& destination);
 /// For a connection that is the proxy's own.
 std::string own_proxy_header();

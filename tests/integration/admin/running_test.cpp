@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "shop.hpp"
@@ -232,6 +233,49 @@ for host in "22232":
     BOOST_TEST(one->metric("rowstash_hits_total") >= 1);
     BOOST_TEST(one->connect().value("SELECT name FROM shop.products") == "tea");
   }
+}
+
+BOOST_AUTO_TEST_CASE(with_the_proxy_protocol_two_addresses_of_one_account_keep_their_own_grants) {
+  const Database database({.flags = {"--proxy-protocol-networks=127.0.0.1"}});
+  // Both addresses log in as the second account, and only 127.0.0.2 also matches the first one's grant.
+  open_shop(database).query(
+      "CREATE USER roamer@'%.2' IDENTIFIED BY 'secret', roamer@'127.0.0.%' IDENTIFIED BY 'secret';"
+      "GRANT SELECT ON shop.* TO roamer@'%.2'");
+  const auto answers = [](std::uint16_t port) {
+    return output_of({"/usr/bin/python3", "-c", R"py(
+import pymysql, sys
+for host in "22232":
+    link = pymysql.connect(host="127.0.0.1", port=int(sys.argv[1]), bind_address="127.0.0." + host,
+                           user="roamer", password="secret", autocommit=True)
+    for sql in "SELECT CURRENT_USER()", "SELECT pin FROM shop.secrets", "USE shop":
+        try:
+            cursor = link.cursor()
+            print(cursor.execute(sql) and cursor.fetchone()[0], end=" ")
+        except pymysql.OperationalError as error:
+            print(error.args[0], end=" ")
+)py",
+                      std::to_string(port)});
+  };
+  const std::string direct = answers(database.port());
+  BOOST_TEST(has(direct, "roamer@127.0.0.% 1234 0 roamer@127.0.0.% 1142 1044 "));
+  const Proxy proxy(database, {.config = "proxy_protocol = true"});
+  BOOST_TEST(answers(proxy.port()) == direct);
+  BOOST_TEST(proxy.metric("rowstash_hits_total") >= 1);
+}
+
+BOOST_AUTO_TEST_CASE(with_the_proxy_protocol_a_client_on_the_socket_file_is_not_the_servers_localhost) {
+  const Database database({.flags = {"--proxy-protocol-networks=127.0.0.1", "--skip-name-resolve"}});
+  database.admin().query(
+      "CREATE USER near@localhost IDENTIFIED BY 'secret', near@'%' IDENTIFIED BY 'secret'");
+  const TempFolder folder;
+  const std::string path = folder / "rowstash.sock";
+  const std::uint16_t port = free_port();
+  std::ofstream(folder / "rowstash.toml") << "proxy_protocol = true";
+  Process proxy;
+  proxy.start({proxy_binary(), "--mysql", database.url(), "--config", folder / "rowstash.toml", "--listen",
+               path + ',' + loopback(port)});
+  proxy.await_port(port);
+  BOOST_TEST(ask_by_socket(path, "near", "SELECT CURRENT_USER()") == "near@%\n");
 }
 
 BOOST_AUTO_TEST_CASE(check_works_against_sentinels_and_a_cluster) {
