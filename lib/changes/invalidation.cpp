@@ -98,7 +98,7 @@ Invalidation Invalidation::decode(std::string_view bytes) {
       change.writes.tables.push_back(std::move(name));
     else if (kind == 'a')
       change.writes.accounts.push_back(std::move(name.name));
-    else if (kind <= static_cast<std::uint8_t>(Kind::schema))
+    else if (kind <= static_cast<std::uint8_t>(Kind::schema_options))
       change.writes.redefined.push_back({std::move(name), static_cast<Kind>(kind)});
     else
       return unknown();

@@ -44,8 +44,7 @@ void set_default(sql::Column& column, std::optional<std::string> text, bool is_s
   column.default_kind = Default::expression;
   if (is_marked) return;
   if (is_sql && !sql::Value::parse_number(*text).is_number()) {
-    const auto calls = [&](std::string_view name) { return text->find(name) != std::string::npos; };
-    column.default_uses_session = calls("nextval(") || calls("last_insert_id(");
+    column.default_text = *text;
     if (!text->starts_with('\'') || text->find('\'', 1) != text->size() - 1) return;
     text = text->substr(1, text->size() - 2);
   }
@@ -353,6 +352,7 @@ sql::Definitions load_objects(Connection& connection, std::span<const sql::Redef
   };
   std::map<std::string, Names> schemas;
   for (const auto& [name, kind] : objects) {
+    if (kind == Kind::schema_options) continue;
     Names& names = schemas[reader.fold(name.schema)];
     if (kind != Kind::routine) names.relations.insert(reader.fold(name.name));
     if (kind == Kind::routine || kind == Kind::schema) names.routines.insert(sql::lower(name.name));

@@ -93,7 +93,8 @@ class Paging final : public shortcut::Shortcut {
       : max_rows_(max_rows), ledger_(ledger), memory_(memory), store_(store) {}
 
   bool concerns(const sql::Analysis& analysis, const policy::Policy& policy) const override {
-    return policy.paging && policy.ttl.count() > 0 && analysis.kind == sql::Kind::select && !analysis.refusal;
+    return policy.paging && policy.ttl.count() > 0 && analysis.kind == sql::Kind::select &&
+           !analysis.refusal && !analysis.wrapped;
   }
   bool only_speeds_reads() const override { return true; }
 

@@ -62,7 +62,9 @@ class Rankings final : public shortcut::Shortcut {
   }
 
   bool concerns(const sql::Analysis& analysis, const policy::Policy& /*policy*/) const override {
-    if (analysis.kind != sql::Kind::select || analysis.refusal || analysis.tables.size() != 1) return false;
+    if (analysis.kind != sql::Kind::select || analysis.wrapped || analysis.refusal ||
+        analysis.tables.size() != 1)
+      return false;
     const sql::TableName& table = analysis.tables[0];
     return std::any_of(rankings_.begin(), rankings_.end(), [&](const policy::Ranking& ranking) {
       return sql::same_word(ranking.table.name, table.name) &&

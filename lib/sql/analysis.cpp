@@ -16,10 +16,14 @@ void read_code(const Code& code, ServerVersion server, Findings& findings) {
   const Tokens tokens(scan);
   if (!tokens.readable() || scan.tokens.empty() || scan.dialect.oracle)
     return code.kind == Code::Kind::procedure ? findings.run_opaque() : findings.run_unseen();
-  findings.result.session_use |= session_use_of(tokens);
   QueryWalker query(tokens, code.schema, findings, &code);
-  if (code.kind == Code::Kind::query) return query.walk(tokens.all());
-  read_script(query, tokens.all());
+  if (code.kind == Code::Kind::column_default)
+    query.note_session(tokens.all());
+  else if (code.kind == Code::Kind::query)
+    query.walk(tokens.all());
+  else
+    read_script(query, tokens.all());
+  query.finish();
 }
 
 /// A read that calls a function is cached only if the function passes the same test as a view.
@@ -58,7 +62,9 @@ const Analysis& not_understood() {
       .refusal = {"not_understood", "it could not be read, or it runs SQL that cannot be seen"},
       .reads_unlisted = true,
       .writes = {.everything = true, .definitions = true, .privileges = true, .immediate = true},
-      .set_variables = {"*"}};
+      .set_variables = {"*"},
+      .session_use = leaves_unknown | shows_variables,
+      .sets_globals = true};
   return worst;
 }
 
@@ -70,7 +76,6 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
 
   Findings findings(catalog);
   Analysis& result = findings.result;
-  result.session_use = session_use_of(tokens);
   QueryWalker query(tokens, schema, findings, nullptr);
   const bool several =
       tokens.find_symbol(statement, ";") < statement.end && !is_one_definition(tokens, statement);
@@ -78,6 +83,7 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
     read_script(query, statement);
   else
     result.kind = read_statement(query, statement, true);
+  query.finish();
   while (const std::optional<Code> code = findings.next_code())
     (code->function != nullptr ? read_function : read_code)(*code, catalog->server(), findings);
   // Stored code that follows DDL may no longer be what the catalog has.

@@ -99,9 +99,22 @@ struct Analysis {
   /// each once. "*" stands for those of code that cannot be read.
   std::vector<std::string> set_variables;
 
-  std::uint8_t session_use = 0;
+  std::uint16_t session_use = 0;
+  Xa xa = Xa::none;
+  /// It opens no table, sequence, view or routine. So if it succeeds with autocommit off, it has added no
+  /// transaction, savepoint or metadata lock.
+  bool opens_nothing = false;
+  /// If it succeeds it has ended the transaction and begun none, and only LOCK TABLES still holds anything.
+  bool commits = false;
+  bool sets_globals = false;  ///< SET GLOBAL or SET PERSIST, or opaque SQL.
+  /// The catalog is null, or lacks or doubts something that it reaches, so a later one may tell more.
+  bool rests_on_doubt = false;
+  /// A select that follows SET STATEMENT max_statement_time = N FOR, so its text is more than its tree.
+  bool wrapped = false;
+  std::vector<TableName> advanced_sequences;  ///< Those that it may advance. Sorted, each once.
+  std::vector<LastValueUse> last_value_uses;  ///< Those that its own text evaluates, in their order.
 
-  bool uses(std::uint8_t any) const { return (session_use & any) != 0; }
+  bool uses(std::uint16_t any) const { return (session_use & any) != 0; }
   bool runs_unseen() const { return !set_variables.empty() && set_variables.front() == "*"; }
   bool has(std::uint32_t any) const { return (effects & any) != 0; }
 };

@@ -34,6 +34,7 @@ bool is_harmless_globally(std::string_view name) {
 
 void assign(Findings& findings, const Variable& variable, bool global) {
   if (global) {
+    findings.result.sets_globals = findings.opens = true;
     if (is_harmless_globally(variable.name)) return;
     // Some of them shape results, and are in no connection's key.
     findings.write_everything();
@@ -50,34 +51,66 @@ void assign(Findings& findings, const Variable& variable, bool global) {
     findings.add(variable.with_signs && variable.scope.empty() ? sets_next_transaction : changes_isolation);
 }
 
+void read_transaction(const Tokens& t, Range statement, std::size_t word, Findings& findings) {
+  if (word == statement.first) return findings.add(sets_next_transaction);
+  if (t.word(word - 1, global_scopes)) {
+    findings.result.sets_globals = findings.opens = true;
+    return;
+  }
+  findings.add(changes_settings | changes_isolation);
+  if (t.has(statement, "isolation")) findings.set_variable("transaction_isolation");
+  if (t.has(statement, "only write")) findings.set_variable("transaction_read_only");
+}
+
+/// An item whose target is neither a user variable, nor stored code's own, nor about an account.
+void read_setting(const Tokens& t, const SetItem& item, Findings& findings) {
+  const Expression& target = *item.target;
+  const std::size_t at = item.tokens.first;
+  const bool has_value = target.tokens.end < item.tokens.end;
+  const bool has_name = target.op == Expression::Op::variable || target.op == Expression::Op::column;
+  assign(findings, {item.scope, has_name ? lower(target.name) : "", t.is(at, Token::Kind::variable)},
+         has_value && among(item.scope, global_scopes));
+  if (!has_value &&
+      (t.word(at, "names charset") || (t.word(at, "character char") && t.word(at + 1, "set")))) {
+    for (const char* name : {"character_set_client", "character_set_results", "collation_connection"})
+      findings.set_variable(name);
+    return;
+  }
+  // A name with a dot is a key cache's or a component's. Setting gtid_next makes the session own that GTID.
+  const bool is_plain = has_value && target.op == Expression::Op::variable && !target.name.empty() &&
+                        (item.scope.empty() || among(item.scope, scopes)) && target.name != "gtid_next";
+  if (!is_plain) findings.add_use(leaves_unknown);
+}
+
 }  // namespace
 
 void read_assignments(QueryWalker& query, Range assignments) {
   const Tokens& t = query.tokens();
   Findings& findings = query.findings();
-  if (const std::size_t word = t.skip(assignments.first, scopes); t.word(word, "transaction")) {
-    if (word == assignments.first) return findings.add(sets_next_transaction);
-    if (!t.word(word - 1, global_scopes)) findings.add(changes_settings | changes_isolation);
-    return;
-  }
+  if (const std::size_t word = t.skip(assignments.first, scopes); t.word(word, "transaction"))
+    return read_transaction(t, assignments, word, findings);
   for (const SetItem& item : query.assignments(assignments).assignments) {
     const Expression& target = *item.target;
     const std::size_t at = item.tokens.first;
     const bool has_name = target.op == Expression::Op::variable || target.op == Expression::Op::column;
-    const bool with_signs = t.is(at, Token::Kind::variable);
     const bool of_row =
         query.code() != nullptr && target.op == Expression::Op::column && same_word(t.name(at), "new");
-    if (has_name && !with_signs && item.scope.empty() && query.locals().contains(target.name) &&
-        target.tokens.size() == 1)
+    if (of_row ||
+        (has_name && t.is_name(at) && item.scope.empty() && query.locals().contains(lower(t.name(at)))))
       continue;
-    // Commas part the roles and the accounts of SET DEFAULT ROLE, which is never one of several assignments.
-    if (t.word(at, "default") && t.word(at + 1, "role"))
-      return read_accounts(query, {t.find(assignments, "for to") + 1, assignments.end});
-    if (t.word(at, "password"))
+    if (t.word(at, "default") && t.word(at + 1, "role")) {
+      // In MySQL's form commas part the roles and the accounts, and it is never one of several assignments.
+      const bool is_whole = t.has(assignments, "to");
+      const Range words = is_whole ? assignments : item.tokens;
+      read_accounts(query, {t.find(words, "for to") + 1, words.end});
+      if (is_whole) return;
+    } else if (t.word(at, "password")) {
       read_accounts(query, t.word(at + 1, "for") ? Range{at + 2, at + 3} : Range{});
-    else if (!of_row && (!with_signs || t.text(at).starts_with("@@")))
-      assign(findings, {item.scope, has_name ? lower(target.name) : "", with_signs},
-             item.target->tokens.end < item.tokens.end && among(item.scope, global_scopes));
+    } else if (t.is(at, Token::Kind::variable) && !t.text(at).starts_with("@@")) {
+      query.may_assign(target.tokens);
+    } else {
+      read_setting(t, item, findings);
+    }
   }
 }
 

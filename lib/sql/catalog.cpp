@@ -33,6 +33,30 @@ const Item* find_in(const std::unordered_map<std::string, std::size_t>& position
   return found == positions.end() ? nullptr : &items[found->second];
 }
 
+CodeAsks asks_of(const Definitions& all) {
+  CodeAsks asks;
+  const auto read = [&](const TableName& owner, std::string_view code) {
+    if (is_system_schema(owner.schema)) return;
+    const std::string text = lower(code);
+    // Code that the server withheld may have any word.
+    const auto has = [&](std::string_view word) {
+      return text.empty() || text.find(word) != std::string::npos;
+    };
+    asks.found_rows |= has("found_rows");
+    asks.row_count |= has("row_count") || has("rowcount");
+    asks.last_value |= has("lastval") || has("currval") || (has("previous") && has("value") && has("for"));
+    asks.last_gtid |= all.server.flavor == Flavor::mariadb && !text.empty() && has("last_gtid");
+  };
+  for (const Routine& routine : all.routines) read(routine.name, routine.body);
+  for (const Trigger& trigger : all.triggers) read(trigger.table, trigger.body);
+  for (const View& view : all.views) read(view.name, view.definition);
+  for (const Table& table : all.tables)
+    for (const Column& column : table.columns)
+      if (column.default_kind == Column::Default::expression && !column.default_text.empty())
+        read(table.name, column.default_text);
+  return asks;
+}
+
 /// A graph whose nodes are a delete from a table (twice its position) and an update of it (one more).
 class Cascades {
  public:
@@ -120,6 +144,7 @@ Catalog::Catalog(Definitions definitions) : definitions_(std::move(definitions))
     routines_.emplace(routine_key(routine.name.schema, routine.name.name, routine.type), i);
   }
   for (const std::string& name : all.loadable_functions) loadable_functions_.insert(lower(name));
+  code_asks_ = asks_of(all);
   link_triggers();
   link_foreign_keys();
 }

@@ -30,9 +30,8 @@ struct Column {
   bool invisible = false;
   Default default_kind = Default::none;
   /// A constant default's value, without quotes. It may hold an escape, or '?' for what the catalog cannot
-  /// spell.
+  /// spell. Or an expression on MariaDB, where it may use the session.
   std::string default_text;
-  bool default_uses_session = false;  ///< It advances a sequence, or reads LAST_INSERT_ID().
 
   // The Catalog derives this.
   bool indexed = false;  ///< Part of any index.
@@ -132,6 +131,13 @@ struct Definitions {
   bool operator==(const Definitions&) const = default;
 };
 
+/// What some routine, trigger, view or column outside the system schemas may ask of its session.
+struct CodeAsks {
+  bool found_rows = false, row_count = false;
+  bool last_value = false;  ///< Of a sequence.
+  bool last_gtid = false;
+};
+
 class Catalog;
 using CatalogPtr = std::shared_ptr<const Catalog>;
 
@@ -150,6 +156,9 @@ class Catalog {
   /// `table` is one of this catalog's.
   std::span<const Trigger> triggers(const Table& table) const;
   bool is_loadable_function(std::string_view name) const;
+  const CodeAsks& code_asks() const { return loaded().code_asks_; }
+  /// Whether stored code may ask for FOUND_ROWS() and for ROW_COUNT(). Code that is in doubt may.
+  bool asks_both_counts() const { return has_new_code_ || (code_asks().found_rows && code_asks().row_count); }
 
   const Doubts& doubts() const { return doubts_; }
   /// For a table or a view.
@@ -187,12 +196,14 @@ class Catalog {
   Positions tables_, views_, routines_;
   std::vector<Run> triggers_;  ///< For each table.
   std::unordered_set<std::string> loadable_functions_;
+  CodeAsks code_asks_;
 
   // A catalog with doubts has only these.
   CatalogPtr loaded_;
   Doubts doubts_;
   RedefinedNames doubted_;
   std::vector<TableName> cascades_in_doubt_;
+  bool has_new_code_ = false;
 };
 
 /// mysql, sys, information_schema or performance_schema, which change without a statement that names them.

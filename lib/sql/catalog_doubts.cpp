@@ -1,4 +1,5 @@
 // The part of Catalog that stands in for objects while they are loaded again.
+#include <algorithm>
 #include <set>
 
 #include "sql/catalog.hpp"
@@ -17,6 +18,7 @@ Catalog::Catalog(CatalogPtr loaded, Doubts doubts)
   };
   for (const Redefinition& object : doubts_.objects)
     if (object.kind == Redefinition::Kind::rerouted) reach(object.name);
+  has_new_code_ = std::ranges::any_of(doubts_.objects, &Redefinition::reroutes);
   // A foreign key may outlive its parent, and holds again once a table of that name is made.
   for (const ForeignKey& key : definitions().foreign_keys)
     if (doubted_.has_table(key.parent) && last_known_table(key.parent) == nullptr) reach(key.child);

@@ -26,6 +26,9 @@ std::size_t kind_of_object(const Tokens& t, Range statement) {
   }
 }
 
+constexpr std::string_view committing_objects =
+    "table tables sequence view index trigger function procedure event database schema";
+
 class DdlReader {
  public:
   DdlReader(QueryWalker& query, Range statement, bool alone)
@@ -35,16 +38,26 @@ class DdlReader {
         catalog_(findings_.catalog()),
         statement_(statement),
         object_(kind_of_object(t_, statement)),
-        at_(t_.word(object_ + 1, "if") ? t_.skip(object_ + 1, "if not exists") : object_ + 1),
+        first_name_(t_.word(object_ + 1, "if") ? t_.skip(object_ + 1, "if not exists") : object_ + 1),
+        at_(first_name_),
         alone_(alone) {}
 
   void read() {
     // A foreign key is checked against its parent's rows.
     for (std::size_t at = at_; at < statement_.end; ++at)
       if (t_.word(at, "references")) findings_.result.reads_unlisted = true;
-    if (does("create") && is_of("table")) read_source();
-    if (t_.word(object_ - 1, "temporary")) return read_temporary();
+    const bool temporary = t_.word(object_ - 1, "temporary");
+    const bool has_rows = does("create") && is_of("table") && read_source();
+    if (is_of("table") && (has_rows || temporary || does("alter"))) read_columns(temporary);
+    query_.assigns_none(
+        {statement_.first, is_of("view trigger function procedure") ? statement_.end : object_});
+    if (!is_of(committing_objects) && !is_of("tablespace logfile resource instance server"))
+      findings_.add_use(leaves_unknown);
+    if (temporary) return read_temporary();
     findings_.add(ends_transaction);
+    // MySQL's CREATE TABLE ... START TRANSACTION stays open.
+    if (alone_ && is_of(committing_objects) && !(is_of("table") && t_.has(rest(), "transaction")))
+      findings_.result.commits = true;
     if (!read_object()) findings_.change_definitions();
   }
 
@@ -147,6 +160,7 @@ class DdlReader {
 
   bool read_schema() {
     findings_.add(changes_settings);
+    findings_.result.writes.add({.redefined = {{{}, Kind::schema_options}}, .immediate = true});
     // ALTER DATABASE need not name one, and none of its options changes a table that exists.
     if (does("alter")) return !t_.has(rest(), "upgrade");
     const std::optional<TableName> name = query_.object_name(at_);
@@ -169,11 +183,28 @@ class DdlReader {
     return false;
   }
 
+  /// Of the name after CREATE TABLE name LIKE, or else zero.
+  std::size_t position_of_model() const {
+    std::size_t at = first_name_;
+    if (!does("create") || !query_.object_name(at)) return 0;
+    if (t_.symbol(at, "(")) ++at;
+    return t_.word(at, "like") ? at + 1 : 0;
+  }
+
+  /// A new column's default runs for each row, and the catalog will not have those of a temporary table.
+  void read_columns(bool temporary) {
+    findings_.defines_columns = true;
+    for (std::size_t at = at_; at < statement_.end; ++at) query_.note_sequence(at);
+    if (!temporary) return;
+    findings_.asks_defaults = true;
+    if (std::size_t like = position_of_model(); like != 0)
+      if (const std::optional<TableName> model = query_.object_name(like)) findings_.read(*model);
+  }
+
   /// Whether the table may be given an engine, such as MERGE, whose writes go to other tables.
   bool may_write_elsewhere() const {
-    std::size_t like = t_.symbol(at_, "(") ? at_ + 1 : at_;
-    if (does("create") && t_.word(like, "like")) {
-      const std::optional<TableName> model = query_.object_name(++like);
+    if (std::size_t like = position_of_model(); like != 0) {
+      const std::optional<TableName> model = query_.object_name(like);
       if (!model || catalog_ == nullptr || catalog_->doubt(*model) == Doubt::rerouted) return true;
       const Table* table = catalog_->last_known_table(*model);
       return table != nullptr ? !writes_only_itself(table->engine) : catalog_->doubt(*model) == Doubt::none;
@@ -186,8 +217,8 @@ class DdlReader {
     }) < statement_.end;
   }
 
-  /// The query of CREATE TABLE ... SELECT.
-  void read_source() {
+  /// The query of CREATE TABLE ... SELECT. False if there is none.
+  bool read_source() {
     const auto starts_query = [&](std::size_t at) {
       if (t_.symbol(at, "(")) return query_.opens_query(at);
       return t_.word(at, "select values table") || (t_.word(at, "with") && !t_.word(at + 1, "system"));
@@ -195,6 +226,7 @@ class DdlReader {
     const Range source{t_.find_if({at_ + 1, statement_.end}, starts_query), statement_.end};
     if (!source.empty()) findings_.add(locks_rows);
     query_.walk(source);
+    return !source.empty();
   }
 
   void read_temporary() {
@@ -212,7 +244,7 @@ class DdlReader {
   Findings& findings_;
   const Catalog* const catalog_;
   const Range statement_;
-  const std::size_t object_;
+  const std::size_t object_, first_name_;
   std::size_t at_;
   const bool alone_;
 };

@@ -43,6 +43,7 @@ bool read_upkeep(QueryWalker& query, Range statement) {
   } else if (is("binlog")) {
     findings.write_everything();
     findings.result.reads_unlisted = true;
+    findings.add_use(leaves_unknown);
   } else if (is("install uninstall import")) {
     findings.change_definitions();
     unlogged = true;
@@ -50,7 +51,9 @@ bool read_upkeep(QueryWalker& query, Range statement) {
     read_flush(query, statement);
     // The server does not log a statement that also flushes a log.
     unlogged = unlogged || t.has(statement, "logs");
-  } else if (!is("reset start stop change purge cache load backup clone shutdown restart")) {
+  } else if (is("reset start stop change purge cache load backup clone shutdown restart")) {
+    findings.add_use(is("backup") ? opens_handle : leaves_unknown);
+  } else {
     return false;
   }
   findings.add(ends_transaction);

@@ -17,6 +17,12 @@ constexpr std::string_view functions_that_wait =
     "get_lock is_free_lock is_used_lock master_gtid_wait master_pos_wait source_pos_wait "
     "wait_for_executed_gtid_set wait_until_sql_thread_after_gtids wsrep_sync_wait_upto_gtid "
     "service_get_read_locks service_get_write_locks";
+/// Every supported server has these, so no stored function takes their place.
+constexpr std::string_view functions_of_all_servers =
+    "coalesce concat concat_ws connection_id current_user database found_rows get_lock if ifnull "
+    "last_insert_id release_lock replace row_count user version";
+/// From this version on, MySQL can fire the triggers of the rows that a foreign key changes.
+constexpr std::uint32_t mysql_with_cascade_triggers = 90700;
 
 std::string dotted(const TableName& name) {
   return name.schema.empty() ? name.name : name.schema + '.' + name.name;
@@ -58,6 +64,8 @@ void Findings::enqueue(const void* identity, const Code& code) {
 }
 
 std::optional<Code> Findings::next_code() {
+  if (queue_.empty() && asks_defaults)
+    for (const Table* table : tables_) read_defaults(*table);
   if (queue_.empty()) return std::nullopt;
   const Code code = queue_.back();
   queue_.pop_back();
@@ -88,7 +96,41 @@ void Findings::use(const Table& table) {
       enqueue(&column, {.text = column.expression, .schema = table.name.schema});
 }
 
+void Findings::miss(const TableName& name) {
+  opens = true;
+  if (!is_system_schema(name.schema)) result.rests_on_doubt = true;
+}
+
+void Findings::read_defaults(const Table& table) {
+  for (const Column& column : table.columns)
+    if (column.default_kind == Column::Default::expression && !column.default_text.empty())
+      enqueue(&column.default_text, {Code::Kind::column_default, column.default_text, table.name.schema});
+}
+
+std::optional<TableName> Findings::use_sequence(const std::optional<TableName>& name, bool advances) {
+  opens = true;
+  if (!name || !is_ascii(name->schema + name->name)) {
+    add_use(leaves_unknown);
+    return std::nullopt;
+  }
+  const Table* table = find_table(*name);
+  if (table == nullptr) miss(*name);
+  if (table == nullptr || !table->is_sequence || (advances && catalog_->code_asks().last_value))
+    add_use(leaves_unknown);
+  if (catalog_ != nullptr) table = catalog_->last_known_table(*name);
+  const TableName& spelt = table != nullptr ? table->name : *name;
+  if (advances) advanced_.insert(spelt);
+  return spelt;
+}
+
+void Findings::may_read(const TableName& name) {
+  if (catalog_ == nullptr || is_system_schema(name.schema) || find_view(name) != nullptr ||
+      catalog_->doubt(name) != Doubt::none)
+    read(name);
+}
+
 const Table* Findings::read(const TableName& name) {
+  opens = true;
   if (const Table* table = find_table(name)) {
     objects_.insert(table->name);
     use(*table);
@@ -100,6 +142,10 @@ const Table* Findings::read(const TableName& name) {
     return nullptr;
   }
   result.reads_unlisted = true;
+  miss(name);
+  // The views of sys call functions that keep their options in user variables.
+  if (same_word(name.schema, "sys")) add_use(leaves_unknown);
+  if (is_system_schema(name.schema)) add_use(shows_variables);
   if (is_system_schema(name.schema))
     refuse("system_schema", dotted(name), " is a system table, which changes without a write");
   else if (catalog_ == nullptr)
@@ -122,6 +168,7 @@ std::vector<TableName> Findings::tables_of_functions() const {
 }
 
 void Findings::write(const TableName& name, unsigned edits) {
+  if (find_table(name) == nullptr && find_view(name) == nullptr) miss(name);
   if (catalog_ == nullptr) run_unseen();
   if (is_system_schema(name.schema)) return write_system_table(name);
   if (catalog_ == nullptr) return;
@@ -154,11 +201,14 @@ void Findings::write_system_table(const TableName& name) {
 /// `table` is null if the catalog has yet to load it, and it is known to have no triggers.
 void Findings::write_rows(const TableName& name, const Table* table, unsigned edits) {
   written_.insert(name);
-  for (TableName& other : catalog_->cascades(name, (edits & deletes) != 0, (edits & updates) != 0))
-    written_.insert(std::move(other));
+  const ServerVersion server = catalog_->server();
+  for (const TableName& other : catalog_->cascades(name, (edits & deletes) != 0, (edits & updates) != 0)) {
+    written_.insert(other);
+    if (table != nullptr && server.flavor == Flavor::mysql && server.number >= mysql_with_cascade_triggers)
+      write(other, updates | deletes);
+  }
   if (table == nullptr) return;
-  if ((edits & inserts) != 0 && std::ranges::any_of(table->columns, &Column::default_uses_session))
-    result.session_use |= sets_variables | sets_insert_id;
+  if ((edits & inserts) != 0) read_defaults(*table);
   if (!writes_only_itself(table->engine)) write_everything();
   for (const Trigger& trigger : catalog_->triggers(*table)) {
     if ((edits & edit_of(trigger.event)) == 0) continue;
@@ -214,25 +264,32 @@ void Findings::call_function(const TableName& name, bool qualified, bool bare) {
   // A space before the parenthesis, or the other server, can turn a built-in name into a stored function's.
   const Routine* stored =
       catalog_ != nullptr ? catalog_->routine(name.schema, name.name, Routine::Type::function) : nullptr;
+  // A function of a built-in name retires the whole catalog when it is made.
+  if (catalog_ == nullptr && !(bare && among(name.name, functions_of_all_servers))) miss(name);
   if (stored != nullptr) {
+    opens = true;
     objects_.insert(stored->name);
     // Its arguments and its result may be of any type, and on MariaDB it may be an aggregate.
     calls_stored_function = result.handles_time = aggregates = true;
     enqueue(stored, {Code::Kind::contained, stored->body, stored->name.schema, stored->sql_mode, 0, stored});
   }
   if (!qualified && catalog_ != nullptr && catalog_->is_loadable_function(name.name)) {
-    aggregates = true;  // It may be one.
+    aggregates = opens = true;  // It may be an aggregate.
+    add_use(leaves_unknown);
     return refuse("function", name.name, "() is a loadable function, which may give another value each time");
   }
   if (kind == Builtin::aggregate) aggregates = true;
   if (among(name.name, functions_giving_time)) result.handles_time = true;
-  if (kind == Builtin::changing || (qualified && same_word(name.schema, "sys"))) {
+  const bool of_sys = qualified && same_word(name.schema, "sys");
+  if (of_sys && stored == nullptr) add_use(leaves_unknown | shows_variables);
+  if (kind == Builtin::changing || of_sys) {
     refuse_function(name.name, "() may give another value each time; pass its value from the app");
     if (same_word(name.name, "get_lock")) add(takes_named_lock);
     if (same_word(name.name, "found_rows")) add(asks_found_rows);
     if (same_word(name.name, "row_count")) add(asks_diagnostics);
   } else if (stored == nullptr && (kind == Builtin::unknown || kind == Builtin::reserved)) {
     refuse("unknown_function", name.name, "() is neither a known built-in function nor in the catalog");
+    miss(name);
     run_unseen();
     if (qualified && same_word(name.schema, "mysql")) add(names_log_bin);
   }
@@ -244,6 +301,7 @@ void Findings::call_procedure(const TableName& name) {
       catalog_ != nullptr ? catalog_->routine(name.schema, name.name, Routine::Type::procedure) : nullptr;
   if (stored != nullptr)
     return enqueue(stored, {Code::Kind::procedure, stored->body, stored->name.schema, stored->sql_mode});
+  miss(name);
   run_unseen();
   // The procedures that hosting services keep there are how their users turn the binary log off.
   add(is_system_schema(name.schema) ? ends_transaction | names_log_bin : ends_transaction);
@@ -251,7 +309,7 @@ void Findings::call_procedure(const TableName& name) {
 
 void Findings::lose_track() {
   refuse("not_understood", "", "its tables could not be made out; write its FROM clause in a plainer way");
-  result.reads_unlisted = true;
+  result.reads_unlisted = opens = true;
 }
 
 void Findings::write_everything() {
@@ -274,6 +332,7 @@ void Findings::run_unseen() {
   refuse("not_understood", "", "it runs a view or stored code that could not be read");
   write_everything();
   add(changes_settings | hides_tables | locks_rows | waits_for_others);
+  add_use(leaves_unknown | shows_variables);
   set_variable("*");
   result.reads_unlisted = true;
 }
@@ -283,6 +342,8 @@ void Findings::run_opaque() {
   refuse(worst.refusal.code, "", worst.refusal.reason);
   result.writes.add(worst.writes);
   add(worst.effects);
+  add_use(worst.session_use);
+  result.sets_globals = true;
   set_variable("*");
   result.reads_unlisted = true;
 }
@@ -295,6 +356,13 @@ void Findings::finish() {
       if (object.kind == Redefinition::Kind::table)
         result.writes.add({.redefined = {{object.name, Redefinition::Kind::rerouted}}});
   }
+  // Any write may set @@last_gtid, and no value can be written into the stored code that reads it.
+  const bool writes = writes_anything() || !advanced_.empty();
+  if ((writes && catalog_ != nullptr && catalog_->code_asks().last_gtid) ||
+      (defines_columns && !advanced_.empty()))
+    add_use(leaves_unknown);
+  result.opens_nothing = !opens && !writes && !result.uses(leaves_unknown);
+  result.advanced_sequences.assign(advanced_.begin(), advanced_.end());
   result.set_variables.assign(set_variables_.begin(), set_variables_.end());
   result.writes.tables.assign(written_.begin(), written_.end());
   result.unknown_writes.assign(unknown_writes_.begin(), unknown_writes_.end());

@@ -13,8 +13,9 @@ enum Edit : unsigned { inserts = 1, updates = 2, deletes = 4 };
 /// SQL from the catalog that the statement runs.
 struct Code {
   enum class Kind : std::uint8_t {
-    query,      ///< A view's definition or a column's expression.
-    contained,  ///< A trigger or a function, in which the server allows no commit, DDL or dynamic SQL.
+    query,           ///< A view's definition or a column's expression.
+    column_default,  ///< It may use variables and sequences, but no table and no stored function.
+    contained,       ///< A trigger or a function, in which the server allows no commit, DDL or dynamic SQL.
     procedure,
   };
 
@@ -33,10 +34,14 @@ class Findings {
   Analysis result;
   bool aggregates = false;  ///< An aggregate function was seen.
   bool calls_stored_function = false;
+  bool opens = false;            ///< It is not known to open nothing.
+  bool asks_defaults = false;    ///< It may evaluate the defaults of any table that it reaches.
+  bool defines_columns = false;  ///< The defaults that it finds may run now, or stay in a temporary table.
 
   const Catalog* catalog() const { return catalog_; }
   bool writes_anything() const { return !written_.empty() || !result.writes.empty(); }
   void add(std::uint32_t effects) { result.effects |= effects; }
+  void add_use(std::uint16_t use) { result.session_use |= use; }
   /// A call of this function is refused. Whether max_stale lifts that goes by its name.
   void refuse_function(std::string_view name, std::string_view reason);
   /// The first refusal stands, unless max_stale would lift it.
@@ -44,6 +49,11 @@ class Findings {
 
   /// Gives the table, if the name is that of a base table.
   const Table* read(const TableName& name);
+  /// For a name that may or may not be a table's. It follows a view, which may call functions.
+  void may_read(const TableName& name);
+  void read_defaults(const Table& table);
+  /// Gives the name as the catalog spells it. Nothing stands for a name that could not be made out.
+  std::optional<TableName> use_sequence(const std::optional<TableName>& name, bool advances);
   /// Notes a table or a view that a stored function reads, which the statement's tree does not show.
   void read_in_function(const TableName& name);
   /// Those of `result.tables` that stored functions may read.
@@ -79,6 +89,8 @@ class Findings {
   const Table* find_table(const TableName& name) const;
   const View* find_view(const TableName& name) const;
   void use(const Table& table);
+  /// Notes an object that the catalog does not give.
+  void miss(const TableName& name);
   void write_system_table(const TableName& name);
   void write_rows(const TableName& name, const Table* table, unsigned edits);
   bool can_match(const TableName& name) const;
@@ -86,7 +98,7 @@ class Findings {
 
   const Catalog* catalog_;
   std::set<const Table*> tables_;
-  std::set<TableName> named_, objects_, written_, unknown_writes_;
+  std::set<TableName> named_, objects_, written_, unknown_writes_, advanced_;
   std::set<TableName> read_in_functions_;
   bool function_reads_view_ = false;
   std::set<std::string> set_variables_;

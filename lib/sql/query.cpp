@@ -41,9 +41,14 @@ void QueryWalker::report(const Tree& tree, Range range) {
     findings_.refuse("not_understood", "", "it is nested too deeply; flatten its conditions");
   if (tree.too_deep || tree.lost_tables) {
     findings_.lose_track();
+    for (std::size_t at = range.first; at < range.end; ++at) {
+      std::size_t end = at;
+      if (const std::optional<TableName> name = object_name(end)) findings_.may_read(*name);
+    }
     if (code_ != nullptr && code_->edits != 0) findings_.run_unseen();
   }
   for (std::size_t at = range.first; at < range.end; ++at) note_word(at);
+  note_session(range);
   for (const Expression& node : tree.expressions) {
     if (node.op == Expression::Op::call) note_call(node);
     // A plain name that SET assigns may be one of stored code's own.

@@ -11,8 +11,7 @@ namespace rowstash::sql {
 class QueryWalker {
  public:
   /// `code` is null for the client's own statement.
-  QueryWalker(const Tokens& tokens, std::string_view schema, Findings& findings, const Code* code)
-      : t_(tokens), findings_(findings), code_(code), schema_(schema) {}
+  QueryWalker(const Tokens& tokens, std::string_view schema, Findings& findings, const Code* code);
 
   const Tokens& tokens() const { return t_; }
   Findings& findings() const { return findings_; }
@@ -38,6 +37,18 @@ class QueryWalker {
   void read(const TableName& name);
   bool opens_query(std::size_t open) const { return t_.opens_query(open); }
 
+  /// Each user variable in the text counts as assigned, until it is found among expressions that only read
+  /// it.
+  void may_assign(Range range);
+  /// For text that is not run now, and for accounts, whose hosts look like variables.
+  void assigns_none(Range range);
+  /// Notes what expressions do with user variables and sequences. The three ways of walking call it.
+  void note_session(Range range);
+  /// Notes the use of a sequence whose keyword is here. Gives it if it asks for the last value.
+  std::optional<LastValueUse> note_sequence(std::size_t at);
+  /// Call it once all of the text has been read.
+  void finish();
+
  private:
   void report(const Tree& tree, Range range);
   void note_call(const Expression& call);
@@ -48,6 +59,7 @@ class QueryWalker {
   const Code* code_;
   std::string schema_;
   std::set<std::string> locals_;
+  std::set<std::size_t> assignable_;  ///< The positions of user variables.
   std::shared_ptr<Tree> tree_;
 };
 

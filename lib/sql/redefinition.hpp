@@ -16,6 +16,9 @@ struct Redefinition {
     rerouted,  ///< The same, but with a new body, trigger or engine, or a foreign key that cascades to it.
     routine,   ///< The function and the procedure of that name.
     schema,    ///< All that is in it, which is dropped. The name has only its schema.
+    /// Some schema is made, dropped or altered, which changes what USE does. It has no name, and puts no
+    /// object in doubt.
+    schema_options,
   };
 
   TableName name;

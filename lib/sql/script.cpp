@@ -44,6 +44,7 @@ void read_piece(QueryWalker& query, Range piece, std::size_t& blocks) {
   const Tokens& t = query.tokens();
   for (std::size_t at = piece.first; at < piece.end;) {
     const Range rest{at + 1, piece.end};
+    if (at != piece.first) query.findings().opens = true;  // It is a compound statement.
     const bool starts_transaction =
         t.word(at, "begin") && (rest.empty() || (t.word(at + 1, "work") && rest.size() == 1));
     if (t.is_name(at) && t.symbol(at + 1, ":")) {

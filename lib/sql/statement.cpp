@@ -21,10 +21,15 @@ class StatementReader {
         alone_(alone) {}
 
   Kind read() {
-    const bool wrapped = unwrap();
-    alone_ = alone_ && !wrapped;
+    const bool was_alone = alone_, has_limit = skip_time_limit(), wrapped = unwrap();
+    alone_ = alone_ && !wrapped && !has_limit;
+    if (wrapped || !may_open_nothing()) findings_.opens = true;
+    const bool is_query = is(query_words) || t_.symbol(at_, "(");
     const Kind kind = at_ < end_ ? read_plain() : Kind::other;
-    return wrapped ? Kind::other : kind;
+    if (!has_limit || wrapped) return wrapped ? Kind::other : kind;
+    if (!was_alone || !is_query || kind == Kind::change) return Kind::other;
+    findings_.result.wrapped = true;
+    return Kind::select;
   }
 
  private:
@@ -32,6 +37,21 @@ class StatementReader {
     return at_ + ahead < end_ && t_.word(at_ + ahead, keywords);
   }
   Range rest(std::size_t ahead = 0) const { return {at_ + ahead, end_}; }
+
+  /// Whether only the tables and functions that it names can make the statement hold anything. MySQL keeps
+  /// metadata locks after most other SHOW statements, even SHOW VARIABLES.
+  bool may_open_nothing() const {
+    return is(query_words) || t_.symbol(at_, "(") || is("do set use kill get") ||
+           (is("show") && is("warnings errors count engines grants processlist", 1));
+  }
+
+  /// A time limit changes only whether the statement fails.
+  bool skip_time_limit() {
+    const bool found = is("set") && is("statement", 1) && is("max_statement_time", 2) &&
+                       t_.symbol(at_ + 3, "=") && t_.is_value(at_ + 4) && is("for", 5);
+    if (found) at_ += 6;
+    return found;
+  }
 
   /// Moves past words that make the server run, or partly run, the statement after them.
   bool unwrap() {
@@ -106,6 +126,7 @@ class StatementReader {
     const bool prepares = is("prepare");
     const bool plain = t_.is_name(at_ + 1) && (prepares ? is("from", 2) : at_ + 2 == end_ || is("using", 2));
     if (plain) query_.walk(rest(3));
+    query_.may_assign(rest());
     // The session judges an EXECUTE by the statement that it runs, so its arguments must do nothing.
     const bool acts =
         findings_.result.effects != 0 || findings_.result.reads_unlisted || findings_.calls_stored_function;
@@ -131,6 +152,8 @@ class StatementReader {
     } else if (is("show")) {
       if (is("warnings errors count", 1)) findings_.add(asks_diagnostics);
       if (t_.has(rest(), "table index indexes keys")) findings_.result.reads_unlisted = true;
+      if (t_.has(rest(), "variables")) findings_.add_use(shows_variables);
+      if (is("grants", 1) || is("user", 2)) query_.assigns_none(rest());
       query_.walk({t_.find(rest(), "where"), end_});
     } else if (is("get")) {
       findings_.add(asks_diagnostics);
@@ -140,15 +163,21 @@ class StatementReader {
       read_call();
     } else if (is("lock")) {
       findings_.add(is("instance", 1) ? ends_transaction : ends_transaction | locks_tables);
+      if (is("instance", 1))
+        findings_.add_use(opens_handle);
+      else if (!is("table tables", 1))
+        findings_.add_use(leaves_unknown);
       findings_.result.reads_unlisted = true;
     } else if (is("unlock")) {
       findings_.add(alone_ && is("table tables", 1) ? ends_transaction | unlocks_tables : ends_transaction);
     } else if (is("xa")) {
       findings_.add(ends_transaction);
+      if (!is("recover", 1)) findings_.result.xa = alone_ && is("commit rollback", 1) ? Xa::ends : Xa::opens;
       // A prepared transaction may be another connection's.
       if (is("commit", 1) && !t_.has(rest(), "phase")) findings_.write_everything();
     } else if (is("handler checksum")) {
       findings_.add(locks_rows);
+      if (is("handler")) findings_.add_use(opens_handle);
       findings_.result.reads_unlisted = true;
     } else {
       return is("savepoint release deallocate help") || (is("drop") && is("prepare", 1));
@@ -163,11 +192,14 @@ class StatementReader {
     if (!name || t_.symbol(at, ".") || same_word(name->schema, "sys")) return findings_.run_opaque();
     findings_.call_procedure(*name);
     query_.walk({at, end_});
+    query_.may_assign({at, end_});  // Any parameter may be OUT.
   }
 
   bool read_about_objects() {
-    return read_account_change(query_, rest()) || read_ddl(query_, rest(), alone_) ||
-           read_upkeep(query_, rest());
+    const bool of_accounts = read_account_change(query_, rest());
+    if (of_accounts) query_.assigns_none(rest());
+    if (alone_ && (of_accounts || is("truncate"))) findings_.result.commits = true;
+    return of_accounts || read_ddl(query_, rest(), alone_) || read_upkeep(query_, rest());
   }
 
   QueryWalker& query_;

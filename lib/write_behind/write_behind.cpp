@@ -194,7 +194,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
     const sql::Analysis& analysis = statement.analysis;
     const bool is_plain =
         analysis.kind == sql::Kind::change || (analysis.kind == sql::Kind::select && analysis.writes.empty());
-    if (!is_plain || !statement.catalog || !analysis.tree || analysis.named.size() != 1 ||
+    if (!is_plain || analysis.wrapped || !statement.catalog || !analysis.tree || analysis.named.size() != 1 ||
         analysis.writes.everything || analysis.has(sql::opaque))
       return nullptr;
     return background_.tables(statement.catalog)->find(analysis.named.front());

@@ -142,7 +142,10 @@ BOOST_AUTO_TEST_CASE(notes_a_wait_for_others) {
 BOOST_AUTO_TEST_CASE(names_the_variables_that_are_set) {
   const auto set = [](std::string_view text) { return boost::join(analyzed(text).set_variables, " "); };
   BOOST_TEST(set("SET NAMES utf8, @a = 1, @@SESSION.Time_Zone = 'UTC', `b` := 2, GLOBAL c = 3") ==
-             "b time_zone");
+             "b character_set_client character_set_results collation_connection time_zone");
+  BOOST_TEST(set("SET CHAR SET latin1") == set("SET NAMES DEFAULT"));
+  BOOST_TEST(set("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED") == "transaction_isolation");
+  BOOST_TEST(set("SET LOCAL TRANSACTION READ WRITE") == "transaction_read_only");
   BOOST_TEST(set("CALL sets()") == "div_precision_increment sql_log_bin");
   BOOST_TEST(set("CALL withheld()") == "*");
 }

@@ -126,9 +126,10 @@ std::string writes_of(const Analysis& analysis) {
   for (const TableName& table : analysis.unknown_writes) add_word(words, '?' + table.name);
   // A table that is redefined has a "=", and one that is also rerouted a "~".
   for (const auto& [name, kind] : writes.redefined) {
-    constexpr const char* before[] = {"=", "~", "", ""};
-    constexpr const char* after[] = {"", "", "()", "*"};
-    add_word(words, before[static_cast<int>(kind)] + listed({&name, 1}) + after[static_cast<int>(kind)]);
+    constexpr const char* before[] = {"=", "~", "", "", ""};
+    constexpr const char* after[] = {"", "", "()", "*", "schemas"};
+    const std::string shown = name.schema.empty() ? "" : listed({&name, 1});
+    add_word(words, before[static_cast<int>(kind)] + shown + after[static_cast<int>(kind)]);
   }
   for (const std::string& account : writes.accounts) add_word(words, '@' + account);
   if (writes.everything) add_word(words, "everything");
