@@ -163,6 +163,8 @@ bool Session::after_reply(const wire::Outcome& outcome, cache::Time now, bool di
   const bool may_pin = client_.settings_known && !client_.settings.server_may_cache &&
                        !server_.temporary.may_hide(shape.analysis);
   client_.transaction.after(shape.analysis, outcome, may_pin, now);
+  if (request_.is_statement() && sql::lower(request_.scan.shape).find("savepoint") != std::string::npos)
+    client_.transaction.on_savepoint();
   // A write to MyISAM shows at once, but if it is logged as text it waits there for its transaction's end.
   if (shape.analysis.writes.immediate && !client_.transaction.is_over() &&
       client_.settings.binlog_format == "STATEMENT")

@@ -7,6 +7,7 @@ CacheAccess Transaction::access(const sql::Analysis& read, Isolation isolation, 
   if (spoilt_ || !status_known_) return {&reason::transaction};
   CacheAccess access{.may_fill = true, .may_wait = !is_on_server()};
   if (autocommits()) return access;
+  if (has_savepoint_ && !is_open()) return {&reason::no_snapshot};
 
   const bool repeatable = isolation == Isolation::repeatable_read;
   if (repeatable && is_on_server()) access.snapshot = began_;
@@ -56,6 +57,7 @@ void Transaction::after(const sql::Analysis& statement, const wire::Outcome& out
     status_ = *outcome.status & wire::status::of_connection;
     const bool renewed = statement.kind == sql::Kind::begin || statement.kind == sql::Kind::finish;
     decided_ = !is_open() || renewed;
+    if (renewed || is_open()) has_savepoint_ = false;
     if (decided_ || (!was_open && status_known_))
       restart();
     else if (may_end || !status_known_)

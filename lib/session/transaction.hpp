@@ -43,7 +43,7 @@ class Transaction {
   bool is_over() const { return status_known_ && !is_open(); }
 
   /// Whether the server may hold one. If not, any that the client believes in is owed.
-  bool is_on_server() const { return !status_known_ || (is_open() && !owed_begin_); }
+  bool is_on_server() const { return !status_known_ || has_savepoint_ || (is_open() && !owed_begin_); }
   /// Whether its status is sure, and no setting is pending for one transaction only.
   bool is_plain() const { return status_known_ && special_ == Special::no; }
   bool has_pending_setting() const { return special_ != Special::no; }
@@ -70,6 +70,7 @@ class Transaction {
   bool before(const sql::Analysis& statement, const sql::Writes& writes, cache::Moment now);
   /// `may_pin` is false where a row may have come from the server's own cache or a temporary table.
   void after(const sql::Analysis& statement, const wire::Outcome& outcome, bool may_pin, cache::Time now);
+  void on_savepoint() { has_savepoint_ = !autocommits(); }
   /// For a read that the proxy sent in the client's place.
   void after_own_read(const wire::Outcome& outcome, cache::Moment sent);
 
@@ -86,6 +87,7 @@ class Transaction {
   bool status_known_ = true;  ///< An error carries no status, and may have ended the transaction.
   bool spoilt_ = false;       ///< It has written, locked or failed.
   bool decided_ = false;
+  bool has_savepoint_ = false;  ///< With autocommit off, the flags do not show a first one.
   /// Whether the session's isolation level may not be that of this transaction, or of the next.
   enum class Special : std::uint8_t { no, current, next } special_ = Special::no;
   cache::Moment sent_;   ///< Of the statement under way.
