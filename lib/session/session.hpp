@@ -155,7 +155,9 @@ class Session {
   bool on_parting_answer(std::string_view query, wire::OwnReply reply, cache::Moment sent);
   /// Gives a probe, if one must be answered before leave(). So must owes_settings() be paid.
   std::optional<std::string> begin_leaving();
-  bool owes_settings() const { return client_.owes_reset || server_.step < client_.steps.latest(); }
+  bool owes_settings() const {
+    return client_.owes_reset || !server_.arrears.empty() || server_.step < client_.steps.latest();
+  }
   void on_probe(const wire::ResultSet* answer) { on_settings(answer); }
   LeftState leave();
   void lose_server();

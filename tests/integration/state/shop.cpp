@@ -14,7 +14,8 @@ Client make_schemas(const Database& database) {
 std::string config_with(int pool) {
   const std::string admins = "admins = 'admin'\n";
   if (pool == 0) return admins;
-  return admins + "[[pool]]\nuser = 'app'\npassword = 'secret'\nmax_wait = '5s'\nsize = " + std::to_string(pool);
+  return admins +
+         "[[pool]]\nuser = 'app'\npassword = 'secret'\nmax_wait = '5s'\nsize = " + std::to_string(pool);
 }
 
 }  // namespace
