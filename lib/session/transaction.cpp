@@ -86,7 +86,10 @@ void Transaction::after(const sql::Analysis& statement, const wire::Outcome& out
 void Transaction::after_own_read(const wire::Outcome& outcome, cache::Moment sent) {
   static const sql::Analysis plain_read{.kind = sql::Kind::select};
   const cache::Moment client_sent = std::exchange(sent_, sent);
+  const auto autocommit = static_cast<std::uint16_t>(status_ & wire::status::autocommit);
   after(plain_read, outcome, false, sent.time);
+  // The server may still be owed the SET that the client's flag comes from.
+  status_ = (status_ & ~wire::status::autocommit) | autocommit;
   sent_ = client_sent;
 }
 

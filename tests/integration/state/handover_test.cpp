@@ -22,6 +22,22 @@ BOOST_AUTO_TEST_CASE(a_killed_borrower_stays_in_its_own_schema) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(fetching_the_insert_id_leaves_the_clients_flags_alone) {
+  for (const Flavor flavor : flavors()) {
+    Shop shop(flavor, 1);
+    Client client = shop.connect(), neighbour = shop.connect();
+    for (int i = 0; i < 3; ++i) {
+      client.query("SET autocommit = 0");
+      client.query("INSERT INTO t (v) VALUES (1)");
+      client.query("COMMIT");
+      client.query("SET autocommit = 1");
+      neighbour.query("DO RAND()");
+      client.ping();
+      BOOST_TEST((client.status() & SERVER_STATUS_AUTOCOMMIT) != 0U, flavor);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace rowstash::test
