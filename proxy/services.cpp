@@ -27,10 +27,10 @@ Setup::Setup(policy::Config loaded)
       client_tls(io::TlsContext::for_accepting(config.tls.certificate, config.tls.key)),
       server_tls(io::TlsContext::for_connecting(server_check(config.tls), config.tls.server_ca)) {}
 
-Services::Services(std::function<policy::Config()> load)
+Services::Services(std::function<policy::Config()> load, std::size_t ledger_slots)
     : load_(std::move(load)),
       setup_(make_setup(load_())),
-      ledger(setup_->config.cache.max_lag, cache::Ledger::default_slots, setup_->config.cache.history),
+      ledger(setup_->config.cache.max_lag, ledger_slots, setup_->config.cache.history),
       memory(setup_->config.cache.memory),
       catalog(setup_->config.mysql, setup_->config.tls),
       engine{ledger, memory, [this] { return catalog.version(); }, setup_->config.redis.has_value(),

@@ -29,7 +29,8 @@ using SetupPtr = std::shared_ptr<const Setup>;
 class Services {
  public:
   /// Returns once the proxy is ready to cache. Throws an error that names the cause if it cannot be.
-  explicit Services(std::function<policy::Config()> load);
+  explicit Services(std::function<policy::Config()> load,
+                    std::size_t ledger_slots = cache::Ledger::default_slots);
   ~Services();
 
   SetupPtr setup() const;

@@ -4,8 +4,8 @@
 
 namespace rowstash::proxy {
 
-Worker::Worker(Services& shared, std::size_t index)
-    : services(shared), state(shared.engine, index, std::random_device()()), loop("rowstash-io") {
+Worker::Worker(Services& shared, std::size_t index, unsigned seed)
+    : services(shared), state(shared.engine, index, seed), loop("rowstash-io") {
   renew();
   loop.spawn(keep_house());
 }

@@ -13,7 +13,7 @@ class Conversation;
 /// Only its own thread may use it, but for `loop` and what says otherwise.
 class Worker {
  public:
-  Worker(Services& shared, std::size_t index);
+  Worker(Services& shared, std::size_t index, unsigned seed = std::random_device()());
 
   /// Serves a client's socket, which is counted in Services::connections until it closes. Thread-safe.
   void adopt(int descriptor);

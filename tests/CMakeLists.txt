@@ -28,6 +28,12 @@ foreach(kind unit integration)
   endforeach()
 endforeach()
 
+# The model test has its own definitions of lib/io and of what would reach a real server or Redis. The linker
+# meets those first, and is told to pass over the libraries' own.
+target_link_libraries(unit_model PRIVATE rowstash_proxy)
+target_link_options(unit_model PRIVATE LINKER:--allow-multiple-definition)
+rowstash_driver(unit_model)
+
 target_link_libraries(integration_redis PRIVATE rowstash_store)
 target_link_libraries(integration_proxy PRIVATE rowstash_session)
 target_link_libraries(unit_sql PRIVATE rowstash_cache)

@@ -1,4 +1,4 @@
-// The judge's checks, one at a time. tests/unit/engine has them in every order.
+// The judge's checks, one at a time. tests/unit/model has them in every order.
 #include <boost/test/unit_test.hpp>
 
 #include "written_shop.hpp"

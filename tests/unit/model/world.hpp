@@ -1,9 +1,10 @@
-// A server, its binary log and a Redis, as the model test imagines them, and one proxy's shared state.
+// A server, its binary log and a Redis, as the model test imagines them, and one proxy's services on them.
 #pragma once
 
 #include <random>
 
-#include "engine/state.hpp"
+#include "proxy/services.hpp"
+#include "scheduler.hpp"
 
 namespace rowstash::test {
 
@@ -25,22 +26,44 @@ struct Question {
   int after_day = 0;        ///< If set, it asks for rows that were made after that day of the month.
 
   std::string sql() const;
-  /// The head names the definition and the grants, the time of the read, and the TTL that held then.
-  wire::ResultSet answer(const TableState& state, int grants, cache::Time now, policy::Duration ttl) const;
+  /// Nothing if it is another statement.
+  static std::optional<Question> parse(std::string_view sql);
+};
+
+/// How a result came about. The names of its columns tell this, and the table's definition.
+struct Answer {
+  static constexpr int fixed_grants = -1;  ///< Those of the pool's account, which never change.
+
+  Question question;
+  int grants = 0;
+  cache::Time read_at;
+  policy::Duration ttl{};  ///< The longest that its entry may have been given.
+
+  wire::ResultSet from(const TableState& state) const;
+  static Answer of(const wire::ResultSet& result);
 };
 
 /// A commit is first in the log, and later visible. The proxy follows the log at its own pace.
 class World {
  public:
   static constexpr std::chrono::milliseconds max_lag{40};
+  /// No other wait of the proxy has this length, so a wait for a shared read can be told by it.
+  static constexpr std::chrono::milliseconds max_wait{6};
+  static constexpr std::uint16_t server_port = 3306;
+  static constexpr const char* pooled_user = "pooled";
 
   /// With every fourth seed, the log lacks the writes that bypass the proxy. With every third, clients
-  /// do not write, so that nothing holds hits while the log lags.
+  /// do not write, so that nothing holds hits while the log lags. Every fifth has no if_down, and two in
+  /// seven have a pool.
   explicit World(unsigned seed);
+  /// The one that the substitutes in services.cpp act on.
+  static World& current();
 
   std::size_t below(std::size_t count) { return random_() % count; }
-  /// Lets one thing happen that no client does.
-  void step();
+  /// Anything may happen here, and now and then a great deal does.
+  io::Task<> pause();
+  /// From now on, things happen that no client does.
+  void run_on(io::Loop& loop);
 
   /// Each gives the number of the state that it leads to.
   std::size_t commit_row(bool is_logged = true);
@@ -50,30 +73,27 @@ class World {
 
   /// Finds an entry as the store would, or now and then another key's.
   std::shared_ptr<cache::Entry> read_redis(const std::string& key);
-  void write_redis(const cache::Entry& entry, const Question& question);
+  void write_redis(const cache::Entry& entry);
 
-  cache::Time now{std::chrono::years(100)};
+  cache::Time& now = Scheduler::current().now;
   std::vector<TableState> states{1};  ///< One more than there were commits.
   std::size_t visible = 0, followed = 0;
   std::size_t defined_here = 0;  ///< The state after the last DDL that went through the proxy.
-  bool clients_write = true;
-  policy::ConfigPtr config;
+  const bool logs_every_write, clients_write, has_if_down;
+  const std::size_t pool_size;              ///< Zero if there is no pool.
+  std::vector<policy::Policy> policies{1};  ///< All that have held. The last one holds now.
   sql::CatalogPtr catalog;
   std::uint64_t catalog_version = 1;
-  // Both are small, so that tags share slots and entries are evicted.
-  cache::Ledger ledger{max_lag, 256, 1 << 20};
-  cache::MemoryTier memory{16'000};
-  engine::SharedState shared{ledger, memory, [this] { return catalog_version; }, true,
-                             engine::ReplyBudget(0)};
+  std::size_t catch_ups = 0;  ///< Hits that have waited for the log in place of a commit.
+  /// Of the last outage: when the server last answered before it, and when it was last seen to go on.
+  cache::Time contact_lost, down_at;
+  proxy::Services services;
 
  private:
-  struct Stored {
-    cache::Entry entry;
-    Question question;
-  };
-
   std::size_t commit(TableState next, bool is_logged = true);
   cache::Position position_of(std::size_t state) const { return state - origin_ + 1; }
+  policy::Config config() const;
+  void step();
   void follow();
   void touch_row(const TableState& before, const TableState& after);
   void sample();
@@ -84,6 +104,7 @@ class World {
   void keep_contact();
   void fill_from_another_proxy();
 
+  cache::Ledger& ledger_ = services.ledger;
   std::mt19937 random_;
   bool is_restless_;  ///< It has more DDL and fewer changes of grants.
   cache::Life life_ = 0;
@@ -92,7 +113,7 @@ class World {
   bool is_down_ = false;
   std::optional<std::pair<cache::Time, std::size_t>> asked_;  ///< A sample of the log's end, not yet passed.
   std::vector<std::size_t> holds_;
-  std::map<std::string, Stored> redis_;
+  std::map<std::string, cache::Entry> redis_;
 };
 
 }  // namespace rowstash::test

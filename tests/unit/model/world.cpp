@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
 #include "cache/definition_tags.hpp"
 #include "cache/tags.hpp"
 #include "support/fake_probe.hpp"
@@ -12,6 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 const sql::TableName the_table{"shop", "t"};
+World* the_world = nullptr;
 
 sql::CatalogPtr catalog_at(int definition) {
   sql::Table table{.name = the_table, .engine = "InnoDB"};
@@ -39,32 +42,90 @@ std::string Question::sql() const {
          (after_day != 0 ? fmt::format(" AND made > '2020-01-0{}'", after_day) : "");
 }
 
-wire::ResultSet Question::answer(const TableState& state, int grants, cache::Time now,
-                                 policy::Duration ttl) const {
+std::optional<Question> Question::parse(std::string_view sql) {
+  if (!sql.starts_with("SELECT v, made FROM t")) return std::nullopt;
+  const auto digit_after = [sql](std::string_view words, int otherwise) {
+    const std::size_t at = sql.find(words);
+    return at == std::string_view::npos ? otherwise : sql[at + words.size()] - '0';
+  };
+  const int first = digit_after("id = ", digit_after("BETWEEN ", 0));
+  return Question{first, digit_after(fmt::format("BETWEEN {} AND ", first), first), digit_after("-01-0", 0)};
+}
+
+wire::ResultSet Answer::from(const TableState& state) const {
+  const std::string origin =
+      fmt::format("{} {} {} {} {} {}", question.first, question.last, question.after_day, grants,
+                  read_at.time_since_epoch().count(), ttl.count());
   wire::ResultSet result{.column_count = 2};
   wire::put_frame(result.head, 1, "\2");
-  wire::put_frame(result.head, 2,
-                  column_named(fmt::format("{} {}", state.definition, grants), wire::Type::integer));
-  wire::put_frame(
-      result.head, 3,
-      column_named(fmt::format("{} {}", now.time_since_epoch().count(), ttl.count()), wire::Type::date));
-  for (int id = first; id <= last && after_day < 5; ++id) {
+  wire::put_frame(result.head, 2, column_named(std::to_string(state.definition), wire::Type::integer));
+  wire::put_frame(result.head, 3, column_named(origin, wire::Type::date));
+  for (int id = question.first; id <= question.last && question.after_day < 5; ++id) {
     const std::string value = std::to_string(state.v.at(id));
     result.add_row(wire::encode_row(std::vector<wire::Cell>{value, "2020-01-05"}, {}, false));
   }
   return result;
 }
 
-World::World(unsigned seed) : random_(seed), is_restless_(seed % 2 != 0) {
-  shared.log_is_the_servers = seed % 4 != 0;
-  clients_write = seed % 3 != 0;
-  ledger.privileges().salt = seed;
+Answer Answer::of(const wire::ResultSet& result) {
+  Answer answer;
+  std::int64_t read_at = 0, ttl = 0;
+  std::istringstream(std::string(result.columns().at(1).name)) >> answer.question.first >>
+      answer.question.last >> answer.question.after_day >> answer.grants >> read_at >> ttl;
+  answer.read_at = cache::Time(cache::Clock::duration(read_at));
+  answer.ttl = policy::Duration(ttl);
+  return answer;
+}
+
+// The ledger is small, so that tags share slots.
+World::World(unsigned seed)
+    : logs_every_write(seed % 4 != 0),
+      clients_write(seed % 3 != 0),
+      has_if_down(seed % 5 != 0),
+      pool_size(seed % 7 < 3 ? seed % 7 : 0),
+      services(
+          [this] {
+            the_world = this;
+            return config();
+          },
+          256),
+      random_(seed),
+      is_restless_(seed % 2 != 0) {
+  ledger_.privileges().salt = seed;
   change_policy();
   lose_log();
+  keep_contact();
+}
+
+World& World::current() {
+  return *the_world;
+}
+
+policy::Config World::config() const {
+  policy::Config config{.mysql = {{"server", server_port}}, .redis = policy::RedisUrl(), .log_level = "off"};
+  config.cache.defaults = policies.back();
+  config.cache.memory = 16'000;  // So little that entries are evicted.
+  config.cache.history = 1 << 20;
+  config.cache.max_lag = max_lag;
+  config.cache.max_wait = max_wait;
+  config.has_max_stale = policies.back().max_stale.count() > 0;
+  config.longest_if_down = has_if_down ? 200ms : 0ms;
+  if (pool_size != 0) config.pools = {{.user = pooled_user, .password = "", .size = pool_size}};
+  return config;
+}
+
+io::Task<> World::pause() {
+  return io::sleep(std::chrono::nanoseconds(below(below(60) == 0 ? 30'000'000 : 1'600'000)));
+}
+
+void World::run_on(io::Loop& loop) {
+  Scheduler::current().post_at(now + std::chrono::microseconds(below(200)), loop, [this, &loop] {
+    step();
+    run_on(loop);
+  });
 }
 
 void World::step() {
-  now += std::chrono::microseconds(below(200));
   for (std::size_t state = visible + 1; state-- > 0 && !states[state].visible_by;)
     states[state].visible_by = now;
   keep_contact();
@@ -75,7 +136,7 @@ void World::step() {
   if (choice < 8800) return;
   if (choice < 9200) return fill_from_another_proxy();
   if (choice < 9700) {
-    commit_row(shared.log_is_the_servers);
+    commit_row(logs_every_write);
   } else if (choice < 9800) {
     stalled_until_ = std::max(stalled_until_, now + std::chrono::microseconds(below(8000)));
   } else if (choice < 9810) {
@@ -116,7 +177,7 @@ std::size_t World::commit_ddl() {
 // Its wait for the log runs out, and its client is answered.
 void World::define_through_proxy() {
   defined_here = visible = commit_ddl();
-  ledger.note_unheard(std::nullopt, now);
+  ledger_.note_unheard(std::nullopt, now);
   hold_until_followed(defined_here);
 }
 
@@ -130,33 +191,31 @@ void World::change_grants() {
 }
 
 void World::change_policy() {
-  policy::Config next;
-  next.cache.max_lag = max_lag;
-  next.cache.max_wait = 5ms;
-  next.cache.defaults.ttl = below(3) == 0 ? 15ms : 400ms;
+  policy::Policy& next = policies.emplace_back();
+  next.ttl = below(3) == 0 ? 15ms : 400ms;
   const std::size_t freshness = below(6);
-  next.cache.defaults.strict = freshness == 0;
-  next.has_max_stale = freshness == 1 || freshness == 2;
-  if (next.has_max_stale) next.cache.defaults.allow_stale(below(2) == 0 ? 12ms : 70ms);
-  if (freshness == 2 || freshness == 3) next.cache.defaults.if_down = 70ms;
-  next.longest_if_down = 200ms;
-  config = std::make_shared<const policy::Config>(std::move(next));
+  next.strict = freshness == 0;
+  if (freshness == 1 || freshness == 2) next.allow_stale(below(2) == 0 ? 12ms : 70ms);
+  if (has_if_down && (freshness == 2 || freshness == 3)) next.if_down = 70ms;
+  if (const auto reloaded = services.reload(); !reloaded.ok) throw std::logic_error(reloaded.message);
 }
 
 // The proxy hears nothing in an outage. Commits go on, as they may behind a broken network.
 void World::keep_contact() {
   if (below(2500) == 0) stalled_until_ = down_until_ = now + std::chrono::milliseconds(below(120));
   const bool was_down = std::exchange(is_down_, now < down_until_);
-  if (is_down_ && !was_down) ledger.hold(cache::Hold::contact);
-  if (was_down && !is_down_) ledger.release(cache::Hold::contact);
-  if (is_down_)
-    shared.contact.on_unreachable(now);
-  else
-    shared.contact.on_answer(now);
+  if (is_down_ && !was_down) ledger_.hold(cache::Hold::contact);
+  if (was_down && !is_down_) ledger_.release(cache::Hold::contact);
+  if (!has_if_down) return;
+  engine::Contact& contact = services.engine.contact;
+  if (!is_down_) return contact.on_answer(now);
+  contact.on_unreachable(now);
+  contact_lost = contact.answered();
+  down_at = now;
 }
 
 void World::hold_until_followed(std::size_t state) {
-  ledger.hold(cache::Hold::contact);
+  ledger_.hold(cache::Hold::contact);
   holds_.push_back(state);
 }
 
@@ -166,19 +225,19 @@ void World::follow() {
   const cache::Position position = position_of(++followed);
   if (after.grants != before.grants) {
     const cache::Tag account = cache::account_tag(sql::account_name("app"));
-    ledger.privileges().note({&account, 1}, now);
-    ledger.touch_definition(account, position);
+    ledger_.privileges().note({&account, 1}, now);
+    ledger_.touch_definition(account, position);
     now += 1us;
   } else if (after.definition != before.definition) {
-    ledger.touch_definition(cache::definition_tag(the_table), position);
+    ledger_.touch_definition(cache::definition_tag(the_table), position);
     catalog = catalog_at(after.definition);
     ++catalog_version;
   } else if (below(30) == 0) {
-    ledger.touch_everything(position);
+    ledger_.touch_everything(position);
   } else if (after.is_logged) {
     touch_row(before, after);
   }
-  ledger.history().set_complete(position);
+  ledger_.history().set_complete(position);
 }
 
 void World::touch_row(const TableState& before, const TableState& after) {
@@ -196,21 +255,21 @@ void World::touch_row(const TableState& before, const TableState& after) {
   const auto old_image = std::span(cells).first(4), new_image = std::span(cells).last(4);
   std::vector<cache::Tag> tags{cache::table_tag(the_table)};
   cache::add_row_tags(catalog->tables().front(), old_image, new_image, tags);
-  ledger.history().add(tags.front(), position_of(followed), old_image, new_image, tags);
-  for (const cache::Tag tag : tags) ledger.touch(tag, position_of(followed));
+  ledger_.history().add(tags.front(), position_of(followed), old_image, new_image, tags);
+  for (const cache::Tag tag : tags) ledger_.touch(tag, position_of(followed));
 }
 
 void World::sample() {
-  ledger.set_visible(position_of(std::min(visible, followed)));
+  ledger_.set_visible(position_of(std::min(visible, followed)));
   for (std::size_t released = std::erase_if(holds_, [&](std::size_t state) { return state <= followed; });
        released > 0; --released)
-    ledger.release(cache::Hold::contact);
+    ledger_.release(cache::Hold::contact);
   if (is_down_) return;
   if (!asked_) {
     asked_.emplace(now, states.size() - 1);
   } else if (followed >= asked_->second) {
-    ledger.confirm(asked_->first);
-    ledger.set_synced(asked_->first);
+    ledger_.confirm(asked_->first);
+    ledger_.set_synced(asked_->first);
     asked_.reset();
   }
 }
@@ -221,8 +280,8 @@ void World::lose_log() {
   asked_.reset();
   catalog = catalog_at(states.back().definition);
   ++catalog_version;
-  ledger.history().begin_life({++life_, position_of(origin_)});
-  ledger.begin_life(life_, position_of(origin_), cache::server_id(fake_identity), now);
+  ledger_.history().begin_life({++life_, position_of(origin_)});
+  ledger_.begin_life(life_, position_of(origin_), cache::server_id(fake_identity), now);
   now += 1us;
 }
 
@@ -230,7 +289,7 @@ std::shared_ptr<cache::Entry> World::read_redis(const std::string& key) {
   auto found = redis_.lower_bound(key);
   if (found != redis_.end() && below(20) == 0) ++found;
   if (found == redis_.end() || (found->first != key && below(4) != 0)) return nullptr;
-  const cache::Entry& stored = found->second.entry;
+  const cache::Entry& stored = found->second;
   return std::make_shared<cache::Entry>(cache::Entry{.key = stored.key,
                                                      .result = stored.result,
                                                      .stamp = stored.stamp,
@@ -238,25 +297,27 @@ std::shared_ptr<cache::Entry> World::read_redis(const std::string& key) {
                                                      .expires = stored.expires});
 }
 
-void World::write_redis(const cache::Entry& entry, const Question& question) {
+void World::write_redis(const cache::Entry& entry) {
   constexpr std::size_t most = 40;
   if (redis_.size() == most)
     redis_.erase(std::next(redis_.begin(), static_cast<std::ptrdiff_t>(below(most))));
   redis_.erase(entry.key);
-  redis_.emplace(entry.key, Stored{entry, question});
+  redis_.emplace(entry.key, entry);
 }
 
 // That proxy has followed the log as far as it is visible, which may be further than this one has.
 void World::fill_from_another_proxy() {
-  const policy::Duration ttl = config->cache.defaults.ttl;
+  const policy::Duration ttl = policies.back().ttl;
   for (auto& [key, stored] : redis_) {
     // Its connections are new, so it shares only the keys of connections that no change has come after.
     constexpr std::size_t circle_at = 32;
     if (key.at(circle_at) != 'c' || below(2) == 0) continue;
-    stored.entry.result = stored.question.answer(states[visible], states.back().grants, now, ttl);
-    stored.entry.stamp = {life_, position_of(visible)};
-    stored.entry.created = now;
-    stored.entry.expires = now + ttl;
+    const Answer old = Answer::of(stored.result);
+    const int grants = old.grants == Answer::fixed_grants ? old.grants : states.back().grants;
+    stored.result = Answer{old.question, grants, now, ttl}.from(states[visible]);
+    stored.stamp = {life_, position_of(visible)};
+    stored.created = now;
+    stored.expires = now + ttl;
   }
 }
 
