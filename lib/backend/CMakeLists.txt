@@ -1,1 +1,1 @@
-rowstash_library(backend rowstash_io rowstash_session)
+rowstash_library(backend rowstash_io rowstash_engine)

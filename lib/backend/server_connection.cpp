@@ -15,7 +15,11 @@ io::Task<> ServerConnection::flush() {
 io::Task<> ServerConnection::receive(IncomingReply& reply, std::size_t hold) {
   wire::ReplyTracker& tracker = reply.tracker;
   for (;;) {
-    reply.held += tracker.feed(stream.input().substr(reply.held));
+    reply.held += tracker.feed(stream.input().substr(reply.held), hidden);
+    for (const auto& [frame, shown] : tracker.take_replacements()) {
+      stream.shorten_input(frame, shown);
+      reply.held -= frame.size() - shown.size();
+    }
     if (tracker.malformed()) throw Disconnect(Disconnect::Cause::fault, "the server's reply is malformed");
     if (tracker.done() || tracker.wants_file() || reply.held > hold) co_return;
     receiving_ = true;

@@ -32,6 +32,16 @@ class InputBuffer {
     peak_ = std::max(peak_, end_);
   }
 
+  /// The end stays where it is, since a read may be under way there.
+  void shorten(std::string_view part, std::string_view by) {
+    char* const first = bytes_.get() + begin_;
+    const auto before = static_cast<std::size_t>(part.data() - first);
+    const std::size_t saved = part.size() - by.size();
+    std::memmove(first + saved, first, before);
+    by.copy(first + saved + before, by.size());
+    begin_ += saved;
+  }
+
   void append(std::string_view bytes) {
     while (!bytes.empty()) {
       const std::size_t count = asio::buffer_copy(prepare(), asio::buffer(bytes.data(), bytes.size()));
@@ -345,6 +355,10 @@ std::string_view Stream::input() const {
 
 void Stream::consume(std::size_t count) {
   state_->input.consume(count);
+}
+
+void Stream::shorten_input(std::string_view part, std::string_view by) {
+  state_->input.shorten(part, by);
 }
 
 // A failed write leaves the socket open, since the other end may have sent its reason before it left.

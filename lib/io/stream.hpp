@@ -42,6 +42,8 @@ class Stream {
   /// What was read and not consumed. Its bytes stay in place until the next fill() or watch().
   std::string_view input() const;
   void consume(std::size_t count);
+  /// Replaces a part of input() by bytes that are no longer. What is before it moves, and what follows stays.
+  void shorten_input(std::string_view part, std::string_view by);
 
   struct [[nodiscard]] Fill {
     Stream& stream;

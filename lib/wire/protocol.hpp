@@ -51,6 +51,7 @@ inline constexpr std::uint16_t more_results = 0x8;
 inline constexpr std::uint16_t cursor_exists = 0x40;
 inline constexpr std::uint16_t out_parameters = 0x1000;
 inline constexpr std::uint16_t in_read_only_transaction = 0x2000;
+inline constexpr std::uint16_t session_changed = 0x4000;
 /// How the indexes served: these belong to a result.
 inline constexpr std::uint16_t of_result = 0x30;
 /// The above two, NO_BACKSLASH_ESCAPES, a read-only transaction and ANSI_QUOTES: these belong to a

@@ -36,7 +36,8 @@ ReplyTracker::ReplyTracker(std::string_view command, Capabilities capabilities)
   }
 }
 
-std::size_t ReplyTracker::feed(std::string_view bytes) {
+std::size_t ReplyTracker::feed(std::string_view bytes, HiddenTracking hidden) {
+  hidden_ = hidden;
   std::string_view rest = bytes;
   for (;;) {
     const std::size_t skipped = std::min(skip_, rest.size());
@@ -86,14 +87,14 @@ void ReplyTracker::on_packet(std::string_view payload) {
   } else if (state_ == State::prepared) {
     on_prepared(payload);
   } else if (state_ == State::definitions_end) {
-    const auto eof = parse_ok(payload, capabilities_);
+    const auto eof = read_end(payload);
     out_parameters_ = eof && (eof->status & status::out_parameters) != 0;
     if (!eof || (cursor_ && (eof->status & status::cursor_exists) != 0))
-      on_end(payload);
+      on_end(eof);
     else
       after_definitions();
   } else if (payload[0] == marker::ok || payload[0] == marker::eof) {
-    on_end(payload);
+    on_end(read_end(payload));
   } else if (payload[0] == marker::local_file) {
     state_ = State::file;
   } else if (const auto columns = Reader(payload).lenenc()) {
@@ -112,8 +113,20 @@ void ReplyTracker::on_error(std::string_view payload) {
   state_ = State::done;
 }
 
-void ReplyTracker::on_end(std::string_view payload) {
-  const auto ok = parse_ok(payload, capabilities_);
+// Gives the OK or the EOF as the client gets it.
+std::optional<Ok> ReplyTracker::read_end(std::string_view payload) {
+  auto ok = parse_ok(payload, capabilities_);
+  if (!ok || (ok->status & status::session_changed) == 0) return ok;
+  const Tracked tracked = read_tracking(payload, capabilities_, hidden_);
+  outcome_.state_changed = outcome_.state_changed || tracked.state_changed;
+  if (tracked.last_gtid) outcome_.last_gtid = *tracked.last_gtid;
+  if (tracked.shown == payload) return ok;
+  replacements_.push_back({{payload.data() - header_size, header_size + payload.size()}});
+  put_frame(replacements_.back().shown, sequence_, tracked.shown);
+  return parse_ok(tracked.shown, capabilities_);
+}
+
+void ReplyTracker::on_end(const std::optional<Ok>& ok) {
   if (!ok) {
     state_ = State::malformed;
     return;

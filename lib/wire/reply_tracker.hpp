@@ -1,7 +1,9 @@
 // Finds where a server's reply ends, without decoding its rows.
 #pragma once
 
-#include "wire/packets.hpp"
+#include <vector>
+
+#include "wire/tracking.hpp"
 
 namespace rowstash::wire {
 
@@ -17,6 +19,14 @@ struct Outcome {
   bool ends_in_rows = false;       ///< The last result was no OK.
   std::uint32_t statement_id = 0;  ///< After a prepare, as is the next.
   std::uint16_t parameter_count = 0;
+  bool state_changed = false;  ///< Some OK or EOF said so, as Tracked has it.
+  std::string last_gtid;       ///< The last value that was reported, or empty.
+};
+
+/// A frame that the client must get in another form, which is no longer.
+struct Replacement {
+  std::string_view frame;
+  std::string shown;
 };
 
 class ReplyTracker {
@@ -26,7 +36,9 @@ class ReplyTracker {
 
   /// Gives how many of the bytes belong to the reply and are understood. The rest must be offered again,
   /// with more. Rows are taken in pieces of any size, so at most one short packet is left over.
-  std::size_t feed(std::string_view bytes);
+  std::size_t feed(std::string_view bytes, HiddenTracking hidden = {});
+  /// For the frames that have been fed and hold something hidden, in their order.
+  std::vector<Replacement> take_replacements() { return std::move(replacements_); }
 
   bool done() const { return state_ == State::done && skip_ == 0; }
   bool malformed() const { return state_ == State::malformed; }
@@ -54,7 +66,8 @@ class ReplyTracker {
   void on_opaque();
   void on_packet(std::string_view payload);
   void on_error(std::string_view payload);
-  void on_end(std::string_view payload);
+  std::optional<Ok> read_end(std::string_view payload);
+  void on_end(const std::optional<Ok>& ok);
   void on_prepared(std::string_view payload);
   void expect_definitions(std::uint64_t count);
   void after_definitions();
@@ -70,6 +83,8 @@ class ReplyTracker {
   std::uint64_t definitions_left_ = 0;
   std::uint16_t prepared_columns_ = 0;
   Outcome outcome_;
+  HiddenTracking hidden_;
+  std::vector<Replacement> replacements_;
 };
 
 }  // namespace rowstash::wire
