@@ -85,11 +85,10 @@ cache::EntryPtr ShortcutOffer::in_memory(const engine::Read& read) {
   return thread_.shared.memory.find(cache::hash_key(read.key), read.key);
 }
 
-io::Task<bool> ShortcutOffer::may_serve(const engine::Read& read, const cache::Entry& entry) {
+io::Task<bool> ShortcutOffer::may_serve(const engine::Read& read, cache::EntryPtr entry) {
   engine::Lookup lookup(session_, thread_, read);
-  const cache::EntryPtr borrowed(cache::EntryPtr(), &entry);
   const LookupRunner::Next next =
-      co_await lookups_.follow(lookup, lookup.consider(borrowed, cache::Clock::now()));
+      co_await lookups_.follow(lookup, lookup.consider(std::move(entry), cache::Clock::now()));
   co_return next == LookupRunner::Next::serve;
 }
 

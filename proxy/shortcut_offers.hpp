@@ -28,7 +28,7 @@ class ShortcutOffer final : private shortcut::Channel {
  private:
   std::optional<engine::Read> plan(std::string text, std::vector<wire::Parameter> parameters) override;
   cache::EntryPtr in_memory(const engine::Read& read) override;
-  io::Task<bool> may_serve(const engine::Read& read, const cache::Entry& entry) override;
+  io::Task<bool> may_serve(const engine::Read& read, cache::EntryPtr entry) override;
   io::Task<cache::EntryPtr> look_up(const engine::Read& read) override { return find(read, false); }
   io::Task<cache::EntryPtr> fetch(const engine::Read& read) override { return find(read, true); }
   bool fetched_too_much() const override { return too_much_; }

@@ -154,7 +154,7 @@ class Paging final : public shortcut::Shortcut {
   io::Task<Answer> find_page(const PageRequest& wanted, Read& read) {
     const cache::EntryPtr stale = wanted.channel.in_memory(read);
     if (stale) {
-      const bool fit = co_await wanted.channel.may_serve(read, *stale);
+      const bool fit = co_await wanted.channel.may_serve(read, stale);
       if (fit) co_return cut_page(wanted, stale->result, true);
     }
     const cache::EntryPtr page = co_await find_page_alone(wanted, read, stale);
@@ -180,7 +180,7 @@ class Paging final : public shortcut::Shortcut {
     read->key += "page";
     const cache::EntryPtr kept = wanted.channel.in_memory(*read);
     if (kept) {
-      const bool fit = co_await wanted.channel.may_serve(*read, *kept);
+      const bool fit = co_await wanted.channel.may_serve(*read, kept);
       if (fit) co_return kept;
     }
     if (stale && wanted.can_cut(stale->result, stale->result.row_count) && stale->tags == list_read.tags) {
@@ -211,10 +211,11 @@ class Paging final : public shortcut::Shortcut {
     page.key = read.key;
     page.tags = read.tags;
     page.diagnostics = diagnostics_of(wanted, rows);
-    const bool fit = co_await wanted.channel.may_serve(read, page);
+    const auto judged = std::make_shared<const cache::Entry>(std::move(page));
+    const bool fit = co_await wanted.channel.may_serve(read, judged);
     if (!fit) co_return nullptr;
-    note_list(wanted, page.result, rows, true);
-    co_return std::make_shared<const cache::Entry>(std::move(page));
+    note_list(wanted, judged->result, rows, true);
+    co_return judged;
   }
 
   /// Caches the sorted list as if the server had given it when it gave the other.

@@ -139,7 +139,7 @@ io::Task<bool> add_fetched_rows(const Match& match, const Found& found, cache::S
     row->read = std::move(*read);
     row->entry = channel.in_memory(row->read);
     bool fit = row->entry && row->entry->result.row_count == 1;
-    if (fit) fit = co_await channel.may_serve(row->read, *row->entry);
+    if (fit) fit = co_await channel.may_serve(row->read, row->entry);
     if (!fit) missing.push_back(row);
   }
 

@@ -43,8 +43,9 @@ class Channel {
   virtual std::optional<Read> plan(std::string text, std::vector<wire::Parameter> parameters) = 0;
   /// From the memory tier alone, and not judged.
   virtual cache::EntryPtr in_memory(const Read& read) = 0;
-  /// Whether the connection may be given this entry's rows, by its stamp, age and arrival.
-  virtual io::Task<bool> may_serve(const Read& read, const cache::Entry& entry) = 0;
+  /// Whether the connection may be given this entry's rows, by its stamp, age and arrival. A hit may
+  /// start copying the entry to Redis, which goes on after the statement has ended.
+  virtual io::Task<bool> may_serve(const Read& read, cache::EntryPtr entry) = 0;
   /// From the memory tier or Redis, and fit to serve. Null on a miss.
   virtual io::Task<cache::EntryPtr> look_up(const Read& read) = 0;
   /// The same, or else from the server, which fills the cache. Null on an error, or a result over max_result.

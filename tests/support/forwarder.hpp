@@ -22,6 +22,7 @@ class Forwarder {
   void delay_log(std::chrono::milliseconds delay) { log_delay_ = delay; }
   /// As --mysql takes it.
   std::string url() const;
+  std::uint16_t port() const { return port_; }
 
  private:
   void run();

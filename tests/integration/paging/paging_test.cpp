@@ -7,6 +7,7 @@
 #include "paging/form.hpp"
 #include "sql/analysis.hpp"
 #include "support/eventually.hpp"
+#include "support/forwarder.hpp"
 #include "support/read_log.hpp"
 #include "support/redis_group.hpp"
 #include "support/twin.hpp"
@@ -298,6 +299,45 @@ BOOST_AUTO_TEST_CASE(a_page_from_redis_reads_only_its_own_rows) {
   BOOST_TEST(twin.raises(redis_pages, page_at(295)));
   BOOST_TEST(twin.raises(redis_pages, page_at(50'000)));
   BOOST_TEST(twin.raises(lists, page_at(145)));
+}
+
+BOOST_AUTO_TEST_CASE(a_list_that_is_replaced_on_its_way_to_redis_arrives_whole) {
+  const Database& database = shared_database();
+  database.fresh_schema("lists").query(
+      "CREATE TABLE parts (id INT PRIMARY KEY, kind INT, pad CHAR(40), KEY (kind));"
+      "INSERT INTO parts SELECT seq, seq DIV 9000, REPEAT('x', 40) FROM seq_7300_to_44999");
+  const auto page_of = [](int kind, int offset) {
+    return fmt::format("SELECT * FROM parts WHERE kind = {} ORDER BY id LIMIT {}, 10", kind, offset);
+  };
+  const RedisServer redis, spare;
+  Forwarder forwarder({redis.port()});
+  // The allocator then returns a freed list to the kernel, so that any later use of it is a crash.
+  const Proxy proxy(database, {.redis = "redis://" + loopback(forwarder.port()),
+                               .config = paging_config(),
+                               .launcher = {"env", "MALLOC_MMAP_THRESHOLD_=65536"}});
+  // Each is on a thread of its own, and so on another connection to Redis.
+  Twin first(database, proxy, reader), second(database, proxy, reader);
+  // The short list uses up the allowance, so the long one goes to Redis only once it is hit.
+  first.same(page_of(0, 0));
+  await_fills(
+      proxy, [&] { return redis.keys("*row.string*").size(); }, 1700);
+  first.same(page_of(1, 0));
+  BOOST_TEST_REQUIRE(redis.keys("*row.string*").size() == 1700U);
+
+  // The first thread's copy stalls, while the second thread connects to a Redis that answers.
+  forwarder.lead_to({spare.port()});
+  redis.freeze();
+  BOOST_TEST_REQUIRE(first.raises(pages, page_of(1, 10)));
+  second.proxied.query("UPDATE parts SET pad = 'y' WHERE id = 17999");
+  for (int kind = 1; kind <= 4; ++kind) BOOST_TEST(second.raises(lists, page_of(kind, 8990)));
+  redis.thaw();
+
+  await_fills(
+      proxy, [&] { return redis.keys("*row.string*").size(); }, 10'700);
+  const Proxy other(database, {.redis = redis.url(), .config = paging_config()});
+  Twin elsewhere(database, other, reader);
+  for (int offset = 0; offset < 9000; offset += 1000) elsewhere.same(page_of(1, offset));
+  first.same(page_of(1, 8990));
 }
 
 BOOST_AUTO_TEST_CASE(every_layout_pages_on_a_cluster_without_a_memory_tier) {
