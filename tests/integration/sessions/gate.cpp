@@ -1,0 +1,167 @@
+#include "gate.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <boost/algorithm/string/predicate.hpp>
+
+#include "connection.hpp"
+
+namespace rowstash::test {
+namespace {
+
+constexpr char com_query = 0x03;
+
+/// Appends what has arrived, and gives false at the end.
+bool take_bytes(int from, std::string& bytes) {
+  std::array<char, 65536> buffer;
+  const ssize_t got = recv(from, buffer.data(), buffer.size(), 0);
+  if (got > 0) bytes.append(buffer.data(), static_cast<std::size_t>(got));
+  return got > 0;
+}
+
+void give_bytes(int to, std::string_view bytes) {
+  if (!bytes.empty()) send(to, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+}
+
+/// QUIT, SEND_LONG_DATA and STMT_CLOSE have none.
+bool gets_reply(std::string_view packet) {
+  return packet.size() < 5 || packet[3] != 0 || (packet[4] != 0x01 && packet[4] != 0x18 && packet[4] != 0x19);
+}
+
+}  // namespace
+
+struct Gate::Link {
+  Link(int accepted, std::uint16_t server_port) : proxy(accepted), server(server_port) {
+    const int on = 1;
+    setsockopt(proxy, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(server.descriptor(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  }
+  ~Link() { close(proxy); }
+
+  bool pass_reply() {
+    std::string bytes;
+    if (!take_bytes(server.descriptor(), bytes)) return false;
+    if (id.empty()) id = std::to_string(number_at(bytes, bytes.find('\0', 4) + 1, 4));
+    awaits_reply = false;
+    give_bytes(proxy, bytes);
+    return true;
+  }
+  std::size_t first_size() const { return 4 + number_at(requests, 0, 3); }
+
+  int proxy;
+  Socket server;
+  std::string id;        ///< The server's for this connection.
+  std::string requests;  ///< Those that have not been passed on.
+  bool logged_in = false, is_app = false, proxy_left = false;
+  bool awaits_reply = false, held = false, killed = false;
+};
+
+Gate::Gate(std::uint16_t server_port)
+    : server_port_(server_port),
+      port_(free_port()),
+      listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)),
+      wakeup_(eventfd(0, EFD_CLOEXEC)) {
+  const int on = 1;
+  const sockaddr_in here{
+      .sin_family = AF_INET, .sin_port = htons(port_), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  setsockopt(listener_, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  if (bind(listener_, reinterpret_cast<const sockaddr*>(&here), sizeof here) != 0 ||
+      listen(listener_, SOMAXCONN) != 0)
+    throw std::runtime_error("the gate cannot listen");
+  thread_ = std::thread(&Gate::run, this);
+}
+
+Gate::~Gate() {
+  stopping_ = true;
+  wake();
+  thread_.join();
+  close(listener_);
+  close(wakeup_);
+}
+
+void Gate::wake() const {
+  eventfd_write(wakeup_, 1);
+}
+
+void Gate::hold(std::size_t count) {
+  const std::lock_guard lock(mutex_);
+  countdown_ = count;
+}
+
+bool Gate::is_holding() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(links_, &Link::held);
+}
+
+void Gate::stop_counting() {
+  hold(0);
+  wake();
+}
+
+void Gate::open(bool interrupts) {
+  const std::lock_guard lock(mutex_);
+  countdown_ = 0;
+  for (Link& link : links_) {
+    if (link.held && link.killed && interrupts && link.requests[3] == 0 && link.requests[4] == com_query)
+      link.requests.replace(0, link.first_size(), framed(com_query + std::string(interrupted_statement)));
+    link.held = link.killed = false;
+  }
+  wake();
+}
+
+/// Gives false once the proxy has left and all that it sent has been passed on.
+bool Gate::pass_requests(Link& link) {
+  constexpr std::size_t user_in_login = 36;
+  if (!link.logged_in && link.requests.size() >= user_in_login) {
+    link.logged_in = true;
+    link.is_app = link.requests.compare(user_in_login, 4, "app\0", 4) == 0;
+  }
+  std::string passed;
+  if (link.logged_in && !link.is_app) passed.swap(link.requests);
+  while (link.is_app && !link.held && link.requests.size() >= 4 &&
+         link.requests.size() >= link.first_size()) {
+    if (countdown_ > 0 && link.awaits_reply) break;
+    link.held = countdown_ > 0 && --countdown_ == 0;
+    if (link.held) break;
+    const std::string packet = link.requests.substr(0, link.first_size());
+    link.requests.erase(0, packet.size());
+    link.awaits_reply = gets_reply(packet);
+    passed += packet;
+  }
+  for (Link& other : links_)
+    if (other.held && boost::icontains(passed, "kill") && passed.find(' ' + other.id) != std::string::npos)
+      other.killed = true;
+  give_bytes(link.server.descriptor(), passed);
+  return !link.proxy_left || link.held;
+}
+
+void Gate::run() {
+  while (!stopping_) {
+    std::vector<pollfd> watched{{listener_, POLLIN, 0}, {wakeup_, POLLIN, 0}};
+    for (const Link& link : links_) {
+      watched.push_back({link.proxy_left ? -1 : link.proxy, POLLIN, 0});
+      watched.push_back({link.server.descriptor(), POLLIN, 0});
+    }
+    poll(watched.data(), watched.size(), -1);
+
+    const std::lock_guard lock(mutex_);
+    eventfd_t wakeups = 0;
+    if (watched[1].revents != 0) eventfd_read(wakeup_, &wakeups);
+    const pollfd* ends = watched.data();
+    links_.remove_if([&](Link& link) {
+      ends += 2;
+      if (ends[0].revents != 0) link.proxy_left = !take_bytes(link.proxy, link.requests);
+      return (ends[1].revents != 0 && !link.pass_reply()) || !pass_requests(link);
+    });
+    if (watched[0].revents != 0)
+      links_.emplace_back(accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC), server_port_);
+  }
+}
+
+}  // namespace rowstash::test

@@ -1,0 +1,92 @@
+#include "holdings.hpp"
+
+#include <algorithm>
+
+namespace rowstash::test {
+namespace {
+
+constexpr Effects tying_effects = effect::begins | effect::shapes_next_transaction | effect::locks_tables |
+                                  effect::takes_shared_name | effect::makes_temporary |
+                                  effect::ties_until_reset;
+
+void note_success(Holding& client, Effects effects) {
+  const auto has = [effects](Effects wanted) { return (effects & wanted) != 0; };
+  if (has(effect::ends)) client.held &= ~(effect::begins | effect::shapes_next_transaction);
+  if (has(effect::autocommit_on) && !client.autocommit) client.held &= ~effect::begins;
+  if (has(effect::autocommit_on | effect::autocommit_off)) client.autocommit = has(effect::autocommit_on);
+  if (has(effect::unlocks_tables)) client.held &= ~effect::locks_tables;
+  if (has(effect::drops_temporaries)) client.held &= ~effect::makes_temporary;
+  if (has(effect::frees_own_name) && client.own_names > 0) --client.own_names;
+  if (has(effect::frees_all_names)) {
+    client.held &= ~effect::takes_shared_name;
+    client.own_names = 0;
+  }
+}
+
+}  // namespace
+
+bool Holding::may_be_tied() const {
+  return (held & tying_effects) != 0 || own_names > 0 ||
+         std::ranges::any_of(statements, [](const auto& each) { return each.second.ties; });
+}
+
+std::size_t Holdings::others_tied(std::size_t client) const {
+  return static_cast<std::size_t>(std::ranges::count_if(clients_, &Holding::may_be_tied)) -
+         (of(client).may_be_tied() ? 1 : 0);
+}
+
+bool Holdings::is_shut_out(std::size_t client) const {
+  return pool_size_ != 0 && others_tied(client) >= pool_size_;
+}
+
+Effects Holdings::effects_of(const Step& step) const {
+  return step.action == Action::execute   ? of(step.client).statements.at(step.slot).effects
+         : step.action == Action::prepare ? 0
+                                          : step.effects;
+}
+
+bool Holdings::allows(const Step& step) const {
+  if (!step.has_client()) return true;
+  const Holding& client = of(step.client);
+  if (client.connected == (step.action == Action::connect)) return false;
+  if (step.action >= Action::prepare && step.action <= Action::close &&
+      client.statements.contains(step.slot) == (step.action == Action::prepare))
+    return false;
+
+  const Effects effects = effects_of(step);
+  // Under SERIALIZABLE a plain read locks its rows.
+  if ((effects & effect::reads_others) != 0 && (client.held & effect::serializable) != 0) return false;
+  if ((effects & effect::ddl) != 0 && others_tied(step.client) > 0) return false;
+  if (!is_shut_out(step.client) || step.action == Action::quit) return true;
+  // A mishap ends the wait for the pool. Should the step run after all, it must tie nobody.
+  return step.disconnects() || (step.mishap == Mishap::kill_query && step.action == Action::query &&
+                                client.autocommit && (effects & ~effect::reads_others) == 0);
+}
+
+void Holdings::note(const Step& step, bool failed) {
+  if (step.action == Action::set_global &&
+      (step.effects & (effect::autocommit_on | effect::autocommit_off)) != 0)
+    global_autocommit_ = (step.effects & effect::autocommit_on) != 0;
+  if (!step.has_client()) return;
+
+  Holding& client = clients_.at(step.client);
+  if (step.disconnects()) {
+    client = {};
+    return;
+  }
+  if (step.action == Action::connect || step.action == Action::change_user || step.action == Action::reset) {
+    if (!failed) client = {.connected = true, .autocommit = global_autocommit_};
+    return;
+  }
+  const Effects effects = effects_of(step);
+  client.held |= effects & (tying_effects | effect::serializable);
+  if (!client.autocommit && (failed || (effects & effect::tableless) == 0)) client.held |= effect::begins;
+  if ((effects & effect::takes_own_name) != 0) ++client.own_names;
+  if (step.cursor || step.long_data) client.statements.at(step.slot).ties = true;
+  if (failed) return;
+  if (step.action == Action::prepare) client.statements[step.slot] = {step.effects};
+  if (step.action == Action::close) client.statements.erase(step.slot);
+  note_success(client, effects);
+}
+
+}  // namespace rowstash::test

@@ -1,0 +1,47 @@
+// What each client may hold, as far as the statements tell, and so which steps can run without waiting.
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "step.hpp"
+
+namespace rowstash::test {
+
+/// It errs towards holding too much: what a statement may take counts even if the statement fails.
+struct Holding {
+  struct Statement {
+    Effects effects = 0;
+    bool ties = false;  ///< It has had a cursor or long data.
+  };
+
+  bool connected = false, autocommit = true;
+  Effects held = 0;  ///< The effects that last and have not been undone.
+  unsigned own_names = 0;
+  std::map<std::size_t, Statement> statements;
+
+  bool may_be_tied() const;
+};
+
+class Holdings {
+ public:
+  /// A `pool_size` of zero means no pool.
+  Holdings(std::size_t pool_size, bool autocommit) : pool_size_(pool_size), global_autocommit_(autocommit) {}
+
+  const Holding& of(std::size_t client) const { return clients_.at(client); }
+  /// Whether the other clients may hold all of the pool's connections.
+  bool is_shut_out(std::size_t client) const;
+  /// Whether the step makes sense now, and is sure to wait for no other client.
+  bool allows(const Step& step) const;
+  void note(const Step& step, bool failed);
+
+ private:
+  Effects effects_of(const Step& step) const;
+  std::size_t others_tied(std::size_t client) const;
+
+  std::size_t pool_size_;
+  bool global_autocommit_;
+  std::array<Holding, client_count> clients_;
+};
+
+}  // namespace rowstash::test
