@@ -291,7 +291,7 @@ void play(unsigned seed, Tally& tally) {
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(no_order_of_reads_fills_commits_and_faults_gives_a_wrong_answer) {
-  std::vector<unsigned> seeds(std::stoul(environment("ROWSTASH_MODEL_SEEDS", "10")));
+  std::vector<unsigned> seeds(std::stoul(environment("ROWSTASH_MODEL_SEEDS", "12")));
   std::iota(seeds.begin(), seeds.end(), 1);
   Tally tally;
   for (const unsigned seed : seeds) {

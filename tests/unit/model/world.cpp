@@ -129,12 +129,15 @@ void World::step() {
   for (std::size_t state = visible + 1; state-- > 0 && !states[state].visible_by;)
     states[state].visible_by = now;
   keep_contact();
+  if (below(2000) == 0) is_calm_ = below(3) != 0;
   const std::size_t choice = below(10'000);
   if (choice < 3000) return follow();
   if (choice < 6000) return sample();
   if (choice < 8000 && visible + 1 < states.size()) ++visible;
   if (choice < 8800) return;
   if (choice < 9200) return fill_from_another_proxy();
+  // Changes to definitions and grants end most hits, so there are stretches with few of them.
+  if (choice >= 9800 && choice < 9960 && is_calm_ && below(8) != 0) return;
   if (choice < 9700) {
     commit_row(logs_every_write);
   } else if (choice < 9800) {

@@ -110,7 +110,7 @@ class World {
   cache::Life life_ = 0;
   std::size_t origin_ = 0;  ///< The state at which this life began.
   cache::Time stalled_until_, down_until_;
-  bool is_down_ = false;
+  bool is_down_ = false, is_calm_ = false;
   std::optional<std::pair<cache::Time, std::size_t>> asked_;  ///< A sample of the log's end, not yet passed.
   std::vector<std::size_t> holds_;
   std::map<std::string, cache::Entry> redis_;
