@@ -155,6 +155,13 @@ void Stream::consume(std::size_t count) {
   state_->consumed += count;
 }
 
+void Stream::shorten_input(std::string_view part, std::string_view by) {
+  const auto before = static_cast<std::size_t>(part.data() - input().data());
+  const std::string front = std::string(input().substr(0, before)).append(by);
+  consume(part.size() - by.size());
+  front.copy(&state_->bytes[state_->consumed], front.size());
+}
+
 bool Stream::start_fill(bool quick) {
   constexpr std::size_t room = 1024;
   Scheduler::current().quick_fills += quick ? 1 : 0;
