@@ -132,7 +132,8 @@ Task<bool> Stream::connect(std::string /*host*/, std::uint16_t port) {
 }
 
 Task<bool> Stream::start_tls(TlsContext /*context*/, std::string /*host*/) {
-  throw std::logic_error("the model has no TLS");
+  close("the model has no TLS");
+  co_return false;
 }
 
 void Stream::start_compression(wire::CompressionAlgorithm /*algorithm*/) {
