@@ -129,6 +129,7 @@ io::Task<> end_overlap(Services& services) {
 bool serve(Services& services, Ports& ports, const Launch& launch, const sigset_t& signals) {
   const io::Handle pending(signalfd(-1, &signals, SFD_CLOEXEC));
   for (;;) {
+    services.pools.set_overlapping(services.engine.overlaps != 0);
     std::array<pollfd, 4> events{{{pending.get(), POLLIN},
                                   {ports.predecessor().get(), POLLIN},
                                   {ports.successor().get(), POLLIN},

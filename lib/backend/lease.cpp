@@ -20,6 +20,17 @@ wire::Error waited_in_vain(const PoolUsage& usage, policy::Duration max_wait) {
                           tied.empty() ? "" : ": ", tied)};
 }
 
+/// The last code is also that of an account's hourly limits, which no closed connection would lift.
+bool is_connection_limit(const LoginEnd& end) {
+  constexpr std::uint16_t too_many_connections = 1040, too_many_user_connections = 1203,
+                          user_limit_reached = 1226;
+  if (end.accepted()) return false;
+  const wire::Error error = wire::parse_error(end.reply);
+  return error.code == too_many_connections || error.code == too_many_user_connections ||
+         (error.code == user_limit_reached &&
+          error.message.find("max_user_connections") != std::string::npos);
+}
+
 }  // namespace
 
 Lease::Lease(PoolPtr pool, ServerConnection& server, engine::ConnectionKind kind)
@@ -55,7 +66,9 @@ io::Task<engine::LoginVerdict> Lease::judge_login(std::string schema, bool clien
   const std::shared_ptr<const PoolSetup> setup = pool_->setup();
   engine::LoginVerdict verdict{.asked = cache::Clock::now(),
                                .catalog_version = pool_->server_.catalog_version()};
-  LoginEnd end = co_await open(schema);
+  // At the account's limit, an earlier OK stands, and a refused login has still had its greeting.
+  io::Task<LoginEnd> opening = keep && !pool_->last_accepted(login) ? open(schema) : try_open(schema);
+  LoginEnd end = co_await opening;
   // The server saw TLS, so it has not applied the account's REQUIRE clause to this client.
   if (end.accepted() && !client_has_tls && connection_->login.is_tls() && keep) {
     keep = false;
@@ -121,7 +134,24 @@ io::Task<Lease::Failure> Lease::await_place(const engine::Lending::Want& want, i
   co_return std::nullopt;
 }
 
+// The account's connections may be with another process, as during an upgrade. This pool may have them too,
+// and pass them from waiter to waiter, so the lease queues again for one that it can close.
 io::Task<LoginEnd> Lease::open(std::string schema) {
+  constexpr std::chrono::milliseconds pause(10);
+  const cache::Time deadline = cache::Clock::now() + pool_->setup()->settings.max_wait;
+  for (;;) {
+    LoginEnd end = co_await try_open(schema);
+    if (!is_connection_limit(end) || cache::Clock::now() + pause >= deadline) co_return end;
+    const engine::Lending::Want want{.need = *place_, .makes_room = true};
+    free_place(nullptr);
+    const Failure failure = co_await await_place(want, {});
+    if (failure) co_return end;
+    dismiss(let_go());
+    co_await io::sleep(pause);
+  }
+}
+
+io::Task<LoginEnd> Lease::try_open(std::string schema) {
   const PoolServer& server = pool_->server_;
   if (server.contact.lost(cache::Clock::now())) co_return LoginEnd{error_payload(server_is_down())};
   const std::shared_ptr<const PoolSetup> setup = pool_->setup();
@@ -149,7 +179,7 @@ io::Task<LoginEnd> Lease::open(std::string schema) {
 // A server leaves its connections alone when their account is locked or gets another password.
 io::Task<Lease::Failure> Lease::replace_outdated(std::string schema) {
   PooledConnectionPtr old = let_go();
-  const LoginEnd end = co_await open(std::move(schema));
+  const LoginEnd end = co_await try_open(std::move(schema));
   if (end.accepted()) {
     dismiss(std::move(old));
     co_return std::nullopt;

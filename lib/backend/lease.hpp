@@ -55,7 +55,9 @@ class Lease {
 
  private:
   io::Task<Failure> await_place(const engine::Lending::Want& want, io::Interrupt interrupt);
+  /// Logs in for the place that it has. While the server allows no more connections, it tries for max_wait.
   io::Task<LoginEnd> open(std::string schema);
+  io::Task<LoginEnd> try_open(std::string schema);
   io::Task<Failure> replace_outdated(std::string schema);
   void begin_session(std::string_view schema, const LoginEnd& end, cache::Time asked, std::uint64_t epoch);
   void leave(session::LeftState left);

@@ -66,9 +66,9 @@ io::Task<std::string> Pools::greeting(wire::Login::Use server_tls) {
 }
 
 void Pools::sweep() {
-  const cache::Time now = cache::Clock::now();
+  const cache::Time by = overlaps_ ? cache::Time::max() : cache::Clock::now();
   for (const PoolPtr& pool : all())
-    for (auto& connection : pool->sweep(now)) dismiss(std::move(connection));
+    for (auto& connection : pool->sweep(by)) dismiss(std::move(connection));
   const std::lock_guard lock(mutex_);
   std::erase_if(removed_,
                 [](const PoolPtr& pool) { return pool.use_count() == 1 && pool->usage().idle == 0; });

@@ -22,6 +22,9 @@ class Pools {
   io::Task<std::string> greeting(wire::Login::Use server_tls);
   /// Closes the calling thread's idle connections that are no use any more.
   void sweep();
+  /// While another process has pools for the same accounts, sweep() closes all that are idle, to leave it
+  /// room.
+  void set_overlapping(bool overlaps) { overlaps_ = overlaps; }
   /// Drops all of them, as the thread's loop is being destroyed.
   void abandon_thread();
 
@@ -31,6 +34,7 @@ class Pools {
   PoolServer server_;
   mutable std::mutex mutex_;
   std::vector<PoolPtr> pools_, removed_;
+  std::atomic<bool> overlaps_ = false;
   std::string greeting_;
   std::uint64_t greeted_at_move_ = 0;
 };

@@ -29,10 +29,12 @@ std::unique_ptr<Lendable> Lending::give_back(Need need, std::unique_ptr<Lendable
 std::optional<Lending::Grant> Lending::next_grant(cache::Time now) {
   if (!urgent_.empty() && !spare_lent_) {
     const Want& want = urgent_.front().want;
+    if (want.makes_room && !idle_.empty()) return grant(urgent_, 0, 0);
     return grant(urgent_, 0, want.need == Need::login ? std::nullopt : best_for(want));
   }
   if (waiters_.empty() || lent_ >= size_) return std::nullopt;
   const Want& first = waiters_.front().want;
+  if (first.makes_room && !idle_.empty()) return grant(waiters_, 0, 0);
   const std::optional<std::size_t> best = best_for(first);
   if (best && idle_[*best]->settings == first.settings) return grant(waiters_, 0, best);
   // One more login now is cheaper than changing one connection's settings to and fro.

@@ -52,6 +52,8 @@ class Lending {
     std::string_view statement;  ///< It must last for as long as the wait.
     std::size_t thread = 0;
     Need need = Need::ordinary;
+    bool makes_room =
+        false;  ///< The server allows no more connections, so it takes any idle one to close it.
   };
   struct Grant {
     Ticket ticket = 0;

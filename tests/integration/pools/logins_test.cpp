@@ -104,6 +104,49 @@ BOOST_AUTO_TEST_CASE(the_server_still_decides_and_a_reload_brings_the_new_passwo
   }
 }
 
+BOOST_AUTO_TEST_CASE(an_upgrade_stays_within_the_accounts_limit_of_connections) {
+  const Database& database = shared_database();
+  Client admin = database.admin();
+  admin.query("CREATE OR REPLACE USER few IDENTIFIED BY 'secret' WITH MAX_USER_CONNECTIONS 4");
+  const std::string config = "drain_timeout = '1m'\n" + pool_config(3, "", "few");
+  Proxy old(database, {.config = config, .http = false});
+  const auto fill_pool = [&](std::vector<Client>& clients) {
+    while (clients.size() < 3) clients.push_back(old.connect({.user = "few"}));
+    for (Client& client : clients) client.query("BEGIN; DO 1");
+  };
+  const auto release = [](std::vector<Client>& clients) {
+    for (Client& client : clients) client.query("COMMIT");
+  };
+  std::vector<Client> of_old, of_new;
+  fill_pool(of_old);
+  release(of_old);
+
+  const TempFolder folder;
+  Process next;
+  next.start({proxy_binary(), "--mysql", database.url(), "--listen", loopback(old.port()), "--config",
+              folder.write("config", config), "--take-over"});
+  BOOST_TEST_REQUIRE(old.logs("draining"));
+  for (std::vector<Client>* clients : {&of_new, &of_old, &of_new}) {
+    fill_pool(*clients);
+    release(*clients);
+  }
+  of_old.clear();
+  BOOST_TEST(old.process().wait() == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_pool_that_is_larger_than_the_accounts_limit_gives_the_servers_error_in_the_end) {
+  shared_database().admin().query(
+      "CREATE OR REPLACE USER lone IDENTIFIED BY 'secret' WITH MAX_USER_CONNECTIONS 1");
+  const Pooled site(Flavor::mariadb, pool_config(2, "max_wait = '300ms'", "lone"));
+  Client first = site.proxy.connect({.user = "lone"}), second = site.proxy.connect({.user = "lone"});
+  first.query("BEGIN; DO 1");
+  BOOST_TEST(second.error_of("DO 1") == 1226U);
+  first.query("COMMIT");
+  BOOST_TEST(second.error_of("DO 1") == 0U);
+  // The idle connection is of no use to this login, and is closed to make room for it.
+  BOOST_TEST(site.proxy.connect({.user = "lone", .charset = "latin1"}).error_of("DO 1") == 0U);
+}
+
 BOOST_AUTO_TEST_CASE(an_account_that_requires_tls_requires_it_of_clients) {
   const Database database({.tls = true});
   database.admin().query("ALTER USER app REQUIRE SSL");
