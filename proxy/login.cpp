@@ -59,6 +59,7 @@ class LoginRunner {
 
  private:
   using Disconnect = backend::Disconnect;
+  using PoolPassword = engine::PoolPassword;
   using Next = wire::Login::Next;
   using Step = wire::Login::Step;
 
@@ -92,9 +93,15 @@ class LoginRunner {
     }
     server_.stream.close_at(io::never);
     client_.stream.close_at(io::never);
+    if (step.next == Next::denied && unproved_pool_) {
+      spdlog::warn("client {}: {}", client_.stream.peer(),
+                   fmt::format("wrong password for the pooled user {:?}", unproved_pool_->user()));
+      co_return LoginResult::denied;
+    }
     if (step.next == Next::denied)
       co_return is_connected_ && !pool_ ? LoginResult::not_changed : LoginResult::denied;
     if (pool_) co_await join_pool();
+    if (unproved_pool_) unproved_pool_->note_attempt(client_address(), true);
     co_return LoginResult::accepted;
   }
 
@@ -166,34 +173,46 @@ class LoginRunner {
     return peer.substr(0, peer.rfind(':'));
   }
 
+  // The server may accept other passwords than the configured one, as it does after RETAIN CURRENT PASSWORD.
   io::Task<Step> check_password() {
     const std::string address = client_address();
-    const bool is_right = login_.has_proved(pool_->setup()->settings.password.value_or(""));
+    const std::shared_ptr<const backend::PoolSetup> setup = pool_->setup();
+    bool is_right = login_.has_proved(setup->password(PoolPassword::current));
+    std::optional<engine::LoginVerdict> verdict;
+    if (!is_right && setup->previous_password && login_.has_proved(*setup->previous_password)) {
+      verdict = co_await judge_login(PoolPassword::previous);
+      is_right = verdict->accepts();
+    }
     const std::optional<cache::Time> turn = pool_->note_attempt(address, is_right);
     if (!turn)
       co_return login_.refuse(host_is_blocked,
                               fmt::format("too many logins from {} have failed; try again later", address));
     if (const auto delay = *turn - cache::Clock::now(); delay.count() > 0) co_await io::sleep(delay);
-    if (!is_right) {
-      spdlog::warn("client {}: {}", client_.stream.peer(),
-                   fmt::format("wrong password for the pooled user {:?}", pool_->user()));
-      co_return login_.deny(address);
-    }
+    if (is_right && !verdict) verdict = co_await judge_login(PoolPassword::current);
+    if (verdict) co_return login_.conclude(verdict->reply);
+    unproved_pool_ = std::exchange(pool_, nullptr);
+    const bool can_ask_server = login_.can_pass_on() && !services_.engine.contact.lost(cache::Clock::now());
+    co_return can_ask_server ? login_.pass_on(is_connected_) : login_.deny(address);
+  }
+
+  io::Task<engine::LoginVerdict> judge_login(PoolPassword password) {
     backend::ServerConnection server;
     server.capabilities = server_.capabilities;
     backend::Lease lease(pool_, server, connection_kind());
-    std::optional<engine::LoginVerdict> verdict = login_while_down(lease);
-    if (!verdict) verdict = co_await lease.judge_login(login_.hello().schema, login_.client_has_tls());
+    const engine::LoginCase login{{}, login_.hello().schema, login_.client_has_tls(), password};
+    std::optional<engine::LoginVerdict> verdict = login_while_down(lease, login);
+    if (!verdict) verdict = co_await lease.judge_login(login);
     if (!verdict->reached && setup_->config.longest_if_down.count() > 0) {
       co_await changes::turns_out_down(services_.engine.contact);
-      verdict = login_while_down(lease).value_or(*verdict);
+      verdict = login_while_down(lease, login).value_or(*verdict);
     }
-    co_return login_.conclude(verdict->reply);
+    co_return std::move(*verdict);
   }
 
-  std::optional<engine::LoginVerdict> login_while_down(const backend::Lease& lease) const {
+  std::optional<engine::LoginVerdict> login_while_down(const backend::Lease& lease,
+                                                       const engine::LoginCase& login) const {
     if (!services_.engine.contact.lost_within(setup_->config.longest_if_down, cache::Clock::now())) return {};
-    return lease.last_good_login(login_.hello().schema, login_.client_has_tls());
+    return lease.last_good_login(login);
   }
 
   io::Task<> join_pool() {
@@ -232,6 +251,7 @@ class LoginRunner {
   const policy::Address address_;
   bool is_connected_ = false;  ///< The client had a server connection of its own before this login.
   backend::PoolPtr pool_;
+  backend::PoolPtr unproved_pool_;  ///< The account's, if the client's password is not one of the pool's.
   std::shared_ptr<void> watching_;
   bool awaits_greeting_ = false;
   std::string unanswered_greeting_, unsent_header_;

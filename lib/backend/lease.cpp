@@ -52,8 +52,8 @@ engine::ConnectionKind Lease::kind_now() const {
 }
 
 // The spare place has one holder at a time, so of many logins that find no verdict, the first asks for all.
-io::Task<engine::LoginVerdict> Lease::judge_login(std::string schema, bool client_has_tls, bool keep) {
-  const engine::LoginCase login{kind_now(), schema, client_has_tls};
+io::Task<engine::LoginVerdict> Lease::judge_login(engine::LoginCase login, bool keep) {
+  login.kind = kind_now();
   if (auto known = pool_->verdict(login)) co_return std::move(*known);
   const engine::Lending::Want want{.kind = login.kind, .need = Need::login};
   const Failure failure = co_await await_place(want, {});
@@ -67,10 +67,11 @@ io::Task<engine::LoginVerdict> Lease::judge_login(std::string schema, bool clien
   engine::LoginVerdict verdict{.asked = cache::Clock::now(),
                                .catalog_version = pool_->server_.catalog_version()};
   // At the account's limit, an earlier OK stands, and a refused login has still had its greeting.
-  io::Task<LoginEnd> opening = keep && !pool_->last_accepted(login) ? open(schema) : try_open(schema);
+  io::Task<LoginEnd> opening = keep && !pool_->last_accepted(login) ? open(login.schema, login.password)
+                                                                    : try_open(login.schema, login.password);
   LoginEnd end = co_await opening;
   // The server saw TLS, so it has not applied the account's REQUIRE clause to this client.
-  if (end.accepted() && !client_has_tls && connection_->login.is_tls() && keep) {
+  if (end.accepted() && !login.client_has_tls && connection_->login.is_tls() && keep) {
     keep = false;
     server_.stream.close_at(io::Clock::now() + setup->login_timeout);
     const bool may_be_plain = co_await account_may_be_plain(server_);
@@ -136,11 +137,11 @@ io::Task<Lease::Failure> Lease::await_place(const engine::Lending::Want& want, i
 
 // The account's connections may be with another process, as during an upgrade. This pool may have them too,
 // and pass them from waiter to waiter, so the lease queues again for one that it can close.
-io::Task<LoginEnd> Lease::open(std::string schema) {
+io::Task<LoginEnd> Lease::open(std::string schema, engine::PoolPassword password) {
   constexpr std::chrono::milliseconds pause(10);
   const cache::Time deadline = cache::Clock::now() + pool_->setup()->settings.max_wait;
   for (;;) {
-    LoginEnd end = co_await try_open(schema);
+    LoginEnd end = co_await try_open(schema, password);
     if (!is_connection_limit(end) || cache::Clock::now() + pause >= deadline) co_return end;
     const engine::Lending::Want want{.need = *place_, .makes_room = true};
     free_place(nullptr);
@@ -151,7 +152,7 @@ io::Task<LoginEnd> Lease::open(std::string schema) {
   }
 }
 
-io::Task<LoginEnd> Lease::try_open(std::string schema) {
+io::Task<LoginEnd> Lease::try_open(std::string schema, engine::PoolPassword password) {
   const PoolServer& server = pool_->server_;
   if (server.contact.lost(cache::Clock::now())) co_return LoginEnd{error_payload(server_is_down())};
   const std::shared_ptr<const PoolSetup> setup = pool_->setup();
@@ -162,7 +163,7 @@ io::Task<LoginEnd> Lease::try_open(std::string schema) {
                     .schema = schema,
                     .collation = kind.collation};
   auto connection = std::make_unique<PooledConnection>(
-      wire::AccountLogin(std::move(hello), setup->settings.password.value_or(""), kind.tls));
+      wire::AccountLogin(std::move(hello), setup->password(password), kind.tls));
   connection->kind = kind;
   const std::uint64_t epoch = server.ledger.privilege_epoch();
   const cache::Time asked = cache::Clock::now();

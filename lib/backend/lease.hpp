@@ -28,12 +28,13 @@ class Lease {
   bool has_spare_place() const { return place_.value_or(Need::ordinary) != Need::ordinary; }
 
   /// What the server says to a login with the right password: a recent answer, or a new one. Where the
-  /// connection that this takes is of no client's kind, `keep` is false.
-  io::Task<engine::LoginVerdict> judge_login(std::string schema, bool client_has_tls, bool keep = true);
+  /// connection that this takes is of no client's kind, `keep` is false. The login's kind is filled in.
+  io::Task<engine::LoginVerdict> judge_login(engine::LoginCase login, bool keep = true);
 
   /// The last such verdict that was an OK, for if_down.
-  std::optional<engine::LoginVerdict> last_good_login(std::string schema, bool client_has_tls) const {
-    return pool_->last_accepted({kind_now(), std::move(schema), client_has_tls});
+  std::optional<engine::LoginVerdict> last_good_login(engine::LoginCase login) const {
+    login.kind = kind_now();
+    return pool_->last_accepted(login);
   }
 
   /// Waits for a connection that is open and of the kind. A new one starts in `schema`.
@@ -56,8 +57,8 @@ class Lease {
  private:
   io::Task<Failure> await_place(const engine::Lending::Want& want, io::Interrupt interrupt);
   /// Logs in for the place that it has. While the server allows no more connections, it tries for max_wait.
-  io::Task<LoginEnd> open(std::string schema);
-  io::Task<LoginEnd> try_open(std::string schema);
+  io::Task<LoginEnd> open(std::string schema, engine::PoolPassword password = {});
+  io::Task<LoginEnd> try_open(std::string schema, engine::PoolPassword password = {});
   io::Task<Failure> replace_outdated(std::string schema);
   void begin_session(std::string_view schema, const LoginEnd& end, cache::Time asked, std::uint64_t epoch);
   void leave(session::LeftState left);

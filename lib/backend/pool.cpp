@@ -26,7 +26,9 @@ std::shared_ptr<const PoolSetup> Pool::setup() const {
 
 void Pool::configure(PoolSetup setup) {
   const std::lock_guard lock(mutex_);
-  if (setup.settings.password != setup_->settings.password) verdicts_.forget();
+  const bool is_new = setup.settings.password != setup_->settings.password;
+  if (is_new) verdicts_.forget();
+  setup.previous_password = is_new ? setup_->settings.password : setup_->previous_password;
   setup_ = std::make_shared<const PoolSetup>(std::move(setup));
   lending_.resize(setup_->settings.size);
   serve(nullptr);

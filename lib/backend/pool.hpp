@@ -30,7 +30,11 @@ struct PoolSetup {
   io::TlsContext tls;
   policy::Duration login_timeout{};
   bool proxy_protocol = false;
+  std::optional<std::string> previous_password;  ///< The pool fills it in.
 
+  std::string password(engine::PoolPassword which) const {
+    return (which == engine::PoolPassword::current ? settings.password : previous_password).value_or("");
+  }
   Destination destination(policy::Address address) const {
     return {std::move(address), tls, login_timeout, proxy_protocol};
   }

@@ -60,7 +60,8 @@ io::Task<std::string> Pools::greeting(wire::Login::Use server_tls) {
   }
   ServerConnection server;
   Lease lease(pool, server, {.capabilities = wire::capability::protocol_41, .tls = server_tls});
-  const engine::LoginVerdict verdict = co_await lease.judge_login("", false, false);
+  const engine::LoginCase plain;
+  const engine::LoginVerdict verdict = co_await lease.judge_login(plain, false);
   const std::lock_guard lock(mutex_);
   co_return greeting_.empty() ? verdict.reply : greeting_;
 }

@@ -8,11 +8,16 @@
 
 namespace rowstash::engine {
 
+/// Which of a pool's passwords a client has proved. A server may go on accepting the one from before a
+/// reload.
+enum class PoolPassword : std::uint8_t { current, previous };
+
 /// All that the server's answer to a login with the right password depends on.
 struct LoginCase {
   ConnectionKind kind;
   std::string schema;
   bool client_has_tls = false;
+  PoolPassword password = PoolPassword::current;
 
   auto operator<=>(const LoginCase&) const = default;
 };

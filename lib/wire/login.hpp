@@ -60,6 +60,10 @@ class Login {
   Step pass_on(bool is_connected);
   Step take_proof();
   bool has_proved(std::string_view password) const;
+  /// Whether pass_on() is still possible after take_proof(). Most drivers follow only one switch of plugin.
+  bool can_pass_on() const {
+    return (hello_.capabilities & capability::plugin_auth) != 0 && state_ != State::proof;
+  }
   /// Ends it as the server would a wrong password.
   Step deny(std::string_view address);
   /// Ends it with what the server answered the proxy's own login: an OK or an error.

@@ -104,6 +104,40 @@ BOOST_AUTO_TEST_CASE(the_server_still_decides_and_a_reload_brings_the_new_passwo
   }
 }
 
+BOOST_AUTO_TEST_CASE(both_passwords_work_while_the_server_retains_the_old_one) {
+  if (!available(Flavor::mysql)) return;
+  Client admin = shared_database(Flavor::mysql).admin();
+  admin.query("DROP USER IF EXISTS twofold; CREATE USER twofold IDENTIFIED BY 'secret'");
+  const Pooled site(Flavor::mysql, pool_config(1, "", "twofold"));
+  const auto outcome = [&](const std::string& password, bool tls = false) {
+    return failure_of([&] {
+             site.proxy.connect({.user = "twofold", .password = password, .tls = tls}).query("DO 1");
+           })
+        .substr(0, 4);
+  };
+  const auto both_work = [&] {
+    for (int i = 0; i < 6; ++i) BOOST_TEST(outcome("new", i % 2 == 0) == "none");
+    for (int i = 0; i < 6; ++i) BOOST_TEST(outcome("secret", i % 2 == 0) == "none");
+    BOOST_TEST(outcome("wrong") == "1045");
+  };
+  BOOST_TEST(outcome("new") == "1045");
+  admin.query("ALTER USER twofold IDENTIFIED BY 'new' RETAIN CURRENT PASSWORD");
+  both_work();
+
+  site.proxy.write_config("[[pool]]\nuser = 'twofold'\nsize = 1\npassword = 'new'");
+  site.proxy.signal(SIGHUP);
+  BOOST_TEST_REQUIRE(site.proxy.logs("reloaded"));
+  both_work();
+  BOOST_TEST(eventually([&] { return site.metric("clients") == 0; }));
+  Client old = site.proxy.connect({.user = "twofold"});
+  old.query("DO 1");
+  BOOST_TEST(site.metric("clients") == 1);
+
+  admin.query("ALTER USER twofold DISCARD OLD PASSWORD");
+  BOOST_TEST(eventually([&] { return outcome("secret") == "1045"; }));
+  BOOST_TEST(outcome("new") == "none");
+}
+
 BOOST_AUTO_TEST_CASE(an_upgrade_stays_within_the_accounts_limit_of_connections) {
   const Database& database = shared_database();
   Client admin = database.admin();
