@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include "wire/commands.hpp"
 #include "wire/proxy_header.hpp"
 
 namespace rowstash::proxy {
@@ -102,6 +103,7 @@ class LoginRunner {
       co_return is_connected_ && !pool_ ? LoginResult::not_changed : LoginResult::denied;
     if (pool_) co_await join_pool();
     if (unproved_pool_) unproved_pool_->note_attempt(client_address(), true);
+    if (!pool_ && !is_connected_ && login_.hello().has_wide_collation()) co_await set_collation();
     co_return LoginResult::accepted;
   }
 
@@ -213,6 +215,19 @@ class LoginRunner {
                                                        const engine::LoginCase& login) const {
     if (!services_.engine.contact.lost_within(setup_->config.longest_if_down, cache::Clock::now())) return {};
     return lease.last_good_login(login);
+  }
+
+  // The client's change of user has reached the server as a first login, which could not name the collation.
+  // MariaDB takes the number of any collation for collation_connection, but not for the other two.
+  io::Task<> set_collation() {
+    const std::array<std::string, 2> assignments{
+        fmt::format("collation_connection = {}", login_.hello().collation),
+        "character_set_client = @@character_set_connection, character_set_results = "
+        "@@character_set_connection"};
+    for (const std::string& assignment : assignments) {
+      const std::string sql = fmt::format("{}SET {}", session::probe_mark, assignment);
+      co_await server_.ask(wire::encode_query(sql, server_.capabilities));
+    }
   }
 
   io::Task<> join_pool() {

@@ -15,7 +15,8 @@ AccountLogin::Step AccountLogin::on_server(const Frame& frame) {
   if (payload.starts_with(marker::error)) return {Next::denied, {}, std::string(payload)};
   if (greeting_payload_.empty()) return on_greeting(payload);
   if (payload.starts_with(marker::ok) && parse_ok(payload, hello_.capabilities))
-    return {Next::accepted, {}, std::string(payload)};
+    return hello_.has_wide_collation() && !has_changed_user_ ? change_user(hello_.schema, password_)
+                                                             : Step{Next::accepted, {}, std::string(payload)};
   if (payload.starts_with(marker::eof)) return on_switch(Reader(payload.substr(1)));
   return on_more(payload);
 }
@@ -29,6 +30,7 @@ AccountLogin::Step AccountLogin::change_user(std::string schema, std::string pas
   hello_.schema = std::move(schema);
   hello_.proof = password_proof(hello_.plugin, password_, nonce_);
   sequence_ = 0;
+  has_changed_user_ = true;
   return send(encode_change_user(hello_));
 }
 

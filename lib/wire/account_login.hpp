@@ -21,7 +21,8 @@ class AccountLogin {
     std::string text;
   };
 
-  /// `hello` has the user, the schema, and the collation and the capabilities that commands will have.
+  /// `hello` has the user, the schema, and the collation and the capabilities that commands will have. A wide
+  /// collation takes a change of user, which then follows the login at once.
   AccountLogin(Hello hello, std::string password, Login::Use tls)
       : hello_(std::move(hello)), password_(std::move(password)), tls_(tls) {}
 
@@ -47,7 +48,7 @@ class AccountLogin {
   std::string greeting_payload_;
   Greeting greeting_;
   std::string nonce_;
-  bool awaits_key_ = false;
+  bool awaits_key_ = false, has_changed_user_ = false;
   std::uint8_t sequence_ = 0;
 };
 

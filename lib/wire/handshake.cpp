@@ -121,12 +121,13 @@ std::optional<Hello> parse_change_user(std::string_view payload, Capabilities ca
 
 std::string encode_hello(const Hello& hello) {
   constexpr std::uint32_t largest_packet = 1 << 30;
+  constexpr std::uint16_t utf8mb4_general_ci = 45;
   const Capabilities capabilities =
       (hello.capabilities & ~capability::with_schema) | (hello.schema.empty() ? 0 : capability::with_schema);
   std::string out;
   put_fixed(out, capabilities, 4);
   put_fixed(out, largest_packet, 4);
-  put_fixed(out, hello.collation, 1);
+  put_fixed(out, hello.has_wide_collation() ? utf8mb4_general_ci : hello.collation, 1);
   out.append(19, '\0');
   put_fixed(out, capabilities >> 32, 4);
   put_nul_string(out, hello.user);

@@ -24,6 +24,9 @@ struct Hello {
   std::uint16_t collation = 0;  ///< Zero if a change of user names none.
   std::string proof;            ///< Of its password, by `plugin`.
   std::string attributes;       ///< As they came, with their length.
+
+  /// A first login has one byte for the collation, so encode_hello() names another in place of such a one.
+  bool has_wide_collation() const { return collation > UINT8_MAX; }
 };
 
 /// The fixed part of a client's answer. On its own, it asks for TLS.
