@@ -55,10 +55,14 @@ void QueryWalker::finish() {
 
 void QueryWalker::note_session(Range range) {
   assigns_none(range);
+  std::size_t targets_end = 0;
   for (std::size_t at = range.first; at < range.end; ++at) {
     // A quoted variable's name is a token of its own.
     if (t_.symbol(at, ":=")) may_assign({at - std::min<std::size_t>(at, 2), at});
-    if (t_.word(at, "into")) may_assign({at, t_.find({at, range.end}, "from select set values")});
+    if (at >= targets_end && t_.word(at, "into")) {
+      targets_end = t_.find({at, range.end}, "from select set values");
+      may_assign({at, targets_end});
+    }
     if (t_.word(at, "default")) findings_.asks_defaults = true;
     const std::optional<LastValueUse> use = note_sequence(at);
     if (code_ != nullptr) continue;

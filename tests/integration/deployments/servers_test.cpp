@@ -170,6 +170,23 @@ BOOST_AUTO_TEST_CASE(a_galera_node_shows_what_it_applies_and_gives_no_hits_witho
   check_follows(proxy, on_first);
 }
 
+BOOST_AUTO_TEST_CASE(a_read_under_the_time_limit_of_jdbc_is_cached) {
+  const Database& database = shared_database();
+  Client admin = make_shop(database);
+  const Proxy proxy(database, hour_long(nullptr, "[[rule]]\ntables = ['shop.t']\npaging = true"));
+  Client app = proxy.connect(shopper);
+  const std::string limit = "SET STATEMENT max_statement_time=5 FOR ";
+  BOOST_TEST(cached(proxy, app, limit + first_price) == "0");
+  app.query("UPDATE t SET v = 7 WHERE id = 2");
+  BOOST_TEST(hits_now(proxy, app, limit + first_price));
+  app.query("UPDATE t SET v = 3 WHERE id = 1");
+  BOOST_TEST(app.text(limit + first_price) == "3");
+  for (const char* page : {"v LIMIT 1", "v LIMIT 1, 1", "v DESC LIMIT 1"}) {
+    const std::string read = limit + "SELECT id, v FROM t ORDER BY " + page;
+    BOOST_TEST(cached(proxy, app, read) == admin.text(read));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace rowstash::test

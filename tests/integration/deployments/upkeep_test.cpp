@@ -222,6 +222,29 @@ BOOST_AUTO_TEST_CASE(a_purged_table_is_stale_in_every_proxy_and_after_a_restart)
   BOOST_TEST(eventually([&] { return app.text(read_once) == "61"; }));
 }
 
+BOOST_AUTO_TEST_CASE(a_schema_that_is_altered_is_chosen_anew) {
+  for (const Flavor flavor : flavors()) {
+    const Database& database = shared_database(flavor);
+    Client admin = make_shop(database);
+    const Proxy proxy(database, hour_long());
+    Client app = proxy.connect(shopper);
+    for (const auto& [client, collation] :
+         {std::pair{&app, "utf8mb4_bin"}, {&admin, "latin1_bin"}, {&app, "ascii_bin"}}) {
+      cached(proxy, app);
+      client->query(std::string("ALTER DATABASE shop COLLATE ") + collation);
+      await_log(app);
+      BOOST_TEST(cached(proxy, app) == "0");
+      // The later ones can be given the reply that the first got.
+      for (int turn = 0; turn < 3; ++turn) {
+        Client visitor = proxy.connect({});
+        visitor.query("SELECT 1");
+        visitor.query("USE shop");
+        BOOST_TEST(visitor.value("SELECT @@collation_database") == collation, flavor << ": " << collation);
+      }
+    }
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace rowstash::test
