@@ -44,7 +44,7 @@ class InProcessLog final : public ChangeLog {
     {
       const std::lock_guard lock(mutex_);
       const auto known = in_flight_.remove(ticket);
-      if (!writes.empty()) publisher_.publish(Invalidation::of(writes, known));
+      if (!writes.empty()) publisher_.publish(Invalidation::of(writes, known, &catalog_));
       ended_.raise(in_flight_.ended());
     }
     if (writes.reroutes()) co_await await_reload(writes, catalog_);

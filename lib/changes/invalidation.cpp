@@ -22,7 +22,7 @@ void bound(sql::Writes& writes) {
   if (writes.everything) writes.tables.clear();
   if (writes.definitions) writes.redefined.clear();
   if (writes.privileges) writes.accounts.clear();
-  writes.immediate = writes.unlogged = false;
+  writes.immediate = writes.unlogged = writes.merged = false;
 }
 
 void put_name(std::string& bytes, std::uint8_t kind, const sql::TableName& name) {
@@ -50,8 +50,11 @@ std::optional<std::vector<cache::Tag>> accounts_concerned(const sql::Writes& wri
 
 }  // namespace
 
-Invalidation Invalidation::of(const sql::Writes& writes, cache::Stamp known) {
+Invalidation Invalidation::of(const sql::Writes& writes, cache::Stamp known,
+                              const mysql::CatalogKeeper* catalog) {
   Invalidation change{writes, known};
+  if (writes.merged)
+    change.writes.add(sql::merged_tables(catalog != nullptr ? catalog->current().catalog.get() : nullptr));
   bound(change.writes);
   return change;
 }

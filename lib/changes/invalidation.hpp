@@ -17,7 +17,9 @@ struct Invalidation {
   /// tables that its analysis knew nothing of.
   cache::Stamp known;
 
-  static Invalidation of(const sql::Writes& writes, cache::Stamp known);
+  /// Without `catalog`, a write through a MERGE table is to everything.
+  static Invalidation of(const sql::Writes& writes, cache::Stamp known,
+                         const mysql::CatalogKeeper* catalog = nullptr);
   /// For when the server changed in a way that no proxy saw.
   static Invalidation unknown() {
     return {{.everything = true, .definitions = true, .privileges = true}, {}};

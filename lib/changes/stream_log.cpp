@@ -97,7 +97,7 @@ class StreamLog final : public ChangeLog {
 
   io::Task<> commit(Ticket ticket, const sql::Writes& writes, bool /*unlogged*/, Ok /*ok*/) override {
     std::unique_lock lock(mutex_);
-    unsent_.add(Invalidation::of(writes, in_flight_.remove(ticket)));
+    unsent_.add(Invalidation::of(writes, in_flight_.remove(ticket), &catalog_));
     const auto poll = ask();
     lock.unlock();
     if (!writes.empty()) co_await polls_.pass_or_hold(poll, deadline());

@@ -58,10 +58,11 @@ const Analysis& not_understood() {
   static const Analysis worst{
       .effects = ends_transaction | locks_rows | changes_settings | changes_isolation |
                  sets_next_transaction | hides_tables | locks_tables | takes_named_lock | asks_found_rows |
-                 asks_diagnostics | opaque | waits_for_others,
+                 asks_diagnostics | opaque | waits_for_others | merges_tables,
       .refusal = {"not_understood", "it could not be read, or it runs SQL that cannot be seen"},
       .reads_unlisted = true,
-      .writes = {.everything = true, .definitions = true, .privileges = true, .immediate = true},
+      .writes =
+          {.everything = true, .definitions = true, .privileges = true, .immediate = true, .merged = true},
       .set_variables = {"*"},
       .session_use = leaves_unknown | shows_variables,
       .sets_globals = true};

@@ -39,6 +39,8 @@ enum Effect : std::uint32_t {
   opaque = 1U << 12,
   /// GET_LOCK, MASTER_POS_WAIT and the like, after which the connection must see what others did before.
   waits_for_others = 1U << 13,
+  /// Makes a temporary MERGE table. Until a reset, whatever writes_rows() there is Writes::merged.
+  merges_tables = 1U << 14,
 };
 
 enum class Kind : std::uint8_t {
@@ -116,6 +118,7 @@ struct Analysis {
 
   bool uses(std::uint16_t any) const { return (session_use & any) != 0; }
   bool runs_unseen() const { return !set_variables.empty() && set_variables.front() == "*"; }
+  bool writes_rows() const { return writes.everything || !writes.tables.empty() || !unknown_writes.empty(); }
   bool has(std::uint32_t any) const { return (effects & any) != 0; }
 };
 

@@ -92,6 +92,8 @@ class DdlReader {
     if (!name) return false;
     std::vector<TableName> names{*name};
     bool reroutes = may_write_elsewhere() || has_cascade();
+    // ALTER TABLE does not say whether its table is temporary.
+    if (does("alter") && may_write_elsewhere()) findings_.add(merges_tables);
     // RENAME TO, EXCHANGE PARTITION and CONVERT name a second table.
     for (std::size_t at = at_; does("alter") && at < statement_.end; at = t_.next(at)) {
       const bool renames = t_.word(at, "rename") && !t_.word(at + 1, "column index key");
@@ -233,7 +235,9 @@ class DdlReader {
     const std::vector<TableName> names = object_names(query_, at_);
     Analysis& result = findings_.result;
     // A write to a MERGE table, or to a copy of one, goes to other tables, so its name must stay unknown.
-    if (!alone_ || names.empty() || (does("create") && may_write_elsewhere()))
+    const bool merges = does("create") && may_write_elsewhere();
+    if (merges) findings_.add(merges_tables);
+    if (!alone_ || names.empty() || merges)
       findings_.add(hides_tables);
     else
       (does("create") ? result.temporary_created : result.temporary_dropped) = names;

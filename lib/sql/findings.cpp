@@ -333,6 +333,8 @@ void Findings::run_unseen() {
   write_everything();
   add(changes_settings | hides_tables | locks_rows | waits_for_others);
   add_use(leaves_unknown | shows_variables);
+  // Without a catalog every write comes here, and would weigh on its connection for good.
+  if (catalog_ != nullptr) add(merges_tables);
   set_variable("*");
   result.reads_unlisted = true;
 }
@@ -366,6 +368,8 @@ void Findings::finish() {
   result.set_variables.assign(set_variables_.begin(), set_variables_.end());
   result.writes.tables.assign(written_.begin(), written_.end());
   result.unknown_writes.assign(unknown_writes_.begin(), unknown_writes_.end());
+  if (result.has(merges_tables) && result.writes_rows())
+    result.writes.merged = result.writes.immediate = true;
   if (result.kind != Kind::select && result.kind != Kind::change) {
     result.reads_unlisted = result.reads_unlisted || !tables_.empty();
     return;

@@ -26,9 +26,21 @@ void Writes::add(const Writes& more) {
   privileges = privileges || more.privileges;
   immediate = immediate || more.immediate;
   unlogged = unlogged || more.unlogged;
+  merged = merged || more.merged;
   add_sorted(tables, more.tables);
   add_sorted(redefined, more.redefined);
   add_sorted(accounts, more.accounts);
+}
+
+Writes merged_tables(const Catalog* catalog) {
+  if (catalog == nullptr) return {.everything = true};
+  Writes parts;
+  for (const Table& table : catalog->tables())
+    if (table.engine == "MyISAM" && !is_system_schema(table.name.schema)) parts.tables.push_back(table.name);
+  // A table that is in doubt may have that engine by now.
+  for (const Redefinition& object : catalog->doubts().objects)
+    if (!object.name.name.empty()) add_sorted(parts.tables, {object.name});
+  return parts;
 }
 
 }  // namespace rowstash::sql

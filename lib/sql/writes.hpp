@@ -18,8 +18,11 @@ struct Writes {
   bool privileges = false;   ///< Any account's. Implies `everything`.
   bool immediate = false;    ///< Some of it may show without a commit, as in a MyISAM table.
   bool unlogged = false;     ///< The server leaves it out of the binary log, whatever sql_log_bin is.
+  bool merged = false;  ///< It may reach MyISAM tables through a temporary MERGE table, which no log shows.
 
-  bool empty() const { return tables.empty() && redefined.empty() && accounts.empty() && !everything; }
+  bool empty() const {
+    return tables.empty() && redefined.empty() && accounts.empty() && !everything && !merged;
+  }
   /// Whether the catalog may change.
   bool defines() const { return definitions || !redefined.empty(); }
   /// Whether other statements may then write tables that their analysis knows nothing of.
@@ -27,5 +30,8 @@ struct Writes {
   void add(const Writes& more);
   bool operator==(const Writes&) const = default;
 };
+
+/// The tables that a write to a MERGE table may change. `catalog` is null while there is none.
+Writes merged_tables(const Catalog* catalog);
 
 }  // namespace rowstash::sql

@@ -95,7 +95,10 @@ class BinaryLog final : public ChangeLog, private RowFeed {
     if (writes.empty()) co_return;
     if (waits) {
       const auto deadline = deadline_in(is_early ? CommitWait::longest : commit_patience);
-      if (unlogged || writes.unlogged) co_await announce(writes, poll, deadline);
+      sql::Writes lacking = unlogged || writes.unlogged ? writes : sql::Writes{};
+      if (writes.merged) lacking.add(sql::merged_tables(catalog_.current().catalog.get()));
+      lacking.merged = false;
+      if (!lacking.empty()) co_await announce(lacking, poll, deadline);
       const bool heard = co_await polls_.passed(poll, deadline);
       if (heard) co_return;
       commit_wait_.on_waited_in_vain(ended);

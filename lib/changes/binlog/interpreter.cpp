@@ -277,10 +277,7 @@ void Interpreter::on_unknown_table(const sql::TableName& name, const RowDecoder&
 
 /// The log names a MERGE table, but the rows are in MyISAM tables.
 void Interpreter::widen_merged_tables() {
-  const sql::Catalog& catalog = *open().catalog;
-  for (const sql::Table& table : catalog.tables())
-    if (table.engine == "MyISAM") widen(table.name);
-  for (const auto& object : catalog.doubts().objects) widen(object.name);
+  widen(sql::merged_tables(open().catalog.get()));
 }
 
 std::optional<bool> Interpreter::read_rows(RowDecoder& decoder, const TableMap& map,

@@ -1,4 +1,6 @@
 // Changes that the binary log lacks, or has late or under another name.
+#include <span>
+
 #include "shop.hpp"
 
 namespace rowstash::test {
@@ -39,6 +41,38 @@ BOOST_AUTO_TEST_CASE(each_shows_and_leaves_other_tables_cached) {
     writer.query("CALL mysql.stop_logging()");
     shows(writer, "UPDATE part SET v = v + 1 /* after the call */");
     admin.query("DROP PROCEDURE mysql.stop_logging");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_write_through_a_temporary_merge_table_shows) {
+  std::vector<const Database*> databases{&shared_database(Flavor::mariadb, false)};
+  for (const Flavor flavor : flavors()) databases.push_back(&shared_database(flavor));
+  for (const Database* each_server : databases) {
+    const Database& database = *each_server;
+    const Flavor flavor = database.flavor();
+    Client admin = make_shop(database);
+    admin.query(
+        "CREATE TABLE part (v INT) ENGINE = MyISAM; INSERT INTO part VALUES (0); CREATE TABLE hidden (v INT);"
+        "CREATE TABLE whole (v INT) ENGINE = MERGE UNION = (part);"
+        "CREATE PROCEDURE merges() BEGIN CREATE TEMPORARY TABLE own LIKE whole; UPDATE own SET v = v + 1; "
+        "END");
+    const Proxy proxy(database, hour_long());
+    Client app = proxy.connect(shopper);
+    const char* const read = "SELECT v FROM part";
+    // The last statement of each writes.
+    const std::vector<std::string> scripts[] = {{"CALL merges()"}};
+    for (const auto& script : scripts) {
+      Client writer = proxy.connect(shopper);
+      for (const std::string& sql : std::span(script).first(script.size() - 1)) writer.query(sql);
+      for (const char* each : {first_price, second_price}) cached(proxy, app, each);
+      const std::string before = cached(proxy, app, read);
+      writer.query(script.back());
+      BOOST_TEST((app.text(read) == admin.text(read) && admin.text(read) != before),
+                 flavor << ": " << script.front());
+      // Without a binary log, a write to a table that the catalog lacks evicts everything.
+      if (each_server != databases.front())
+        BOOST_TEST(prices_stayed(proxy, app), flavor << ": " << script.front());
+    }
   }
 }
 

@@ -150,6 +150,20 @@ BOOST_AUTO_TEST_CASE(names_the_variables_that_are_set) {
   BOOST_TEST(set("CALL withheld()") == "*");
 }
 
+BOOST_AUTO_TEST_CASE(a_temporary_merge_table_may_write_any_myisam_table) {
+  for (const char* text :
+       {"CREATE TEMPORARY TABLE x (v INT) UNION = (plain)", "CREATE TEMPORARY TABLE x LIKE merged",
+        "ALTER TABLE x ENGINE = MERGE", "CALL dynamic()", "CALL gone()"})
+    BOOST_TEST(analyzed(text).has(merges_tables), text);
+  for (const char* text :
+       {"CREATE TEMPORARY TABLE x LIKE t", "ALTER TABLE x ENGINE = MyISAM", "CALL scratch()"})
+    BOOST_TEST(!analyzed(text).has(merges_tables), text);
+  BOOST_TEST(
+      (analyzed("CALL dynamic()").writes.merged && !analyzed("ALTER TABLE x UNION = (plain)").writes.merged));
+  BOOST_TEST(
+      (listed(merged_tables(&sample_catalog()).tables) == "plain" && merged_tables(nullptr).everything));
+}
+
 BOOST_AUTO_TEST_CASE(names_temporary_tables) {
   BOOST_TEST(
       listed(analyzed("CREATE OR REPLACE TEMPORARY TABLE IF NOT EXISTS e.x (v INT)").temporary_created) ==
