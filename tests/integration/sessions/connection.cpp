@@ -154,7 +154,11 @@ void Connection::send(const Step& step) {
   std::string bytes = framed(command(step), step.action == Action::connect ? 1 : 0);
   if (step.long_data && prepared_[step.slot].parameters > 0)
     bytes.insert(0, framed('\x18' + little_endian(prepared_[step.slot].id, 4) + "\0\0"s + step.text));
-  // A failure shows when the reply is read.
+  write(bytes);
+}
+
+/// A failure shows when the reply is read.
+void Connection::write(const std::string& bytes) const {
   ::send(socket_.descriptor(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
 }
 
@@ -213,7 +217,7 @@ void Connection::read_login(Reply& reply) {
   std::string packet = next_packet();
   while (starts(packet, 0xfe)) {
     salt_ = packet.substr(packet.find('\0') + 1, 20);
-    socket_.send(framed(password_proof(salt_), sequence_ + 1));
+    write(framed(password_proof(salt_), sequence_ + 1));
     packet = next_packet();
   }
   note_end(packet, reply);

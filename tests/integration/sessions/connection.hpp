@@ -47,6 +47,7 @@ class Connection {
 
   std::string command(const Step& step);
   std::string execute_command(const Step& step);
+  void write(const std::string& bytes) const;
   std::string next_packet();
   void read_login(Reply& reply);
   void read_prepared(const Step& step, Reply& reply);

@@ -34,6 +34,12 @@ bool gets_reply(std::string_view packet) {
   return packet.size() < 5 || packet[3] != 0 || (packet[4] != 0x01 && packet[4] != 0x18 && packet[4] != 0x19);
 }
 
+/// A query, INIT_DB or STMT_PREPARE. An execute is not among them, as the server keeps its types even if it
+/// fails.
+bool can_be_interrupted(std::string_view packet) {
+  return packet[3] == 0 && (packet[4] == com_query || packet[4] == 0x02 || packet[4] == 0x16);
+}
+
 }  // namespace
 
 struct Gate::Link {
@@ -108,7 +114,7 @@ void Gate::open(bool interrupts) {
   const std::lock_guard lock(mutex_);
   countdown_ = 0;
   for (Link& link : links_) {
-    if (link.held && link.killed && interrupts && link.requests[3] == 0 && link.requests[4] == com_query)
+    if (link.held && link.killed && interrupts && can_be_interrupted(link.requests))
       link.requests.replace(0, link.first_size(), framed(com_query + std::string(interrupted_statement)));
     link.held = link.killed = false;
   }

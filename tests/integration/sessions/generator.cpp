@@ -33,21 +33,25 @@ void Generator::choose_plans() {
   offer(1, [this] { add(Action::compare_locks); });
   offer(1, [this] { add(Action::ping, effect::tableless); });
   offer(1, [this] { add_departure(); });
-  for (const Topic& topic : topics())
-    if (dice_.percent(20)) offer(4 * topic.weight, one_of(some_of(topic.forms, 70)));
 
-  if (dice_.percent(50)) offer(8, one_of(some_of(diagnostic_reads(), 50)));
-  if (dice_.percent(35)) offer(12, [this] { add_statement_use(holdings_->of(client_)); });
-  if (dice_.percent(35)) offer(3, [this] { add_atomic_block(); });
-  if (dice_.percent(8)) offer(2, [this] { add_xa_transaction(); });
-  if (dice_.percent(25)) offer(4, [this] { add(Action::init_db, effect::tableless).text = filled("$s"); });
-  if (dice_.percent(25))
-    offer(2, [this] { add_login(dice_.percent(50) ? Action::reset : Action::change_user); });
-  if (dice_.percent(8)) offer(2, [this] { add(Action::deadlock); });
-  if (dice_.percent(8)) offer(2, one_of(global_changes(), Action::set_global));
-  if (dice_.percent(3)) offer(8, one_of(definition_changes()));
+  // Plain rounds leave room for what needs many like steps, and rich ones make different kinds of state meet.
+  const std::size_t richness = dice_.among<std::size_t>({10, 50, 100, 100, 200});
+  const auto draws = [&](std::size_t percent) { return dice_.below(10'000) < percent * richness; };
+  for (const Topic& topic : topics())
+    if (draws(20)) offer(4 * topic.weight, one_of(some_of(topic.forms, 70)));
+
+  if (draws(50)) offer(8, one_of(some_of(diagnostic_reads(), 50)));
+  if (draws(35)) offer(12, [this] { add_statement_use(holdings_->of(client_)); });
+  if (draws(35)) offer(3, [this] { add_atomic_block(); });
+  if (draws(8)) offer(2, [this] { add_xa_transaction(); });
+  if (draws(25)) offer(4, [this] { add(Action::init_db, effect::tableless).text = filled("$s"); });
+  if (draws(25)) offer(2, [this] { add_login(dice_.percent(50) ? Action::reset : Action::change_user); });
+  if (draws(8)) offer(2, [this] { add(Action::deadlock); });
+  if (draws(8)) offer(2, one_of(global_changes(), Action::set_global));
+  if (draws(3)) offer(8, one_of(definition_changes()));
   if (dice_.percent(30)) cursor_slot_ = 0;
   if (dice_.percent(25)) interrupted_percent_ = 12;
+  if (dice_.percent(20)) offer(12, [this] { add_racing_kill(); });
   if (dice_.percent(4)) pauses_left_ = 1;
 }
 
@@ -140,7 +144,7 @@ void Generator::add_atomic_block() {
   if (dice_.percent(50)) {
     add({"SAVEPOINT inner_block"});
     add_work();
-    if (dice_.percent(30)) add({"ROLLBACK TO SAVEPOINT inner_block"});
+    if (dice_.percent(30)) add({"ROLLBACK TO SAVEPOINT inner_block", effect::rolls_back_partly});
     add({"RELEASE SAVEPOINT inner_block"});
   }
   add({dice_.word({"COMMIT", "COMMIT", "ROLLBACK"}), effect::ends});
@@ -182,29 +186,50 @@ void Generator::add_statement_use(const Holding& holding) {
   if (dice_.percent(25)) add(Action::close).slot = slot;
 }
 
+void Generator::add_racing_kill() {
+  Step& step =
+      add({dice_.word({"SELECT SQL_NO_CACHE v FROM t WHERE id = $r", "SELECT v FROM t WHERE id = $r"})});
+  step.mishap = Mishap::racing_kill_query;
+  step.killer = dice_.below(clients_);
+  step.held_packet = dice_.below(dice_.roll(4));
+}
+
 void Generator::add_departure() {
   if (dice_.percent(50)) {
     add(Action::quit);
     return;
   }
-  Step& step = dice_.percent(75)   ? add(dice_.among(traceless_statements()))
-               : dice_.percent(50) ? add(Action::reset)
-                                   : add(Action::change_user);
-  step.mishap = dice_.among<Mishap>({Mishap::kill, Mishap::fin, Mishap::rst});
-  step.held_packet = dice_.below(1 + dice_.roll(5));
+  if (dice_.percent(75))
+    add(dice_.among(traceless_statements()));
+  else
+    add(dice_.percent(50) ? Action::reset : Action::change_user);
+  cut_off(planned_[client_].back());
+}
+
+void Generator::cut_off(Step& step) {
+  // A driver learns the id to kill only once it has logged in, and MySQL can miss a KILL while it starts a
+  // session afresh.
+  const bool can_be_killed = step.action != Action::connect && step.action != Action::change_user;
+  step.mishap = can_be_killed && dice_.percent(33) ? Mishap::kill
+                : dice_.percent(50)                ? Mishap::fin
+                                                   : Mishap::rst;
+  step.held_packet =
+      dice_.below(1 + dice_.roll(5)) + (step.action == Action::reset && step.mishap == Mishap::kill ? 1 : 0);
 }
 
 void Generator::maybe_interrupt(Step& step) {
-  // A statement that has done a part of its work when it fails has no twin that is sure to stop at the same
-  // place.
-  const bool is_whole =
-      (step.effects & (effect::several_replies | effect::ddl)) == 0 && !step.cursor && !step.long_data;
-  if (step.mishap != Mishap::none || !is_whole ||
-      (step.action != Action::query && step.action != Action::execute) ||
-      !dice_.percent(interrupted_percent_))
-    return;
-  step.mishap = Mishap::kill_query;
-  step.held_packet = dice_.roll(dice_.roll(6));
+  if (step.mishap != Mishap::none || !dice_.percent(interrupted_percent_)) return;
+  const bool is_traceless = step.action == Action::connect || step.action == Action::prepare ||
+                            step.action == Action::fetch || step.form.starts_with("execute SELECT");
+  if (is_traceless && dice_.percent(30)) return cut_off(step);
+
+  // A statement that has done a part of its work when it fails has no twin that is sure to stop there too.
+  if ((step.effects & (effect::several_replies | effect::ddl)) != 0 || step.cursor || step.long_data) return;
+  if (step.action == Action::query || step.action == Action::init_db || step.action == Action::prepare ||
+      step.action == Action::execute) {
+    step.mishap = Mishap::kill_query;
+    step.held_packet = dice_.roll(dice_.roll(6));
+  }
 }
 
 Step Generator::next(const Holdings& holdings) {
@@ -230,7 +255,7 @@ Step Generator::next(const Holdings& holdings) {
     Step step = planned.front();
     maybe_interrupt(step);
     const bool allowed = holdings.allows(step);
-    if (allowed || !shut_out) planned.pop_front();
+    if (allowed || !shut_out || planned.front().mishap != Mishap::none) planned.pop_front();
     if (allowed) return step;
   }
 }

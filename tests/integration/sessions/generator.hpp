@@ -37,7 +37,9 @@ class Generator {
   void add_atomic_block();
   void add_xa_transaction();
   void add_statement_use(const Holding& holding);
+  void add_racing_kill();
   void add_departure();
+  void cut_off(Step& step);
   void maybe_interrupt(Step& step);
 
   Dice dice_;

@@ -9,10 +9,12 @@ constexpr Effects tying_effects = effect::begins | effect::shapes_next_transacti
                                   effect::takes_shared_name | effect::makes_temporary |
                                   effect::ties_until_reset;
 
+constexpr Effects of_transaction = effect::begins | effect::appends | effect::rolls_back_partly;
+
 void note_success(Holding& client, Effects effects) {
   const auto has = [effects](Effects wanted) { return (effects & wanted) != 0; };
-  if (has(effect::ends)) client.held &= ~(effect::begins | effect::shapes_next_transaction);
-  if (has(effect::autocommit_on) && !client.autocommit) client.held &= ~effect::begins;
+  if (has(effect::ends)) client.held &= ~(of_transaction | effect::shapes_next_transaction);
+  if (has(effect::autocommit_on) && !client.autocommit) client.held &= ~of_transaction;
   if (has(effect::autocommit_on | effect::autocommit_off)) client.autocommit = has(effect::autocommit_on);
   if (has(effect::unlocks_tables)) client.held &= ~effect::locks_tables;
   if (has(effect::drops_temporaries)) client.held &= ~effect::makes_temporary;
@@ -57,10 +59,20 @@ bool Holdings::allows(const Step& step) const {
   // Under SERIALIZABLE a plain read locks its rows.
   if ((effects & effect::reads_others) != 0 && (client.held & effect::serializable) != 0) return false;
   if ((effects & effect::ddl) != 0 && others_tied(step.client) > 0) return false;
+  // On MySQL, an insert that is undone inside a transaction leaves a lock on the gap where it was.
+  const auto locks_last_gap = [&](const Holding& other) {
+    return &other != &client && (other.held & effect::rolls_back_partly) != 0;
+  };
+  if ((effects & effect::appends) != 0 && std::ranges::any_of(clients_, locks_last_gap)) return false;
+  // How far an interrupted read has got cannot be told, and inside a transaction that would show.
+  if (step.mishap == Mishap::racing_kill_query)
+    return client.autocommit && !client.may_be_tied() && !is_shut_out(step.client) &&
+           step.killer != step.client && of(step.killer).connected && of(step.killer).autocommit;
   if (!is_shut_out(step.client) || step.action == Action::quit) return true;
   // A mishap ends the wait for the pool. Should the step run after all, it must tie nobody.
-  return step.disconnects() || (step.mishap == Mishap::kill_query && step.action == Action::query &&
-                                client.autocommit && (effects & ~effect::reads_others) == 0);
+  return step.disconnects() ||
+         (step.mishap == Mishap::kill_query && step.action == Action::query && client.autocommit &&
+          (effects & ~(effect::reads_others | effect::appends)) == 0);
 }
 
 void Holdings::note(const Step& step, bool failed) {
@@ -81,6 +93,9 @@ void Holdings::note(const Step& step, bool failed) {
   const Effects effects = effects_of(step);
   client.held |= effects & (tying_effects | effect::serializable);
   if (!client.autocommit && (failed || (effects & effect::tableless) == 0)) client.held |= effect::begins;
+  if ((client.held & effect::begins) != 0) client.held |= effects & effect::appends;
+  if ((client.held & effect::appends) != 0 && (failed || (effects & effect::rolls_back_partly) != 0))
+    client.held |= effect::rolls_back_partly;
   if ((effects & effect::takes_own_name) != 0) ++client.own_names;
   if (step.cursor || step.long_data) client.statements.at(step.slot).ties = true;
   if (failed) return;

@@ -73,8 +73,12 @@ std::optional<Mismatch> Player::play(const Step& step) {
 }
 
 std::optional<Mismatch> Player::dispatch(const Step& step) {
+  if (step.action == Action::connect)
+    for (const std::size_t side : {0, 1})
+      clients_[step.client][side].emplace(stage_.sides()[side].port, step);
   if (step.disconnects()) return disconnect(step);
   if (step.mishap == Mishap::kill_query) return interrupt(step);
+  if (step.mishap == Mishap::racing_kill_query) return race(step);
   switch (step.action) {
     case Action::set_global:
       changed_globals_ = true;
@@ -88,10 +92,7 @@ std::optional<Mismatch> Player::dispatch(const Step& step) {
       return stage_.compare_locks();
     case Action::deadlock:
       return deadlock(step);
-    case Action::connect:
-      for (const std::size_t side : {0, 1})
-        clients_[step.client][side].emplace(stage_.sides()[side].port, step);
-      return exchange(step);
+
     default:
       return exchange(step);
   }
@@ -189,12 +190,39 @@ std::optional<Mismatch> Player::interrupt(const Step& step) {
   return compare(direct->receive(twin), reply);
 }
 
+/// The read may have been interrupted anywhere. Then both sides send it afresh, which replaces its
+/// diagnostics.
+std::optional<Mismatch> Player::race(const Step& step) {
+  auto& [direct, proxied] = clients_[step.client];
+  auto& [direct_killer, proxied_killer] = clients_[step.killer];
+  const auto kill_of = [](const Connection& victim) {
+    return Step{.text = "KILL QUERY " + std::to_string(victim.id())};
+  };
+  direct_killer->send(kill_of(*direct));
+  const Reply expected = direct_killer->receive({});
+
+  if (step.held_packet > 0) send_until_it_waits(step);
+  proxied_killer->send(kill_of(*proxied));
+  if (step.held_packet == 0) proxied->send(step);
+  stage_.gate().open();
+  if (auto mismatch = compare(expected, proxied_killer->receive({}))) return mismatch;
+  const Reply reply = proxied->receive(step);
+  if (reply.error == interrupted_error) {
+    ++tally_.interruptions;
+    return exchange(step);
+  }
+  direct->send(step);
+  return compare(direct->receive(step), reply);
+}
+
 /// The step's command leaves no trace once its client has gone, so the direct side just closes.
 std::optional<Mismatch> Player::disconnect(const Step& step) {
   auto& [direct, proxied] = clients_[step.client];
   send_until_it_waits(step);
   if (step.mishap == Mishap::kill) {
     if (auto mismatch = kill("KILL " + std::to_string(proxied->id()), false)) return mismatch;
+    // A change of user goes on only when the client has answered what it was asked.
+    proxied->receive(step);
     if (!proxied->ends()) return Mismatch{"end after KILL", "closed", "open"};
   }
   if (step.mishap == Mishap::rst) proxied->reset_at_close();

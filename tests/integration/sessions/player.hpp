@@ -33,6 +33,7 @@ class Player {
   std::optional<Mismatch> compare(const Reply& direct, const Reply& proxied);
   std::optional<Mismatch> deadlock(const Step& step);
   std::optional<Mismatch> interrupt(const Step& step);
+  std::optional<Mismatch> race(const Step& step);
   std::optional<Mismatch> disconnect(const Step& step);
   void send_until_it_waits(const Step& step);
   std::optional<Mismatch> kill(const std::string& sql, bool interrupts);

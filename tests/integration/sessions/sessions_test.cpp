@@ -7,6 +7,7 @@
 //   SESSIONS_REPLAY=SEED   only this round, three times, since the proxy answers more by itself once it has
 //   learnt SESSIONS_GO_ON=1       goes on after a difference, shows the first of each kind, and counts them
 //   SESSIONS_CUT=SECONDS   how long to spend on cutting down each difference that is shown
+//   SESSIONS_MAX_WAIT=1s   the pool's max_wait, which is what each needless tie costs
 #include <boost/test/unit_test.hpp>
 #include <iostream>
 

@@ -35,8 +35,8 @@ std::unique_ptr<Proxy> start_proxy(const Setup& setup, const Gate& gate) {
   if (!setup.proxied) return nullptr;
   std::string config;
   if (setup.pool_size > 0)
-    config = "[[pool]]\nuser = 'app'\npassword = 'secret'\nmax_wait = '2s'\nsize = " +
-             std::to_string(setup.pool_size) + '\n';
+    config = "[[pool]]\nuser = 'app'\npassword = 'secret'\nmax_wait = '" +
+             environment("SESSIONS_MAX_WAIT", "3s") + "'\nsize = " + std::to_string(setup.pool_size) + '\n';
   return std::make_unique<Proxy>(
       std::string("mysql://") + service_account + ':' + account_password + '@' + loopback(gate.port()),
       ProxyOptions{.config = config});

@@ -29,8 +29,8 @@ Forms savepoint_forms() {
   return {{"SET autocommit = 0", tableless | autocommit_off},
           {"SAVEPOINT p"},
           {"SAVEPOINT q"},
-          {"ROLLBACK TO SAVEPOINT p"},
-          {"ROLLBACK TO q"},
+          {"ROLLBACK TO SAVEPOINT p", rolls_back_partly},
+          {"ROLLBACK TO q", rolls_back_partly},
           {"RELEASE SAVEPOINT p"},
           {"COMMIT", ends}};
 }
@@ -135,7 +135,7 @@ Forms variable_forms() {
           {"SELECT v INTO @b FROM k WHERE id = $n", ties_until_reset},
           {"SELECT remembered($n)", ties_until_reset},
           {"CALL remember($n)", ties_until_reset},
-          {"INSERT INTO noted VALUES ($n)", ties_until_reset},
+          {"INSERT INTO noted VALUES ($n)", appends | ties_until_reset},
           {"SELECT @a, @b, @seen", tableless},
           {"SELECT @`a`, @seen", tableless},
           {"SELECT v + @a FROM k WHERE id = 1"}};
@@ -186,7 +186,7 @@ Forms sequence_forms() {
           {"SELECT NEXTVAL(one.s)", 0, on_mariadb},
           {"SELECT LASTVAL(one.s)", 0, on_mariadb},
           {"SELECT PREVIOUS VALUE FOR s", 0, on_mariadb},
-          {"INSERT INTO log (note) VALUES (NEXTVAL(s))", 0, on_mariadb},
+          {"INSERT INTO log (note) VALUES (NEXTVAL(s))", appends, on_mariadb},
           {"SELECT @@last_gtid = ''", tableless, on_mariadb},
           {"SELECT LAST_INSERT_ID(4$n)", tableless},
           {"SELECT @@identity, @@last_insert_id", tableless}};
@@ -197,8 +197,8 @@ Forms error_forms() {
           {"SELECT v FROM nowhere"},
           {"SELECT FROM"},
           {"INSERT INTO t VALUES ($r, 0)"},
-          {"INSERT INTO log (v) VALUES (1), (1000)"},
-          {"INSERT IGNORE INTO log (v) VALUES (1000), (2000)"},
+          {"INSERT INTO log (v) VALUES (1), (1000)", appends},
+          {"INSERT IGNORE INTO log (v) VALUES (1000), (2000)", appends},
           {"SELECT 1 + 'x', 2 + 'y'", tableless},
           {"DO 1 / 0"},
           {"USE nowhere", tableless},
@@ -253,9 +253,9 @@ const Forms& cacheable_reads() {
 
 const Forms& plain_writes() {
   static const Forms all{{"UPDATE t SET v = v + 1 WHERE id = $r"},
-                         {"INSERT INTO log (v) VALUES ($c)"},
-                         {"INSERT INTO log (v) VALUES ($c), ($n)"},
-                         {"INSERT INTO log (v, note) VALUES ($c, CONCAT(@@time_zone, 1 / 3, 'é'))"},
+                         {"INSERT INTO log (v) VALUES ($c)", appends},
+                         {"INSERT INTO log (v) VALUES ($c), ($n)", appends},
+                         {"INSERT INTO log (v, note) VALUES ($c, CONCAT(@@time_zone, 1 / 3, 'é'))", appends},
                          {"INSERT INTO t VALUES ($c3, $n) ON DUPLICATE KEY UPDATE v = v + 1"},
                          {"DELETE FROM t WHERE id = $c3"}};
   return all;
@@ -277,7 +277,7 @@ const Forms& preparable_statements() {
                          {"SELECT id, v FROM t ORDER BY id", reads_others},
                          {"SELECT * FROM one.d ORDER BY v", reads_others},
                          {"UPDATE t SET v = v + 1 WHERE id = ?", 0, {}, "$r"},
-                         {"INSERT INTO log (note) VALUES (?)", 0, {}, "é$n"},
+                         {"INSERT INTO log (note) VALUES (?)", appends, {}, "é$n"},
                          {"SET time_zone = ?", tableless, {}, "+0$n:00"},
                          {"SET @a = ?", sets_for_good, {}, "$n"},
                          {"SELECT ROW_COUNT(), FOUND_ROWS()", tableless},
@@ -294,8 +294,8 @@ const Forms& definition_changes() {
       {"TRUNCATE one.d", ddl},
       {"ALTER DATABASE two COLLATE utf8mb4_bin", ddl},
       {"ALTER VIEW one.shifting AS SELECT v FROM one.k WHERE id = 2", ddl},
-      {"INSERT INTO one.d (v) VALUES ($n)", ties_until_reset},
-      {"INSERT INTO one.d (v) VALUES ($c)", ties_until_reset},
+      {"INSERT INTO one.d (v) VALUES ($n)", appends | ties_until_reset},
+      {"INSERT INTO one.d (v) VALUES ($c)", appends | ties_until_reset},
       {"SELECT * FROM one.d ORDER BY v", reads_others},
       {"SELECT v FROM one.shifting"},
       {"SHOW COLUMNS FROM one.d"},

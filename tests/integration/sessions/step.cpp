@@ -13,7 +13,7 @@ std::string name_of(Action action) {
 }
 
 std::string describe(const Step& step) {
-  static constexpr std::array mishaps{"", "KILL QUERY", "KILL", "FIN", "RST"};
+  static constexpr std::array mishaps{"", "racing KILL QUERY", "KILL QUERY", "KILL", "FIN", "RST"};
   std::string line = step.has_client() ? std::string{static_cast<char>('a' + step.client), ':'} : "-:";
   if (step.action != Action::query) line += " ." + name_of(step.action);
   if (step.action >= Action::prepare && step.action <= Action::close)
@@ -28,6 +28,8 @@ std::string describe(const Step& step) {
   if (step.omits_types) line += " (types only if new)";
   if (step.mishap == Mishap::none) return line;
   line += std::string("   <- ") + mishaps.at(static_cast<std::size_t>(step.mishap));
+  if (step.mishap == Mishap::racing_kill_query)
+    line += std::string(" from ") + static_cast<char>('a' + step.killer);
   if (step.held_packet == 0) return line + " at once";
   return line + " while it waits for the pool, or for packet " + std::to_string(step.held_packet);
 }

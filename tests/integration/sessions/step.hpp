@@ -30,7 +30,14 @@ enum class Action : std::uint8_t {
 };
 
 /// What befalls a client while its command is under way.
-enum class Mishap : std::uint8_t { none, kill_query, kill, fin, rst };
+enum class Mishap : std::uint8_t {
+  none,
+  racing_kill_query,  ///< It is sent as the wait ends, to land between two waits or inside the server.
+  kill_query,
+  kill,
+  fin,
+  rst,
+};
 
 /// What a statement may do to its session, as bits.
 using Effects = std::uint32_t;
@@ -54,6 +61,9 @@ inline constexpr Effects serializable = 1U << 15;
 inline constexpr Effects reads_others = 1U << 16;  ///< It reads rows that other clients write.
 inline constexpr Effects ddl = 1U << 17;
 inline constexpr Effects several_replies = 1U << 18;
+inline constexpr Effects appends = 1U
+                                   << 19;  ///< It inserts at the end of a table that all clients insert into.
+inline constexpr Effects rolls_back_partly = 1U << 20;
 }  // namespace effect
 
 struct Step {
@@ -70,6 +80,7 @@ struct Step {
   bool cursor = false, long_data = false, omits_types = false;
 
   Mishap mishap = Mishap::none;
+  std::size_t killer = 0;  ///< The client that sends a racing KILL QUERY. An admin sends the other kills.
   /// The mishap comes while this packet to the server is held back, counting from 1. With 0 it comes at once.
   std::size_t held_packet = 0;
 
