@@ -7,10 +7,10 @@ Generator::Generator(std::uint64_t seed, Flavor flavor)
       flavor_(flavor),
       seed_(seed),
       length_(50 + dice_.below(150)),
-      clients_(1 + dice_.roll(client_count - 1)),
+      clients_(dice_.among<std::size_t>({2, 3, 3, client_count, client_count})),
       mixes_drivers_(dice_.percent(15)),
       driver_{.tracks = dice_.percent(50), .omits_eof = dice_.percent(50)},
-      preamble_(dice_.among(preambles())),
+      preamble_(dice_.percent(30) ? Forms() : dice_.among(preambles())),
       reads_(some_of(cacheable_reads(), 30)),
       preparable_(some_of(preparable_statements(), 35)) {
   choose_plans();
@@ -51,7 +51,7 @@ void Generator::choose_plans() {
   if (draws(3)) offer(8, one_of(definition_changes()));
   if (dice_.percent(30)) cursor_slot_ = 0;
   if (dice_.percent(25)) interrupted_percent_ = 12;
-  if (dice_.percent(20)) offer(12, [this] { add_racing_kill(); });
+  if (dice_.percent(25)) offer(16, [this] { add_racing_kill(); });
   if (dice_.percent(4)) pauses_left_ = 1;
 }
 
@@ -67,6 +67,8 @@ std::string Generator::value_of(char placeholder) {
     }
     case 'n':
       return std::to_string(dice_.roll(3));
+    case 'u':
+      return std::to_string(dice_.roll(1'000'000));
     case 's':
       return dice_.word({"one", "two"});
     case 'i':
@@ -187,11 +189,11 @@ void Generator::add_statement_use(const Holding& holding) {
 }
 
 void Generator::add_racing_kill() {
-  Step& step =
-      add({dice_.word({"SELECT SQL_NO_CACHE v FROM t WHERE id = $r", "SELECT v FROM t WHERE id = $r"})});
+  Step& step = add({dice_.word(
+      {"SELECT SQL_NO_CACHE v FROM t WHERE id = $r", "SELECT v FROM t WHERE id = $r AND v <> -$u"})});
   step.mishap = Mishap::racing_kill_query;
   step.killer = dice_.below(clients_);
-  step.held_packet = dice_.below(dice_.roll(4));
+  step.held_packet = dice_.percent(60) ? 0 : dice_.roll(dice_.roll(3));
 }
 
 void Generator::add_departure() {

@@ -31,7 +31,7 @@ std::unique_ptr<Database> start_server(Flavor flavor, bool autocommit) {
   return server;
 }
 
-std::unique_ptr<Proxy> start_proxy(const Setup& setup, const Gate& gate) {
+std::unique_ptr<Proxy> start_proxy(const Setup& setup, const Gate& gate, const RedisServer* redis) {
   if (!setup.proxied) return nullptr;
   std::string config;
   if (setup.pool_size > 0)
@@ -39,7 +39,7 @@ std::unique_ptr<Proxy> start_proxy(const Setup& setup, const Gate& gate) {
              environment("SESSIONS_MAX_WAIT", "3s") + "'\nsize = " + std::to_string(setup.pool_size) + '\n';
   return std::make_unique<Proxy>(
       std::string("mysql://") + service_account + ':' + account_password + '@' + loopback(gate.port()),
-      ProxyOptions{.config = config});
+      ProxyOptions{.redis = redis != nullptr ? redis->url() : "", .config = config});
 }
 
 /// Named locks are among the metadata locks. A row is locked if it is missing from the second list.
@@ -90,7 +90,8 @@ Side::Side(const Database& server, std::uint16_t clients_port)
 Stage::Stage(const Setup& setup, const Servers& servers)
     : setup_(setup),
       gate_(servers[1]->port()),
-      proxy_(start_proxy(setup, gate_)),
+      redis_(setup.has_redis() ? std::make_unique<RedisServer>() : nullptr),
+      proxy_(start_proxy(setup, gate_, redis_.get())),
       sides_{Side(*servers[0], servers[0]->port()),
              Side(*servers[1], proxy_ ? proxy_->port() : gate_.port())} {
   recover();

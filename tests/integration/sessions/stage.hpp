@@ -6,6 +6,7 @@
 
 #include "gate.hpp"
 #include "support/proxy.hpp"
+#include "support/redis_server.hpp"
 
 namespace rowstash::test {
 
@@ -15,6 +16,8 @@ struct Setup {
   bool proxied = true;     ///< Without a proxy, any difference is a fault of this test.
   std::size_t pool_size = 0;
 
+  /// Redis adds a wait to each miss. Half of the set-ups go without it.
+  bool has_redis() const { return proxied && autocommit == (pool_size != 2); }
   /// Such as "mysql-off-pool2".
   std::string name() const;
 };
@@ -65,6 +68,7 @@ class Stage {
 
   Setup setup_;
   Gate gate_;
+  std::unique_ptr<RedisServer> redis_;
   std::unique_ptr<Proxy> proxy_;
   std::array<Side, 2> sides_;
 };

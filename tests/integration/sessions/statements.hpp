@@ -11,8 +11,9 @@
 
 namespace rowstash::test {
 
-/// In `sql`, $c is the client's number, $r one of its rows, $a anybody's row, $n a number from 1 to 3, $s a
-/// schema, $i the variable for the isolation level, and $x the id of the client's XA transaction.
+/// In `sql`, $c is the client's number, $r one of its rows, $a anybody's row, $n a number from 1 to 3, $u one
+/// that is rarely the same twice, $s a schema, $i the variable for the isolation level, and $x the id of the
+/// client's XA transaction.
 struct Form {
   std::string sql;
   Effects effects = 0;
