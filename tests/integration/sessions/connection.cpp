@@ -177,6 +177,9 @@ Reply Connection::receive(const Step& step) {
     reply.lines.emplace_back(lost.what());
     reply.lost = true;
   }
+  // MySQL says where these columns come from in two ways, even to two direct connections.
+  if ((step.effects & effect::shows_catalog) != 0)
+    std::erase_if(reply.lines, [](const std::string& line) { return line.starts_with("column"); });
   if (step.action == Action::execute) prepared_[step.slot].has_types = reply.error == 0;
   return reply;
 }

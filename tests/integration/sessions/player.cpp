@@ -201,11 +201,20 @@ std::optional<Mismatch> Player::race(const Step& step) {
   direct_killer->send(kill_of(*direct));
   const Reply expected = direct_killer->receive({});
 
+  const RedisServer* slow_redis = step.held_packet == 0 ? stage_.redis() : nullptr;
+  if (slow_redis != nullptr) {
+    slow_redis->process().freeze();
+    proxied->send(step);
+    proxied->is_readable(1ms);
+  }
   if (step.held_packet > 0) send_until_it_waits(step);
   proxied_killer->send(kill_of(*proxied));
-  if (step.held_packet == 0) proxied->send(step);
+  if (step.held_packet == 0 && slow_redis == nullptr) proxied->send(step);
   stage_.gate().open();
-  if (auto mismatch = compare(expected, proxied_killer->receive({}))) return mismatch;
+  const Reply killed = proxied_killer->receive({});
+  if (slow_redis != nullptr) slow_redis->process().thaw();
+  if (auto mismatch = compare(expected, killed)) return mismatch;
+
   const Reply reply = proxied->receive(step);
   if (reply.error == interrupted_error) {
     ++tally_.interruptions;

@@ -46,6 +46,8 @@ class Stage {
 
   const Setup& setup() const { return setup_; }
   Gate& gate() { return gate_; }
+  /// Null if the set-up has none.
+  const RedisServer* redis() const { return redis_.get(); }
   /// The direct side comes first.
   std::array<Side, 2>& sides() { return sides_; }
   /// Zero if there is no proxy.

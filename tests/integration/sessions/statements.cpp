@@ -85,7 +85,7 @@ Forms plain_setting_forms() {
           {"SELECT @@time_zone, @@sql_mode, @@div_precision_increment", tableless},
           {"SELECT @@character_set_client, @@character_set_results, @@collation_connection", tableless},
           {"SELECT @@wait_timeout, @@foreign_key_checks, @@sql_select_limit, RAND() < 2", tableless},
-          {"SHOW FULL COLUMNS FROM k"},
+          {"SHOW FULL COLUMNS FROM k", shows_catalog},
           {"SHOW CREATE TABLE k"}};
 }
 
@@ -119,7 +119,8 @@ Forms acting_setting_forms() {
           {"SET sql_auto_is_null = 1", sets_for_good},
           {"SET ROLE part", sets_for_good},
           {"SET ROLE NONE", sets_for_good},
-          {"SET RESOURCE GROUP batch", ties_until_reset, on_mysql},
+          // Like DDL, this waits for the transactions of others who have sent it.
+          {"SET RESOURCE GROUP batch", ties_until_reset | ddl, on_mysql},
           {"CALL set_precision($n)", ties_until_reset},
           {"SELECT UNIX_TIMESTAMP() = 1000000, @@sql_log_bin, CURRENT_ROLE()", tableless},
           {"SELECT id FROM log WHERE id IS NULL", reads_others},
@@ -152,7 +153,7 @@ Forms temporary_table_forms() {
           {"UPDATE one.merged SET v = v + 1"},
           {"SELECT v FROM one.isam"},
           {"SELECT v FROM one.scratch ORDER BY v"},
-          {"SHOW COLUMNS FROM one.k"}};
+          {"SHOW COLUMNS FROM one.k", shows_catalog}};
 }
 
 Forms lock_forms() {
@@ -213,7 +214,7 @@ Forms schema_forms() {
           {"SELECT DATABASE()", tableless},
           {"SELECT @@collation_database", tableless},
           {"SELECT 1", tableless},
-          {"SHOW TABLES"}};
+          {"SHOW TABLES", shows_catalog}};
 }
 
 }  // namespace
@@ -298,7 +299,7 @@ const Forms& definition_changes() {
       {"INSERT INTO one.d (v) VALUES ($c)", appends | ties_until_reset},
       {"SELECT * FROM one.d ORDER BY v", reads_others},
       {"SELECT v FROM one.shifting"},
-      {"SHOW COLUMNS FROM one.d"},
+      {"SHOW COLUMNS FROM one.d", shows_catalog},
       {"SELECT @seen, @@collation_database", tableless},
       {"USE two", tableless}};
   return all;

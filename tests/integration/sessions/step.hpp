@@ -64,6 +64,7 @@ inline constexpr Effects several_replies = 1U << 18;
 inline constexpr Effects appends = 1U
                                    << 19;  ///< It inserts at the end of a table that all clients insert into.
 inline constexpr Effects rolls_back_partly = 1U << 20;
+inline constexpr Effects shows_catalog = 1U << 21;
 }  // namespace effect
 
 struct Step {
@@ -81,7 +82,8 @@ struct Step {
 
   Mishap mishap = Mishap::none;
   std::size_t killer = 0;  ///< The client that sends a racing KILL QUERY. An admin sends the other kills.
-  /// The mishap comes while this packet to the server is held back, counting from 1. With 0 it comes at once.
+  /// The mishap comes while this packet to the server is held back, counting from 1. With 0 it comes at once,
+  /// except that a racing KILL QUERY then comes while the proxy waits for Redis, if there is one.
   std::size_t held_packet = 0;
 
   bool has_client() const { return action < Action::set_global; }
