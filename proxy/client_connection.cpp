@@ -33,6 +33,22 @@ io::Task<> ClientConnection::pass_frames_until(std::size_t size, std::uint8_t se
   }
 }
 
+io::Task<std::uint8_t> ClientConnection::skip_long_command() {
+  std::uint8_t sequence = 1;
+  for (bool is_full = true; is_full && stream.is_open();) {
+    end_command();
+    const auto frame = wire::first_frame(stream.input());
+    if (!frame) {
+      co_await stream.fill();
+      continue;
+    }
+    begin_command(*frame);
+    is_full = frame->payload.size() == wire::full_frame;
+    ++sequence;
+  }
+  co_return sequence;
+}
+
 std::string ClientConnection::send_at_once(const wire::ResultSet& result, std::uint16_t status,
                                            std::string& scratch) {
   scratch.clear();

@@ -22,6 +22,8 @@ class ClientConnection {
   /// Passes on the frames that follow it, up to and with the first that is shorter than `size`. The server
   /// expects them to be numbered from `sequence`.
   io::Task<> pass_frames_until(std::size_t size, std::uint8_t sequence, io::Stream& server);
+  /// Drops the rest of a command of more than one frame. Gives the sequence id for its reply.
+  io::Task<std::uint8_t> skip_long_command();
 
   /// Sends a result of at most piece_size as far as that takes no waiting, and gives what is left.
   std::string send_at_once(const wire::ResultSet& result, std::uint16_t status, std::string& scratch);

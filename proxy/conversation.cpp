@@ -7,13 +7,18 @@
 #include "proxy/admin/statements.hpp"
 #include "proxy/kills.hpp"
 #include "proxy/login.hpp"
+#include "proxy/own_link.hpp"
+#include "proxy/pooled_link.hpp"
 #include "proxy/shortcut_offers.hpp"
+#include "session/questions.hpp"
+#include "session/relaying.hpp"
 
 namespace rowstash::proxy {
 namespace {
 
 using backend::Disconnect;
 using Cause = Disconnect::Cause;
+using Activity = ServerLink::Activity;
 
 /// `origin` is the client's address, if the server is told of it and so may choose another account by it.
 std::string describe_login(const wire::Login& login, std::string_view origin) {
@@ -23,7 +28,7 @@ std::string describe_login(const wire::Login& login, std::string_view origin) {
 }
 
 session::Session start_session(const Worker& worker, const std::string& origin, const wire::Login& login,
-                               cache::Moment login_began) {
+                               cache::Moment login_began, bool is_pooled) {
   Services& services = worker.services;
   const cache::Time now = cache::Clock::now();
   sql::ServerFactsPtr facts = services.catalog.server().facts();
@@ -32,10 +37,11 @@ session::Session start_session(const Worker& worker, const std::string& origin, 
            .facts = facts,
            .schema = login.hello().schema,
            .status = login.status(),
-           .login = describe_login(login, origin),
+           .description = describe_login(login, origin),
            .began = login_began,
            .own_id = login.greeted_here() ? login.greeting().connection_id : 0,
-           .origin = origin},
+           .origin = origin,
+           .is_pooled = is_pooled},
           session::Privileges(services.ledger, login_began.time, now),
           now};
 }
@@ -86,9 +92,9 @@ Conversation::Conversation(Worker& worker, ClientConnection& client, backend::Se
       server_(server),
       login_(login),
       passed_(worker.services),
-      session_(start_session(worker, server.origin, login, login_began)),
+      session_(start_session(worker, server.origin, login, login_began, lease != nullptr)),
       kill_switch_(worker.services.kill_switches, login.greeting().connection_id, client.stream),
-      own_(worker, session_, server, borrower_),
+      own_(worker, session_, server, link_),
       ends_{worker.services, session_, client, server, passed_, own_},
       lookups_(worker, session_, server, own_, kill_switch_.interrupt()),
       reads_(worker, ends_, lookups_) {
@@ -110,42 +116,26 @@ void Conversation::begin_session(std::unique_ptr<backend::Lease> lease) {
   engine::recall_start(session_, worker_.state, now);
   kill_switch_.set_pool(lease ? lease->pool() : nullptr);
   kill_switch_.hold(lease ? 0 : login_.server_id(), server_.moves);
-  if (!lease) return;
-  session_.share(now);
-  lease->on_recall([this] { wake_if_idle(); });
-  borrower_ = std::make_unique<Borrower>(worker_, session_, server_, kill_switch_, std::move(lease));
+  const ServerLink::Ends ends{worker_, session_, server_, client_.stream};
+  if (lease) {
+    lease->on_recall([this] { wake_if_idle(); });
+    link_ = std::make_unique<PooledLink>(ends, kill_switch_, std::move(lease));
+  } else {
+    link_ = std::make_unique<OwnLink>(ends);
+  }
 }
 
 void Conversation::wake_if_idle() {
-  if (idle_) client_.stream.interrupt();
+  if (activity_ == Activity::idle) client_.stream.interrupt();
 }
 
 void Conversation::keep_house(cache::Time quiet_since, cache::Time now) {
-  const bool is_down = worker_.state.shared.contact.lost(now).has_value();
-  if (is_down && (borrower_ ? borrower_->holds() : !own_.is_cut_off())) {
-    server_.stream.close("it does not answer");
-    wake_if_idle();
-  }
-  if (!is_down && idle_ && own_.is_cut_off())
-    client_.stream.close("the server is back, and it must log in again");
-  if (borrower_ && borrower_->keep_house(now)) wake_if_idle();
-  if (borrower_ && idle_ && borrower_->has_idled_out(now))
-    client_.stream.close("it was idle for its wait_timeout");
-  if (borrower_ && has_stalled(now)) client_.stream.close("it did not read a reply, and held up its pool");
-  if (session_.request().arrival.time >= quiet_since) return;
-  if (idle_) client_.stream.notice_close();
+  const bool is_down = session_.server.exists && worker_.state.shared.contact.lost(now);
+  if (is_down) server_.stream.close("it does not answer");
+  if (link_->keep_house(activity_, now) || is_down) wake_if_idle();
+  if (session_.request.arrival.time >= quiet_since) return;
+  if (activity_ == Activity::idle) client_.stream.notice_close();
   if (server_.is_receiving() && client_.stream.peer_left()) server_.stream.end_output();
-}
-
-// A server would end this at its net_write_timeout. A client that sends a file has no payload in hand.
-bool Conversation::has_stalled(cache::Time now) {
-  constexpr std::chrono::seconds longest_stall(60);
-  const std::uint32_t writes = client_.stream.writes();
-  if (!in_command_ || !borrower_->holds() || server_.is_receiving() || session_.request().payload.empty())
-    stall_.reset();
-  else if (!stall_ || stall_->first != writes)
-    stall_.emplace(writes, now);
-  return stall_ && now - stall_->second > longest_stall;
 }
 
 io::Task<> Conversation::run() {
@@ -155,9 +145,9 @@ io::Task<> Conversation::run() {
   } catch (const std::exception&) {
     end = std::current_exception();
   }
-  if (borrower_ && !in_command_) co_await borrower_->finish();
+  if (activity_ != Activity::in_command) co_await link_->finish();
   server_.stream.close();
-  if (borrower_) borrower_->drop();
+  link_->drop();
   co_await passed_.tell(true);
   if (end) std::rethrow_exception(end);
 }
@@ -166,17 +156,18 @@ io::Task<> Conversation::take_commands() {
   engine::ThreadState& thread = worker_.state;
   io::Stream& input = client_.stream;
   for (engine::QuickHit hit;;) {
-    if (borrower_ && borrower_->holds()) co_await borrower_->settle();
+    if (!link_->is_settled()) co_await link_->settle();
     const auto frame = wire::first_frame(input.input());
-    if (server_.has_left() || (!frame && worker_.services.draining.load() && !session_.in_transaction()))
+    if (server_.has_left() || (!frame && worker_.services.draining.load() &&
+                               !session_.client.in_transaction() && !session_.needs_server_to_end()))
       co_await end_unasked();
     if (!input.is_open()) throw Disconnect(Cause::ordinary, "lost the client: " + input.error());
     if (!frame) {
-      if (!borrower_ || borrower_->is_tied()) server_.stream.watch();
-      idle_ = true;
+      if (link_->is_bound()) server_.stream.watch();
+      activity_ = Activity::idle;
       // A close that this overlooks is found by a fill after a miss, or by keep_house().
       co_await input.fill(/*quick=*/hit.result != nullptr && input.input().empty());
-      idle_ = false;
+      activity_ = Activity::in_between;
       continue;
     }
     if (frame->sequence != 0) {
@@ -187,28 +178,19 @@ io::Task<> Conversation::take_commands() {
 
     worker_.refresh();
     engine::open_command(session_, thread, frame->payload, cache::Clock::now());
-    const session::Request& request = session_.request();
-    if (request.command == wire::Command::quit) {
-      if (borrower_) co_return;
-      server_.queue(frame->payload);
-      co_return co_await server_.flush();
-    }
-    if (own_.is_cut_off() &&
-        (request.command == wire::Command::change_user || !thread.shared.contact.lost(request.arrival.time)))
-      throw Disconnect(Cause::ordinary, "its connection to the server was lost in an outage");
+    const session::Request& request = session_.request;
+    if (request.command == wire::Command::quit) co_return co_await link_->quit(frame->payload);
+    link_->before_command();
     if (request.command == wire::Command::change_user) {
       co_await switch_user();
       continue;
     }
 
     client_.begin_command(*frame);
-    hit = passed_.any() || (borrower_ && borrower_->owes_error()) ? engine::QuickHit()
-                                                                  : engine::quick_hit(session_, thread);
+    hit = passed_.any() || refusals_.any() ? engine::QuickHit() : engine::quick_hit(session_, thread);
     if (hit.result == nullptr) {
-      io::Task<> answer =
-          borrower_ || has_if_down() || own_.is_cut_off() ? answer_or_refuse() : answer_command();
-      co_await answer;
-      session_.trim();
+      co_await answer_or_refuse();
+      session_.request.trim();
       engine::count_server_time(thread, server_.take_waited());
     } else {
       const std::string rest = client_.send_at_once(*hit.result, hit.status, worker_.reply);
@@ -216,95 +198,87 @@ io::Task<> Conversation::take_commands() {
       thread.counters.hit_latency.record(cache::Clock::now() - request.arrival.time);
     }
     client_.end_command();
-    if (session_.ping_is_due() && !own_.is_cut_off() && !request.arrival.contact_lost) co_await own_.ping();
+    if (ping_is_due()) co_await own_.ping();
   }
 }
 
+// The server must not close as idle a connection that is busy with hits.
+bool Conversation::ping_is_due() const {
+  const session::Arrival& arrival = session_.request.arrival;
+  return session_.server.exists && session_.client.knows_settings() && !arrival.contact_lost &&
+         (arrival.time - session_.server.used) * 16 > session_.client.settings->idle_timeout;
+}
+
+engine::ServerLoss Conversation::server_loss(bool in_command, bool in_transaction) const {
+  return {in_command, in_transaction,
+          server_.stream.is_open() ? "closed by the other end" : server_.stream.error()};
+}
+
+io::Task<> Conversation::answer_or_refuse() {
+  const std::string_view payload = session_.request.payload;
+  const bool had_transaction = session_.server.transaction.is_held();
+  activity_ = Activity::in_command;
+  std::optional<NotSent> refusal;
+  if (auto error = refusals_.take(session_, worker_.state.shapes)) {
+    refusal.emplace(std::move(*error));
+  } else {
+    refusal = co_await try_answer();
+    if (refusal && engine::may_retry_in_outage(session_, had_transaction, worker_.config())) {
+      const bool is_down = co_await changes::turns_out_down(worker_.state.shared.contact);
+      if (is_down) engine::open_command(session_, worker_.state, payload, cache::Clock::now());
+      if (is_down) refusal = co_await try_answer();
+    }
+  }
+  activity_ = Activity::in_between;
+  link_->after_command();
+  if (refusal) co_await refuse(*refusal);
+}
+
 // A client outlives the lack of a connection, and the loss of one, if it has had no part of a reply.
-io::Task<std::optional<wire::Error>> Conversation::try_answer() {
-  const bool in_transaction = session_.in_transaction();
+io::Task<std::optional<NotSent>> Conversation::try_answer() {
+  const bool in_transaction = session_.client.in_transaction();
   const std::uint32_t writes = client_.stream.writes();
   std::exception_ptr lost;
   // It may have logged in after the log was lost, and before the outage was known.
-  if (session_.request().arrival.contact_lost && session_.settings() == nullptr &&
-      session_.client().is_as_it_began)
+  if (session_.request.arrival.contact_lost && session_.awaits_start())
     engine::recall_start(session_, worker_.state, cache::Clock::now());
   try {
     co_await answer_command();
     co_return std::nullopt;
-  } catch (const NoConnection& refusal) {
-    co_return refusal.error;
+  } catch (const NotSent& refusal) {
+    co_return refusal;
   } catch (const Disconnect& end) {
-    const bool is_unanswered = client_.stream.writes() == writes && !session_.request().payload.empty();
+    const bool is_unanswered = client_.stream.writes() == writes && !session_.request.payload.empty();
     if (end.cause != Cause::lost_server || !is_unanswered) throw;
     lost = std::current_exception();
   }
-  if (borrower_ && borrower_->outlive(true, in_transaction)) co_return borrower_->take_owed_error(true);
-  if (borrower_ || in_transaction) std::rethrow_exception(lost);
-  const bool stays = co_await stay_for_hits();
-  if (!stays) std::rethrow_exception(lost);
-  wire::Error error;
-  error.message = "Rowstash: lost the server; the statement may or may not have taken effect";
-  co_return error;
+  const engine::ServerLoss loss = server_loss(true, in_transaction);
+  const bool goes_on = co_await link_->outlive(loss);
+  if (!goes_on) std::rethrow_exception(lost);
+  co_return NotSent(refusals_.on_lost(session_, loss).value_or(wire::Error()));
 }
 
-// For a client without a pool, whose connection has ended.
-io::Task<bool> Conversation::stay_for_hits() {
-  if (!has_if_down() || session_.client().transaction.is_on_server() || session_.server().locks.any())
-    co_return false;
-  const bool is_down = co_await changes::turns_out_down(worker_.state.shared.contact);
-  if (!is_down) co_return false;
-  io::Stream none;
-  server_.stream.swap(none);
-  session_.outlive_server();
-  own_.cut_off();
-  co_return true;
-}
-
-io::Task<> Conversation::answer_or_refuse() {
-  constexpr std::uint16_t schema_denied = 1044, unknown_schema = 1049;
-  constexpr std::size_t most_statements = 16382;
-  const session::Request& request = session_.request();
-  const std::string_view payload = request.payload;
-  const bool can_fail = request.has_reply() && payload.size() < wire::full_frame;
-  const bool was_on_server = session_.client().transaction.is_on_server();
-  std::optional<wire::Error> error =
-      borrower_ && borrower_->owes_error() ? borrower_->take_owed_error(false) : std::nullopt;
-  // The server does not count the statements of a client that has no connection.
-  if (borrower_ && !request.runs() && session_.client().prepared.all().size() >= most_statements)
-    error = {
-        1461, "42000",
-        fmt::format("Rowstash: a pool's client can have at most {} prepared statements", most_statements)};
-  in_command_ = true;
-  if (!error) {
-    error = co_await try_answer();
-    // It may have come just before the outage was known.
-    if (error && has_if_down() && !was_on_server && !request.arrival.contact_lost &&
-        (session_.may_be_cached() || session_.may_be_local())) {
-      const bool is_down = co_await changes::turns_out_down(worker_.state.shared.contact);
-      if (is_down) engine::open_command(session_, worker_.state, payload, cache::Clock::now());
-      if (is_down) error = co_await try_answer();
-    }
-  }
-  in_command_ = false;
-  if (borrower_) borrower_->after_command();
-  if (!error) co_return;
+io::Task<> Conversation::refuse(const NotSent& refusal) {
+  const session::Request& request = session_.request;
   co_await passed_.tell(session_.holds_nothing());
-  if (can_fail) co_await client_.send_error(*error);
-  // Without its schema the client would get nothing but this error.
-  if (!can_fail || error->code == schema_denied || error->code == unknown_schema)
-    throw Disconnect(Cause::fault, error->message);
+  session::after_refusal(session_, refusal.error, refusal.is_the_servers);
+  std::uint8_t sequence = 1;
+  if (request.payload.size() == wire::full_frame) {
+    session_.request.release_payload();
+    sequence = co_await client_.skip_long_command();
+  }
+  if (request.has_reply()) co_await client_.send_error(refusal.error, sequence);
+  if (refusal.ends_connection)
+    throw Disconnect(Cause::fault,
+                     "the server refused what the client was told it had: " + refusal.error.message);
 }
 
-// A statement that the catalog cannot explain may do anything at all. That would tie a pool's client for
-// good, and end the hits of one that has just made a procedure and now calls it.
+// A statement that the catalog cannot explain may do anything at all. That would end the hits of a client
+// that has just made a procedure and now calls it.
 bool Conversation::should_await_catalog() const {
-  using namespace std::chrono_literals;
   const sql::CatalogPtr& catalog = worker_.state.shapes.catalog();
   if (catalog && catalog->doubts().objects.empty()) return false;
-  const cache::Time now = cache::Clock::now();
-  return now < session_.client().own_writes.last() + 100ms ||
-         (borrower_ && !catalog && now < session_.request().arrival.time + 2s);
+  return cache::Clock::now() < session_.client.own_writes.last() + std::chrono::milliseconds(100);
 }
 
 io::Task<> Conversation::await_catalog() {
@@ -318,10 +292,11 @@ io::Task<> Conversation::await_catalog() {
 io::Task<> Conversation::answer_command() {
   kill_switch_.arm();
   co_await own_.understand();
-  const session::Request& request = session_.request();
+  const session::Request& request = session_.request;
   if (request.shape->analysis.runs_unseen() && should_await_catalog()) co_await await_catalog();
   if (const auto id = own_id_to_kill(request)) {
-    const bool answered = co_await answer_kill(ends_, *id, borrower_ ? borrower_->pool().get() : nullptr);
+    const bool answered =
+        co_await answer_kill(ends_, *id, own_.lease() != nullptr ? own_.lease()->pool().get() : nullptr);
     if (answered) co_return;
   }
   if (request.command == wire::Command::query && request.shape->analysis.kind == sql::Kind::admin)
@@ -332,8 +307,8 @@ io::Task<> Conversation::answer_command() {
   });
   if (concerned) {
     // A statement has a key only if its settings are known, and were when it was prepared.
-    session_.want_settings();
-    if (session_.question()) co_await own_.understand();
+    session_.request.wants_settings = true;
+    if (session::open_question(session_) != session::Question::none) co_await own_.understand();
     policy = engine::choose_policy(session_, worker_.config());
   }
   if (concerned && request.runs()) {
@@ -346,17 +321,18 @@ io::Task<> Conversation::answer_command() {
 
 io::Task<> Conversation::switch_user() {
   const cache::Moment began{worker_.services.ledger.stamp(), cache::Clock::now()};
-  const bool was_pooled = borrower_ != nullptr;
-  if (was_pooled) co_await borrower_->finish();
-  borrower_.reset();
+  const bool has_own_connection = !session_.login.is_pooled;
+  co_await link_->finish();
   kill_switch_.let_go();
   std::unique_ptr<backend::Lease> lease;
   const LoginEnds ends{worker_.services, client_, server_, login_, lease};
-  const LoginResult result = co_await change_user(ends, !was_pooled, worker_.setup);
+  const LoginResult result = co_await change_user(ends, has_own_connection, worker_.setup);
   co_await passed_.tell(true);
   if (result == LoginResult::accepted) {
     ++worker_.state.counters.logins;
-    session_ = start_session(worker_, server_.origin, login_, began);
+    session_ = start_session(worker_, server_.origin, login_, began, lease != nullptr);
+    refusals_ = {};
+    server_.hidden = {};
     co_return begin_session(std::move(lease));
   }
   ++worker_.state.counters.failed_logins;
@@ -365,15 +341,17 @@ io::Task<> Conversation::switch_user() {
   // MySQL closes now. MariaDB goes on as the old user, with a new session.
   const wire::Outcome outcome = co_await own_.ping();
   if (!outcome.status) throw Disconnect(Cause::ordinary, "a change of user was denied");
-  session_.reset(std::nullopt, *outcome.status, cache::Clock::now());
+  session_.client.schema.reset();
+  session::on_server_reset(session_, *outcome.status, cache::Clock::now());
 }
 
 // The connection must end rather than take another command, unless its pool can give it another.
 io::Task<> Conversation::end_unasked() {
   if (!server_.has_left()) throw Disconnect(Cause::ordinary, "the proxy is stopping");
-  bool stays = borrower_ && borrower_->outlive(false, false);
-  if (!borrower_) stays = co_await stay_for_hits();
-  if (stays) {
+  const engine::ServerLoss loss = server_loss(false, false);
+  const bool goes_on = co_await link_->outlive(loss);
+  if (goes_on) {
+    refusals_.on_lost(session_, loss);
     co_await passed_.tell(true);
     co_return;
   }

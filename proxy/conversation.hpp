@@ -28,14 +28,14 @@ class Conversation {
  private:
   io::Task<> take_commands();
   void begin_session(std::unique_ptr<backend::Lease> lease);
-  io::Task<> answer_command();
   io::Task<> answer_or_refuse();
-  io::Task<std::optional<wire::Error>> try_answer();
-  io::Task<bool> stay_for_hits();
-  bool has_if_down() const { return worker_.config().longest_if_down.count() > 0; }
+  io::Task<std::optional<NotSent>> try_answer();
+  io::Task<> answer_command();
+  io::Task<> refuse(const NotSent& refusal);
   bool should_await_catalog() const;
   io::Task<> await_catalog();
-  bool has_stalled(cache::Time now);
+  bool ping_is_due() const;
+  engine::ServerLoss server_loss(bool in_command, bool in_transaction) const;
   io::Task<> switch_user();
   io::Task<> end_unasked();
 
@@ -43,14 +43,12 @@ class Conversation {
   ClientConnection& client_;
   backend::ServerConnection& server_;
   wire::Login& login_;
-  bool idle_ = false;
-  bool in_command_ = false;  ///< Kept only for a pool's client, and with if_down.
-  /// The count of writes to the client, and since when it has been seen to stand in mid-reply.
-  std::optional<std::pair<std::uint32_t, cache::Time>> stall_;
+  ServerLink::Activity activity_ = ServerLink::Activity::in_between;
   PassedStatements passed_;
   session::Session session_;
   KillSwitches::Switch kill_switch_;
-  std::unique_ptr<Borrower> borrower_;  ///< Null without a pool.
+  std::unique_ptr<ServerLink> link_;
+  engine::Refusals refusals_;
   OwnQueries own_;
   const Relay::Ends ends_;
   LookupRunner lookups_;

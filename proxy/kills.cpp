@@ -23,8 +23,9 @@ std::string kill_words(const session::Request& request) {
 io::Task<std::optional<wire::Error>> kill_on_server(OwnQueries& own, const session::Session& session,
                                                     std::uint32_t id, std::uint32_t server_id) {
   constexpr std::uint16_t no_such_thread = 1094;
-  const std::string sql = kill_words(session.request()) + std::to_string(server_id);
-  backend::OwnReply reply = co_await own.run(wire::encode_query(sql, session.capabilities()));
+  const std::string sql = kill_words(session.request) + std::to_string(server_id);
+  backend::OwnReply reply =
+      co_await own.run(wire::encode_query(sql, session.login.capabilities), OwnQueries::Effect::nothing);
   // A connection that a KILL is aimed at is closed as soon as its client has done with it.
   if (!reply.error || reply.error->code == no_such_thread) co_return std::nullopt;
   boost::replace_last(reply.error->message, std::to_string(server_id), std::to_string(id));
@@ -72,17 +73,17 @@ io::Task<bool> answer_kill(const Relay::Ends& ends, std::uint32_t id, const back
   else if (target->pool.get() != own_pool)
     error = co_await kill_stand_in(ends, id, target->pool);
 
-  const bool only_query = kill_words(ends.session.request()).find("query") != std::string::npos;
+  const bool only_query = kill_words(ends.session.request).find("query") != std::string::npos;
   if (error) {
     co_await ends.client.send_error(*error);
   } else {
-    ends.session.owe_ok();
+    ends.session.client.diagnostics.on_ok(true);
     if (only_query) switches.interrupt(id);
-    const wire::Ok ok{.status = ends.session.status()};
+    const wire::Ok ok{.status = ends.session.client.status};
     co_await ends.client.send_packet(wire::encode_ok(ok));
   }
   // A client that kills its own connection gets an error too.
-  if (!only_query && (!error || id == ends.session.own_id())) switches.disconnect(id);
+  if (!only_query && (!error || id == ends.session.login.own_id)) switches.disconnect(id);
   co_return true;
 }
 

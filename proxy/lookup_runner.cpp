@@ -21,8 +21,8 @@ io::Task<LookupRunner::Next> LookupRunner::follow(engine::Lookup& lookup, Next n
       const bool synced = co_await services_.log->catch_up(lookup.patience_for_log());
       next = lookup.on_synced(synced, cache::Clock::now());
     } else if (next == Next::probe) {
-      backend::OwnReply reply =
-          co_await own_.run(session_.own_query(lookup.probe()), cache::largest_probe_answer);
+      backend::OwnReply reply = co_await own_.run(session_.own_query(lookup.probe()),
+                                                  OwnQueries::Effect::read, cache::largest_probe_answer);
       const auto wake =
           kill_switch_.fired() ? engine::Lookup::Wake::killed : engine::Lookup::Wake::done_waiting;
       next = lookup.on_probe(std::move(reply.result), wake, cache::Clock::now());
@@ -63,7 +63,7 @@ io::Task<cache::EntryPtr> LookupRunner::fill(engine::Lookup& lookup, wire::Resul
   const std::vector<std::string_view> queries = lookup.diagnostic_queries(result);
   std::vector<std::optional<wire::ResultSet>> answers;
   for (const std::string_view query : queries) {
-    backend::OwnReply reply = co_await own_.run(session_.own_query(query));
+    backend::OwnReply reply = co_await own_.run(session_.own_query(query), OwnQueries::Effect::nothing);
     answers.push_back(std::move(reply.result));
   }
   engine::Lookup::Filled filled = lookup.fill(std::move(result), answers, answered);

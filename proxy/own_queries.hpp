@@ -1,33 +1,34 @@
 // What the proxy itself runs on a client's server connection.
 #pragma once
 
-#include "proxy/borrower.hpp"
+#include "proxy/server_link.hpp"
 
 namespace rowstash::proxy {
 
 class OwnQueries {
  public:
+  using Effect = session::Transaction::Own;
+
   OwnQueries(Worker& worker, session::Session& session, backend::ServerConnection& server,
-             const std::unique_ptr<Borrower>& borrower)
-      : worker_(worker), session_(session), server_(server), borrower_(borrower) {}
+             const std::unique_ptr<ServerLink>& link)
+      : worker_(worker), session_(session), server_(server), link_(link) {}
 
   /// Valid until the coroutine next suspends.
   const policy::Config& config() const { return worker_.config(); }
   /// Null without a pool.
-  const Borrower* borrower() const { return borrower_.get(); }
-  /// A client without a pool has lost its connection in an outage, and can never have another.
-  void cut_off() { is_cut_off_ = true; }
-  bool is_cut_off() const { return is_cut_off_; }
+  const backend::Lease* lease() const { return link_->lease(); }
 
   /// Analyses the command in hand, and asks the server whatever the session needs to know for that.
   io::Task<> understand();
-  /// Borrows a connection if the client has none, and pays what it owes the server. Whatever uses the server
-  /// connection calls this first. Throws NoConnection.
+  /// Gets the client a connection if it has none, and pays what it owes the server. Whatever uses the server
+  /// connection calls this first. Throws NotSent.
   io::Task<> level(session::Need need);
+  /// After a command that has been answered, so that a failure only leaves them unknown.
+  io::Task<> read_settings();
   /// Keeps the connection from being idle, and changes nothing that the client could see.
   io::Task<wire::Outcome> ping();
   /// Runs a command in the client's place, and tells the session.
-  io::Task<backend::OwnReply> run(std::string payload,
+  io::Task<backend::OwnReply> run(std::string payload, Effect effect,
                                   std::size_t limit = backend::ServerConnection::own_reply_limit);
   /// Runs a shortcut's read, in the protocol of the client's statement.
   io::Task<backend::OwnReply> read(const engine::Read& read);
@@ -40,8 +41,7 @@ class OwnQueries {
   Worker& worker_;
   session::Session& session_;
   backend::ServerConnection& server_;
-  const std::unique_ptr<Borrower>& borrower_;  ///< Null without a pool.
-  bool is_cut_off_ = false;
+  const std::unique_ptr<ServerLink>& link_;
 };
 
 }  // namespace rowstash::proxy

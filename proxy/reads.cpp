@@ -32,7 +32,7 @@ io::Task<> Reads::answer(const policy::Policy& policy, bool may_be_quick) {
   else if (const auto* count = std::get_if<engine::ToFoundRows>(&route))
     co_await answer_found_rows(*count);
   else if (const auto* known = std::get_if<engine::ToClient>(&route))
-    co_await ends_.client.send_result(known->reply, session_.status());
+    co_await ends_.client.send_result(known->reply, session_.client.status);
   else
     co_await relay({.code = std::get<engine::ToServer>(route).why, .policy = policy});
 }
@@ -45,15 +45,15 @@ io::Task<> Reads::relay(engine::Relayed why) {
 }
 
 io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
-  const sql::Analysis& analysis = session_.request().shape->analysis;
-  const bool is_read = analysis.kind == sql::Kind::select && session_.request().runs();
+  const sql::Analysis& analysis = session_.request.shape->analysis;
+  const bool is_read = analysis.kind == sql::Kind::select && session_.request.runs();
   Relay relay(ends_);
   const Relay::Held held = co_await relay.hold(engine::Lessons::max_size);
   std::string reply = held.let_go == nullptr ? relay.set_aside() : std::string();
   const wire::Outcome outcome = co_await relay.finish();
   const bool is_cached_read =
       asked.kind == session::Local::state_read || asked.kind == session::Local::definition_read;
-  const bool only_to_verify = asked.known && session_.request().arrival.verifying;
+  const bool only_to_verify = asked.known && session_.request.arrival.verifying;
   count_relayed({.code = is_read || (is_cached_read && only_to_verify) ? analysis.refusal.code : "",
                  .server_time = relay.server_time(),
                  .only_to_verify = only_to_verify});
@@ -61,15 +61,12 @@ io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
       !engine::is_learnable(session_, asked, outcome))
     co_return;
   if (outcome.warnings != 0 && asked.kind == session::Local::set) {
-    backend::OwnReply listed = co_await own_.run(session_.own_query("SHOW WARNINGS"));
+    backend::OwnReply listed =
+        co_await own_.run(session_.own_query("SHOW WARNINGS"), OwnQueries::Effect::nothing);
     if (!listed.result) co_return;
     asked.entry.diagnostics.warnings = std::make_shared<const wire::ResultSet>(std::move(*listed.result));
   }
-  if (session_.settings() == nullptr) {
-    co_await own_.understand();
-    // A change of schema by its own command leaves the warnings as they were.
-    if (session_.request().command != wire::Command::init_db) session_.owe_ok();
-  }
+  if (session_.request.wants_settings) co_await own_.read_settings();
   engine::learn(session_, thread_.shared, std::move(asked), std::move(reply), outcome);
 }
 
@@ -79,30 +76,30 @@ void Reads::count_relayed(const engine::Relayed& relayed) {
 
 io::Task<> Reads::send_hit(const wire::ResultSet& result, const cache::Diagnostics& diagnostics,
                            std::chrono::microseconds saved, engine::Tier tier) {
-  session::Shape& shape = *session_.request().shape;
+  session::Shape& shape = *session_.request.shape;
   engine::count_hit(thread_.counters, shape, saved, tier);
-  const std::uint16_t status = session_.on_hit(shape, result, diagnostics);
+  const std::uint16_t status = session::on_hit(session_, shape, result, diagnostics);
   if (ends_.passed.any()) co_await ends_.passed.tell(session_.holds_nothing());
   co_await ends_.client.send_result(result, status);
-  thread_.counters.hit_latency.record(cache::Clock::now() - session_.request().arrival.time);
+  thread_.counters.hit_latency.record(cache::Clock::now() - session_.request.arrival.time);
 }
 
 io::Task<> Reads::answer_read(const engine::Read& read, bool may_be_quick) {
   engine::Lookup lookup(session_, thread_, read);
   LookupNext next = co_await lookups_.follow(lookup, lookup.start(cache::Clock::now()));
-  if (lookup.due() && refresher_.take_over(session_, own_.borrower(), lookup))
+  if (lookup.due() && refresher_.take_over(session_, own_.lease(), lookup))
     next = co_await lookups_.follow(lookup, lookup.serve_meanwhile(cache::Clock::now()));
   if (next == LookupNext::interrupt) co_return co_await ends_.client.send_interrupted();
   if (next == LookupNext::read) co_return co_await relay(miss_of(lookup));
   if (next == LookupNext::read_and_fill) {
-    refresher_.consider(session_, own_.borrower(), lookup);
+    refresher_.consider(session_, own_.lease(), lookup);
     co_return co_await read_and_fill(lookup, nullptr);
   }
 
   const cache::EntryPtr entry = lookup.entry();
   entry->use.note_hit();
   read.shape->credit.on_hit();
-  if (session_.request().arrival.verifying) co_return co_await read_and_fill(lookup, entry);
+  if (session_.request.arrival.verifying) co_return co_await read_and_fill(lookup, entry);
   // A slow client keeps the entry in memory, even once the tier has dropped it.
   engine::ReplyBudget::Claim claim(thread_.shared.replies, entry.get());
   if (!claim.cover(entry->result.size())) co_return co_await relay({session::reason::crowded.code});
@@ -123,7 +120,7 @@ io::Task<> Reads::read_and_fill(engine::Lookup& lookup, cache::EntryPtr hit) {
     thread_.counters.verified += hit ? 1 : 0;
     const cache::EntryPtr filled = co_await lookups_.fill(lookup, std::move(*held.result));
     if (filled && asks_more)
-      session_.owe_diagnostics(*lookup.read().shape, filled->result, filled->diagnostics);
+      session_.client.diagnostics.on_hit(lookup.read().shape->analysis, filled->result, filled->diagnostics);
   } else {
     lookup.give_up(held.let_go);
   }
@@ -151,7 +148,7 @@ io::Task<> Reads::answer_found_rows(const engine::ToFoundRows& asked) {
   engine::Lookup lookup(session_, thread_, asked.form);
   const LookupNext next = co_await lookups_.follow(lookup, lookup.start(cache::Clock::now()));
   if (next == LookupNext::interrupt) co_return co_await ends_.client.send_interrupted();
-  if (next == LookupNext::serve && session_.request().arrival.verifying)
+  if (next == LookupNext::serve && session_.request.arrival.verifying)
     co_return co_await relay({.code = session::reason::verified.code, .only_to_verify = true});
   if (next == LookupNext::serve) {
     const cache::EntryPtr& form = lookup.entry();

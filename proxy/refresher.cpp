@@ -6,6 +6,9 @@
 #include "engine/misses.hpp"
 #include "engine/route.hpp"
 #include "proxy/lookup_runner.hpp"
+#include "proxy/pooled_link.hpp"
+#include "session/relaying.hpp"
+#include "session/sharing.hpp"
 
 namespace rowstash::proxy {
 namespace {
@@ -18,11 +21,12 @@ class StandIn {
       : worker_(worker),
         session_(session),
         kill_switch_(worker.services.kill_switches, worker.services.kill_switches.new_id(), no_client_),
-        borrower_(std::make_unique<Borrower>(worker, session, server_, kill_switch_,
-                                             std::make_unique<backend::Lease>(pool, server_, kind))),
-        own_(worker, session, server_, borrower_),
+        link_(std::make_unique<PooledLink>(ServerLink::Ends{worker, session, server_, no_client_},
+                                           kill_switch_,
+                                           std::make_unique<backend::Lease>(pool, server_, kind))),
+        own_(worker, session, server_, link_),
         lookups_(worker, session, server_, own_, kill_switch_.interrupt()) {
-    server_.capabilities = session.capabilities();
+    server_.capabilities = session.login.capabilities;
   }
 
   /// Gives whether the result is worth watching further. `is_wanted`: a client has just found it due.
@@ -44,20 +48,20 @@ class StandIn {
     const cache::EntryPtr old = lookup.due() ? lookup.due() : lookup.stale();
     if (!is_wanted && (!old || old->use.hits() == 0)) co_return false;
     const bool filled = co_await read_and_fill(lookup);
-    co_await borrower_->finish();
+    co_await link_->finish();
     engine::count_server_time(worker_.state, server_.take_waited());
-    co_return filled && !session_.client().sharing->held;
+    co_return filled && !session_.server.exists;
   }
 
  private:
   io::Task<bool> read_and_fill(engine::Lookup& lookup) {
     co_await lookups_.take_stamp(lookup);
     co_await own_.level(session::Need::request);
-    if (session_.take_failure()) co_return false;
-    session_.before_send({worker_.services.ledger.stamp(), cache::Clock::now()}, false);
-    std::string command(session_.outgoing());
+    session::before_send(session_, {worker_.services.ledger.stamp(), cache::Clock::now()}, false);
+    std::string rewritten;
+    std::string command(session::outgoing(session_, rewritten));
     backend::OwnReply reply = co_await server_.ask(std::move(command), worker_.config().cache.max_result);
-    session_.after_reply(reply.outcome, cache::Clock::now(), false);
+    session::after_reply(session_, reply.outcome, cache::Clock::now(), false);
     ++worker_.state.counters.refreshes;
     if (!reply.result) co_return false;
     const cache::EntryPtr entry = co_await lookups_.fill(lookup, std::move(*reply.result));
@@ -69,7 +73,7 @@ class StandIn {
   io::Stream no_client_;
   backend::ServerConnection server_;
   KillSwitches::Switch kill_switch_;
-  const std::unique_ptr<Borrower> borrower_;
+  const std::unique_ptr<ServerLink> link_;
   OwnQueries own_;
   LookupRunner lookups_;
 };
@@ -86,31 +90,31 @@ struct Refresher::Job {
 };
 
 // A client that is tied has state on its connection, which a copy of it would lack.
-Refresher::JobPtr Refresher::job_for(const session::Session& session, const Borrower* borrower,
+Refresher::JobPtr Refresher::job_for(const session::Session& session, const backend::Lease* lease,
                                      const engine::Lookup& lookup) {
   constexpr std::size_t largest_command = 64 << 10, most_statements = 256;
-  const session::Request& request = session.request();
-  if (borrower == nullptr || request.arrival.verifying) return nullptr;
+  const session::Request& request = session.request;
+  if (lease == nullptr || request.arrival.verifying) return nullptr;
   const engine::Read& read = lookup.read();
   const cache::KeyHash hash = cache::hash_key(read.key);
   if (const auto known = jobs_.find(hash); known != jobs_.end()) return known->second;
-  if (borrower->is_tied() || session.client().transaction.is_on_server() || jobs_.size() == max_jobs ||
-      request.payload.size() > largest_command || session.client().prepared.all().size() > most_statements)
+  if (binds(session::tie_of(session)) || session.needs_server_to_end() || jobs_.size() == max_jobs ||
+      request.payload.size() > largest_command || session.client.prepared.all().size() > most_statements)
     return nullptr;
   JobPtr job = std::make_shared<Job>(
-      Job{session, std::string(request.payload), read.key, read.policy, borrower->pool(), borrower->kind()});
-  job->session.lose_server();
+      Job{session, std::string(request.payload), read.key, read.policy, lease->pool(), lease->kind()});
+  session::lose_server(job->session);
   jobs_[hash] = job;
   if (!std::exchange(is_watching_, true)) worker_.loop.spawn(watch());
   return job;
 }
 
-bool Refresher::take_over(const session::Session& session, const Borrower* borrower,
+bool Refresher::take_over(const session::Session& session, const backend::Lease* lease,
                           const engine::Lookup& lookup) {
   // Copying the client would cost more than a quick read.
   if (lookup.due()->cost < std::chrono::milliseconds(1) && lookup.read().policy.max_stale.count() == 0)
     return false;
-  const JobPtr job = job_for(session, borrower, lookup);
+  const JobPtr job = job_for(session, lease, lookup);
   if (!job) return false;
   job->is_watched = engine::is_hot_and_costly(*lookup.due());
   job->is_wanted = true;
@@ -118,10 +122,10 @@ bool Refresher::take_over(const session::Session& session, const Borrower* borro
   return true;
 }
 
-void Refresher::consider(const session::Session& session, const Borrower* borrower,
+void Refresher::consider(const session::Session& session, const backend::Lease* lease,
                          const engine::Lookup& lookup) {
   if (!lookup.stale() || !engine::is_hot_and_costly(*lookup.stale())) return;
-  const JobPtr job = job_for(session, borrower, lookup);
+  const JobPtr job = job_for(session, lease, lookup);
   if (job) job->is_watched = true;
 }
 

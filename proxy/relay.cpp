@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "session/relaying.hpp"
+
 namespace rowstash::proxy {
 
 using backend::Disconnect;
@@ -14,14 +16,14 @@ Relay::Relay(const Ends& ends)
       passed_(ends.passed),
       own_(ends.own),
       forwarding_(session_, services_.engine),
-      reply_{wire::ReplyTracker(session_.request().payload, server_.capabilities)},
+      reply_{wire::ReplyTracker(session_.request.payload, server_.capabilities)},
       claim_(services_.engine.replies) {}
 
 io::Task<Relay::Held> Relay::hold(std::size_t limit) {
   co_await advance(limit);
   if (reply_.held > limit) co_return Held{.let_go = &session::reason::too_large};
   if (stage_ != Stage::ended) co_return Held{.let_go = &session::reason::crowded};
-  co_return Held{wire::parse_result(server_.held(reply_), server_.capabilities, session_.request().binary())};
+  co_return Held{wire::parse_result(server_.held(reply_), server_.capabilities, session_.request.binary())};
 }
 
 const std::string& Relay::set_aside() {
@@ -44,7 +46,6 @@ io::Task<> Relay::obey(Next next) {
   while (next != Next::proceed) {
     if (next == Next::level) {
       co_await own_.level(session::Need::request);
-      if (const auto failure = session_.take_failure()) co_return refuse(*failure);
       next = forwarding_.on_level(cache::Clock::now());
     } else if (next == Next::pause) {
       log.want_newer_stamp();
@@ -54,28 +55,17 @@ io::Task<> Relay::obey(Next next) {
       const engine::Forwarding::Ticket ticket = co_await log.expect(forwarding_.writes());
       next = forwarding_.on_expected(ticket);
     } else {
-      co_await log.commit(forwarding_.ticket(), forwarding_.writes(), forwarding_.unlogged(), when_ok());
+      co_await log.commit(forwarding_.ticket(), forwarding_.writes(), forwarding_.unlogged(),
+                          forwarding_.when_ok(own_.config()));
       next = forwarding_.on_committed();
     }
   }
-}
-
-// A table with an unheard write could not be served in an outage. Rankings and write-behind answer from rows
-// of their own, and count on each commit having been heard.
-changes::ChangeLog::Ok Relay::when_ok() const {
-  using Ok = changes::ChangeLog::Ok;
-  if (forwarding_.is_lost()) return Ok::never;
-  const policy::Config& config = own_.config();
-  const bool must_wait =
-      config.longest_if_down.count() > 0 || !config.rankings.empty() || config.write_behind;
-  return must_wait ? Ok::after_log : Ok::early;
 }
 
 // Goes on until the reply has ended, with its last part held, or until more than `limit` is held.
 io::Task<> Relay::advance(std::optional<std::size_t> limit) {
   Next next = stage_ == Stage::unsent ? forwarding_.start(cache::Clock::now()) : Next::proceed;
   if (next != Next::proceed) co_await obey(next);
-  if (stage_ == Stage::ended) co_return;
   std::exception_ptr lost;
   try {
     co_await exchange(limit);
@@ -88,9 +78,9 @@ io::Task<> Relay::advance(std::optional<std::size_t> limit) {
   stage_ = Stage::ended;
   server_time_ = server_.last_wait();
   if (reply_.tracker.outcome().error == 0) pass_on_kill();
-  if (!session_.request().runs()) {
+  if (!session_.request.runs()) {
     set_aside();
-    wire::set_prepared_id(set_aside_, session_.client().prepared.next_id());
+    wire::set_prepared_id(set_aside_, session_.client.prepared.next_id());
   }
   next = forwarding_.on_reply(reply_.tracker.outcome(), cache::Clock::now());
   if (next != Next::proceed) co_await obey(next);
@@ -99,14 +89,15 @@ io::Task<> Relay::advance(std::optional<std::size_t> limit) {
 io::Task<> Relay::exchange(std::optional<std::size_t> limit) {
   wire::ReplyTracker& tracker = reply_.tracker;
   if (std::exchange(stage_, Stage::under_way) == Stage::unsent) {
-    const bool is_long = session_.request().payload.size() == wire::full_frame;
-    server_.queue(session_.outgoing());
+    const bool is_long = session_.request.payload.size() == wire::full_frame;
+    std::string rewritten;
+    server_.queue(session::outgoing(session_, rewritten));
     co_await server_.flush();
     if (is_long) co_await pass_from_client(wire::full_frame, 1);
     co_await server_.receive(reply_, 0);
   }
   // The reply to a prepare is given the proxy's id, so it is held whole. It has at most 65,535 definitions.
-  if (!session_.request().runs()) co_await server_.receive(reply_, SIZE_MAX);
+  if (!session_.request.runs()) co_await server_.receive(reply_, SIZE_MAX);
   while (limit && !tracker.done()) {
     if (tracker.wants_file() || reply_.held > *limit || !claim_.cover(reply_.held)) co_return;
     co_await server_.receive(reply_, reply_.held);
@@ -135,7 +126,7 @@ io::Task<> Relay::pass_part() {
 }
 
 io::Task<> Relay::pass_from_client(std::size_t last_is_under, std::uint8_t sequence) {
-  session_.release_payload();
+  session_.request.release_payload();
   return client_.pass_frames_until(last_is_under, sequence, server_.stream);
 }
 
@@ -144,22 +135,13 @@ io::Task<> Relay::abandon(std::exception_ptr cause) {
   co_await obey(forwarding_.on_lost());
   co_await passed_.tell(true);
   // As it leaves, the server may have sent rows or an error. A pool's client may yet get another reply.
-  if (!session_.client().sharing) co_await client_.stream.write(server_.stream.input());
+  if (!session_.login.is_pooled) co_await client_.stream.write(server_.stream.input());
   std::rethrow_exception(cause);
-}
-
-void Relay::refuse(const wire::Error& error) {
-  if (session_.request().payload.size() == wire::full_frame)
-    throw Disconnect(Disconnect::Cause::fault,
-                     "the server would not prepare the statement of a long command");
-  wire::put_frame(set_aside_, 1, wire::encode_error(error, client_.capabilities));
-  reply_.tracker.feed(set_aside_);
-  stage_ = Stage::ended;
 }
 
 // The server has allowed it.
 void Relay::pass_on_kill() {
-  const session::Request& request = session_.request();
+  const session::Request& request = session_.request;
   if (request.shape->analysis.kind != sql::Kind::kill || !request.runs()) return;
   const std::string id = sql::operand(request.scan, sql::Kind::kill).name;
   std::uint32_t number = 0;

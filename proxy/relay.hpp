@@ -40,13 +40,11 @@ class Relay {
   enum class Stage : std::uint8_t { unsent, under_way, ended };
 
   io::Task<> obey(Next next);
-  changes::ChangeLog::Ok when_ok() const;
   io::Task<> advance(std::optional<std::size_t> limit);
   io::Task<> exchange(std::optional<std::size_t> limit);
   io::Task<> pass_part();
   io::Task<> pass_from_client(std::size_t last_is_under, std::uint8_t sequence);
   io::Task<> abandon(std::exception_ptr cause);
-  void refuse(const wire::Error& error);
   void pass_on_kill();
 
   Services& services_;

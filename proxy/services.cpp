@@ -40,7 +40,8 @@ Services::Services(std::function<policy::Config()> load, std::size_t ledger_slot
              .contact = engine.contact,
              .address = [this] { return catalog.server().address(); },
              .moves = [this] { return catalog.server().moves(); },
-             .catalog_version = [this] { return catalog.version(); }}) {
+             .catalog_version = [this] { return catalog.version(); },
+             .globals_changed = engine.globals_changed}) {
   const policy::Config& config = setup_->config;
   engine.rerouted_since = [this](std::uint64_t version) { return catalog.rerouted_since(version); };
   pools.configure(config, setup_->server_tls);

@@ -4,7 +4,7 @@ namespace rowstash::proxy {
 
 shortcut::OfferedStatement describe_statement(const session::Session& session, const session::Shapes& shapes,
                                               const policy::Policy& policy) {
-  const session::Request& request = session.request();
+  const session::Request& request = session.request;
   const session::Shape& shape = *request.shape;
   const bool is_current = shape.catalog_version == shapes.catalog_version();
   shortcut::OfferedStatement statement{.request = request,
@@ -13,20 +13,21 @@ shortcut::OfferedStatement describe_statement(const session::Session& session, c
                                        .catalog_version = shape.catalog_version,
                                        .settings = session.settings(),
                                        .policy = policy,
-                                       .access = session.access(shape, policy),
-                                       .stands_alone = session.stands_alone(shape),
-                                       .capabilities = session.capabilities()};
-  session.key({}, {}, statement.context);
+                                       .access = session::access(session, shape, policy),
+                                       .account_tags = session.client.privileges.tags(),
+                                       .stands_alone = session::stands_alone(session, shape),
+                                       .capabilities = session.login.capabilities};
+  session::make_key(session, {}, {}, statement.context);
   return statement;
 }
 
 io::Task<bool> ShortcutOffer::make(io::Interrupt kill_switch) {
-  const session::ShapePtr shape = session_.request().shape;
+  const session::ShapePtr shape = session_.request.shape;
   PassedStatements& passed = ends_.passed;
   shortcut::OfferedStatement statement = describe_statement(session_, thread_.shapes, policy_);
   statement.connection = passed.connection();
   statement.kill_switch = kill_switch;
-  const bool allows_stand_in = session_.request().allows_stand_in();
+  const bool allows_stand_in = session_.request.allows_stand_in();
   const auto& shortcuts = ends_.services.shortcuts;
   for (std::size_t i = 0; i < shortcuts.size(); ++i) {
     shortcut::Shortcut& one = *shortcuts[i];
@@ -52,8 +53,8 @@ io::Task<bool> ShortcutOffer::make(io::Interrupt kill_switch) {
 
 io::Task<> ShortcutOffer::send(shortcut::Answer answer) {
   if (auto* accepted = std::get_if<shortcut::Accepted>(&answer)) {
-    session_.on_accepted(accepted->ok.affected_rows, std::move(accepted->owed_sql));
-    accepted->ok.status = session_.status();
+    session::on_accepted(session_, accepted->ok.affected_rows, accepted->last_insert_id);
+    accepted->ok.status = session_.client.status;
     co_return co_await ends_.client.send_packet(wire::encode_ok(accepted->ok));
   }
   if (const auto* error = std::get_if<wire::Error>(&answer))
@@ -61,7 +62,8 @@ io::Task<> ShortcutOffer::send(shortcut::Answer answer) {
   const auto& rows = std::get<shortcut::Rows>(answer);
   if (!asked_server_)
     co_return co_await reads_.send_hit(*rows.result, rows.diagnostics, saved_, engine::Tier::shortcut);
-  const std::uint16_t status = session_.on_hit(*session_.request().shape, *rows.result, rows.diagnostics);
+  const std::uint16_t status =
+      session::on_hit(session_, *session_.request.shape, *rows.result, rows.diagnostics);
   co_await ends_.client.send_result(*rows.result, status);
   reads_.count_relayed({session::reason::absent.code, server_time_, policy_});
 }
@@ -69,11 +71,11 @@ io::Task<> ShortcutOffer::send(shortcut::Answer answer) {
 std::optional<engine::Read> ShortcutOffer::plan(std::string text, std::vector<wire::Parameter> parameters) {
   const session::Settings* settings = session_.settings();
   // The server would take the names of a new statement to be in today's schema.
-  if (settings == nullptr || session_.request().schema != settings->schema) return std::nullopt;
+  if (settings == nullptr || session_.request.schema != settings->schema) return std::nullopt;
   sql::Scan scan;
   sql::scan(text, settings->dialect, scan);
   const session::ShapePtr shape = thread_.shapes.find(scan, settings->schema);
-  if (shape->analysis.refusal || !session_.access(*shape, policy_).may_fill) return std::nullopt;
+  if (shape->analysis.refusal || !session::access(session_, *shape, policy_).may_fill) return std::nullopt;
   auto read = engine::plan_read(session_, text, scan, parameters, shape, policy_);
   if (!read) return std::nullopt;
   read->text = std::move(text);
@@ -114,7 +116,7 @@ io::Task<shortcut::Channel::Relayed> ShortcutOffer::relay() {
   Relay relay(ends_);
   Relay::Held held = co_await relay.hold(thread_.config->cache.max_result);
   const wire::Outcome outcome = co_await relay.finish();
-  const bool is_read = session_.request().shape->analysis.kind == sql::Kind::select;
+  const bool is_read = session_.request.shape->analysis.kind == sql::Kind::select;
   reads_.count_relayed({is_read ? session::reason::absent.code : "", relay.server_time(), policy_});
   co_return Relayed{outcome, std::move(held.result)};
 }

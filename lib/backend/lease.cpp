@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/borrowing.hpp"
 #include "policy/values.hpp"
 
 namespace rowstash::backend {
@@ -158,7 +159,7 @@ io::Task<LoginEnd> Lease::try_open(std::string schema, engine::PoolPassword pass
   const std::shared_ptr<const PoolSetup> setup = pool_->setup();
   const engine::ConnectionKind kind = kind_now();
   const Destination destination = setup->destination(server.address());
-  wire::Hello hello{.capabilities = kind.capabilities,
+  wire::Hello hello{.capabilities = kind.capabilities | wire::capability::session_track,
                     .user = pool_->user(),
                     .schema = schema,
                     .collation = kind.collation};
@@ -172,6 +173,8 @@ io::Task<LoginEnd> Lease::try_open(std::string schema, engine::PoolPassword pass
   if (!connection->login.greeting_payload().empty())
     server.greeted(connection->login.greeting_payload(), kind.server);
   if (!end.accepted()) co_return end;
+  if ((kind.capabilities & wire::capability::session_track) == 0)
+    end.reply = wire::read_tracking(end.reply, kind.capabilities, {.all = true}).shown;
   hold(std::move(connection));
   begin_session(schema, end, asked, epoch);
   co_return end;
@@ -220,19 +223,23 @@ void Lease::begin_session(std::string_view schema, const LoginEnd& end, cache::T
   connection.answered = cache::Clock::now();
   connection.privilege_epoch = epoch;
   connection.is_outdated = false;
-  leave(session::LeftState::fresh(schema, asked));
   const std::uint16_t status =
       wire::parse_ok(end.reply, kind_.capabilities).value_or(wire::Ok()).status & wire::status::of_connection;
+  const sql::Flavor flavor = sql::ServerVersion::parse(connection.login.greeting().version).flavor;
+  session::ServerState state = session::ServerState::at_login(status, flavor, asked);
+  state.has_trackers = (connection.login.greeting().capabilities & wire::capability::session_track) != 0;
+  state.began_in_schema = !schema.empty();
+  leave(std::move(state));
   const std::lock_guard lock(pool_->mutex_);
   ++pool_->counts_.logins;
   // The OK that clients get tells them whether autocommit is on.
   if (std::exchange(pool_->login_status_, status) != status) pool_->verdicts_.forget();
 }
 
-void Lease::leave(session::LeftState left) {
-  connection_->settings = left.path.hash();
-  connection_->expires = left.expires;
-  connection_->left = std::move(left);
+void Lease::leave(session::ServerState state) {
+  connection_->settings = engine::preference_of(state.settings.get());
+  connection_->expires = engine::idle_until(state);
+  connection_->state = std::move(state);
 }
 
 bool Lease::needs_replacing(cache::Time now) {
@@ -255,9 +262,9 @@ void Lease::set_capabilities(wire::Capabilities capabilities) {
   kind_.capabilities = connection_->kind.capabilities = capabilities;
 }
 
-void Lease::give_back(session::LeftState left) {
+void Lease::give_back(session::ServerState state) {
   if (!server_.stream.is_idle()) return discard();
-  leave(std::move(left));
+  leave(std::move(state));
   free_place(let_go());
 }
 

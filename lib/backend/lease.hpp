@@ -43,7 +43,7 @@ class Lease {
   io::Task<Failure> renew(std::string schema, bool reconnect);
   /// The connection's capabilities have changed, and so have those that the client needs.
   void set_capabilities(wire::Capabilities capabilities);
-  void give_back(session::LeftState left);
+  void give_back(session::ServerState state);
   /// Closes the connection, and frees its place.
   void discard();
 
@@ -61,7 +61,7 @@ class Lease {
   io::Task<LoginEnd> try_open(std::string schema, engine::PoolPassword password = {});
   io::Task<Failure> replace_outdated(std::string schema);
   void begin_session(std::string_view schema, const LoginEnd& end, cache::Time asked, std::uint64_t epoch);
-  void leave(session::LeftState left);
+  void leave(session::ServerState state);
   bool needs_replacing(cache::Time now);
   void hold(PooledConnectionPtr connection);
   PooledConnectionPtr let_go();

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "session/settings.hpp"
+#include "session/probe.hpp"
 #include "wire/commands.hpp"
 #include "wire/proxy_header.hpp"
 

@@ -28,6 +28,12 @@ inline wire::Error server_is_down() {
               "are answered"};
 }
 
+/// Without its schema, a pool's client would get nothing but such an error.
+inline bool denies_schema(const wire::Error& error) {
+  constexpr std::uint16_t schema_denied = 1044, unknown_schema = 1049;
+  return error.code == schema_denied || error.code == unknown_schema;
+}
+
 /// Until the result is dropped, the stream is closed if the server comes to count as down.
 std::shared_ptr<void> close_when_down(io::Stream& stream, const engine::Contact& contact);
 

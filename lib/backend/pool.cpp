@@ -54,7 +54,9 @@ std::optional<engine::LoginVerdict> Pool::verdict(const engine::LoginCase& login
   const std::uint64_t catalog_version = server_.catalog_version();
   const std::lock_guard lock(mutex_);
   const engine::LoginVerdict* known = verdicts_.find(login, catalog_version, cache::Clock::now());
-  return known != nullptr ? std::optional(*known) : std::nullopt;
+  // The OK says whether autocommit is on.
+  return known != nullptr && known->asked > server_.globals_changed.load() ? std::optional(*known)
+                                                                           : std::nullopt;
 }
 
 std::optional<engine::LoginVerdict> Pool::last_accepted(const engine::LoginCase& login) const {

@@ -20,6 +20,7 @@ struct PoolServer {
   std::function<policy::Address()> address;
   std::function<std::uint64_t()> moves;  ///< Grows once the address leads to another server.
   std::function<std::uint64_t()> catalog_version;
+  const std::atomic<cache::Time>& globals_changed;
   /// Hears each greeting, with the value that moves() had before the connection was made.
   std::function<void(const std::string& payload, std::uint64_t moves)> greeted;
 };

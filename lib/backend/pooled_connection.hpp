@@ -3,7 +3,7 @@
 
 #include "backend/logins.hpp"
 #include "engine/lending.hpp"
-#include "session/left_state.hpp"
+#include "session/state.hpp"
 
 namespace rowstash::backend {
 
@@ -11,7 +11,7 @@ namespace rowstash::backend {
 struct PooledConnection final : engine::Lendable {
   explicit PooledConnection(wire::AccountLogin own_login) : login(std::move(own_login)) {}
 
-  bool holds_statement(std::string_view key) const override { return left.shelf.has(key); }
+  bool holds_statement(std::string_view key) const override { return state.shelf.has(key); }
   /// Frees an idle connection of its loop.
   void park();
   /// Makes the calling thread's loop the home of a parked connection.
@@ -23,7 +23,7 @@ struct PooledConnection final : engine::Lendable {
   io::Loop* home = &io::Loop::current();  ///< Null while it is parked.
   std::shared_ptr<io::ParkedStream> parked;
 
-  session::LeftState left;            ///< Its borrower has this until it gives the connection back.
+  session::ServerState state;         ///< Its borrower has this until it gives the connection back.
   cache::Time asked, answered;        ///< Of the login or the change of user that began its session.
   std::uint64_t privilege_epoch = 0;  ///< At which its privileges were last known to be the latest.
   bool is_outdated = false;           ///< They are not, but no new connection could be had.

@@ -4,6 +4,7 @@
 #include "advice/diagnosis.hpp"
 #include "cache/ledger.hpp"
 #include "changes/row_changes.hpp"
+#include "engine/ok_timing.hpp"
 #include "io/task.hpp"
 #include "mysql/catalog_keeper.hpp"
 #include "redis/client.hpp"
@@ -17,12 +18,7 @@ class ChangeLog {
   enum class Kind : std::uint8_t { binary_log, stream, in_process };
   using Ticket = std::uint64_t;
 
-  /// When the writer may hear its OK.
-  enum class Ok : std::uint8_t {
-    after_log,
-    early,  ///< Hits on its tables may wait for the log instead.
-    never,  ///< Its connection was lost.
-  };
+  using Ok = engine::OkTiming;
 
   virtual ~ChangeLog() = default;
 

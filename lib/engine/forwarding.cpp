@@ -1,9 +1,13 @@
 #include "engine/forwarding.hpp"
 
+#include <cassert>
+
+#include "session/relaying.hpp"
+
 namespace rowstash::engine {
 
 Forwarding::Forwarding(session::Session& session, SharedState& shared)
-    : session_(session), shared_(shared), shape_(session.request().shape) {}
+    : session_(session), shared_(shared), shape_(session.request.shape) {}
 
 // Just after DDL a stamp is stale for what that names, and would leave a whole transaction without hits on
 // it.
@@ -11,7 +15,7 @@ Forwarding::Next Forwarding::await_stamp(cache::Time now) {
   // The binary log gives rows of a table that the catalog does not yet know 50 ms to become visible.
   constexpr std::chrono::milliseconds patience(150), rest(5000);
   if (!stamp_deadline_) {
-    if (!session_.may_open_snapshot() || now < shared_.snapshots_wait_from.load()) return Next::level;
+    if (!session::may_open_snapshot(session_) || now < shared_.snapshots_wait_from.load()) return Next::level;
     stamp_deadline_ = now + patience;
   }
   const StampTry taken = try_stamp(shared_.ledger, {}, now, *stamp_deadline_);
@@ -21,10 +25,11 @@ Forwarding::Next Forwarding::await_stamp(cache::Time now) {
 }
 
 Forwarding::Next Forwarding::on_level(cache::Time now) {
-  runs_ddl_ = session_.request().runs() && shape_->analysis.writes.reroutes();
+  assert(phase_ == Phase::sending && !ticket_);
+  runs_ddl_ = session_.request.runs() && shape_->analysis.writes.reroutes();
   if (runs_ddl_) ++shared_.ddl_under_way;
-  return session_.before_send({shared_.ledger.stamp(), now}, distrusts_catalog()) ? Next::expect
-                                                                                  : Next::proceed;
+  return session::before_send(session_, {shared_.ledger.stamp(), now}, distrusts_catalog()) ? Next::expect
+                                                                                            : Next::proceed;
 }
 
 // The end of each of several results acknowledges what came before it.
@@ -36,10 +41,12 @@ Forwarding::Next Forwarding::on_part(std::uint32_t results) {
 }
 
 Forwarding::Next Forwarding::on_reply(const wire::Outcome& outcome, cache::Time now) {
+  assert(phase_ != Phase::ending);
   phase_ = Phase::ending;
-  if (session_.request().has_reply() && !session_.may_be_elsewhere()) shared_.note_server_answered(now);
-  decided_ = session_.after_reply(outcome, now, distrusts_catalog());
-  if (!session_.written().empty()) session_.note_own_writes(writes(), now);
+  if (session_.request.has_reply() && !session_.may_be_elsewhere()) shared_.note_server_answered(now);
+  if (session_.request.runs() && shape_->analysis.sets_globals) shared_.globals_changed = now;
+  decided_ = session::after_reply(session_, outcome, now, distrusts_catalog());
+  if (!session_.server.transaction.written().empty()) session_.client.own_writes.note(writes(), now);
   if (ticket_) return Next::commit;
   return decided_ ? Next::expect : on_committed();
 }
@@ -58,17 +65,26 @@ Forwarding::Next Forwarding::on_expected(Ticket ticket) {
 Forwarding::Next Forwarding::on_committed() {
   ticket_ = std::exchange(next_ticket_, std::nullopt);
   if (phase_ != Phase::ending) return Next::proceed;
-  if (decided_) session_.forget_written();
+  if (decided_) session_.server.transaction.forget_written();
   end_ddl();
   return Next::proceed;
 }
 
 const sql::Writes& Forwarding::writes() {
-  if (phase_ == Phase::sending || session_.written().empty() || !distrusts_catalog())
-    return session_.written();
-  widened_ = session_.written();
+  if (phase_ == Phase::sending || session_.server.transaction.written().empty() || !distrusts_catalog())
+    return session_.server.transaction.written();
+  widened_ = session_.server.transaction.written();
   widened_.everything = true;
   return widened_;
+}
+
+// A table with an unheard write could not be served in an outage. Rankings and write-behind answer from rows
+// of their own, and count on each commit having been heard.
+OkTiming Forwarding::when_ok(const policy::Config& config) const {
+  if (is_lost_) return OkTiming::never;
+  const bool must_wait =
+      config.longest_if_down.count() > 0 || !config.rankings.empty() || config.write_behind;
+  return must_wait ? OkTiming::after_log : OkTiming::early;
 }
 
 // DDL is counted until the catalog has heard of it, so these two are read in this order.

@@ -1,6 +1,7 @@
 // One command's way to the server and back: what goes before it, and how a commit is published before its OK.
 #pragma once
 
+#include "engine/ok_timing.hpp"
 #include "engine/stamp_wait.hpp"
 #include "engine/state.hpp"
 #include "session/session.hpp"
@@ -39,9 +40,8 @@ class Forwarding {
   const sql::Writes& writes();
   Ticket ticket() const { return *ticket_; }
   /// Whether sql_log_bin may have been off for writes().
-  bool unlogged() const { return session_.server().unlogged; }
-  /// Whether the client will hear no OK for writes().
-  bool is_lost() const { return is_lost_; }
+  bool unlogged() const { return session_.server.transaction.is_unlogged(); }
+  OkTiming when_ok(const policy::Config& config) const;
   /// If so, the reply must be read to its end even if the client has gone.
   bool may_commit() const { return ticket_.has_value(); }
 

@@ -3,9 +3,11 @@
 namespace rowstash::engine {
 
 QuickHit quick_hit(session::Session& session, ThreadState& thread) {
-  const session::Request& request = session.request();
+  const session::Request& request = session.request;
   const sql::Uncommented statement = sql::without_outer_comments(request.text);
-  if (request.arrival.verifying || !session.key(statement.text, request.parameters, thread.key)) return {};
+  if (request.arrival.verifying ||
+      !session::make_key(session, statement.text, request.parameters, thread.key))
+    return {};
   const auto* node = thread.hits.find(cache::hash_key(thread.key));
   const session::ShapePtr shape = node != nullptr ? node->note.shape.lock() : nullptr;
   if (!shape || (statement.had_trailing && !node->note.may_trail)) return {};
@@ -13,10 +15,10 @@ QuickHit quick_hit(session::Session& session, ThreadState& thread) {
   const cache::Entry& entry = *node->entry;
   const policy::Policy& policy = node->note.policy;
   const cache::Time now = request.arrival.time;
-  const session::CacheAccess access = session.access(*shape, policy);
+  const session::CacheAccess access = session::access(session, *shape, policy);
   if (access.no_hit != nullptr || (entry.use.lacks_redis() && shape->redis.may_fill(true, now))) return {};
   const cache::Demand demand =
-      demand_of(request, access, *shape, policy, thread.key, entry.tags, thread.shared);
+      demand_of(session, access, *shape, policy, thread.key, entry.tags, thread.shared);
   const cache::Verdict verdict =
       cache::judge(entry, demand, thread.shared.ledger, thread.shapes.catalog_version(), now);
   if (verdict > cache::Verdict::serve_old) return {};
@@ -28,7 +30,7 @@ QuickHit quick_hit(session::Session& session, ThreadState& thread) {
   shape->used = true;
   shape->credit.on_hit();
   count_hit(thread.counters, *shape, entry.cost, Tier::memory);
-  return {&entry.result, session.on_hit(*shape, entry.result, entry.diagnostics)};
+  return {&entry.result, session::on_hit(session, *shape, entry.result, entry.diagnostics)};
 }
 
 }  // namespace rowstash::engine

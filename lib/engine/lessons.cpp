@@ -5,7 +5,8 @@ namespace {
 
 std::size_t size_of(const session::Lesson& lesson) {
   constexpr std::size_t records = 1536;
-  return records + lesson.entry.key.size() + lesson.reply.size();
+  const std::size_t values = lesson.settings ? lesson.settings->values.text().size() : 0;
+  return records + lesson.entry.key.size() + lesson.reply.size() + values;
 }
 
 }  // namespace

@@ -12,13 +12,13 @@ Lookup::Lookup(const session::Session& session, ThreadState& thread, const Read&
       thread_(thread),
       shared_(thread.shared),
       read_(read),
-      access_(session.access(*read.shape, read.policy)),
+      access_(session::access(session, *read.shape, read.policy)),
       review_(statement_of(session, read)),
-      demand_(demand_of(session.request(), access_, *read.shape, read.policy, read.key, read.tags, shared_)),
+      demand_(demand_of(session, access_, *read.shape, read.policy, read.key, read.tags, shared_)),
       key_less_bound_(key_less_bound(session, read)),
       hash_(cache::hash_key(read.key)),
       renewals_(thread.renewals),
-      surprises_(session.surprises()) {}
+      surprises_(session.surprises) {}
 
 Verdict Lookup::verdict_on(const cache::Entry& entry, cache::Time now) {
   cache::Demand demand = demand_;
@@ -154,7 +154,7 @@ Lookup::Next Lookup::on_redis(std::shared_ptr<cache::Entry> entry, cache::Time n
 
 // In a transaction, a probe could read an older snapshot than the entry's, or pin one.
 bool Lookup::is_worth_probing() {
-  return !probe_.empty() && session_.stands_alone(*read_.shape) &&
+  return !probe_.empty() && session::stands_alone(session_, *read_.shape) &&
          read_.shape->probe_credit.allows(thread_.chance());
 }
 
@@ -163,7 +163,7 @@ Lookup::Next Lookup::on_probe(std::optional<wire::ResultSet> answer, Wake wake, 
   ++thread_.counters.probes;
   if (wake != Wake::done_waiting)
     return miss(reason::changed, wake == Wake::killed ? Next::interrupt : Next::read);
-  if (surprises_ != session_.surprises()) return miss(reason::no_settings, Next::read);
+  if (surprises_ != session_.surprises) return miss(reason::no_settings, Next::read);
   const auto entry = std::make_shared<cache::Entry>(*stale_);
   cache::Probed& probed = entry->probes.emplace_back(cache::Probed{std::exchange(probe_, {}), nullptr, now});
   if (answer && answer->warnings == 0)
@@ -198,16 +198,15 @@ bool Lookup::is_worth_pinning() const {
   constexpr std::chrono::microseconds quick_read(300);
   const bool read_pins = read_.shape->analysis.row_proves_snapshot && entry_->result.row_count != 0;
   // To verify, BEGIN has gone to the server too, which it would otherwise not have.
-  return session_.request().arrival.verifying || !session_.client().transaction.is_on_server() ||
-         !read_pins || entry_->cost > quick_read;
+  return session_.request.arrival.verifying || !session_.server.transaction.is_held() || !read_pins ||
+         entry_->cost > quick_read;
 }
 
 Lookup::Next Lookup::on_pinned(cache::Time now) {
-  access_ = session_.access(*read_.shape, read_.policy);
+  access_ = session::access(session_, *read_.shape, read_.policy);
   if (access_.no_hit != nullptr) return miss(*access_.no_hit, Next::read);
-  if (surprises_ != session_.surprises()) return miss(reason::no_settings, Next::read);
-  demand_ =
-      demand_of(session_.request(), access_, *read_.shape, read_.policy, read_.key, read_.tags, shared_);
+  if (surprises_ != session_.surprises) return miss(reason::no_settings, Next::read);
+  demand_ = demand_of(session_, access_, *read_.shape, read_.policy, read_.key, read_.tags, shared_);
   return sentence(now, true);
 }
 
@@ -241,7 +240,7 @@ void Lookup::remember_hit() {
   const bool is_small = entry_->result.size() <= ReplyBudget::free_size;
   if (is_small && renewals_ == thread_.renewals)
     thread_.hits.add(hash_, *entry_,
-                     {read_.shape, read_.policy, sql::may_be_followed_by_comment(session_.request().scan)});
+                     {read_.shape, read_.policy, sql::may_be_followed_by_comment(session_.request.scan)});
 }
 
 bool Lookup::has_earned_redis(cache::Time now) {

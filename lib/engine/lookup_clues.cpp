@@ -4,8 +4,8 @@
 namespace rowstash::engine {
 
 void Lookup::note_earlier(cache::Time arrived) {
-  clues_.age = std::max(session_.request().arrival.time - arrived, cache::Clock::duration());
-  clues_.after_own_write = session_.client().own_writes.latest(read_.shape->analysis.tables) > arrived;
+  clues_.age = std::max(session_.request.arrival.time - arrived, cache::Clock::duration());
+  clues_.after_own_write = session_.client.own_writes.latest(read_.shape->analysis.tables) > arrived;
 }
 
 void Lookup::note_stale(const cache::Entry& entry, cache::Verdict verdict) {
@@ -37,12 +37,13 @@ bool Lookup::only_snapshot_forbids(const session::Reason& why) const {
   if (&why == &session::reason::changed) return access_.pinned && cache::is_fresh(verdict_);
   policy::Policy relaxed = read_.policy;
   relaxed.relaxed = true;
-  return &why == &session::reason::no_snapshot && session_.access(*read_.shape, relaxed).no_hit == nullptr;
+  return &why == &session::reason::no_snapshot &&
+         session::access(session_, *read_.shape, relaxed).no_hit == nullptr;
 }
 
 void Lookup::note_result(const cache::Entry& entry, bool kept) {
   namespace reason = session::reason;
-  const cache::Time asked = session_.request().arrival.time;
+  const cache::Time asked = session_.request.arrival.time;
   auto earlier = shared_.past_fills.exchange(hash_, entry, kept);
   const auto has_run_out = [&] {
     return earlier->kept && asked >= std::min(earlier->expires, earlier->arrived + read_.policy.ttl);

@@ -26,7 +26,7 @@ std::vector<std::string_view> Lookup::diagnostic_queries(const wire::ResultSet& 
 }
 
 bool Lookup::handles_time() const {
-  const auto& parameters = session_.request().parameters;
+  const auto& parameters = session_.request.parameters;
   return read_.shape->analysis.handles_time ||
          std::ranges::find(parameters, wire::Type::time, &wire::Parameter::type) != parameters.end();
 }
@@ -40,7 +40,8 @@ Lookup::Filled Lookup::fill(wire::ResultSet result, std::span<std::optional<wire
   if (!std::ranges::all_of(answers, [](const auto& answer) { return answer.has_value(); })) return {};
   cache::Diagnostics diagnostics;
   if (read_.shape->analysis.found_rows_differs)
-    diagnostics.rows_not_sent = session::only_number(*answers.back()) - result.row_count;
+    diagnostics.rows_not_sent =
+        session::number_in(session::first_row(*answers.back()).at(0)) - result.row_count;
   if (result.warnings != 0)
     diagnostics.warnings = std::make_shared<const wire::ResultSet>(std::move(*answers.front()));
   if (read_.arrange) read_.arrange(result);
@@ -93,7 +94,7 @@ bool Lookup::goes_to_redis_at_once(const cache::Entry& entry, cache::MemoryTier:
 
 // A read that raced only harmless writes is as good as any.
 bool Lookup::may_keep(const cache::Entry& entry, cache::Time now) {
-  if (now >= entry.expires || surprises_ != session_.surprises()) return false;
+  if (now >= entry.expires || surprises_ != session_.surprises) return false;
   if (shared_.ledger.fresh(entry.stamp, entry.tags)) return true;
   const cache::Verdict verdict = verdict_on(entry, now);
   return cache::is_fresh(verdict) || verdict == cache::Verdict::unproven;

@@ -6,21 +6,20 @@ namespace {
 /// A read of the clock is never filled without max_stale, so only its text shows that it repeats.
 void note_repeat(ThreadState& thread, const session::Session& session, advice::Clues& clues,
                  cache::Time now) {
-  const session::Request& request = session.request();
+  const session::Request& request = session.request;
   cache::KeyHash hash = cache::hash_key(request.scan.trimmed);
   for (const wire::Parameter& parameter : request.parameters)
     hash = hash * 31 + cache::hash_key(parameter.bytes);
   const auto earlier = thread.shared.past_fills.exchange(hash, {.arrived = now}, false);
   if (!earlier) return;
   clues.age = std::max(now - earlier->arrived, cache::Clock::duration());
-  clues.after_own_write =
-      session.client().own_writes.latest(request.shape->analysis.tables) > earlier->arrived;
+  clues.after_own_write = session.client.own_writes.latest(request.shape->analysis.tables) > earlier->arrived;
 }
 
 }  // namespace
 
 void count_relayed(ThreadState& thread, const session::Session& session, Relayed relayed, cache::Time now) {
-  const session::Request& request = session.request();
+  const session::Request& request = session.request;
   const bool is_read = !relayed.code.empty();
   const std::string_view code =
       is_read && relayed.only_to_verify ? session::reason::verified.code : relayed.code;

@@ -6,9 +6,9 @@
 namespace rowstash::engine {
 
 policy::Policy choose_policy(const session::Session& session, const policy::Config& config) {
-  const session::Request& request = session.request();
+  const session::Request& request = session.request;
   const session::Settings* settings = session.settings();
-  if (settings == nullptr || !session.may_be_cached()) {
+  if (settings == nullptr || !session.request.may_be_cached()) {
     policy::Policy plain = config.cache.defaults;
     plain.max_stale = {};
     return plain;
@@ -20,15 +20,16 @@ std::optional<Read> plan_read(const session::Session& session, std::string_view 
                               std::span<const wire::Parameter> parameters, session::ShapePtr shape,
                               const policy::Policy& policy) {
   Read read{.shape = std::move(shape), .policy = policy};
-  if (session.request().types_changed() || !session.key(text, parameters, read.key)) return std::nullopt;
+  if (session.request.types_changed() || !session::make_key(session, text, parameters, read.key))
+    return std::nullopt;
   if (const auto& footprint = read.shape->analysis.footprint)
     read.tags = cache::read_tags({*footprint, scan, parameters, session.settings()->conventions});
   return read;
 }
 
 cache::Review::Statement statement_of(const session::Session& session, const Read& read) {
-  const session::Request& request = session.request();
-  const session::Settings& settings = session.client().settings;
+  const session::Request& request = session.request;
+  const session::Settings& settings = *session.client.settings;
   const bool is_own = read.text.empty();
   return {read.shape->analysis.footprint.get(),
           is_own ? &request.scan : nullptr,
@@ -39,7 +40,7 @@ cache::Review::Statement statement_of(const session::Session& session, const Rea
 }
 
 std::string key_less_bound(const session::Session& session, const Read& read) {
-  const session::Request& request = session.request();
+  const session::Request& request = session.request;
   const auto& footprint = read.shape->analysis.footprint;
   if (!footprint || !footprint->moving_bound || !read.text.empty()) return {};
   const auto before = std::span(request.scan.tokens).first(footprint->moving_bound->token);
@@ -54,7 +55,7 @@ std::string key_less_bound(const session::Session& session, const Read& read) {
   else if (place < parameters.size())
     parameters[place].bytes = {};
   // Every other key starts with a digest.
-  return session.key(text, parameters, key) ? "moving bound " + key : std::string();
+  return session::make_key(session, text, parameters, key) ? "moving bound " + key : std::string();
 }
 
 }  // namespace rowstash::engine

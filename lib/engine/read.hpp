@@ -6,7 +6,7 @@
 #include "cache/judge.hpp"
 #include "cache/review.hpp"
 #include "engine/state.hpp"
-#include "session/session.hpp"
+#include "session/access.hpp"
 
 namespace rowstash::engine {
 
@@ -38,16 +38,17 @@ cache::Review::Statement statement_of(const session::Session& session, const Rea
 std::string key_less_bound(const session::Session& session, const Read& read);
 
 /// What the judge is to ask of an entry for a read of the request's connection. It borrows the key and tags.
-inline cache::Demand demand_of(const session::Request& request, const session::CacheAccess& access,
+inline cache::Demand demand_of(const session::Session& session, const session::CacheAccess& access,
                                const session::Shape& shape, const policy::Policy& policy,
                                std::string_view key, std::span<const cache::Tag> tags,
                                const SharedState& shared) {
+  const session::Request& request = session.request;
   cache::Demand demand{key, tags, policy.ttl, {request.arrival.privilege_epoch, shape.catalog_version}};
   demand.barrier = std::max(access.barrier, access.pinned);
   if (!shared.log_is_the_servers) demand.read_after = access.barrier;
   if (access.pinned) demand.snapshot = access.snapshot->stamp;
   demand.definitions = shape.definition_tags;
-  demand.accounts = request.account_tags;
+  demand.accounts = session.client.privileges.tags();
   demand.max_stale = policy.max_stale;
   demand.own_write = access.own_write;
   demand.unheard = shared.ledger.unheard(shape.definition_tags);

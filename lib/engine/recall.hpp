@@ -4,6 +4,8 @@
 #include <variant>
 
 #include "engine/hits.hpp"
+#include "session/debts.hpp"
+#include "session/lesson.hpp"
 
 namespace rowstash::engine {
 
@@ -32,7 +34,8 @@ void learn(session::Session& session, SharedState& shared, ToLearn asked, std::s
 
 /// After a login, gives the session the settings that the last such login led to, if that was within max_lag.
 void recall_start(session::Session& session, ThreadState& thread, cache::Time now);
-/// After a probe.
-void learn_start(const session::Session& session, ThreadState& thread, cache::Time now);
+/// Confirms a debt, and learns or forgets by what its replies show.
+session::Payment on_paid(session::Session& session, ThreadState& thread, const session::Debt& debt,
+                         std::span<wire::OwnReply> replies, cache::Moment sent, cache::Time now);
 
 }  // namespace rowstash::engine

@@ -4,12 +4,12 @@ namespace rowstash::engine {
 namespace {
 
 Route route_found_rows(const session::Session& session, policy::Policy policy) {
-  const session::Request& request = session.request();
-  const std::optional<std::uint64_t> count = session.client().diagnostics.found_rows();
+  const session::Request& request = session.request;
+  const std::optional<std::uint64_t> count = session.client.diagnostics.found_rows();
   // Its form depends on no data, so it is kept even where nothing else is.
   policy.ttl = std::chrono::hours(1);
   policy.if_down = std::chrono::years(2);
-  if (count && session.access(*request.shape, policy).no_hit == nullptr) {
+  if (count && session::access(session, *request.shape, policy).no_hit == nullptr) {
     if (auto form =
             plan_read(session, request.key_text(), request.scan, request.parameters, request.shape, policy))
       return ToFoundRows{std::move(*form), *count};
@@ -20,7 +20,7 @@ Route route_found_rows(const session::Session& session, policy::Policy policy) {
 }  // namespace
 
 Route route(session::Session& session, const policy::Policy& policy) {
-  const session::Request& request = session.request();
+  const session::Request& request = session.request;
   const sql::Analysis& analysis = request.shape->analysis;
   if (!request.runs()) return ToServer{};
   if (is_cacheable(analysis, policy)) {
@@ -32,7 +32,7 @@ Route route(session::Session& session, const policy::Policy& policy) {
   }
   if (analysis.kind == sql::Kind::found_rows) return route_found_rows(session, policy);
   if (analysis.has(sql::asks_diagnostics)) {
-    if (auto reply = session.show_warnings()) return ToClient{std::move(*reply)};
+    if (auto reply = session.client.diagnostics.show_warnings(request)) return ToClient{std::move(*reply)};
   }
   return ToServer{analysis.kind == sql::Kind::select ? analysis.refusal.code : ""};
 }

@@ -30,6 +30,8 @@ struct SharedState {
   /// If DDL keeps coming, so that transactions wait in vain for a good stamp, none waits until this time.
   std::atomic<cache::Time> snapshots_wait_from{};
   Lessons lessons;
+  /// When a client last set a global variable. What was learnt of defaults before then no longer holds.
+  std::atomic<cache::Time> globals_changed{};
   /// A connection has led to another server, so none takes its settings from another's login until this time.
   std::atomic<cache::Time> starts_differ_until{};
   bool log_is_the_servers =

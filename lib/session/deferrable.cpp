@@ -16,11 +16,8 @@ constexpr std::string_view global_functions = "version convert_tz";
 constexpr std::string_view steady_globals =
     "version version_comment version_compile_os version_compile_machine license hostname port server_id "
     "lower_case_table_names system_time_zone read_only super_read_only innodb_read_only max_allowed_packet";
-/// Setting one of these does more than change a setting, or holds only for the next statement.
-constexpr std::string_view acting_variables =
-    "sql_log_bin sql_log_off timestamp insert_id last_insert_id identity rand_seed1 rand_seed2 server_id "
-    "profiling optimizer_trace character_set_database collation_database skip_replication resultset_metadata "
-    "original_commit_timestamp original_server_version immediate_server_version system_versioning_asof";
+/// The probe does not read these, though setting one ties no client.
+constexpr std::string_view insert_id_variables = "identity last_insert_id";
 
 class DeferrableReader {
  public:
@@ -33,8 +30,7 @@ class DeferrableReader {
     const bool is_one =
         std::ranges::none_of(tokens_, [](const sql::Token& token) { return token.text == ";"; });
     if (is_one && !analysis_.has(sql::opaque)) found_.kind = kind();
-    std::ranges::sort(found_.variables);
-    return std::move(found_);
+    return found_;
   }
 
  private:
@@ -59,46 +55,26 @@ class DeferrableReader {
   }
 
   bool read_set() {
-    if (is(1, "session local") && is(2, "transaction")) {
-      for (std::size_t at = 3; at < tokens_.size(); ++at) {
-        if (is(at, "isolation")) found_.variables.emplace_back("transaction_isolation");
-        if (is(at, "only write")) found_.variables.emplace_back("transaction_read_only");
-      }
-      return true;
-    }
+    if (is(1, "session local") && is(2, "transaction")) return true;
     if (!analysis_.tree || analysis_.tree->assignments.empty() || !analysis_.writes.empty() ||
-        analysis_.has(sql::sets_next_transaction))
+        analysis_.has(sql::sets_next_transaction) || analysis_.sets_globals ||
+        analysis_.uses(sql::sets_variables | sql::sets_insert_id | sql::leaves_unknown) ||
+        !std::ranges::all_of(analysis_.set_variables, is_carried))
       return false;
+    is_set_ = true;
     return std::ranges::all_of(analysis_.tree->assignments,
                                [&](const sql::SetItem& item) { return read_item(item); });
   }
 
   bool read_item(const sql::SetItem& item) {
-    if (item.target->op != Op::variable) return read_character_sets(item.tokens);
-    const std::string& name = item.target->name;
-    const bool acts = sql::among(name, acting_variables) || name.starts_with("gtid_") ||
-                      name.starts_with("pseudo_") || name.starts_with("wsrep_") ||
-                      name.starts_with("binlog_");
-    if (acts || !is_known_variable(name) || !(item.scope.empty() || sql::among(item.scope, "session local")))
-      return false;
-    found_.variables.push_back(name.starts_with("tx_") ? "transaction" + name.substr(2) : name);
+    for (std::size_t at = item.tokens.first; at < item.tokens.end; ++at)
+      found_.reads_globals = found_.reads_globals || is(at, "default");
+    if (item.target->op != Op::variable) return is(item.tokens.first, "names charset character");
     // A word by itself, such as ON or utf8mb4, is a value.
     const sql::Expression& value = *item.value;
-    if (value.tokens.size() == 1 && is(value.tokens.first, "on off binary all system")) return true;
-    if (value.op == Op::column) return value.tokens.size() == 1 && !is(value.tokens.first, "default");
-    return follows_from_state(value) && !found_.reads_globals;
-  }
-
-  bool read_character_sets(sql::Range item) {
-    const bool names = is(item.first, "names");
-    if (!names && !is(item.first, "charset character")) return false;
-    for (std::size_t at = item.first; at < item.end; ++at)
-      if (is(at, "default")) return false;
-    // Without NAMES, the connection's collation becomes that of the schema.
-    found_.reads_state = found_.reads_state || !names;
-    found_.variables.insert(found_.variables.end(), {"character_set_client", "character_set_connection",
-                                                     "character_set_results", "collation_connection"});
-    return true;
+    if (value.tokens.size() == 1 && is(value.tokens.first, "on off binary all system default")) return true;
+    return is_carried(item.target->name) &&
+           (value.op == Op::column ? value.tokens.size() == 1 : follows_from_state(value));
   }
 
   bool follows_from_state(const sql::Expression& expression) {
@@ -111,10 +87,11 @@ class DeferrableReader {
       const bool is_call = node.op == Op::call;
       if (is_call && (node.tokens.size() < 3 || tokens_[node.tokens.first + 1].text != "(")) return false;
       const bool of_session = !sql::same_word(tokens_[node.tokens.first].text, "@@global");
-      found_.reads_state = true;
-      if (is_call ? sql::among(node.name, state_functions) : of_session && is_probed_variable(node.name))
-        return true;
+      const bool is_value = !is_call && is_carried(node.name) && !sql::among(node.name, insert_id_variables);
+      if (is_call ? sql::among(node.name, state_functions) : of_session && is_value) return true;
       found_.reads_globals = true;
+      // As with DEFAULT, what a SET takes from a global variable is as old as a login's defaults may be.
+      if (is_set_ && is_value) return true;
       return sql::among(node.name, is_call ? global_functions : steady_globals);
     }
     return node.op != Op::opaque && node.op != Op::column && node.op != Op::output && node.op != Op::star &&
@@ -151,6 +128,7 @@ class DeferrableReader {
   std::span<const sql::Token> tokens_;
   const sql::Analysis& analysis_;
   Deferrable found_;
+  bool is_set_ = false;
 };
 
 bool prepares_alike(const sql::Scan& scan, const sql::Analysis& analysis, const sql::Catalog* catalog) {

@@ -29,8 +29,6 @@ inline constexpr std::array<std::string_view, 12> local_names = {
 /// What holds for every statement of one shape.
 struct Deferrable {
   Local kind = Local::none;
-  std::vector<std::string> variables;  ///< That a SET or USE assigns, sorted.
-  bool reads_state = false;            ///< The values that it assigns depend on earlier ones.
   bool reads_globals = false;   ///< Nothing tells when these change, so its reply holds only for max_lag.
   bool prepares_alike = false;  ///< The reply to its prepare follows from the state and the catalog.
 };

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "sql/text.hpp"
+#include "wire/reply_codec.hpp"
 
 namespace rowstash::session {
 namespace {
@@ -48,6 +49,11 @@ Asked asked_by(const Request& request) {
   }
   const bool is_plain = request.shape->analysis.objects.empty() && !request.shape->runs_other_sql;
   return is_plain && (named.row_count || named.warnings) ? named : Asked{true, true};
+}
+
+/// Later statements of a query ask about the ones before them.
+std::vector<Replacement> first_calls(const Request& request, std::string_view function, std::uint64_t value) {
+  return replace_calls(request.scan, function, value, end_of_statement(request.scan));
 }
 
 /// A FROM clause that gives at least so many rows.
@@ -106,7 +112,7 @@ std::string binary_warning(std::string_view row, std::span<const wire::ResultCol
   wire::decode_row(row, columns, false, cells);
   std::string code;
   wire::put_fixed(code, count_in(cells.at(1).value_or("")).value_or(0), 4);
-  cells[1] = code;
+  if (columns[1].type == wire::Type::integer) cells[1] = code;
   return wire::encode_row(cells, columns, true);
 }
 
@@ -123,6 +129,13 @@ void OwedDiagnostics::on_hit(const sql::Analysis& read, const wire::ResultSet& r
 void OwedDiagnostics::on_accepted(std::uint64_t affected_rows) {
   row_count_ = static_cast<std::int64_t>(affected_rows);
   clear_warnings(true);
+}
+
+void OwedDiagnostics::on_error(const wire::Error& error, wire::Capabilities capabilities) {
+  const std::vector<std::string> row = {"Error", std::to_string(error.code), error.message};
+  row_count_ = -1;
+  on_listed(
+      wire::text_result(std::vector<std::string_view>{"Level", "Code", "Message"}, {&row, 1}, capabilities));
 }
 
 void OwedDiagnostics::on_ok(bool is_statement) {
@@ -187,30 +200,37 @@ bool OwedDiagnostics::keeps_warnings(const Request& request) const {
 // The read that puts FOUND_ROWS() back would replace the server's ROW_COUNT(), or take long.
 bool OwedDiagnostics::writes_found_rows_in(const Request& request) const {
   const sql::Analysis& analysis = request.shape->analysis;
-  if (!found_rows_ || request.command != wire::Command::query || !analysis.has(sql::asks_found_rows))
-    return false;
+  if (!found_rows_ || !request.is_statement() || !analysis.has(sql::asks_found_rows)) return false;
   if (*found_rows_ <= few_rows && (row_count_ == -1 || !analysis.has(sql::asks_diagnostics))) return false;
-  return !analysis.writes.everything && calls_alone(request.scan, "found_rows");
+  return !analysis.writes.everything && is_one_statement(request.scan) &&
+         !first_calls(request, "found_rows", 0).empty();
 }
 
-// No statement without a table leaves more than one.
+// No statement without a table leaves more than one, or leaves one and no rows found.
 bool OwedDiagnostics::writes_row_count_in(const Request& request) const {
   const sql::Analysis& analysis = request.shape->analysis;
-  return row_count_ > 1 && request.is_statement() && analysis.has(sql::asks_diagnostics) &&
-         !analysis.writes.defines() && calls_alone(request.scan, "row_count");
+  const bool is_out_of_reach = row_count_ > 1 || (row_count_ == 1 && analysis.has(sql::asks_found_rows));
+  return is_out_of_reach && request.is_statement() && analysis.has(sql::asks_diagnostics) &&
+         !analysis.writes.defines() && !first_calls(request, "row_count", 0).empty();
 }
 
-std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool server_has_warnings) {
+std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool server_has_warnings,
+                                                 bool keeps_found_rows) {
   const sql::Analysis& analysis = request.shape->analysis;
-  if (restored_) return {};
-  if (!request.runs()) return {};
+  if (restored_ || !request.runs()) return {};
   const Asked asks = asked_by(request);
+  // The read that puts FOUND_ROWS() back replaces the server's ROW_COUNT().
+  if (found_rows_ && asks.row_count && analysis.has(sql::asks_found_rows) && !writes_found_rows_in(request))
+    take_over_counts();
   const bool warnings_differ = warning_count_ && (*warning_count_ != 0 || server_has_warnings);
   const bool repeats_count = flavor_ == sql::Flavor::mysql && !request.is_statement() && request.has_reply();
   const bool writes_in = writes_found_rows_in(request);
-  // Unseen SQL is as likely to ask for ROW_COUNT(), which the read would replace.
-  const bool for_found_rows = found_rows_ && analysis.has(sql::asks_found_rows) && !writes_in &&
-                              (row_count_ || !analysis.has(sql::opaque));
+  // Unseen SQL is as likely to ask for ROW_COUNT(), and no statement puts back one that is over 1.
+  const bool spares_row_count = analysis.has(sql::opaque) && row_count_ > 1 &&
+                                !writes_row_count_in(request) &&
+                                sql::lower(request.text).find("found_rows") == std::string::npos;
+  const bool for_found_rows = found_rows_ && (keeps_found_rows || analysis.has(sql::asks_found_rows)) &&
+                              !writes_in && !spares_row_count;
   const bool for_the_rest =
       ((asks.warnings || repeats_count) && warnings_differ) || (asks.row_count && row_count_ == -1);
   // MariaDB may keep the server's own warnings through this statement, where the client's are gone.
@@ -232,18 +252,22 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool se
   }
   const bool writes_count_in = writes_row_count_in(request);
   if (asks.row_count && row_count_ > -1 && !writes_count_in)
-    statements.emplace_back(*row_count_ == 0 ? "" : "SELECT 1 INTO @rowstash");
+    statements.push_back(
+        *row_count_ == 0 ? ""
+                         : read_that_leaves(std::max<std::uint64_t>(server_found_rows_.value_or(1), 1), 0) +
+                               " INTO @rowstash");
   if (!statements.empty() && !writes_count_in)
     server_row_count_ = std::exchange(row_count_, std::nullopt).value_or(server_row_count_);
   restored_ = true;
   return statements;
 }
 
-std::vector<KnownCall> OwedDiagnostics::known_calls(const Request& request) const {
-  std::vector<KnownCall> calls;
-  if (writes_found_rows_in(request)) calls.push_back({"found_rows", std::to_string(*found_rows_)});
-  if (writes_row_count_in(request)) calls.push_back({"row_count", std::to_string(*row_count_)});
-  return calls;
+std::vector<Replacement> OwedDiagnostics::replacements(const Request& request) const {
+  std::vector<Replacement> found;
+  if (writes_found_rows_in(request)) found = first_calls(request, "found_rows", *found_rows_);
+  if (writes_row_count_in(request))
+    std::ranges::move(first_calls(request, "row_count", *row_count_), std::back_inserter(found));
+  return found;
 }
 
 void OwedDiagnostics::on_listed(wire::ResultSet warnings) {
@@ -281,7 +305,7 @@ bool OwedDiagnostics::sets_found_rows(const Request& request, const Shape& shape
 void OwedDiagnostics::after(const Request& request, const Shape& shape, const wire::Outcome& outcome,
                             bool& server_has_warnings) {
   restored_ = false;
-  if (request.runs()) {
+  if (request.runs() || outcome.error != 0) {
     row_count_.reset();
     server_row_count_ =
         outcome.error != 0 || outcome.ends_in_rows ? -1 : static_cast<std::int64_t>(outcome.affected_rows);

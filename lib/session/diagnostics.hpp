@@ -22,6 +22,8 @@ class OwedDiagnostics {
   /// The proxy has answered a command with an OK, a result without warnings, or a prepared statement.
   void on_ok(bool is_statement);
   void on_rows(std::uint64_t count, bool uses_table);
+  /// The same with an error.
+  void on_error(const wire::Error& error, wire::Capabilities capabilities);
   void on_prepared(const sql::Analysis& statement) { clear_warnings(!statement.named.empty()); }
   /// The probe has replaced FOUND_ROWS(), which was this.
   void on_probe(std::uint64_t found_rows);
@@ -37,10 +39,15 @@ class OwedDiagnostics {
   std::optional<wire::ResultSet> show_warnings(const Request& request);
 
   /// The statements that put back what the request may ask for. They read no table, and an empty one is a
-  /// ping.
-  std::vector<std::string> settle(const Request& request, bool server_has_warnings);
+  /// ping. `keeps_found_rows`: the server is to have FOUND_ROWS() in any case.
+  std::vector<std::string> settle(const Request& request, bool server_has_warnings, bool keeps_found_rows);
+  /// Those statements were cut short.
+  void on_not_settled() {
+    take_over_counts();
+    restored_ = false;
+  }
   /// The values that must be written into the request, as settle() cannot put them back.
-  std::vector<KnownCall> known_calls(const Request& request) const;
+  std::vector<Replacement> replacements(const Request& request) const;
   /// Also notes whether the server has warnings now.
   void after(const Request& request, const Shape& shape, const wire::Outcome& outcome,
              bool& server_has_warnings);

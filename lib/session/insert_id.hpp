@@ -1,4 +1,4 @@
-// Keeps a pooled client's LAST_INSERT_ID() right, from one server connection to the next.
+// Keeps a client's LAST_INSERT_ID() right, from one server connection to the next.
 #pragma once
 
 #include "sql/analysis.hpp"
@@ -6,27 +6,27 @@
 
 namespace rowstash::session {
 
-/// The id in an OK is not the same thing: it may be one that the statement gave, where LAST_INSERT_ID() stays
-/// as it was. So the value is fetched. The fetch leaves zero, which no insert generates, so that the next
-/// client's insert needs nothing before it.
+/// What a client's LAST_INSERT_ID() is. The id in an OK is not the same thing: it may be one that the
+/// statement gave, where LAST_INSERT_ID() stays as it was. So the value is fetched. The fetch leaves zero,
+/// which no insert generates, so that the next client's insert needs nothing before it.
 class InsertId {
  public:
   static constexpr std::string_view fetch = "LAST_INSERT_ID(), LAST_INSERT_ID(0)";
+  /// What a server connection has, if that is known.
+  using Confirmed = std::optional<std::uint64_t>;
+
+  InsertId() = default;
+  explicit InsertId(std::uint64_t value) : value_(value) {}
 
   /// The SQL that must run before the statement, or nothing.
-  std::string settle(const sql::Analysis& statement);
-  void after(const sql::Analysis& statement, const wire::Outcome& outcome);
-  /// A statement of the proxy's own sets it.
-  void on_set() { changed_ = Change{}; }
+  std::string owed(const sql::Analysis& statement, Confirmed confirmed) const;
+  void on_paid(Confirmed& confirmed);
+  void after(const sql::Analysis& statement, const wire::Outcome& outcome, Confirmed& confirmed);
 
   bool is_only_on_server() const { return changed_.has_value(); }
-  void on_fetched(std::uint64_t value);
+  void on_fetched(std::uint64_t value, Confirmed& confirmed);
   /// It can no longer be fetched, so the last OK has to do.
   void on_lost();
-
-  /// What the connection has, if that is known.
-  std::optional<std::uint64_t> on_server() const { return changed_ ? std::nullopt : on_server_; }
-  void on_borrowed(std::optional<std::uint64_t> found) { on_server_ = found; }
 
  private:
   struct Change {
@@ -35,7 +35,6 @@ class InsertId {
   };
 
   std::uint64_t value_ = 0;
-  std::optional<std::uint64_t> on_server_ = 0;
   std::optional<Change> changed_;
 };
 

@@ -12,7 +12,7 @@ struct Lesson {
   cache::Entry entry;
   std::string reply;  ///< As it came.
   wire::Outcome outcome;
-  std::optional<Settings> settings;  ///< After a login, a reset, a SET or a change of schema.
+  SettingsPtr settings;  ///< After a login, a reset, a SET or a change of schema.
 };
 
 using LessonPtr = std::shared_ptr<const Lesson>;

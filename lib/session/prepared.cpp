@@ -41,10 +41,9 @@ Prepared* PreparedStatements::find(std::uint32_t id) {
   return found == statements_.end() ? nullptr : &found->second;
 }
 
-void PreparedStatements::follow_settings(const std::string& old_digest, const std::string& digest) {
-  if (old_digest == digest) return;
+void PreparedStatements::follow_settings(const Settings& before, const SettingsPtr& after) {
   for (auto& [id, statement] : statements_)
-    if (statement.settings == old_digest) statement.settings = digest;
+    if (statement.is_current(before)) statement.settings = after;
 }
 
 bool PreparedStatements::bind(Prepared& statement, const wire::Execute& execute,

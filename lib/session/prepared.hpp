@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "session/setting_steps.hpp"
+#include "session/settings.hpp"
 #include "session/shapes.hpp"
 #include "wire/commands.hpp"
 #include "wire/packets.hpp"
@@ -28,8 +28,7 @@ struct Prepared {
   std::uint32_t id = 0;
   std::size_t parameter_count = 0;
   std::optional<PreparedText> source;  ///< Nothing if it could not be understood.
-  std::string settings;                ///< Their digest when it was prepared, if they were known.
-  SettingSteps steps;                  ///< That had led to them.
+  SettingsPtr settings;                ///< Those that it was prepared under, if they were known.
 
   std::string types;  ///< As the client last sent them.
   /// MySQL derives a result's column types from all the parameter types that it has been given.
@@ -40,9 +39,15 @@ struct Prepared {
   bool types_untold = false;
   bool has_long_data = false;
   bool has_cursor = false;  ///< Only an execute on the server closes it.
-  /// The server refused to prepare it after the client was told that it had. The next execute gets this.
+  /// The next execute gets this, as the server refused to prepare it or never got some of its long data.
   std::optional<wire::Error> failure;
 
+  /// Whether it can be prepared alike on another connection.
+  bool can_move() const { return source && settings && !has_cursor && !has_long_data; }
+  /// Whether it would be prepared alike under these.
+  bool is_current(const Settings& now) const {
+    return source && settings && settings->digest == now.digest && source->schema == now.schema;
+  }
   /// If so, MySQL may go on comparing a parameter as its old type, until some value makes it prepare again.
   bool types_changed() const { return type_history.size() > parameter_count; }
 };
@@ -73,7 +78,7 @@ class PreparedStatements {
   /// Later statements still get new ids.
   void close_all() { statements_.clear(); }
   /// The settings have got another digest by no command of the client's.
-  void follow_settings(const std::string& old_digest, const std::string& digest);
+  void follow_settings(const Settings& before, const SettingsPtr& after);
   /// By id, which is the order in which they were prepared.
   const std::map<std::uint32_t, Prepared>& all() const { return statements_; }
 

@@ -30,15 +30,15 @@ struct Request {
   std::string_view text;  ///< Of a query, a prepare, or the statement that is executed.
   Prepared* prepared = nullptr;
   std::vector<wire::Parameter> parameters;
-  bool has_key = false;  ///< Whether the text and the parameters are all that its result depends on.
+  bool has_key = false;         ///< Whether the text and the parameters are all that its result depends on.
+  bool wants_settings = false;  ///< A shortcut or a lesson needs them, whatever the statement is.
+  bool asked_cluster = false;   ///< The node has been asked to catch up for it.
 
-  // After Session::understand():
+  // After understand():
   sql::Scan scan;
-  std::string_view schema;  ///< That its names resolve in.
+  std::string schema;  ///< That its names resolve in.
   ShapePtr shape;
   bool blind = false;  ///< The settings that it was analysed under may be wrong, and cannot be probed.
-
-  std::span<const cache::Tag> account_tags;  ///< Of the connection, once its settings are known.
 
   bool binary() const { return command == wire::Command::execute; }
   /// Whether it runs `shape`, rather than just prepares it.
@@ -51,6 +51,18 @@ struct Request {
   bool types_changed() const { return prepared != nullptr && prepared->types_changed(); }
   /// The statement as its key holds it.
   std::string_view key_text() const;
+  /// Whether it is a read that some policy could have cached.
+  bool may_be_cached() const {
+    const sql::Refusal& refusal = shape->analysis.refusal;
+    return !refusal || (refusal.only_drifts && (arrival.has_max_stale || !scan.hints.max_stale.empty()));
+  }
+  /// Whether it is one statement that starts with these words.
+  bool starts_with(std::string_view first, std::string_view second = {}) const;
+
+  /// Call it before the command's bytes move, which they do if the client sends more of it, or a file.
+  void release_payload();
+  /// Frees what a large request left.
+  void trim();
 };
 
 }  // namespace rowstash::session

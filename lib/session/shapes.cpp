@@ -5,7 +5,9 @@
 
 #include "cache/definition_tags.hpp"
 #include "policy/rules.hpp"
+#include "session/written_in.hpp"
 #include "sql/footprint.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::session {
 namespace {
@@ -102,8 +104,14 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
   shape->rereads_privileges =
       opaque || uses ||
       (analysis.has(sql::changes_settings) && has_word(scan, {"set"}) && has_word(scan, {"role"}));
+  shape->precedes_both_counts =
+      analysis.kind == sql::Kind::change && (!catalog_ || catalog_->asks_both_counts());
   shape->runs_other_sql =
       analysis.kind != sql::Kind::change && has_word(scan, {"call", "execute", "begin", "end"});
+  shape->may_undo_snapshot = shape->runs_other_sql || has_word(scan, {"rollback"});
+  shape->is_savepoint = end_of_statement(scan) == 2 && is_one_statement(scan) &&
+                        boost::iequals(scan.tokens[0].text, "savepoint") && sql::is_ascii(scan.text) &&
+                        !scan.dialect_matters;
   return shape;
 }
 

@@ -38,12 +38,16 @@ struct Shape {
   sql::Analysis analysis;
   Deferrable deferrable;
   std::vector<cache::Tag> definition_tags;  ///< Of a cacheable read.
+  bool is_savepoint = false;                ///< It is exactly SAVEPOINT and a name.
 
   // These follow from words in the statement, so each may be set where it does not hold.
   bool sets_found_rows = false;  ///< Something in it leaves a new FOUND_ROWS().
   bool changes_schema = false;   ///< The default one.
   bool rereads_privileges = false;
-  bool runs_other_sql = false;  ///< A syntax error may come after some of it has run.
+  /// It writes, and stored code that runs next may ask for both its ROW_COUNT() and an earlier FOUND_ROWS().
+  bool precedes_both_counts = false;
+  bool may_undo_snapshot = false;  ///< ROLLBACK TO a savepoint from before the first read does.
+  bool runs_other_sql = false;     ///< A syntax error may come after some of it has run.
 
   ShapeCounts counts;
   cache::Credit credit;

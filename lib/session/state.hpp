@@ -1,93 +1,100 @@
-// What a client believes, what its server connection holds, and the commands that make them agree.
+// Two pictures of a connection: what its client has been told, and what its server has confirmed.
 #pragma once
 
 #include <unordered_map>
 
 #include "session/diagnostics.hpp"
-#include "session/locks.hpp"
+#include "session/holdings.hpp"
+#include "session/insert_id.hpp"
+#include "session/last_values.hpp"
 #include "session/own_writes.hpp"
 #include "session/privileges.hpp"
-#include "session/sharing.hpp"
-#include "session/temporary_tables.hpp"
+#include "session/statement_shelf.hpp"
 #include "session/transaction.hpp"
+#include "session/witness.hpp"
 
 namespace rowstash::session {
 
-/// What the client has been told, whether by the server or by the proxy.
+/// What a client's settings rest on.
+enum class Basis : std::uint8_t {
+  known,    ///< They are these values, and any server connection is given them.
+  trusted,  ///< The same, if its own login led to what another's did. Its first probe shows that.
+  overdue,  ///< That trust has run out.
+  /// They are the defaults of a server connection, but for what the client has assigned.
+  defaults,
+  adopting,  ///< The connection has been given all that it can be, and a probe is to read the rest.
+  changed,   ///< A statement has changed them, and only its connection has them.
+};
+
+/// What the client has been told, whether by the server or by the proxy. No query of the proxy's own changes
+/// it.
 struct ClientState {
-  Settings settings;  ///< The last that were known. The schema and dialect are also kept up between probes.
-  bool settings_known = false;
-  bool schema_known = false;
-  bool is_as_it_began = true;  ///< No command has changed its settings.
-  /// The settings rest on what another connection's login or reset led to, and this one is yet to be probed.
-  bool owes_probe = false;
-  bool owes_reset = false;
-  /// Which server the connection leads to is taken on trust only until this time.
-  cache::Time probe_by = cache::Time::max();
-  SettingSteps steps;
+  SettingsPtr settings;  ///< The last that were known, or a guess from the login. Never null.
+  Basis basis = Basis::changed;
+  std::optional<std::string> schema;  ///< It may be known while the settings are not.
+  std::uint16_t status = 0;           ///< The flags that belong to a connection.
+  /// The statement that began a transaction which no server has heard of. It is empty for a hit.
+  std::optional<std::string> begin;
+  /// The SAVEPOINT statements of a transaction that has done nothing else.
+  std::vector<std::string> savepoints;
+  PreparedStatements prepared;
+  InsertId insert_id;
+  LastValues last_values;
+  OwedDiagnostics diagnostics;
+  bool was_reset = false;
+  Holdings holdings;
+
+  SettingsPtr start;  ///< What its login led to.
+  cache::Time trusted_until = cache::Time::max();
+  cache::Time defaults_from;  ///< Its settings rest on the global variables of about this time.
+  VariableSet assigned;
   /// Variables that it has set, and of which it is not known whether they shape results.
   std::set<std::string> unknown_variables;
-  bool has_hidden_settings = false;  ///< It may have set more of those than can be named.
+  bool has_hidden_settings = false;  ///< It may have changed what no probe reads.
+  bool log_bin_in_doubt = true;      ///< At login, init_connect may have set sql_log_bin or binlog_format.
+
   Privileges privileges;
-  Transaction transaction;
-  PreparedStatements prepared;
-  OwedDiagnostics diagnostics;
-  std::string owed_sql;  ///< What a write that the proxy accepted would have left, as in LAST_INSERT_ID().
   /// When it last waited for others. It must see all that they had committed by then.
   std::optional<cache::Time> barrier;
   OwnWrites own_writes;
-  std::uint32_t own_id = 0;  ///< That it was greeted with, if that is not the server's.
-  std::optional<Sharing> sharing;
+
+  bool knows_settings() const { return basis <= Basis::trusted; }
+  bool in_transaction() const { return (status & wire::status::in_transaction) != 0; }
 };
 
-/// A command that the server must run first, and whose reply the client does not get.
-struct Owed {
-  enum class Kind : std::uint8_t { reset, setting, schema, prepare, begin, snapshot, types, probe, other };
-
-  Kind kind = Kind::other;
-  std::string command;          ///< Its payload. That of a probe is left to the caller.
-  std::uint32_t statement = 0;  ///< The client's id for what it prepares.
-};
-
-/// What exists only on the server connection.
+/// What a server connection holds. It changes only with that server's replies, and stays with the connection
+/// as clients come and go. A client that has no connection has an empty one.
 struct ServerState {
-  SettingSteps::Serial step = 0;  ///< It has had the client's steps up to this one.
+  /// For a session whose login was sent at that time.
+  static ServerState at_login(std::uint16_t status, sql::Flavor flavor, cache::Time sent) {
+    return {.exists = true, .transaction = {status, flavor}, .defaults_from = sent, .used = sent};
+  }
+
+  bool exists = false;
+  bool has_trackers = false;  ///< It may be given a witness.
+  SettingsPtr settings;       ///< Null while they are not known.
+  Transaction transaction;
   std::unordered_map<std::uint32_t, HeldStatement> statements;  ///< By the client's ids.
   StatementShelf shelf;
   std::vector<std::uint32_t> to_close;  ///< The server's ids of statements that the shelf had no room for.
-  std::vector<Owed> arrears;            ///< What leads from its last client's settings to this one's.
-  TemporaryTables temporary;
-  Locks locks;
-  std::map<std::string, std::optional<PreparedText>> named;  ///< The statements of SQL's PREPARE.
-  std::optional<cache::ServerId> id;  ///< Of the server that it leads to, once it has been probed.
-  bool was_probed = false;
+  InsertId::Confirmed insert_id = 0;
+  LastValues last_values;
+  LastValues::Names unread;           ///< Those that may have changed since they were read.
+  std::uint64_t sequences_as_of = 0;  ///< The catalog's version when one was last advanced.
   bool has_warnings = false;
-  bool log_bin_in_doubt = true;  ///< At login, init_connect may have set sql_log_bin or binlog_format.
-  bool unlogged = false;         ///< The binary log may lack what the transaction has written.
-  cache::Time used;              ///< When it last had a command.
+  bool was_reset = false;
+  std::shared_ptr<const Witness> witness;
+
+  bool began_in_schema = false;
+  bool is_untouched = true;   ///< Nothing has changed its settings since the login or the reset.
+  SettingsPtr start;          ///< Its settings then.
+  cache::Time defaults_from;  ///< When the session took its defaults from the global variables.
+  cache::Time used;           ///< When it last had a command.
+
+  /// Keeps a statement that its client has done with, for the next that prepares the same.
+  void shelve(const Prepared& statement, HeldStatement held) {
+    if (const auto id = shelf.put(statement, std::move(held))) to_close.push_back(*id);
+  }
 };
-
-/// What the server connection is about to be used for.
-enum class Need : std::uint8_t {
-  settings,   ///< It must have the client's settings.
-  own_query,  ///< And its transaction.
-  snapshot,   ///< And a snapshot, as the request's read would have taken it.
-  request,    ///< And whatever the request names or asks about.
-};
-
-/// One batch of the commands that bring the server level with the client, as far as the need could tell them
-/// apart. Call it again, after their replies, until it gives none.
-std::vector<Owed> settle_debts(ClientState& client, ServerState& server, const Request& request, Need need,
-                               wire::Capabilities capabilities);
-
-Owed owed_step(const SettingStep& step);
-/// Whether the statement would be prepared alike under these settings.
-bool is_current(const Prepared& statement, const Settings& settings);
-void shelve(const Prepared& statement, HeldStatement held, ServerState& server);
-/// The request's statement as the server must get it, if it calls functions whose values only the proxy has.
-std::optional<std::string> rewritten_text(const ClientState& client, const Request& request);
-
-/// A query of the proxy's own, marked as a probe.
-std::string own_query(std::string_view sql, wire::Capabilities capabilities);
 
 }  // namespace rowstash::session

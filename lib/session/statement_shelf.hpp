@@ -10,6 +10,7 @@ class StatementShelf {
   static constexpr std::size_t max_statements = 64;
 
   bool has(std::string_view text) const { return shelved_.contains(text); }
+  bool has(const Prepared& statement) const { return find(statement, "") != shelved_.end(); }
   /// One that stands for a statement with a source. `rewritten` is as in HeldStatement.
   std::optional<HeldStatement> take(const Prepared& statement, const std::string& rewritten);
   /// Gives the server's id of one that must be closed to make room, if any.
@@ -22,7 +23,11 @@ class StatementShelf {
     std::uint64_t number = 0;  ///< Greater for those that were put here later.
   };
 
-  std::multimap<std::string, Shelved, std::less<>> shelved_;  ///< By the text that the server got.
+  using ByText = std::multimap<std::string, Shelved, std::less<>>;
+
+  ByText::const_iterator find(const Prepared& statement, const std::string& rewritten) const;
+
+  ByText shelved_;  ///< By the text that the server got.
   std::uint64_t count_ = 0;
 };
 

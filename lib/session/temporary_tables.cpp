@@ -55,6 +55,7 @@ void TemporaryTables::after(const sql::Analysis& statement, bool succeeded) {
     unsure_ = unsure_ || folded(table) != table;
     on_answer(table, false);
   }
+  may_merge_ = may_merge_ || statement.has(sql::merges_tables);
   // Any DDL may have renamed or dropped one.
   if (statement.has(sql::hides_tables) || (statement.writes.defines() && !none())) doubt_all();
 }

@@ -15,6 +15,8 @@ class TemporaryTables {
   static constexpr std::size_t max_names = 256;
 
   bool none() const { return !unsure_ && hidden_.empty(); }
+  /// Whether one of them may be a MERGE table.
+  bool may_merge() const { return may_merge_; }
   /// Whether the statement names a table that is not known to be the real one.
   bool may_hide(const sql::Analysis& statement) const;
   /// Whether the table is known to be temporary.
@@ -28,7 +30,7 @@ class TemporaryTables {
   void doubt_all();
 
  private:
-  bool unsure_ = false;
+  bool unsure_ = false, may_merge_ = false;
   std::set<sql::TableName> hidden_;  ///< In lower case, as the server may fold names.
   std::set<sql::TableName> real_;
 };

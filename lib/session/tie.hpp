@@ -16,6 +16,7 @@ enum class Tie : std::uint8_t {
   settings,
   statements,
   transaction,
+  catalog,      ///< It has run what the catalog cannot yet explain.
   diagnostics,  ///< The only one that ends when another client needs the connection.
 };
 
@@ -24,8 +25,8 @@ constexpr bool binds(Tie tie) {
   return tie != Tie::none && tie != Tie::diagnostics;
 }
 
-inline constexpr std::array<std::string_view, 9> tie_names = {
+inline constexpr std::array<std::string_view, 10> tie_names = {
     "",         "opaque",     "locks",       "temporary_tables", "variables",
-    "settings", "statements", "transaction", "diagnostics"};
+    "settings", "statements", "transaction", "catalog",          "diagnostics"};
 
 }  // namespace rowstash::session

@@ -2,101 +2,102 @@
 
 namespace rowstash::session {
 
-CacheAccess Transaction::access(const sql::Analysis& read, Isolation isolation, bool relaxed) const {
-  if (isolation == Isolation::other || special_ != Special::no) return {&reason::isolation};
-  if (spoilt_ || !status_known_) return {&reason::transaction};
-  CacheAccess access{.may_fill = true, .may_wait = !is_on_server()};
-  if (autocommits()) return access;
-  if (has_savepoint_ && !is_open()) return {&reason::no_snapshot};
-
-  const bool repeatable = isolation == Isolation::repeatable_read;
-  if (repeatable && is_on_server()) access.snapshot = began_;
-  if (repeatable && !relaxed) {
-    access.pinned = pinned_;
-    if (!pinned_) access.no_hit = &reason::no_snapshot;
-    access.may_pin = !pinned_ && read.transactional && !read.named.empty();
-  } else if (!is_open() && !read.transactional) {
-    access.no_hit = &reason::no_snapshot;  // Only the server knows whether this read starts a transaction.
-  }
-  return access;
-}
-
-void Transaction::on_hit() {
-  if (is_open() || autocommits()) return;
-  status_ |= wire::status::in_transaction;
-  owed_begin_.emplace();
-  restart();
-}
-
-void Transaction::after_owed(const sql::Analysis& statement, const wire::Outcome& outcome, cache::Time now,
-                             std::optional<std::string> begin) {
-  after(statement, outcome, false, now);
-  if (begin || !is_open()) owed_begin_ = std::move(begin);
-}
-
-void Transaction::after_begun(const wire::Outcome& outcome, cache::Moment sent,
-                              std::optional<cache::Time> pinned) {
-  after_own_read(outcome, sent);
-  if (outcome.error == 0 && is_open()) pinned_ = pinned;
-}
-
-bool Transaction::before(const sql::Analysis& statement, const sql::Writes& writes, cache::Moment now) {
+bool Transaction::before(const sql::Analysis& statement, const sql::Writes& writes, bool unlogged,
+                         cache::Moment now) {
   sent_ = now;
-  if (!writes.empty()) written_.add(writes);
+  if (!writes.empty()) {
+    written_.add(writes);
+    unlogged_ = unlogged_ || unlogged;
+  }
   if (written_.empty()) return false;
-  return !status_known_ || autocommits() || statement.has(sql::ends_transaction) || writes.immediate;
+  const bool may_autocommit = !is_open() && (status_ & wire::status::autocommit) != 0;
+  return !status_known_ || may_autocommit || statement.has(sql::ends_transaction) || writes.immediate;
 }
 
-void Transaction::after(const sql::Analysis& statement, const wire::Outcome& outcome, bool may_pin,
-                        cache::Time now) {
-  const bool was_open = is_open();
-  const bool was_alone = autocommits();
-  const bool may_end = statement.has(sql::ends_transaction);
+void Transaction::after(const Shape& statement, const wire::Outcome& outcome, bool may_pin, cache::Time now) {
+  const sql::Analysis& analysis = statement.analysis;
+  const bool was_refused_whole = outcome.error != 0 && outcome.results == 0 && !statement.runs_other_sql;
+  if (analysis.xa == sql::Xa::opens && !was_refused_whole) in_xa_ = true;
+  if (analysis.xa == sql::Xa::ends && outcome.error == 0) in_xa_ = false;
+
   decided_ = false;
   if (outcome.status) {
-    status_ = *outcome.status & wire::status::of_connection;
-    const bool renewed = statement.kind == sql::Kind::begin || statement.kind == sql::Kind::finish;
-    decided_ = !is_open() || renewed;
-    if (renewed || is_open()) has_savepoint_ = false;
-    if (decided_ || (!was_open && status_known_))
-      restart();
-    else if (may_end || !status_known_)
-      spoilt_ = true;
-    status_known_ = true;
-
-    if (special_ == Special::next && (is_open() || (statement.transactional && outcome.error == 0)))
-      special_ = Special::current;
-    if (special_ == Special::current && !is_open()) special_ = Special::no;
+    on_status(statement, *outcome.status);
+    if (special_ == Special::next && (is_open() || analysis.transactional)) special_ = Special::current;
+    if (special_ == Special::current && !is_held()) special_ = Special::no;
   } else if (outcome.error != 0) {
-    decided_ = was_alone && !may_end;
+    decided_ = autocommits() && (!analysis.has(sql::ends_transaction) || analysis.commits);
     status_known_ = decided_;
+    if (!decided_ && hold_ != Hold::hidden) hold_ = Hold::possible;
   }
 
-  if (statement.has(sql::sets_next_transaction)) special_ = Special::next;
-  const bool inside = is_open() || !status_known_;
-  if (statement.has(sql::changes_isolation) && inside && special_ == Special::no) special_ = Special::current;
+  if (analysis.has(sql::sets_next_transaction)) special_ = Special::next;
+  if (analysis.has(sql::changes_isolation) && is_held() && special_ == Special::no)
+    special_ = Special::current;
   if (!is_open()) return;
-  if (statement.has(sql::locks_rows) || statement.kind == sql::Kind::change ||
-      (!decided_ && !written_.empty()))
+  if (statement.may_undo_snapshot && !decided_) pinned_.reset();
+  if (analysis.has(sql::locks_rows) || analysis.kind == sql::Kind::change || (!decided_ && !written_.empty()))
     spoilt_ = true;
-  if (!pinned_ && may_pin && statement.row_proves_snapshot && outcome.rows > 0 && outcome.error == 0)
+  if (!pinned_ && may_pin && analysis.row_proves_snapshot && outcome.rows > 0 && outcome.error == 0)
     pinned_ = now;
 }
 
-void Transaction::after_own_read(const wire::Outcome& outcome, cache::Moment sent) {
-  static const sql::Analysis plain_read{.kind = sql::Kind::select};
-  const cache::Moment client_sent = std::exchange(sent_, sent);
-  const auto autocommit = static_cast<std::uint16_t>(status_ & wire::status::autocommit);
-  after(plain_read, outcome, false, sent.time);
-  // The server may still be owed the SET that the client's flag comes from.
-  status_ = (status_ & ~wire::status::autocommit) | autocommit;
-  sent_ = client_sent;
+void Transaction::on_status(const Shape& statement, std::uint16_t status) {
+  const sql::Analysis& analysis = statement.analysis;
+  const bool was_open = is_open(), had_autocommit = (status_ & wire::status::autocommit) != 0;
+  status_ = status & wire::status::of_connection;
+  if ((status_ & wire::status::autocommit) == 0) flag_may_lie_ = false;
+  savepoints_ = savepoints() + (statement.is_savepoint ? 1 : 0);
+  hold_ = is_open() ? Hold::shown : hold_without_flag(statement, had_autocommit);
+  decided_ = !is_open() || analysis.kind == sql::Kind::begin || analysis.kind == sql::Kind::finish;
+  if (decided_ || (!was_open && status_known_)) {
+    spoilt_ = false;
+    pinned_.reset();
+    began_ = sent_;
+  } else if (analysis.has(sql::ends_transaction) || !status_known_) {
+    spoilt_ = true;
+  }
+  status_known_ = true;
 }
 
-void Transaction::restart() {
-  spoilt_ = false;
-  pinned_.reset();
-  began_ = sent_;
+// For a statement that has succeeded, and whose reply shows no transaction.
+Transaction::Hold Transaction::hold_without_flag(const Shape& statement, bool had_autocommit) const {
+  const sql::Analysis& analysis = statement.analysis;
+  const bool turned_autocommit_on = !had_autocommit && has_autocommit() && !statement.runs_other_sql;
+  if (analysis.kind == sql::Kind::finish || analysis.commits || analysis.xa == sql::Xa::ends ||
+      turned_autocommit_on)
+    return Hold::none;
+  if (hold_ == Hold::possible || hold_ == Hold::hidden) return hold_;
+  if (!has_autocommit() && hold_ == Hold::shown) return Hold::possible;
+  if (!has_autocommit() && statement.is_savepoint && savepoints_ <= max_savepoints) return Hold::savepoints;
+  if (!has_autocommit()) return analysis.opens_nothing ? hold_ : Hold::possible;
+  // A handler in stored code may have swallowed a deadlock.
+  const bool was_inside = hold_ == Hold::shown || analysis.has(sql::ends_transaction);
+  return statement.runs_other_sql && was_inside ? Hold::possible : Hold::none;
+}
+
+void Transaction::after_own(Own command, const wire::Outcome& outcome, cache::Moment sent,
+                            std::optional<cache::Time> pinned) {
+  static const std::array<Shape, 5> forms = [] {
+    std::array all = {Shape({.opens_nothing = true}), Shape({.kind = sql::Kind::select}),
+                      Shape({.kind = sql::Kind::begin}), Shape({.kind = sql::Kind::finish}), Shape()};
+    all.back().is_savepoint = true;
+    return all;
+  }();
+  if (outcome.error != 0 && (command == Own::nothing || command == Own::savepoint)) return;
+  if (outcome.error != 0 && command == Own::begin) {
+    hold_ = Hold::possible;
+    return;
+  }
+  sent_ = sent;
+  after(forms.at(static_cast<std::size_t>(command)), outcome, false, sent.time);
+  if (pinned && outcome.error == 0 && is_open()) pinned_ = pinned;
+}
+
+void Transaction::forget_written() {
+  written_.tables.clear();
+  written_ = {.tables = std::move(written_.tables)};
+  unlogged_ = false;
 }
 
 }  // namespace rowstash::session

@@ -1,99 +1,95 @@
-// A client's transaction: what it has written, and what it may take from the cache.
+// The transaction of a server connection, as far as the server's replies show it.
 #pragma once
 
-#include <utility>
-
 #include "cache/stamp.hpp"
-#include "session/reasons.hpp"
-#include "session/settings.hpp"
-#include "sql/analysis.hpp"
+#include "session/shapes.hpp"
 #include "wire/reply_tracker.hpp"
 
 namespace rowstash::session {
 
-/// What a connection may do with the cache for one read.
-struct CacheAccess {
-  const Reason* no_hit = nullptr;  ///< Null if it may hit.
-  bool may_pin = false;  ///< It may hit all the same, once the proxy has had the server take a snapshot.
-  bool may_fill = false;
-  bool may_wait = false;  ///< For another connection's read of the same result.
-  /// The server reads from a snapshot that is no older than this, so a fill carries it.
-  std::optional<cache::Moment> snapshot;
-  /// If set, a hit must equal that snapshot, which was pinned by this time.
-  std::optional<cache::Time> pinned;
-  /// If set, a hit must show all that was committed by this time.
-  std::optional<cache::Time> barrier;
-  /// A hit that is old must have been read after this time.
-  cache::Time own_write{};
-  /// The connection last wrote then. It may have been told so before the binary log was read that far.
-  cache::Time last_write{};
-};
-
+/// Only before() and the functions that take a reply change it.
 class Transaction {
  public:
-  explicit Transaction(std::uint16_t status) : status_(status) {}
+  /// Whether the server holds a transaction, a savepoint or a metadata lock. Its flags show only some.
+  enum class Hold : std::uint8_t {
+    none,
+    shown,
+    savepoints,  ///< With autocommit off, and nothing else. They can be made again on another connection.
+    /// With autocommit off, a statement may have left one. With it on, an error or stored code may have left
+    /// the connection inside BEGIN with the flag clear, as MariaDB was once left by a deadlock.
+    possible,
+    hidden,  ///< The server has been asked, and is inside BEGIN.
+  };
 
+  static constexpr std::size_t max_savepoints = 16;
+
+  Transaction() = default;
+  /// For a new session. MySQL's flags show autocommit there, whatever its default is.
+  Transaction(std::uint16_t status, sql::Flavor flavor)
+      : status_(status & wire::status::of_connection), flag_may_lie_(flavor == sql::Flavor::mysql) {}
+
+  /// Of the last reply that had flags.
   std::uint16_t status() const { return status_; }
+  /// An error carries no flags, and may have ended the transaction.
+  bool knows_status() const { return status_known_; }
   bool is_open() const { return (status_ & wire::status::in_transaction) != 0; }
+  Hold hold() const { return hold_; }
+  bool is_held() const { return hold_ != Hold::none || in_xa_; }
+  /// How many SAVEPOINT statements have led to Hold::savepoints.
+  std::size_t savepoints() const { return hold_ == Hold::savepoints ? savepoints_ : 0; }
+  bool is_in_xa() const { return in_xa_; }
+  bool has_autocommit() const { return (status_ & wire::status::autocommit) != 0 && !flag_may_lie_; }
+  /// Whether the flags show autocommit, and it is off or has not been read.
+  bool flag_may_lie() const { return flag_may_lie_; }
   /// Whether the next statement is sure to be a transaction of its own.
-  bool autocommits() const {
-    return status_known_ && !is_open() && (status_ & wire::status::autocommit) != 0;
-  }
-  /// Whether the server is sure to hold no transaction.
-  bool is_over() const { return status_known_ && !is_open(); }
-
-  /// Whether the server may hold one. If not, any that the client believes in is owed.
-  bool is_on_server() const { return !status_known_ || has_savepoint_ || (is_open() && !owed_begin_); }
-  /// Whether its status is sure, and no setting is pending for one transaction only.
-  bool is_plain() const { return status_known_ && special_ == Special::no; }
+  bool autocommits() const { return !is_held() && has_autocommit(); }
+  /// Whether an isolation level or an access mode may be set for this transaction only, or for the next.
   bool has_pending_setting() const { return special_ != Special::no; }
-  bool may_yet_pin() const { return !pinned_ && !spoilt_ && is_plain(); }
+  /// Whether it has written, locked rows or failed, or may have.
+  bool is_spoilt() const { return spoilt_ || !status_known_; }
+  /// Of the statement that opened it.
+  cache::Moment began() const { return began_; }
+  /// By when it had its snapshot, if it is known to have one.
+  std::optional<cache::Time> pinned() const { return pinned_; }
 
-  CacheAccess access(const sql::Analysis& read, Isolation isolation, bool relaxed) const;
-  /// With autocommit off, a hit begins a transaction that the server has not heard of.
-  void on_hit();
-  /// The proxy has answered a statement as the server once did. `begin` is its text, if it begins a
-  /// transaction.
-  void after_owed(const sql::Analysis& statement, const wire::Outcome& outcome, cache::Time now,
-                  std::optional<std::string> begin);
-  /// The statement that began it, which is empty for a hit. Nothing if none is owed. It then counts as not
-  /// open until a reply says that it is, so its snapshot dates from the command that had that reply.
-  std::optional<std::string> take_owed_begin() {
-    if (owed_begin_) status_ &= ~wire::status::in_transaction;
-    return std::exchange(owed_begin_, std::nullopt);
-  }
-  /// A statement of the proxy's own has begun it on the server, and may have pinned its snapshot by some
-  /// time.
-  void after_begun(const wire::Outcome& outcome, cache::Moment sent, std::optional<cache::Time> pinned);
-
-  /// Before a statement is sent. Gives whether it may commit written().
-  bool before(const sql::Analysis& statement, const sql::Writes& writes, cache::Moment now);
+  /// Before a client's statement is sent. Gives whether it may commit written().
+  bool before(const sql::Analysis& statement, const sql::Writes& writes, bool unlogged, cache::Moment now);
   /// `may_pin` is false where a row may have come from the server's own cache or a temporary table.
-  void after(const sql::Analysis& statement, const wire::Outcome& outcome, bool may_pin, cache::Time now);
-  void on_savepoint() { has_savepoint_ = !autocommits(); }
-  /// For a read that the proxy sent in the client's place.
-  void after_own_read(const wire::Outcome& outcome, cache::Moment sent);
+  void after(const Shape& statement, const wire::Outcome& outcome, bool may_pin, cache::Time now);
+
+  /// What a command of the proxy's own does.
+  enum class Own : std::uint8_t { nothing, read, begin, finish, savepoint };
+  /// `pinned`: it has taken the snapshot by then, if it succeeded.
+  void after_own(Own command, const wire::Outcome& outcome, cache::Moment sent,
+                 std::optional<cache::Time> pinned = {});
+  void on_autocommit_read(bool is_on) { flag_may_lie_ = !is_on && (status_ & wire::status::autocommit) != 0; }
+  /// The answer to whether a Hold::possible with autocommit on is real.
+  void on_hold_tested(bool is_inside) { hold_ = is_inside ? Hold::hidden : Hold::none; }
 
   /// Everything that the transaction has written and that is not yet published.
-  sql::Writes& written() { return written_; }
   const sql::Writes& written() const { return written_; }
-  /// Whether written() is now committed or undone, and so must be published and cleared.
+  /// Whether the binary log may lack some of that.
+  bool is_unlogged() const { return unlogged_; }
+  /// Whether written() is now committed or undone, and so must be published and forgotten.
   bool writes_decided() const { return decided_; }
+  void widen_written() { written_.everything = true; }
+  void doubt_log() { unlogged_ = true; }
+  void forget_written();
 
  private:
-  void restart();
+  void on_status(const Shape& statement, std::uint16_t status);
+  Hold hold_without_flag(const Shape& statement, bool had_autocommit) const;
 
-  std::uint16_t status_;
-  bool status_known_ = true;  ///< An error carries no status, and may have ended the transaction.
-  bool spoilt_ = false;       ///< It has written, locked or failed.
-  bool decided_ = false;
-  bool has_savepoint_ = false;  ///< With autocommit off, the flags do not show a first one.
-  /// Whether the session's isolation level may not be that of this transaction, or of the next.
+  std::uint16_t status_ = 0;
+  bool status_known_ = true, flag_may_lie_ = false;
+  Hold hold_ = Hold::none;
+  std::size_t savepoints_ = 0;
+  bool in_xa_ = false;  ///< An XA transaction keeps its state through a deadlock, and a plain ROLLBACK.
+  bool spoilt_ = false, decided_ = false, unlogged_ = false;
   enum class Special : std::uint8_t { no, current, next } special_ = Special::no;
-  cache::Moment sent_;   ///< Of the statement under way.
-  cache::Moment began_;  ///< Of the statement that opened the transaction.
+  cache::Moment sent_;  ///< Of the command under way.
+  cache::Moment began_;
   std::optional<cache::Time> pinned_;
-  std::optional<std::string> owed_begin_;
   sql::Writes written_;
 };
 

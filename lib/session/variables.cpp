@@ -1,5 +1,7 @@
 #include "session/variables.hpp"
 
+#include <cassert>
+
 #include "sql/text.hpp"
 
 namespace rowstash::session {
@@ -10,7 +12,7 @@ constexpr std::string_view shape_values =
     "block_encryption_mode character_set_client character_set_collations character_set_results "
     "collation_connection collation_database collation_server default_collation_for_utf8mb4 "
     "default_regex_flags default_week_format div_precision_increment group_concat_max_len lc_messages "
-    "lc_time_names max_error_count max_sort_length new note_verbosity old old_mode old_passwords "
+    "lc_time_names max_error_count max_sort_length new note_verbosity old old_mode old_passwords path "
     "sql_auto_is_null sql_mode sql_notes sql_quote_show_create sql_select_limit standard_compliant_cte "
     "system_versioning_asof time_zone windowing_use_high_precision";
 
@@ -92,14 +94,30 @@ constexpr std::string_view concern_no_read =
     "updatable_views_with_limit warning_count wsrep_gtid_seq_no wsrep_osu_method wsrep_retry_autocommit "
     "wsrep_trx_fragment_size wsrep_trx_fragment_unit xa_detach_on_prepare";
 
-constexpr std::string_view in_state =
-    "auto_increment_increment default_storage_engine session_track_schema session_track_state_change "
-    "session_track_system_variables transaction_read_only tx_read_only";
-/// The probe reads these for reasons of its own, or they follow from others or from the status flags.
-constexpr std::string_view also_probed =
-    "autocommit character_set_connection completion_type lock_wait_timeout transaction_isolation "
-    "tx_isolation "
-    "wait_timeout";
+/// All that setting one of these does shows in other variables, or in LAST_INSERT_ID().
+constexpr std::string_view follow_others =
+    "character_set_connection character_set_database character_set_server identity last_insert_id "
+    "log_slow_min_examined_row_limit log_slow_query_time max_insert_delayed_threads storage_engine "
+    "tmp_memory_table_size tx_isolation tx_read_only wsrep_causal_reads";
+
+/// These cannot be given their value by a SET on another connection. They are read-only, global on one of the
+/// servers, or good for one statement; or setting them does more than keep a value, or reading them warns.
+constexpr std::string_view stay =
+    "default_master_connection enforce_storage_engine error_count external_user immediate_server_version "
+    "in_transaction innodb_tmpdir insert_id last_gtid log_disabled_statements log_queries_not_using_indexes "
+    "log_slow_admin_statements log_slow_slave_statements max_allowed_packet max_length_for_sort_data "
+    "max_relay_log_size max_user_connections net_buffer_length new optimizer_trace original_commit_timestamp "
+    "original_server_version path profiling profiling_history_size proxy_user query_prealloc_size "
+    "rand_seed1 rand_seed2 rbr_exec_mode require_row_format resultset_metadata server_id "
+    "skip_parallel_replication skip_replication slow_query_log sql_log_bin sql_log_off "
+    "sql_slave_skip_counter statement_id system_versioning_asof terminology_use_previous timestamp "
+    "transaction_allow_batching transaction_prealloc_size transaction_write_set_extraction warning_count "
+    "wsrep_gtid_seq_no wsrep_on wsrep_osu_method wsrep_trx_fragment_size wsrep_trx_fragment_unit";
+
+bool stays(std::string_view name) {
+  return sql::among(name, stay) || name.starts_with("binlog_") || name.starts_with("gtid_") ||
+         name.starts_with("pseudo_");
+}
 
 std::vector<std::string_view> names_in(std::initializer_list<std::string_view> lists) {
   std::vector<std::string_view> names;
@@ -110,21 +128,49 @@ std::vector<std::string_view> names_in(std::initializer_list<std::string_view> l
   return names;
 }
 
+std::vector<CarriedVariable> list_carried() {
+  const auto shaping = names_in({shape_values, shape_errors, shape_plans});
+  std::vector<CarriedVariable> carried;
+  for (const std::string_view name :
+       names_in({shape_values, shape_errors, shape_plans, decide_hits, tune_speed, concern_no_read})) {
+    if (!stays(name) && !sql::among(name, follow_others))
+      carried.push_back({name, std::ranges::find(shaping, name) != shaping.end()});
+  }
+  std::ranges::sort(carried, {}, &CarriedVariable::name);
+  assert(carried.size() <= VariableSet().size());
+  return carried;
+}
+
 }  // namespace
 
-const std::vector<std::string_view>& shaping_variables() {
-  static const auto names = names_in({shape_values, shape_errors, shape_plans});
-  return names;
+const std::vector<CarriedVariable>& carried_variables() {
+  static const auto carried = list_carried();
+  return carried;
 }
 
-const std::vector<std::string_view>& state_variables() {
-  static const auto names = names_in({in_state});
-  return names;
+std::optional<std::size_t> carried_index(std::string_view name) {
+  if (name.starts_with("tx_")) return carried_index("transaction" + std::string(name.substr(2)));
+  const auto& carried = carried_variables();
+  const auto found = std::ranges::lower_bound(carried, name, {}, &CarriedVariable::name);
+  if (found == carried.end() || found->name != name) return std::nullopt;
+  return static_cast<std::size_t>(found - carried.begin());
 }
 
-bool is_probed_variable(std::string_view name) {
-  static const auto names = names_in({shape_values, shape_errors, shape_plans, in_state, also_probed});
-  return std::ranges::find(names, name) != names.end();
+std::string name_on_server(std::string_view name, const sql::ServerFacts& facts) {
+  if (facts.has_variable(name)) return std::string(name);
+  constexpr std::string_view renamed = "transaction_";
+  std::string older = name.starts_with(renamed) ? "tx_" + std::string(name.substr(renamed.size())) : "";
+  return facts.has_variable(older) ? older : "";
+}
+
+bool is_carried(std::string_view name) {
+  return carried_index(name) || sql::among(name, follow_others);
+}
+
+std::vector<std::string_view> shaping_variables_that_stay() {
+  auto names = names_in({shape_values, shape_errors, shape_plans});
+  std::erase_if(names, [](std::string_view name) { return !stays(name); });
+  return names;
 }
 
 bool is_known_variable(std::string_view name) {

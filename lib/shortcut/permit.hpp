@@ -17,8 +17,7 @@ struct Permit {
   // A stamp trails the latest change for a moment, which the counts do not.
 
   bool has_same_privileges(const OfferedStatement& statement, const cache::Ledger& ledger) const {
-    return privilege_epoch == ledger.privilege_epoch() ||
-           is_untouched(statement.request.account_tags, ledger);
+    return privilege_epoch == ledger.privilege_epoch() || is_untouched(statement.account_tags, ledger);
   }
   /// For a cacheable read.
   bool has_same_definitions(const OfferedStatement& statement, const cache::Ledger& ledger) const {

@@ -6,7 +6,7 @@
 
 #include "engine/read.hpp"
 #include "io/event.hpp"
-#include "session/session.hpp"
+#include "session/access.hpp"
 
 namespace rowstash::shortcut {
 
@@ -25,6 +25,7 @@ struct OfferedStatement {
   std::string context;
   policy::Policy policy;
   session::CacheAccess access;
+  std::span<const cache::Tag> account_tags;  ///< Of the connection.
   /// Autocommit outside a transaction and any lock, on tables that no temporary table hides.
   bool stands_alone = false;
   std::uint64_t connection = 0;  ///< As after_passed() gets it.
@@ -76,9 +77,7 @@ struct Rows {
 /// The server never gets the statement. The status flags are filled in.
 struct Accepted {
   wire::Ok ok;
-  /// Run before the connection's next statement that reaches the server, as for LAST_INSERT_ID(). A later
-  /// one that is not empty replaces it.
-  std::string owed_sql;
+  std::optional<std::uint64_t> last_insert_id;  ///< If it has generated one.
 };
 using Answer = std::variant<Pass, Done, Rows, Accepted, wire::Error>;
 

@@ -1,6 +1,7 @@
 // What a server is and can do, as it answers when asked. The version that it announces may be a disguise.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -24,6 +25,8 @@ struct ServerFacts {
   bool has_roles = true;    ///< CURRENT_ROLE() exists.
   /// The names in SHOW SESSION VARIABLES, which lists the global ones too, in lower case.
   std::set<std::string, std::less<>> variables;
+  /// On MariaDB, the names of the collations that are no character set's default, by their numbers.
+  std::map<std::uint64_t, std::string> further_collations;
 
   bool has_variable(std::string_view name) const { return variables.contains(name); }
   /// The version of a server with this greeting, which may be another server than this one.

@@ -16,7 +16,7 @@ shortcut::Accepted accepted(const WritePlan& write, const ScriptReply& step, boo
   if (write.change.inserts) {
     const auto id = static_cast<std::uint64_t>(step.number(0));
     return {{.affected_rows = 1, .insert_id = id},
-            write.key.terms.empty() ? fmt::format("DO LAST_INSERT_ID({})", id) : ""};
+            write.key.terms.empty() ? std::optional(id) : std::nullopt};
   }
   return {
       {.affected_rows = static_cast<std::uint64_t>(step.number(counts_matched ? 0 : 1)),

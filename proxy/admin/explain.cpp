@@ -6,6 +6,8 @@
 #include "policy/rules.hpp"
 #include "policy/values.hpp"
 #include "proxy/shortcut_offers.hpp"
+#include "session/deferral.hpp"
+#include "session/understanding.hpp"
 #include "sql/footprint_text.hpp"
 
 namespace rowstash::proxy::admin {
@@ -19,14 +21,14 @@ class Explanation {
       : services_(worker.services),
         thread_(worker.state),
         session_(session),
-        request_(session.request()),
+        request_(session.request),
         shape_(request_.shape),
         policy_(engine::choose_policy(session, worker.config())),
         sees_all_(sees_all) {}
 
   io::Task<shortcut::Report> make() {
     const sql::Analysis& analysis = shape_->analysis;
-    if (const session::Local kind = session_.local(); kind != session::Local::none) {
+    if (const session::Local kind = session::local_now(session_); kind != session::Local::none) {
       add("cached", "yes");
       add("answered", fmt::format("{}: its reply follows from the connection's state",
                                   session::local_names[static_cast<std::size_t>(kind)]));
@@ -68,7 +70,7 @@ class Explanation {
              "and SELECT on the view's tables";
     }
     if (policy_.ttl.count() == 0) return describe({session::reason::no_ttl.code, why_no_ttl()});
-    const session::CacheAccess access = session_.access(*shape_, policy_);
+    const session::CacheAccess access = session::access(session_, *shape_, policy_);
     if (access.no_hit != nullptr && !access.may_pin) return describe(*access.no_hit);
     if (!request_.has_key || request_.types_changed()) return describe(session::reason::prepared);
     if (!services_.ledger.current(cache::Clock::now()) && policy_.max_stale.count() == 0 && !is_down())
@@ -117,7 +119,7 @@ class Explanation {
     const auto read = engine::plan_read(session_, request_.key_text(), request_.scan, {}, shape_, policy_);
     if (read && services_.store) add("redis key", services_.store->redis_key(read->key, policy_.layout));
     const cache::BoundRead bound(*shape_->analysis.footprint, request_.scan, {},
-                                 session_.client().settings.conventions);
+                                 session_.client.settings->conventions);
     if (sees_all_)
       for (const std::string& tag : cache::describe_tags(bound)) add("tag", tag);
     else
@@ -182,10 +184,10 @@ class Explanation {
 
 io::Task<AdminReply> explain_in_hand(Worker& worker, const session::Session& session, OwnQueries& own,
                                      const std::string& statement) {
-  const sql::Kind kind = session.request().shape->analysis.kind;
+  const sql::Kind kind = session.request.shape->analysis.kind;
   const bool is_read = kind == sql::Kind::select;
   // The server cannot say whether the account may read it, but an entry under the account's own key can.
-  if (is_read && session.request().arrival.contact_lost) {
+  if (is_read && session.request.arrival.contact_lost) {
     Explanation explanation(worker, session, false);
     shortcut::Report report = co_await explanation.make();
     if (explanation.is_served()) co_return report;
@@ -208,14 +210,14 @@ io::Task<AdminReply> explain_in_hand(Worker& worker, const session::Session& ses
 
 io::Task<AdminReply> explain(Worker& worker, session::Session& session, OwnQueries& own,
                              std::string statement) {
-  const std::string payload = wire::encode_query(statement, session.capabilities());
-  const session::Arrival arrival = session.request().arrival;
-  const auto close = [arrival, outer = session.request().payload](session::Session* opened) {
-    opened->open(outer, arrival);
+  const std::string payload = wire::encode_query(statement, session.login.capabilities);
+  const session::Arrival arrival = session.request.arrival;
+  const auto close = [arrival, outer = session.request.payload](session::Session* opened) {
+    session::open_request(*opened, outer, arrival);
   };
   const std::unique_ptr<session::Session, decltype(close)> opened(&session, close);
-  session.open(payload, arrival);
-  session.want_settings();
+  session::open_request(session, payload, arrival);
+  session.request.wants_settings = true;
   co_await own.understand();
   co_return co_await explain_in_hand(worker, session, own, statement);
 }

@@ -132,7 +132,7 @@ bool names_one_table(const sql::Scan& scan) {
 }
 
 io::Task<AdminReply> purge(Services& services, const session::Session& session, Words words) {
-  const session::Request& request = session.request();
+  const session::Request& request = session.request;
   std::vector<std::optional<sql::TableName>> targets;
   if (!words.empty()) {
     if (words[0] != "TABLE" || !names_one_table(request.scan)) co_return usage();
@@ -195,7 +195,7 @@ io::Task<AdminReply> administer(Services& services, const session::Session& sess
 
 io::Task<AdminReply> reply_to_statement(Worker& worker, session::Session& session, OwnQueries& own) {
   Services& services = worker.services;
-  const sql::Scan& scan = session.request().scan;
+  const sql::Scan& scan = session.request.scan;
   if (scan.tokens.size() > 2 && policy::equal_in_any_case(scan.tokens[1].text, "EXPLAIN") &&
       scan.tokens[2].text != ";") {
     std::string statement = text_after(scan, 1);
@@ -227,7 +227,7 @@ io::Task<> answer_statement(Worker& worker, session::Session& session, OwnQuerie
   for (auto& row : report.rows)
     for (std::string& cell : row) cell = valid_utf8(cell);
   const wire::ResultSet result = wire::text_result(report.columns, report.rows, client.capabilities);
-  co_await client.send_result(result, session.status());
+  co_await client.send_result(result, session.client.status);
 }
 
 }  // namespace rowstash::proxy::admin

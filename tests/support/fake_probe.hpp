@@ -1,10 +1,10 @@
 // A server's answer to the settings probe, for tests that have no server. Its users link rowstash_session.
 #pragma once
 
+#include <boost/algorithm/hex.hpp>
 #include <map>
 
-#include "session/settings.hpp"
-#include "session/variables.hpp"
+#include "session/probe.hpp"
 #include "wire/reply_codec.hpp"
 
 namespace rowstash::test {
@@ -23,6 +23,9 @@ inline FakeVariables usual_variables() {
           {"CURRENT_ROLE()", "NONE"},
           {"_isolation", "REPEATABLE-READ"},
           {"sql_log_bin", "1"},
+          {"autocommit", "1"},
+          {"wait_timeout", "28800"},
+          {"net_write_timeout", "60"},
           {"query_cache", "OFF"},
           {"session_track_tr", "OFF"},
           {"sql_mode", ""},
@@ -32,9 +35,9 @@ inline FakeVariables usual_variables() {
 }
 
 inline sql::ServerFactsPtr fake_facts() {
-  sql::ServerFacts facts{.variables = {"query_cache_type", "session_track_transaction_info",
-                                       "session_track_gtids", "wsrep_on", "wsrep_sync_wait", "of_a_plugin"}};
-  for (const std::string_view name : session::shaping_variables()) facts.variables.emplace(name);
+  sql::ServerFacts facts{.variables = {"wsrep_on", "sql_log_bin", "of_a_plugin"}};
+  for (const session::CarriedVariable& variable : session::carried_variables())
+    facts.variables.emplace(variable.name);
   return std::make_shared<const sql::ServerFacts>(std::move(facts));
 }
 
@@ -43,15 +46,22 @@ inline wire::ResultSet one_row(const std::vector<std::string>& row) {
   return wire::text_result(names, {&row, 1}, fake_capabilities);
 }
 
-inline wire::ResultSet probe_answer(const session::Probe& probe, const FakeVariables& variables) {
-  std::string values;
-  for (const std::string& item : probe.items()) {
-    std::string found = "0";
-    for (const auto& [name, value] : variables)
-      if (item.find(name) != std::string::npos) found = value;
-    values += found + '\1';
-  }
-  return one_row({values, fake_identity});
+inline wire::ResultSet probe_answer(const FakeVariables& variables,
+                                    const std::set<std::string>& unknown = {}) {
+  static const sql::ServerFactsPtr facts = fake_facts();
+  const session::Probe probe(*facts, {}, unknown);
+  const auto values_of = [&](const std::vector<std::string>& items) {
+    std::string values;
+    for (const std::string& item : items) {
+      std::string found = "0";
+      for (const auto& [name, value] : variables)
+        if (item.find(name) != std::string::npos)
+          found = name == "DATABASE()" ? boost::algorithm::hex(value) : value;
+      values += found + '\1';
+    }
+    return values + '0';
+  };
+  return one_row({values_of(probe.fixed_items()), values_of(probe.carried_items()), fake_identity, "d"});
 }
 
 }  // namespace rowstash::test

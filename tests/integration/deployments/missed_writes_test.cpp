@@ -60,7 +60,13 @@ BOOST_AUTO_TEST_CASE(a_write_through_a_temporary_merge_table_shows) {
     Client app = proxy.connect(shopper);
     const char* const read = "SELECT v FROM part";
     // The last statement of each writes.
-    const std::vector<std::string> scripts[] = {{"CALL merges()"}};
+    const std::vector<std::string> scripts[] = {
+        {"CREATE TEMPORARY TABLE own (v INT) ENGINE = MERGE UNION = (part)", "UPDATE own SET v = v + 1"},
+        {"CREATE TEMPORARY TABLE hidden LIKE whole", "SELECT v FROM hidden", "UPDATE hidden SET v = v + 1"},
+        {"CREATE TEMPORARY TABLE own (v INT)", "ALTER TABLE own ENGINE = MERGE UNION = (part)", "BEGIN",
+         "UPDATE own SET v = v + 1"},
+        {"CALL merges()"},
+        {"CREATE TEMPORARY TABLE own LIKE whole", "TRUNCATE own"}};
     for (const auto& script : scripts) {
       Client writer = proxy.connect(shopper);
       for (const std::string& sql : std::span(script).first(script.size() - 1)) writer.query(sql);

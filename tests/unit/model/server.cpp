@@ -35,12 +35,11 @@ std::string rows_on(const Connection& connection, const wire::ResultSet& result)
 }
 
 std::string settings_on(const Connection& connection) {
-  static const session::Probe probe{*fake_facts(), {}, {}};
   // There are few different answers, and making one takes longer than all else that a login does.
   static std::map<FakeVariables, wire::ResultSet> answers;
   FakeVariables variables = connection.variables;
   variables["autocommit"] = connection.autocommit ? "1" : "0";
-  if (!answers.contains(variables)) answers[variables] = probe_answer(probe, variables);
+  if (!answers.contains(variables)) answers[variables] = probe_answer(variables);
   return rows_on(connection, answers[variables]);
 }
 

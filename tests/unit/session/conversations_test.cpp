@@ -114,11 +114,11 @@ BOOST_AUTO_TEST_CASE(an_error_may_have_ended_the_transaction) {
 BOOST_AUTO_TEST_CASE(a_hit_with_autocommit_off_starts_a_transaction) {
   policy.relaxed = true;
   hold(*this, {{"SET autocommit = 0", "probe sent"}, {read_item, "probe hit"}});
-  BOOST_TEST(session.in_transaction());
+  BOOST_TEST(session.client.in_transaction());
   hold(*this, {{"ROLLBACK", "sent"}});
-  BOOST_TEST(!session.in_transaction());
+  BOOST_TEST(!session.client.in_transaction());
   hold(*this, {{read_item, "hit"}, {"SAVEPOINT s", "begin sent"}});
-  BOOST_TEST(session.in_transaction());
+  BOOST_TEST(session.client.in_transaction());
 }
 
 BOOST_AUTO_TEST_CASE(other_isolation_levels_are_not_cached) {
@@ -134,7 +134,7 @@ BOOST_AUTO_TEST_CASE(every_hit_is_strict_while_a_named_lock_may_be_held) {
   const auto is_strict_after = [&](const char* sql) {
     say(sql);
     BOOST_TEST(say(read_item).ends_with("hit"));
-    return session.access(*session.request().shape, policy).barrier == session.request().arrival.time;
+    return access(session, *session.request.shape, policy).barrier == session.request.arrival.time;
   };
   BOOST_TEST(is_strict_after("SELECT GET_LOCK('a', 1)"));
   BOOST_TEST(is_strict_after("SELECT IF(GET_LOCK('a', 1), UNIX_TIMESTAMP(SYSDATE(6)), NULL) AS acquired"));
@@ -153,8 +153,8 @@ BOOST_AUTO_TEST_CASE(table_locks_keep_reads_on_the_server) {
                {"UNLOCK TABLES /* fails */", "sent"},
                {read_item, "holds_lock"},
                {"UNLOCK TABLES", "sent"},
-               {read_item, "hit"},
-               {"LOCK TABLES items READ", "sent"}});
+               {read_item, "ask hit"},
+               {"LOCK TABLES items READ", "restore sent"}});
   send("\x1F");
   BOOST_TEST(say(read_item) == "probe hit");
 }
@@ -194,9 +194,9 @@ BOOST_AUTO_TEST_CASE(diagnostics_are_put_back_without_reading_a_table) {
 }
 
 BOOST_AUTO_TEST_CASE(each_hit_under_wsrep_sync_wait_follows_a_wait_of_the_node) {
-  variables["wsrep_sync_wait"] = "1";
+  variables["wsrep_on"] = variables["wsrep_sync_wait"] = "1";
   hold(*this, {{read_item, "probe ask hit"}, {read_item, "ask hit"}});
-  BOOST_TEST((session.client().barrier >= session.request().arrival.time));
+  BOOST_TEST((session.client.barrier >= session.request.arrival.time));
 }
 
 BOOST_AUTO_TEST_CASE(replies_that_carry_gtids_are_left_to_the_server) {
@@ -212,22 +212,22 @@ BOOST_AUTO_TEST_CASE(init_connect_may_have_made_temporary_tables) {
 
 BOOST_AUTO_TEST_CASE(a_wait_for_others_is_a_barrier) {
   hold(*this, {{read_item, "probe hit"}});
-  BOOST_TEST(!session.access(*session.request().shape, policy).barrier);
+  BOOST_TEST(!access(session, *session.request.shape, policy).barrier);
   const cache::Time before = cache::Clock::now();
   hold(*this, {{"SELECT MASTER_GTID_WAIT('0-1-9')", "sent"}, {read_item, "hit"}});
-  BOOST_TEST((session.access(*session.request().shape, policy).barrier >= before));
+  BOOST_TEST((access(session, *session.request.shape, policy).barrier >= before));
 }
 
 BOOST_AUTO_TEST_CASE(writes_that_the_binary_log_may_lack_are_marked) {
   say("BEGIN");
   say(write_item);
-  BOOST_TEST(!session.server().unlogged);
+  BOOST_TEST(!session.server.transaction.is_unlogged());
   variables["sql_log_bin"] = "0";
   hold(*this, {{"COMMIT", "sent commits:items"},
                {"SET sql_log_bin = 0", "sent"},
                {"BEGIN", "sent"},
                {write_item, "probe sent"}});
-  BOOST_TEST(session.server().unlogged);
+  BOOST_TEST(session.server.transaction.is_unlogged());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

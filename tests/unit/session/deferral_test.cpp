@@ -1,24 +1,9 @@
-// Which commands may be learnt, and how small a client's debts stay.
+// Which commands may be learnt.
 #include <boost/test/unit_test.hpp>
 
 #include "talk.hpp"
 
 namespace rowstash::session {
-namespace {
-
-SettingStepPtr step_of(std::vector<std::string> variables, bool reads_state = false) {
-  std::string command;
-  for (const std::string& name : variables) command += name;
-  return std::make_shared<const SettingStep>(SettingStep{command, std::move(variables), reads_state});
-}
-
-std::string commands_of(const SettingSteps& steps) {
-  std::string text;
-  for (const auto& one : steps.all()) text += one.step->command + ';';
-  return text;
-}
-
-}  // namespace
 
 BOOST_AUTO_TEST_SUITE(deferral)
 
@@ -30,15 +15,17 @@ BOOST_AUTO_TEST_CASE(only_what_follows_from_the_state_is_learnt) {
       {"SET autocommit = OFF, sql_notes = ON", Local::set},
       {"SET TRANSACTION ISOLATION LEVEL READ COMMITTED", Local::none},
       {"SET @@tx_isolation = 'READ-COMMITTED'", Local::none},
-      {"SET sql_mode = DEFAULT", Local::none},
-      {"SET NAMES DEFAULT", Local::none},
-      {"SET sql_mode = @@GLOBAL.sql_mode", Local::none},
-      {"SET wait_timeout = @@net_read_timeout", Local::none},
+      {"SET sql_mode = DEFAULT", Local::set},
+      {"SET NAMES DEFAULT", Local::set},
+      {"SET sql_mode = @@GLOBAL.sql_mode", Local::set},
+      {"SET wait_timeout = @@net_read_timeout", Local::set},
       {"SET wait_timeout = RAND() * 9", Local::none},
       {"SET wait_timeout = (SELECT n FROM items)", Local::none},
       {"SET wait_timeout = @mine", Local::none},
       {"SET @sql_mode = 1", Local::none},
       {"SET GLOBAL wait_timeout = 9", Local::none},
+      {"SET last_insert_id = 9", Local::none},
+      {"SET wait_timeout = @@last_insert_id", Local::none},
       {"SET insert_id = 9", Local::none},
       {"SET of_a_plugin = 9", Local::none},
       {"SET ROLE reader", Local::none},
@@ -68,28 +55,6 @@ BOOST_AUTO_TEST_CASE(only_what_follows_from_the_state_is_learnt) {
     talk.say(sql);
     BOOST_TEST((talk.local == kind), sql);
   }
-}
-
-BOOST_AUTO_TEST_CASE(a_later_step_undoes_an_earlier_unless_one_between_read_it) {
-  SettingSteps steps;
-  for (int i = 0; i < 1000; ++i)
-    for (const char* name : {"a", "b"}) steps.add(step_of({name}));
-  BOOST_TEST(commands_of(steps) == "a;b;");
-  steps.add(step_of({"c"}, true));
-  steps.add(step_of({"a"}));
-  BOOST_TEST(commands_of(steps) == "a;b;c;a;");
-  steps.add(step_of({"a", "c"}));
-  BOOST_TEST(commands_of(steps) == "b;ac;");
-}
-
-BOOST_AUTO_TEST_CASE(steps_that_are_owed_are_never_dropped_for_room) {
-  SettingSteps steps;
-  while (steps.make_room(0)) steps.add(step_of({"a"}, true));
-  BOOST_TEST(steps.all().size() == SettingSteps::max_steps);
-  BOOST_TEST(steps.are_complete());
-  BOOST_TEST(steps.make_room(steps.latest() - 1));
-  BOOST_TEST(steps.all().size() == 1U);
-  BOOST_TEST(!steps.are_complete());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "cache/definition_tags.hpp"
+#include "session/questions.hpp"
+#include "session/relaying.hpp"
+#include "session/understanding.hpp"
 #include "support/fake_probe.hpp"
 
 namespace rowstash::session {
@@ -45,29 +48,47 @@ std::string Talk::key_of(const std::string& sql) {
   return key;
 }
 
-std::string Talk::answer_questions() {
+std::string Talk::pay(Need need) {
+  static const std::map<Debt::Kind, std::string> words = {
+      {Debt::Kind::probe, "probe "}, {Debt::Kind::begin, "begin "}, {Debt::Kind::hold_test, "ask "}};
   std::string story;
-  session.understand(shapes_);
-  while (const auto question = session.question()) {
-    const bool is_probe = session.settings() == nullptr;
-    story += is_probe ? "probe " : "ask ";
-    const wire::ResultSet answer =
-        is_probe
-            ? test::probe_answer(
-                  {*test::fake_facts(), version_of(flavor_), session.client().unknown_variables}, variables)
-            : one_row({"t", tables_are_temporary ? "CREATE TEMPORARY TABLE" : "CREATE TABLE"});
-    session.on_answer(is_probe && probe_fails ? nullptr : &answer, {}, cache::Clock::now());
-    session.understand(shapes_);
+  while (const std::optional<Debt> debt = next_debt(session, need)) {
+    story += words.contains(debt->kind) ? words.at(debt->kind) : "restore ";
+    if (debt->kind == Debt::Kind::begin) status_ |= wire::status::in_transaction;
+    std::vector<wire::OwnReply> replies(debt->commands.size(), {{.status = status_, .results = 1}});
+    if (debt->kind == Debt::Kind::hold_test) replies.back() = {{.error = 1305}};
+    variables["autocommit"] = (status_ & wire::status::autocommit) != 0 ? "1" : "0";
+    if (debt->kind != Debt::Kind::probe)
+      sent.insert(sent.end(), debt->commands.begin(), debt->commands.end());
+    else if (!probe_fails)
+      replies.front().result = test::probe_answer(variables, session.client.unknown_variables);
+    confirm(session, *debt, replies, {ledger.stamp(), cache::Clock::now()}, cache::Clock::now());
   }
   return story;
 }
 
+std::string Talk::answer_questions() {
+  for (std::string story;;) {
+    understand(session, shapes_);
+    const Question question = open_question(session);
+    if (question == Question::none) return story;
+    if (question <= Question::hold) {
+      story += pay(question == Question::settings ? Need::settings : Need::own_query);
+      continue;
+    }
+    story += "ask ";
+    const wire::ResultSet answer =
+        one_row({"t", tables_are_temporary ? "CREATE TEMPORARY TABLE" : "CREATE TABLE"});
+    on_answer(session, question, {{.status = status_, .results = 1}, answer}, cache::Clock::now());
+  }
+}
+
 wire::Outcome Talk::run_on_server(const sql::Analysis& analysis, std::string_view text) {
   using namespace wire::status;
-  if (session.request().command == wire::Command::prepare)
+  if (session.request.command == wire::Command::prepare)
     return {.statement_id = ++statements_,
             .parameter_count = static_cast<std::uint16_t>(std::ranges::count(text, '?'))};
-  if (session.request().command == wire::Command::reset_connection) status_ = autocommit;
+  if (session.request.command == wire::Command::reset_connection) status_ = autocommit;
   if (text.ends_with("/* fails */")) return {.error = 1213};
   if (says(text, "autocommit = "))
     status_ = says(text, "autocommit = 1") ? autocommit : status_ & ~autocommit;
@@ -82,40 +103,36 @@ wire::Outcome Talk::run_on_server(const sql::Analysis& analysis, std::string_vie
 std::string Talk::send(const std::string& payload) {
   sent.clear();
   key.clear();
-  session.open(payload,
+  open_request(session, payload,
                {.time = cache::Clock::now(), .followed_server = cache::server_id(test::fake_identity)});
   std::string story = answer_questions();
-  local = session.local();
-  const Request& request = session.request();
+  local = local_now(session);
+  const Request& request = session.request;
   const ShapePtr shape = request.shape;
   std::string_view fate = "sent";
   if (request.runs() && !shape->analysis.refusal) {
-    const Reason* reason = session.access(*shape, policy).no_hit;
-    if (!session.key(request.text, request.parameters, key) && reason == nullptr) reason = &reason::prepared;
+    const Reason* reason = access(session, *shape, policy).no_hit;
+    if (!make_key(session, request.text, request.parameters, key) && reason == nullptr)
+      reason = &reason::prepared;
     if (reason == nullptr) {
-      session.on_hit(*shape, one_row({"1"}), {});
+      on_hit(session, *shape, one_row({"1"}), {});
       return story + "hit";
     }
     fate = reason->code;
   }
 
-  const cache::Moment now{ledger.stamp(), cache::Clock::now()};
-  for (const Owed& owed : session.take_owed(Need::request)) {
-    const bool begins = owed.kind == Owed::Kind::begin;
-    story += begins ? "begin " : "restore ";
-    sent.push_back(owed.command);
-    if (begins) status_ |= wire::status::in_transaction;
-    session.on_owed(owed, {{.status = status_, .results = 1}}, now, now.time);
-  }
+  story += pay(Need::request);
   story += fate;
-  sent.emplace_back(session.outgoing());
+  std::string scratch;
+  sent.emplace_back(outgoing(session, scratch));
 
-  session.before_send(now, false);
-  if (!session.after_reply(run_on_server(shape->analysis, request.text), now.time, false)) return story;
-  story += session.written().everything ? " commits:all" : " commits";
-  if (!session.written().everything)
-    for (const sql::TableName& table : session.written().tables) story += ":" + table.name;
-  session.forget_written();
+  const cache::Moment now{ledger.stamp(), cache::Clock::now()};
+  before_send(session, now, false);
+  if (!after_reply(session, run_on_server(shape->analysis, request.text), now.time, false)) return story;
+  story += session.server.transaction.written().everything ? " commits:all" : " commits";
+  if (!session.server.transaction.written().everything)
+    for (const sql::TableName& table : session.server.transaction.written().tables) story += ":" + table.name;
+  session.server.transaction.forget_written();
   return story;
 }
 

@@ -1,7 +1,9 @@
 // Drives a session as a connection does, with a server that is a few rules and no socket.
 #pragma once
 
-#include "session/session.hpp"
+#include "session/access.hpp"
+#include "session/debts.hpp"
+#include "session/deferral.hpp"
 
 namespace rowstash::session {
 
@@ -12,7 +14,7 @@ class Talk {
 
   /// Gives what became of a query, as words between spaces:
   ///
-  ///   probe, ask      the proxy read the settings, or asked whether a table is temporary
+  ///   probe, ask      the proxy read the settings, or asked about a temporary table or a hidden transaction
   ///   hit             it was answered from the cache, which is taken to hold everything
   ///   begin, restore  the server first had the transaction begun, or the diagnostics put back
   ///   a reason's code it went to the server for that reason, or `sent` if it is not a cacheable read
@@ -39,6 +41,7 @@ class Talk {
   Session session;
 
  private:
+  std::string pay(Need need);
   std::string answer_questions();
   wire::Outcome run_on_server(const sql::Analysis& analysis, std::string_view text);
 

@@ -1,0 +1,38 @@
+#include "proxy/own_link.hpp"
+
+namespace rowstash::proxy {
+
+void OwnLink::before_command() {
+  const session::Request& request = session_.request;
+  if (!session_.server.exists && (request.command == wire::Command::change_user ||
+                                  !worker_.state.shared.contact.lost(request.arrival.time)))
+    throw backend::Disconnect(backend::Disconnect::Cause::ordinary,
+                              "its connection to the server was lost in an outage");
+}
+
+io::Task<> OwnLink::acquire() {
+  if (!session_.server.exists) throw NotSent(backend::server_is_down());
+  co_return;
+}
+
+bool OwnLink::keep_house(Activity activity, cache::Time now) {
+  if (activity == Activity::idle && !session_.server.exists && !worker_.state.shared.contact.lost(now))
+    client_.close("the server is back, and it must log in again");
+  return false;
+}
+
+io::Task<bool> OwnLink::outlive(const engine::ServerLoss& loss) {
+  if (!engine::can_stay_for_hits(session_, loss, worker_.config())) co_return false;
+  const bool is_down = co_await changes::turns_out_down(worker_.state.shared.contact);
+  if (!is_down) co_return false;
+  io::Stream none;
+  server_.stream.swap(none);
+  co_return true;
+}
+
+io::Task<> OwnLink::quit(std::string_view payload) {
+  server_.queue(payload);
+  return server_.flush();
+}
+
+}  // namespace rowstash::proxy

@@ -1,0 +1,20 @@
+// The link of a client without a pool, which keeps the connection that it logged in on.
+#pragma once
+
+#include "proxy/server_link.hpp"
+
+namespace rowstash::proxy {
+
+/// If that connection is lost in an outage, the client stays for hits and can never have another.
+class OwnLink final : public ServerLink {
+ public:
+  using ServerLink::ServerLink;
+
+  void before_command() override;
+  io::Task<> acquire() override;
+  bool keep_house(Activity activity, cache::Time now) override;
+  io::Task<bool> outlive(const engine::ServerLoss& loss) override;
+  io::Task<> quit(std::string_view payload) override;
+};
+
+}  // namespace rowstash::proxy
