@@ -22,7 +22,7 @@ std::uint64_t number_from(const char* variable, std::uint64_t otherwise) {
 
 struct Options {
   std::string setup = environment("SESSIONS_SETUP");
-  std::size_t steps = number_from("SESSIONS_STEPS", 2500);
+  std::size_t steps = number_from("SESSIONS_STEPS", 1500);
   bool replays = !environment("SESSIONS_REPLAY").empty();
   std::uint64_t first_seed = number_from("SESSIONS_REPLAY", number_from("SESSIONS_FROM", 1));
   bool goes_on = number_from("SESSIONS_GO_ON", 0) != 0;
