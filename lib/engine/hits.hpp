@@ -11,11 +11,12 @@ namespace rowstash::engine {
 inline void open_command(session::Session& session, ThreadState& thread, std::string_view payload,
                          cache::Time now) {
   const double verify = thread.config->cache.verify;
-  session::open_request(session, payload,
-                        {now, thread.shared.ledger.privilege_epoch(), thread.shared.ledger.server(),
-                         verify > 0 && thread.chance() < verify, thread.config->has_max_stale,
-                         thread.shared.overlaps.load() != 0,
-                         thread.shared.contact.lost_within(thread.config->longest_if_down, now)});
+  session::open_request(
+      session, payload,
+      {now, thread.shared.ledger.privilege_epoch(), thread.shared.ledger.server(),
+       verify > 0 && thread.chance() < verify, thread.config->has_max_stale,
+       thread.shared.overlaps.load() != 0,
+       thread.shared.contact.lost_within(thread.config->longest_if_down, now), &thread.shapes});
 }
 
 struct QuickHit {

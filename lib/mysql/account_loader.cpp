@@ -22,6 +22,20 @@ std::optional<std::vector<sql::RoleGrant>> load_role_grants(Connection& connecti
   return grants;
 }
 
+// The server matches a grant on a schema, a table or a routine against the client's host, whichever account
+// of that name it logged in as. The anonymous user's grants on schemas apply to every name.
+std::set<std::string> load_granted_by_host(Connection& connection) {
+  const auto rows = connection.rows_if_allowed(
+      "SELECT User FROM (SELECT User, Host, 0 is_grant FROM mysql.user UNION SELECT User, Host, 1 FROM "
+      "mysql.db "
+      "UNION SELECT User, Host, 1 FROM mysql.tables_priv UNION SELECT User, Host, 1 FROM mysql.procs_priv) a "
+      "GROUP BY User HAVING MAX(is_grant AND Host <> '%') AND (User = '' OR COUNT(DISTINCT Host) > 1)");
+  if (!rows) return {""};
+  std::set<std::string> names;
+  for (const Row& row : *rows) names.insert(sql::account_name(row[0].value_or("")));
+  return names;
+}
+
 }  // namespace
 
 sql::Accounts load_accounts(Connection& connection) {
@@ -31,6 +45,7 @@ sql::Accounts load_accounts(Connection& connection) {
       "ORDER BY User");
   for (const Row& row : rows.value_or(std::vector<Row>()))
     accounts.need_certificate.push_back(sql::account_name(row[0].value_or("")));
+  accounts.granted_by_host = load_granted_by_host(connection);
   return accounts;
 }
 

@@ -1,4 +1,4 @@
-// Reads who holds which role from the grant tables, where the service account may see them.
+// Reads what the cache must know of accounts from the grant tables, where the service account may see them.
 #pragma once
 
 #include "mysql/connection.hpp"

@@ -204,6 +204,8 @@ class CatalogKeeper::State {
       if (has_accounts) accounts = load_accounts(connection);
     };
     if (!try_load(lock, load) || loaded_ != before) return;
+    // After DROP USER or RENAME USER, MySQL goes on granting the schemas to a host that has used them.
+    accounts.granted_by_host.merge(std::set(before->definitions().accounts.granted_by_host));
     if (drop_overtaken(wanted, seen) && std::ranges::any_of(objects, &sql::Redefinition::reroutes)) {
       // A rename moves triggers and foreign keys from one name to another, so all must be of one moment.
       wake_.wait_for(lock, retry_pause / 10, [this] { return stopping_.load(); });

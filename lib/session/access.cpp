@@ -45,6 +45,10 @@ bool make_key(const Session& session, std::string_view text, std::span<const wir
       (!statement->settings || statement->settings->digest != settings.digest))
     return false;
   out.assign(settings.digest);
+  // The server sees another proxy come from another host. An origin is in the digest already.
+  const sql::CatalogPtr& catalog = session.request.arrival.shapes->catalog();
+  if (session.login.origin.empty() && (!catalog || catalog->grants_by_host(settings.user())))
+    client.privileges.put_proxy(out);
   client.privileges.put_circle(out);
   wire::put_lenenc_string(out, settings.schema);
   out.push_back(statement != nullptr ? 'p' : 't');

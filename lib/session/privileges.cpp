@@ -45,6 +45,11 @@ void Privileges::put_circle(std::string& key) const {
   key += circle_;
 }
 
+void Privileges::put_proxy(std::string& key) const {
+  key.push_back('p');
+  wire::put_fixed(key, ledger_->privileges().salt, 8);
+}
+
 bool Privileges::are_latest() const {
   std::string circle;
   put_circle(circle);

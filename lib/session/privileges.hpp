@@ -29,6 +29,8 @@ class Privileges {
   /// Appends a part of the key: nothing of note while no change has concerned the account since the login;
   /// else the epoch of each reading, which this proxy's other connections may share.
   void put_circle(std::string& key) const;
+  /// Appends a part of the key that no other proxy makes.
+  void put_proxy(std::string& key) const;
   /// Whether no change has concerned the account since the login, so that reading them again changes nothing.
   bool are_latest() const;
 

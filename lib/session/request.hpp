@@ -15,6 +15,7 @@ struct Arrival {
   bool strict = false;         ///< Whatever its policy, as another process may have had the client's writes.
   /// When the server last answered, if it is down and the longest if_down has not passed since.
   std::optional<cache::Time> contact_lost;
+  const Shapes* shapes = nullptr;  ///< The thread's. Unlike the rest, its catalog may have changed since.
 
   /// The same, for one read's if_down.
   std::optional<cache::Time> contact_lost_within(cache::Clock::duration if_down) const {

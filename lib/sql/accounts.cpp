@@ -1,7 +1,5 @@
 #include "sql/accounts.hpp"
 
-#include <set>
-
 #include "sql/lexer.hpp"
 #include "sql/text.hpp"
 

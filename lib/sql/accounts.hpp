@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ struct Accounts {
   /// Sorted. Nothing if the server withheld them.
   std::optional<std::vector<RoleGrant>> role_grants;
   std::vector<std::string> need_certificate;  ///< Those with REQUIRE X509, ISSUER or SUBJECT.
+  /// Those whose grants may differ between two hosts that log in as one account. "" stands for all.
+  std::set<std::string> granted_by_host;
 
   /// The accounts, and all that hold one of them as a role at any depth. Nothing if that is everyone.
   std::optional<std::vector<std::string>> with_holders(std::vector<std::string> accounts) const;

@@ -161,6 +161,8 @@ class Catalog {
   bool asks_both_counts() const { return has_new_code_ || (code_asks().found_rows && code_asks().row_count); }
 
   const Doubts& doubts() const { return doubts_; }
+  /// Whether clients on two hosts may have different grants as one account of this user. One in doubt may.
+  bool grants_by_host(std::string_view user) const;
   /// For a table or a view.
   Doubt doubt(const TableName& name) const;
   /// As it was loaded, even if it is in doubt.

@@ -71,7 +71,8 @@ Writes difference(const Catalog& before, const Catalog& after) {
   if (old.server != now.server || old.lower_case_table_names != now.lower_case_table_names ||
       old.loadable_functions != now.loadable_functions)
     writes.everything = writes.definitions = true;
-  if (old.accounts != now.accounts) {
+  if (old.accounts.role_grants != now.accounts.role_grants ||
+      old.accounts.need_certificate != now.accounts.need_certificate) {
     const auto had = old.accounts.role_grants.value_or(std::vector<RoleGrant>());
     const auto has = now.accounts.role_grants.value_or(std::vector<RoleGrant>());
     std::vector<RoleGrant> grants;
@@ -79,6 +80,8 @@ Writes difference(const Catalog& before, const Catalog& after) {
     for (const RoleGrant& grant : grants) writes.add({.accounts = {grant.holder}});
     if (grants.empty()) writes.accounts = {any_role_holder};
   }
+  for (const std::string& user : now.accounts.granted_by_host)
+    if (!old.accounts.granted_by_host.contains(user)) writes.add({.accounts = {user}});
   for_each_list([&](auto list, auto owner, Redefinition::Kind kind) {
     auto had = by_owner(old.*list, owner);
     const auto same = [](const auto* one, const auto* other) { return *one == *other; };

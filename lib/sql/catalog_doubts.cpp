@@ -31,6 +31,15 @@ Doubt Catalog::doubt(const TableName& name) const {
   return doubt != Doubt::none && loaded().view(name.schema, name.name) != nullptr ? Doubt::rerouted : doubt;
 }
 
+bool Catalog::grants_by_host(std::string_view user) const {
+  const std::set<std::string>& names = definitions().accounts.granted_by_host;
+  if (names.empty() && doubts_.accounts.empty()) return false;
+  const auto is_listed = [&](const std::string& name) {
+    return names.contains(name) || std::ranges::binary_search(doubts_.accounts, name);
+  };
+  return is_listed(account_name(user)) || is_listed("") || is_listed(any_role_holder);
+}
+
 const Table* Catalog::last_known_table(const TableName& name) const {
   return loaded().table(name.schema, name.name);
 }

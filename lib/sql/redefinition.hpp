@@ -38,7 +38,7 @@ enum class Doubt : std::uint8_t {
 /// What has changed since a catalog was loaded.
 struct Doubts {
   std::vector<Redefinition> objects;
-  std::vector<std::string> accounts;  ///< These may hold other roles now.
+  std::vector<std::string> accounts;  ///< Sorted. These may hold other roles or grants now.
 };
 
 /// Finds names among redefinitions, as the server matches them.

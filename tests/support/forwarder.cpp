@@ -33,7 +33,7 @@ bool send_all(int to, const std::string& bytes) {
 }
 
 struct Forwarded {
-  Forwarded(int accepted, std::uint16_t target) : near(accepted), far(target) {
+  Forwarded(int accepted, std::uint16_t target, std::uint8_t host) : near(accepted), far(target, host) {
     for (const int end : {near, far.descriptor()}) switch_on(end, IPPROTO_TCP, TCP_NODELAY);
   }
   ~Forwarded() { close(near); }
@@ -62,8 +62,9 @@ struct Forwarded {
 
 }  // namespace
 
-Forwarder::Forwarder(std::vector<std::uint16_t> targets)
+Forwarder::Forwarder(std::vector<std::uint16_t> targets, std::uint8_t host)
     : port_(free_port()),
+      host_(host),
       listener_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)),
       targets_(std::move(targets)) {
   const sockaddr_in address{AF_INET, htons(port_), {htonl(INADDR_LOOPBACK)}, {}};
@@ -108,7 +109,7 @@ void Forwarder::run() {
       each = lives ? std::next(each) : open.erase(each);
     }
     if (ends[0].revents != 0)
-      open.emplace_back(accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC), next_target());
+      open.emplace_back(accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC), next_target(), host_);
   }
 }
 

@@ -13,7 +13,8 @@ namespace rowstash::test {
 
 class Forwarder {
  public:
-  explicit Forwarder(std::vector<std::uint16_t> targets);
+  /// The servers see its connections come from 127.0.0.`host`.
+  explicit Forwarder(std::vector<std::uint16_t> targets, std::uint8_t host = 1);
   ~Forwarder();
 
   /// New connections go to these ports in turn. Those that are open stay as they are.
@@ -29,6 +30,7 @@ class Forwarder {
   std::uint16_t next_target();
 
   std::uint16_t port_;
+  std::uint8_t host_;
   int listener_;
   std::mutex mutex_;
   std::vector<std::uint16_t> targets_;

@@ -17,10 +17,12 @@ sockaddr_in loopback_address(std::uint16_t port) {
 }
 
 /// A connected descriptor, or -1.
-int connect_to(std::uint16_t port) {
+int connect_to(std::uint16_t port, std::uint8_t host = 1) {
   const int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
   const sockaddr_in address = loopback_address(port);
-  if (connect(descriptor, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
+  const sockaddr_in source{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK - 1 + host)}};
+  if ((host == 1 || bind(descriptor, reinterpret_cast<const sockaddr*>(&source), sizeof source) == 0) &&
+      connect(descriptor, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
     return descriptor;
   close(descriptor);
   return -1;
@@ -51,7 +53,7 @@ std::string loopback(std::uint16_t port) {
   return "127.0.0.1:" + std::to_string(port);
 }
 
-Socket::Socket(std::uint16_t port) : descriptor_(connect_to(port)) {
+Socket::Socket(std::uint16_t port, std::uint8_t host) : descriptor_(connect_to(port, host)) {
   if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), loopback(port));
   const timeval limit{.tv_sec = patience.count()};
   setsockopt(descriptor_, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);

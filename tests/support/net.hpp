@@ -20,7 +20,8 @@ std::string loopback(std::uint16_t port);
 /// A connection to 127.0.0.1. Throws if it is refused, or if a read gets nothing within `patience`.
 class Socket {
  public:
-  explicit Socket(std::uint16_t port);
+  /// It comes from the address 127.0.0.`host`, which a server takes for another host.
+  explicit Socket(std::uint16_t port, std::uint8_t host = 1);
   ~Socket();
   Socket(const Socket&) = delete;
   Socket& operator=(const Socket&) = delete;

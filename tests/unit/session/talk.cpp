@@ -104,7 +104,9 @@ std::string Talk::send(const std::string& payload) {
   sent.clear();
   key.clear();
   open_request(session, payload,
-               {.time = cache::Clock::now(), .followed_server = cache::server_id(test::fake_identity)});
+               {.time = cache::Clock::now(),
+                .followed_server = cache::server_id(test::fake_identity),
+                .shapes = &shapes_});
   std::string story = answer_questions();
   local = local_now(session);
   const Request& request = session.request;
