@@ -114,6 +114,7 @@ std::uint16_t on_hit(Session& session, const Shape& shape, const wire::ResultSet
   if (shape.analysis.named.empty() || client.in_transaction() || client.settings->autocommit)
     return client.status;
   if (!session.server.transaction.is_open()) client.begin.emplace();
+  if (client.settings->read_only) client.status |= wire::status::in_read_only_transaction;
   return client.status |= wire::status::in_transaction;
 }
 

@@ -66,7 +66,8 @@ void derive(Settings& settings, const std::vector<std::string_view>& values, sql
   if (text("transaction_isolation") == "REPEATABLE-READ") settings.isolation = Isolation::repeatable_read;
   if (text("transaction_isolation") == "READ-COMMITTED") settings.isolation = Isolation::read_committed;
   settings.autocommit = is_on("autocommit");
-  settings.ordinary_writes &= !is_on("transaction_read_only") && number("auto_increment_increment") == 1;
+  settings.read_only = is_on("transaction_read_only");
+  settings.ordinary_writes &= !settings.read_only && number("auto_increment_increment") == 1;
   settings.limits_selects = number("sql_select_limit") != UINT64_MAX;
   settings.auto_is_null = is_on("sql_auto_is_null");
   settings.server_may_cache = is_on("query_cache_type");

@@ -53,6 +53,7 @@ struct Settings {
   cache::Conventions conventions;
   Isolation isolation = Isolation::other;
   bool autocommit = false;
+  bool read_only = false;
   bool logs_writes = true;           ///< sql_log_bin
   bool ordinary_writes = false;      ///< It is not read-only, and AUTO_INCREMENT counts in ones.
   bool limits_selects = false;       ///< sql_select_limit is set.

@@ -94,8 +94,7 @@ BOOST_AUTO_TEST_CASE(what_cannot_move_ties_and_leaves_nothing_behind) {
              {"locks", "LOCK TABLES t WRITE", "SELECT COUNT(*) - 1 FROM t", "UNLOCK TABLES"},
              {"statements", "PREPARE s FROM 'SELECT 1'", "EXECUTE s", ""},
              {"statements", "HANDLER t OPEN", "SELECT 1", ""},
-             {"settings", "SET div_precision_increment = (SELECT MIN(id) FROM t)",
-              "SELECT @@div_precision_increment", ""}}) {
+             {"settings", "SET timestamp = 1", "SELECT UNIX_TIMESTAMP()", ""}}) {
       for (const bool vanishes : {false, true}) {
         BOOST_TEST_INFO_SCOPE(flavor << ", " << one.tie << (vanishes ? ", vanishes" : ""));
         Client other = site.connect();
