@@ -57,14 +57,15 @@ io::Task<> log_in_and_converse(Worker& worker, ClientConnection& client) {
   wire::Login login(std::move(options));
   std::unique_ptr<backend::Lease> lease;
   const cache::Moment began{worker.services.ledger.stamp(), cache::Clock::now()};
-  const LoginEnds ends{worker.services, client, server, login, lease};
+  std::string ok;
+  const LoginEnds ends{worker.services, client, server, login, lease, ok};
   const LoginResult result = co_await log_in(ends, worker.setup);
   const bool accepted = result == LoginResult::accepted;
   ++(accepted ? worker.state.counters.logins : worker.state.counters.failed_logins);
   if (!accepted) throw Disconnect(Cause::ordinary, "the login was denied");
   if (!lease) engine::count_login(worker.state, login.hello().user, cache::Clock::now() - began.time);
   Conversation conversation(worker, client, server, login, std::move(lease), began);
-  co_await conversation.run();
+  co_await conversation.run(ok);
 }
 
 }  // namespace
@@ -138,13 +139,19 @@ void Conversation::keep_house(cache::Time quiet_since, cache::Time now) {
   if (server_.is_receiving() && client_.stream.peer_left()) server_.stream.end_output();
 }
 
-io::Task<> Conversation::run() {
+io::Task<> Conversation::run(std::string_view ok) {
   std::exception_ptr end;
   try {
+    co_await link_->begin();
+    co_await client_.stream.write(ok);
+    if (const auto algorithm = login_.compression()) client_.stream.start_compression(*algorithm);
     co_await take_commands();
   } catch (const std::exception&) {
     end = std::current_exception();
   }
+  // The client will ask for neither, so they are not fetched.
+  session_.client.insert_id.on_lost();
+  session_.client.diagnostics.take_over();
   if (activity_ != Activity::in_command) co_await link_->finish();
   server_.stream.close();
   link_->drop();
@@ -325,15 +332,23 @@ io::Task<> Conversation::switch_user() {
   co_await link_->finish();
   kill_switch_.let_go();
   std::unique_ptr<backend::Lease> lease;
-  const LoginEnds ends{worker_.services, client_, server_, login_, lease};
+  std::string ok;
+  const LoginEnds ends{worker_.services, client_, server_, login_, lease, ok};
   const LoginResult result = co_await change_user(ends, has_own_connection, worker_.setup);
   co_await passed_.tell(true);
   if (result == LoginResult::accepted) {
     ++worker_.state.counters.logins;
+    // A change of user leaves FOUND_ROWS() alone.
+    session_.client.diagnostics.take_over_counts();
+    const std::optional<std::uint64_t> found_rows = session_.client.diagnostics.found_rows();
     session_ = start_session(worker_, server_.origin, login_, began, lease != nullptr);
+    if (found_rows) session_.client.diagnostics.keep_found_rows(*found_rows);
     refusals_ = {};
     server_.hidden = {};
-    co_return begin_session(std::move(lease));
+    begin_session(std::move(lease));
+    co_await link_->begin();
+    co_await client_.stream.write(ok);
+    co_return;
   }
   ++worker_.state.counters.failed_logins;
   if (result == LoginResult::denied) throw Disconnect(Cause::ordinary, "a change of user was denied");

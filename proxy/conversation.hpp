@@ -16,8 +16,8 @@ class Conversation {
   Conversation(const Conversation&) = delete;
   ~Conversation();
 
-  /// Throws backend::Disconnect, unless the client quits.
-  io::Task<> run();
+  /// Begins by sending the end of the login. Throws backend::Disconnect, unless the client quits.
+  io::Task<> run(std::string_view ok);
 
   /// Ends its wait for a command, so that it sees Services::draining or that the server has left.
   void wake_if_idle();

@@ -17,6 +17,7 @@ class LoginRunner {
         server_(ends.server),
         login_(ends.login),
         lease_(ends.lease),
+        unsent_ok_(ends.unsent_ok),
         setup_(std::move(setup)),
         moves_(services_.pools.server().moves()),
         address_(services_.pools.server().address()) {
@@ -45,8 +46,6 @@ class LoginRunner {
     }
     if (end && !unanswered_greeting_.empty()) co_await leave_politely();
     if (end) std::rethrow_exception(end);
-    if (const auto algorithm = login_.compression(); result == LoginResult::accepted && algorithm)
-      client_.stream.start_compression(*algorithm);
     co_return result;
   }
 
@@ -87,6 +86,7 @@ class LoginRunner {
         unanswered_greeting_.clear();
       }
       co_await server_.stream.write(step.to_server);
+      if (step.next == Next::accepted) unsent_ok_ = std::exchange(step.to_client, {});
       co_await client_.stream.write(step.to_client);
       if (step.next == Next::refused) throw Disconnect(Disconnect::Cause::fault, step.reason);
       if (step.next == Next::accepted || step.next == Next::denied) break;
@@ -261,6 +261,7 @@ class LoginRunner {
   backend::ServerConnection& server_;
   wire::Login& login_;
   std::unique_ptr<backend::Lease>& lease_;
+  std::string& unsent_ok_;
   const SetupPtr setup_;
   const std::uint64_t moves_;
   const policy::Address address_;

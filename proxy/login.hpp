@@ -17,6 +17,7 @@ struct LoginEnds {
   backend::ServerConnection& server;
   wire::Login& login;
   std::unique_ptr<backend::Lease>& lease;  ///< Set if the account has a pool.
+  std::string& unsent_ok;  ///< The end of a login that is accepted, which is for the caller to send.
 };
 
 enum class LoginResult : std::uint8_t {

@@ -1,9 +1,10 @@
 #include "proxy/pooled_link.hpp"
 
-#include <fmt/format.h>
+#include "engine/recall.hpp"
 
 namespace rowstash::proxy {
 
+using Need = backend::Lease::Need;
 using Next = engine::Borrowing::Next;
 
 PooledLink::PooledLink(const Ends& ends, KillSwitches::Switch& kill_switch,
@@ -16,6 +17,23 @@ PooledLink::~PooledLink() {
   --worker_.services.pooled_clients;
 }
 
+// A global variable that is set after the login must not reach the client, so its defaults are settled now.
+// If that fails, its first statement tries again.
+io::Task<> PooledLink::begin() {
+  static constexpr char ping = static_cast<char>(wire::Command::ping);
+  if (!session_.awaits_start() || worker_.state.shared.contact.lost(cache::Clock::now())) co_return;
+  engine::open_command(session_, worker_.state, {&ping, 1}, cache::Clock::now());
+  session::understand(session_, worker_.state.shapes);
+  const backend::PoolUsage usage = lease_->pool()->usage();
+  try {
+    co_await borrow(usage.lent < usage.size ? Need::ordinary : Need::urgent);
+    co_await pay(session::Need::settings);
+  } catch (const std::runtime_error&) {
+    drop();
+    session::lose_server(session_);
+  }
+}
+
 io::Task<> PooledLink::acquire() {
   // Nothing watches a connection that is kept only for its diagnostics.
   if (tie_ == session::Tie::diagnostics && !std::exchange(is_checked_, true) && !lease_->is_usable()) {
@@ -26,12 +44,18 @@ io::Task<> PooledLink::acquire() {
   }
   if (session_.server.exists) co_return;
   const session::Request& request = session_.request;
-  engine::Lending::Want want{.settings = engine::preference_of(session_.settings())};
+  const bool kills =
+      request.shape->analysis.kind == sql::Kind::kill || request.command == wire::Command::process_kill;
+  co_await borrow(kills ? Need::urgent : Need::ordinary);
+  if (kill_switch_.interrupt().fired()) throw NotSent(wire::interrupted());
+}
+
+io::Task<> PooledLink::borrow(Need need) {
+  const session::Request& request = session_.request;
+  engine::Lending::Want want{.settings = engine::preference_of(session_.settings()), .need = need};
   if (request.prepared != nullptr && request.prepared->source)
     want.statement = request.prepared->source->text;
-  if (request.shape->analysis.kind == sql::Kind::kill || request.command == wire::Command::process_kill)
-    want.need = backend::Lease::Need::urgent;
-  const std::string schema = session::first_schema(session_);
+  const std::string schema = session::first_schema(*session_.client.settings);
   const cache::Time asked = cache::Clock::now();
   backend::Lease::Failure failure = co_await lease_->borrow(want, schema, kill_switch_.interrupt());
   if (failure) throw NotSent(*failure, false, backend::denies_schema(*failure));
@@ -43,11 +67,6 @@ io::Task<> PooledLink::acquire() {
     failure = co_await lease_->renew(schema, reconnects);
     if (failure) throw NotSent(*failure, false, backend::denies_schema(*failure));
   }
-  take();
-  if (kill_switch_.interrupt().fired()) throw NotSent(wire::interrupted());
-}
-
-void PooledLink::take() {
   backend::PooledConnection& connection = *lease_->connection();
   server_.moves = connection.kind.server;
   session_.server = std::move(connection.state);
@@ -113,9 +132,6 @@ void PooledLink::give_back() {
 
 io::Task<> PooledLink::finish() {
   session::ServerState& confirmed = session_.server;
-  // The client will ask for none of these.
-  session_.client.insert_id.on_lost();
-  session_.client.diagnostics.take_over();
   try {
     if (confirmed.transaction.is_held() && !server_.has_left() &&
         session_.client.holdings.tie() == session::Tie::none) {

@@ -12,6 +12,7 @@ class PooledLink final : public ServerLink {
   ~PooledLink() override;
 
   const backend::Lease* lease() const override { return lease_.get(); }
+  io::Task<> begin() override;
   io::Task<> acquire() override;
   void after_command() override;
   bool is_settled() const override { return !session_.server.exists; }
@@ -23,7 +24,7 @@ class PooledLink final : public ServerLink {
   void drop() override;
 
  private:
-  void take();
+  io::Task<> borrow(backend::Lease::Need need);
   /// Gives false if the server has refused to tell what the client has left there.
   io::Task<bool> part();
   void give_back();

@@ -39,6 +39,8 @@ class ServerLink {
 
   /// Null without a pool.
   virtual const backend::Lease* lease() const { return nullptr; }
+  /// Before the client hears that it is logged in.
+  virtual io::Task<> begin() { co_return; }
   /// Once a command is opened. Throws Disconnect if the client cannot go on.
   virtual void before_command() {}
   /// Gets the client a connection, if it has none. Throws NotSent.

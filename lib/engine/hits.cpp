@@ -16,7 +16,9 @@ QuickHit quick_hit(session::Session& session, ThreadState& thread) {
   const policy::Policy& policy = node->note.policy;
   const cache::Time now = request.arrival.time;
   const session::CacheAccess access = session::access(session, *shape, policy);
-  if (access.no_hit != nullptr || (entry.use.lacks_redis() && shape->redis.may_fill(true, now))) return {};
+  if (access.no_hit != nullptr || !entry.result.suits(session.login.capabilities) ||
+      (entry.use.lacks_redis() && shape->redis.may_fill(true, now)))
+    return {};
   const cache::Demand demand =
       demand_of(session, access, *shape, policy, thread.key, entry.tags, thread.shared);
   const cache::Verdict verdict =

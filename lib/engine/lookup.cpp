@@ -43,7 +43,7 @@ Lookup::Next Lookup::miss(const session::Reason& why, Next next) {
 }
 
 bool Lookup::take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now) {
-  if (!entry) return false;
+  if (!entry || !entry->result.suits(session_.login.capabilities)) return false;
   const Verdict verdict = verdict_on(*entry, now);
   const auto& look = review_.last();
   if (look) ++(cache::is_fresh(verdict) ? thread_.counters.harmless_looks : thread_.counters.stale_looks);

@@ -20,8 +20,10 @@ Debt own_queries(const Session& session, Kind kind, std::initializer_list<std::s
   return debt;
 }
 
+// An EOF leaves a change unreported, and the first SET takes that off the next reply of the client's.
 Debt witness_off(const Session& session) {
-  return own_queries(session, Kind::witness, {session.server.witness->turn_off});
+  const Witness& witness = *session.server.witness;
+  return own_queries(session, Kind::witness, {witness.turn_on, witness.turn_off});
 }
 
 Debt probe(const Session& session) {
@@ -199,8 +201,8 @@ MaybeDebt begin_debt(const Session& session, Need need) {
 MaybeDebt diagnostics_debt(Session& session) {
   const Request& request = session.request;
   const Shape& shape = *request.shape;
-  const bool keeps_found_rows = shape.precedes_both_counts || (shape.analysis.kind == sql::Kind::change &&
-                                                               !session.client.holdings.named.empty());
+  const bool keeps_found_rows = shape.needs_found_rows || (shape.analysis.kind == sql::Kind::change &&
+                                                           !session.client.holdings.named.empty());
   Debt debt{Kind::diagnostics};
   for (const std::string& sql :
        session.client.diagnostics.settle(request, session.server.has_warnings, keeps_found_rows))
@@ -255,12 +257,9 @@ MaybeDebt parting_debt(const Session& session) {
                                                                     : std::nullopt;
 }
 
-}  // namespace
-
-std::optional<Debt> next_debt(Session& session, Need need) {
+MaybeDebt first_debt(Session& session, Need need) {
   const Request& request = session.request;
   ServerState& server = session.server;
-  assert(server.exists);
   if (need == Need::parting) return parting_debt(session);
   if (need == Need::request && request.command == wire::Command::close) return std::nullopt;
   if (!server.to_close.empty()) {
@@ -276,6 +275,19 @@ std::optional<Debt> next_debt(Session& session, Need need) {
     if (MaybeDebt debt = prepare_debt(session)) return debt;
   }
   return request_debt(session);
+}
+
+}  // namespace
+
+std::optional<Debt> next_debt(Session& session, Need need) {
+  assert(session.server.exists);
+  MaybeDebt debt = first_debt(session, need);
+  if (!debt || debt->kind == Kind::closes || debt->kind == Kind::diagnostics) return debt;
+  // It may replace warnings that the request would have left for the client to ask about.
+  const OwedDiagnostics& diagnostics = session.client.diagnostics;
+  const bool saves_warnings = diagnostics.warnings_only_on_server(session.server.has_warnings) &&
+                              need != Need::parting && diagnostics.keeps_warnings(session.request);
+  return saves_warnings ? own_queries(session, Kind::warnings, {"SHOW WARNINGS"}) : debt;
 }
 
 bool is_hold_in_doubt(const Transaction& transaction) {

@@ -112,7 +112,7 @@ std::string binary_warning(std::string_view row, std::span<const wire::ResultCol
   wire::decode_row(row, columns, false, cells);
   std::string code;
   wire::put_fixed(code, count_in(cells.at(1).value_or("")).value_or(0), 4);
-  if (columns[1].type == wire::Type::integer) cells[1] = code;
+  cells[1] = code;
   return wire::encode_row(cells, columns, true);
 }
 
@@ -132,7 +132,9 @@ void OwedDiagnostics::on_accepted(std::uint64_t affected_rows) {
 }
 
 void OwedDiagnostics::on_error(const wire::Error& error, wire::Capabilities capabilities) {
-  const std::vector<std::string> row = {"Error", std::to_string(error.code), error.message};
+  constexpr std::size_t longest_signal = 128;
+  const std::vector<std::string> row = {"Error", std::to_string(error.code),
+                                        error.message.substr(0, longest_signal)};
   row_count_ = -1;
   on_listed(
       wire::text_result(std::vector<std::string_view>{"Level", "Code", "Message"}, {&row, 1}, capabilities));
@@ -168,7 +170,8 @@ std::optional<wire::ResultSet> OwedDiagnostics::show_warnings(const Request& req
     return std::nullopt;
   const auto limit = limit_in(tokens.subspan(2));
   const std::vector<wire::ResultColumn> columns = warnings_->columns();
-  if (!limit || columns.size() != 3) return std::nullopt;
+  // A list of the proxy's own has not the server's columns, so the server is made to raise its error again.
+  if (!limit || columns.size() != 3 || columns[1].type != wire::Type::integer) return std::nullopt;
   wire::ResultSet reply = warnings_->without_rows();
   reply.binary = request.binary();
   std::uint64_t seen = 0;
@@ -250,6 +253,8 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool se
        is_error_row(std::string_view(warnings_->rows).substr(wire::header_size)))) {
     if (std::string signal = signal_of(*warnings_); !signal.empty()) statements.push_back(std::move(signal));
   }
+  if (asks.row_count && row_count_ == -1 && statements.back() == clears_warnings)
+    statements.emplace_back("SHOW WARNINGS");
   const bool writes_count_in = writes_row_count_in(request);
   if (asks.row_count && row_count_ > -1 && !writes_count_in)
     statements.push_back(

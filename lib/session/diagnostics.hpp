@@ -25,6 +25,11 @@ class OwedDiagnostics {
   /// The same with an error.
   void on_error(const wire::Error& error, wire::Capabilities capabilities);
   void on_prepared(const sql::Analysis& statement) { clear_warnings(!statement.named.empty()); }
+  /// A command of the proxy's own has raised one, which is not the client's.
+  void on_own_warning(bool& server_has_warnings) {
+    if (!std::exchange(server_has_warnings, true)) warning_count_ = warning_count_.value_or(0);
+  }
+  void keep_found_rows(std::uint64_t count) { found_rows_ = count; }
   /// The probe has replaced FOUND_ROWS(), which was this.
   void on_probe(std::uint64_t found_rows);
 
@@ -32,6 +37,8 @@ class OwedDiagnostics {
   bool are_quiet(bool server_has_warnings) const {
     return flavor_ == sql::Flavor::mariadb || warning_count_.value_or(server_has_warnings ? 1 : 0) == 0;
   }
+  /// Whether the warnings of earlier statements outlast this one, if it raises none.
+  bool keeps_warnings(const Request& request) const;
   /// Nothing if the server has it.
   std::optional<std::uint64_t> found_rows() const { return found_rows_; }
   std::optional<std::uint16_t> warning_count() const { return warning_count_; }
@@ -71,7 +78,6 @@ class OwedDiagnostics {
  private:
   void clear_warnings(bool uses_table);
   bool sets_found_rows(const Request& request, const Shape& shape, const wire::Outcome& outcome) const;
-  bool keeps_warnings(const Request& request) const;
   bool writes_found_rows_in(const Request& request) const;
   bool writes_row_count_in(const Request& request) const;
 

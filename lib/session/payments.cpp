@@ -8,7 +8,10 @@ using Own = Transaction::Own;
 using Replies = std::span<wire::OwnReply>;
 
 wire::Error error_in(const wire::OwnReply& reply) {
-  return reply.error.value_or(wire::Error{.code = reply.outcome.error});
+  // An error that comes among rows is known only by its code.
+  if (reply.outcome.error == wire::interrupted().code) return wire::interrupted();
+  return reply.error.value_or(
+      wire::Error{.message = "Rowstash: the server did not answer a query of the proxy's own"});
 }
 
 /// By KILL QUERY, or by the client's own limit on a statement's time. Either is meant for the request.
@@ -207,7 +210,10 @@ Payment confirm(Session& session, const Debt& debt, Replies replies, cache::Mome
   const bool may_fail = debt.kind == Kind::types || debt.kind == Kind::diagnostics ||
                         (debt.kind == Kind::snapshot && !session.client.begin);
   const bool wants_rows = debt.kind == Kind::warnings || debt.kind == Kind::counts;
-  for (const wire::OwnReply& reply : replies) {
+  for (std::size_t i = 0; i < replies.size(); ++i) {
+    const wire::OwnReply& reply = replies[i];
+    // The error that it puts back may itself be that of a KILL.
+    if (debt.kind == Kind::diagnostics && debt.commands[i].find("SIGNAL") != std::string::npos) continue;
     if (wants_rows ? reply.result.has_value()
                    : reply.outcome.error == 0 || (may_fail && !was_interrupted(reply)))
       continue;
@@ -229,7 +235,8 @@ void after_own_command(Session& session, Own command, const wire::Outcome& outco
   const bool knew_status = transaction.knows_status();
   server.used = sent.time;
   transaction.after_own(command, outcome, sent, pinned);
-  if (outcome.error != 0 || outcome.warnings != 0) server.has_warnings = true;
+  if (outcome.error != 0 || outcome.warnings != 0)
+    session.client.diagnostics.on_own_warning(server.has_warnings);
   // A read or a failure has made them part of a transaction that cannot move.
   if (transaction.is_held() && transaction.savepoints() == 0) session.client.savepoints.clear();
   // The client's last reply was an error, which has no flags, and nothing is owed in such a state.

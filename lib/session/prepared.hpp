@@ -28,7 +28,7 @@ struct Prepared {
   std::uint32_t id = 0;
   std::size_t parameter_count = 0;
   std::optional<PreparedText> source;  ///< Nothing if it could not be understood.
-  SettingsPtr settings;                ///< Those that it was prepared under, if they were known.
+  SettingsPtr settings;  ///< Those that it was prepared under, if they are known and can be had again.
 
   std::string types;  ///< As the client last sent them.
   /// MySQL derives a result's column types from all the parameter types that it has been given.

@@ -208,7 +208,7 @@ Probe::Found Probe::parse(const wire::ResultSet& answer, wire::Capabilities capa
   settings.state = digest(settings.fixed + settings.values.text() + settings.schema);
   for (std::size_t i = 0; i < values.size(); ++i)
     if (carried_variables()[i].shapes_results) wire::put_lenenc_string(keyed, values[i]);
-  settings.digest = digest(keyed + settings.time_zone + '\0' + settings.character_set_results);
+  settings.digest = digest(keyed + settings.time_zone);
   return {std::make_shared<const Settings>(std::move(settings)), number_in(fixed[found_rows_item])};
 }
 

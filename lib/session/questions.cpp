@@ -60,12 +60,9 @@ std::string query_for(const Session& session, Question question) {
 }
 
 void on_answer(Session& session, Question question, const wire::OwnReply& reply, cache::Time now) {
-  // The stamp is of no life, so a snapshot that this may have opened is never matched. SHOW CREATE TABLE
-  // keeps no lock.
-  const bool reads = question == Question::cluster;
-  after_own_command(session, reads ? Transaction::Own::read : Transaction::Own::nothing, reply.outcome,
-                    {{}, now});
-  if (reads) {
+  // The stamp is of no life, so a snapshot that this may have opened is never matched.
+  after_own_command(session, Transaction::Own::read, reply.outcome, {{}, now});
+  if (question == Question::cluster) {
     session.request.asked_cluster = true;
     if (reply.result) session.client.barrier = now;
     return;

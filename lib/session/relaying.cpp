@@ -189,10 +189,9 @@ void after_statement(Session& session, const Shape& shape, const wire::Outcome& 
   note_sequences(session, shape);
   if (statement.has(sql::waits_for_others)) client.barrier = now;
 
-  const bool explains_change = !statement.set_variables.empty() || statement.uses(sql::sets_variables) ||
+  const bool explains_change = statement.uses(sql::sets_variables) || statement.has(sql::hides_tables) ||
                                !statement.temporary_created.empty() || !statement.temporary_dropped.empty() ||
-                               statement.has(sql::hides_tables) || statement.writes.defines() ||
-                               statement.wrapped;
+                               statement.writes.defines();
   // An EOF of the old form has only a flag, which the tracker of GTIDs sets too.
   const bool may_be_gtid = outcome.ends_in_rows && !statement.writes.empty() && session.server.witness &&
                            session.server.witness->hidden.last_gtid &&
@@ -324,7 +323,7 @@ void after_refusal(Session& session, const wire::Error& error, bool is_the_serve
   OwedDiagnostics& diagnostics = session.client.diagnostics;
   if (is_the_servers)
     diagnostics.after(request, *request.shape, {.error = error.code}, session.server.has_warnings);
-  else
+  else if (error.code != wire::Error().code)  // A client that has waited in vain for its pool may ask again.
     diagnostics.on_error(error, session.login.capabilities);
 }
 
@@ -339,7 +338,9 @@ const Prepared& note_prepared(Session& session, const wire::Outcome& outcome) {
   ClientState& client = session.client;
   return client.prepared.add({.parameter_count = outcome.parameter_count,
                               .source = source_of(session, session.request.text),
-                              .settings = client.knows_settings() ? client.settings : nullptr});
+                              .settings = client.knows_settings() && !session.request.shape->shows_no_schema
+                                              ? client.settings
+                                              : nullptr});
 }
 
 void note_assigned(ClientState& client, const sql::Analysis& statement) {

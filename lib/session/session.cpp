@@ -79,7 +79,7 @@ void reset_client(Session& session, std::uint16_t status, cache::Time now) {
   fresh.own_writes = old.own_writes;
   // A reset leaves FOUND_ROWS() alone.
   old.diagnostics.take_over_counts();
-  if (const auto count = old.diagnostics.found_rows()) fresh.diagnostics.on_probe(*count);
+  if (const auto count = old.diagnostics.found_rows()) fresh.diagnostics.keep_found_rows(*count);
   // Later statements still get new ids.
   fresh.prepared = std::move(old.prepared);
   fresh.prepared.close_all();

@@ -91,6 +91,8 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
   shape->id = policy::shape_id(scan.shape);
   shape->catalog_version = catalog_version_;
   shape->deferrable = deferrable_of(scan, analysis, catalog_.get());
+  shape->shows_no_schema = schema.empty() && has_word(scan, {"database", "schema"});
+  if (shape->shows_no_schema) shape->deferrable.prepares_alike = false;
   if (analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::found_rows) {
     shape->sets_found_rows = true;
     if (catalog_ && analysis.footprint) shape->definition_tags = cache::definition_tags(analysis, *catalog_);
@@ -104,10 +106,14 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
   shape->rereads_privileges =
       opaque || uses ||
       (analysis.has(sql::changes_settings) && has_word(scan, {"set"}) && has_word(scan, {"role"}));
-  shape->precedes_both_counts =
+  const bool is_xa =
+      is_one_statement(scan) && !scan.tokens.empty() && boost::iequals(scan.tokens[0].text, "xa");
+  shape->runs_other_sql = analysis.kind != sql::Kind::change && analysis.kind != sql::Kind::begin && !is_xa &&
+                          has_word(scan, {"call", "execute", "begin", "end"});
+  // Stored code may ask for a write's ROW_COUNT() and an earlier FOUND_ROWS(), and only one can be put back.
+  const bool precedes_both =
       analysis.kind == sql::Kind::change && (!catalog_ || catalog_->asks_both_counts());
-  shape->runs_other_sql =
-      analysis.kind != sql::Kind::change && has_word(scan, {"call", "execute", "begin", "end"});
+  shape->needs_found_rows = precedes_both || (analysis.kind == sql::Kind::other && shape->sets_found_rows);
   shape->may_undo_snapshot = shape->runs_other_sql || has_word(scan, {"rollback"});
   shape->is_savepoint = end_of_statement(scan) == 2 && is_one_statement(scan) &&
                         boost::iequals(scan.tokens[0].text, "savepoint") && sql::is_ascii(scan.text) &&

@@ -43,9 +43,10 @@ struct Shape {
   // These follow from words in the statement, so each may be set where it does not hold.
   bool sets_found_rows = false;  ///< Something in it leaves a new FOUND_ROWS().
   bool changes_schema = false;   ///< The default one.
+  bool shows_no_schema = false;  ///< It calls DATABASE() where none is chosen, and no command unsets one.
   bool rereads_privileges = false;
-  /// It writes, and stored code that runs next may ask for both its ROW_COUNT() and an earlier FOUND_ROWS().
-  bool precedes_both_counts = false;
+  /// The server must have FOUND_ROWS() before it, as it may leave that for later statements.
+  bool needs_found_rows = false;
   bool may_undo_snapshot = false;  ///< ROLLBACK TO a savepoint from before the first read does.
   bool runs_other_sql = false;     ///< A syntax error may come after some of it has run.
 

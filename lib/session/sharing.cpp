@@ -47,20 +47,15 @@ bool fits(const Session& session, const ServerState& connection, cache::Time def
   if (sequences > LastValues::max_names || (sequences != 0 && connection.sequences_as_of != catalog_version))
     return false;
   // No command unsets a schema, brings back what init_connect made, or makes MySQL's flag lie again.
-  const Prepared* statement = session.request.prepared;
-  const bool wants_no_schema = wanted.schema.empty() || (statement != nullptr && statement->source &&
-                                                         statement->source->schema.empty());
-  if (wants_no_schema && (has != nullptr ? !has->schema.empty() : connection.began_in_schema)) return false;
+  if (wanted.schema.empty() && (has != nullptr ? !has->schema.empty() : connection.began_in_schema))
+    return false;
   if (has != nullptr && has->has_init_connect && connection.was_reset && !client.was_reset) return false;
   const bool flag_lies =
       client.knows_settings() && !wanted.autocommit && (client.status & wire::status::autocommit) != 0;
   return !flag_lies || connection.transaction.flag_may_lie();
 }
 
-std::string first_schema(const Session& session) {
-  const Prepared* statement = session.request.prepared;
-  const Settings& settings = *session.client.settings;
-  if (statement != nullptr && statement->source && statement->source->schema.empty()) return {};
+std::string first_schema(const Settings& settings) {
   return !settings.server || sql::is_ascii(settings.schema) ? settings.schema : "";
 }
 

@@ -15,7 +15,7 @@ Tie tie_of(const Session& session);
 bool fits(const Session& session, const ServerState& connection, cache::Time defaults_from,
           std::uint64_t catalog_version, cache::Time now);
 /// The schema for a new session to start in. It is empty where the client's has to be chosen later.
-std::string first_schema(const Session& session);
+std::string first_schema(const Settings& settings);
 /// The connection that it has borrowed logged in between the first two times.
 void take_privileges(Session& session, cache::Time asked, cache::Time answered, bool are_outdated);
 

@@ -18,12 +18,14 @@ void Transaction::after(const Shape& statement, const wire::Outcome& outcome, bo
   const sql::Analysis& analysis = statement.analysis;
   const bool was_refused_whole = outcome.error != 0 && outcome.results == 0 && !statement.runs_other_sql;
   if (analysis.xa == sql::Xa::opens && !was_refused_whole) in_xa_ = true;
-  if (analysis.xa == sql::Xa::ends && outcome.error == 0) in_xa_ = false;
 
   decided_ = false;
   if (outcome.status) {
     on_status(statement, *outcome.status);
-    if (special_ == Special::next && (is_open() || analysis.transactional)) special_ = Special::current;
+    if (hold_ == Hold::none) in_xa_ = false;
+    const bool has_ended = analysis.kind == sql::Kind::finish || analysis.commits;
+    if (special_ == Special::next && (is_open() || analysis.transactional || has_ended))
+      special_ = Special::current;
     if (special_ == Special::current && !is_held()) special_ = Special::no;
   } else if (outcome.error != 0) {
     decided_ = autocommits() && (!analysis.has(sql::ends_transaction) || analysis.commits);

@@ -36,6 +36,7 @@ bool Witness::would_show_in(const Request& request) {
   const sql::Analysis& statement = request.shape->analysis;
   if (!request.runs()) return false;
   return request.command == wire::Command::init_db || statement.has(sql::changes_settings) ||
+         statement.wrapped || !statement.set_variables.empty() ||
          (statement.uses(sql::shows_variables) && !statement.has(sql::asks_diagnostics));
 }
 

@@ -52,6 +52,8 @@ std::optional<ResultSet> parse_result(std::string_view reply, Capabilities capab
   if (!end || !rest.empty() || (end->status & status::more_results) != 0) return std::nullopt;
   result.rows = rows.substr(0, rows.size() - header_size - payload.size());
   result.warnings = end->warnings;
+  if (!sends_eof_after_head(capabilities) && result.warnings != 0)
+    result.head_warnings = ResultSet::not_counted;
   result.status = end->status & status::of_result;
   return result;
 }

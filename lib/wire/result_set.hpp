@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "wire/frame.hpp"
+#include "wire/protocol.hpp"
 #include "wire/value.hpp"
 
 namespace rowstash::wire {
@@ -26,15 +27,22 @@ struct ResultColumn {
 using Cell = std::optional<std::string_view>;
 
 struct ResultSet {
+  static constexpr std::uint16_t not_counted = 0xFFFF;
+
   bool binary = false;  ///< Whether the rows are in the protocol of prepared statements.
   std::string head;     ///< Frames: the column count, then each definition, numbered from 1.
   std::string rows;     ///< Frames, one for each row and none full, numbered consecutively.
   std::uint32_t column_count = 0;
   std::uint32_t row_count = 0;
-  std::uint16_t head_warnings = 0;  ///< Those counted by the time the definitions were sent.
+  /// Those counted by the time the definitions were sent. Only the old form of a reply tells, and shows,
+  /// that.
+  std::uint16_t head_warnings = 0;
   std::uint16_t warnings = 0;
   std::uint16_t status = 0;
 
+  bool suits(Capabilities capabilities) const {
+    return head_warnings != not_counted || (capabilities & capability::deprecate_eof) != 0;
+  }
   void add_row(std::string_view payload);
   ResultSet without_rows() const {
     return {binary, head, {}, column_count, 0, head_warnings, warnings, status};

@@ -29,7 +29,6 @@ inline FakeVariables usual_variables() {
           {"query_cache", "OFF"},
           {"session_track_tr", "OFF"},
           {"sql_mode", ""},
-          {"character_set_results", "utf8mb4"},
           {"character_set_client", "utf8mb4"},
           {"completion_type", "NO_CHAIN"},
           {"lock_wait_timeout", "86400"}};

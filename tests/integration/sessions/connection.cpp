@@ -63,13 +63,15 @@ std::string_view take_counted(std::string_view& bytes) {
 }
 
 /// An OK's message and tracked changes. MariaDB lists the changes in an order that differs between its
-/// processes.
+/// processes. MySQL reports the state of a transaction, as type 5, after START TRANSACTION although no client
+/// here has asked for that. So it does for one that the proxy has started, and those entries are left out.
 std::string sorted_changes(std::string_view bytes) {
   std::string text(bytes.empty() ? "" : take_counted(bytes));
   std::multiset<std::string> changes;
   for (std::string_view rest = bytes.empty() ? "" : take_counted(bytes); !rest.empty();) {
     const std::string type = std::to_string(take_length(rest));
-    changes.insert(type + ':' + std::string(take_counted(rest)));
+    const std::string_view change = take_counted(rest);
+    if (type != "5") changes.insert(type + ':' + std::string(change));
   }
   for (const std::string& change : changes) text += ' ' + change;
   return text.append(bytes);
@@ -277,9 +279,11 @@ unsigned Connection::note_end(const std::string& packet, Reply& reply) const {
   line << "end";
   if (!is_eof) line << " affected=" << take_length(rest) << " insert_id=" << take_length(rest);
   const auto status = static_cast<unsigned>(number_at(rest, is_eof ? 2 : 0, 2));
+  const std::string more = tracks_ ? sorted_changes(rest.substr(4)) : std::string(rest.substr(4));
+  const bool lost_its_changes = rest.size() > 4 && more.empty();
   line << " warnings=" << number_at(rest, is_eof ? 0 : 2, 2) << " status=0x" << std::hex
-       << (status & ~flags_of_the_plan & ~(tracks_ ? 0 : state_changed))
-       << " more=" << (tracks_ ? sorted_changes(rest.substr(4)) : std::string(rest.substr(4)));
+       << (status & ~flags_of_the_plan & ~(tracks_ && !lost_its_changes ? 0 : state_changed))
+       << " more=" << more;
   reply.lines.push_back(line.str());
   return status;
 }

@@ -162,8 +162,13 @@ void Generator::add_xa_transaction() {
   add({"XA END $x"});
   if (dice_.percent(25)) add(dice_.among(reads_));
   // Both phases are one query, since a prepared transaction would outlive a client that left in between.
-  add({dice_.word({"XA COMMIT $x ONE PHASE", "XA ROLLBACK $x", "XA PREPARE $x; XA COMMIT $x"}),
-       effect::ends | effect::several_replies});
+  // After an error, only one statement by itself shows the proxy that the transaction is over.
+  if (dice_.percent(33)) {
+    add({"XA PREPARE $x; XA COMMIT $x", effect::several_replies});
+    add({"ROLLBACK", effect::ends});
+  } else {
+    add({dice_.word({"XA COMMIT $x ONE PHASE", "XA ROLLBACK $x"}), effect::ends | effect::several_replies});
+  }
 }
 
 void Generator::add_statement_use(const Holding& holding) {

@@ -99,7 +99,9 @@ void Holdings::note(const Step& step, bool failed) {
   if ((effects & effect::takes_own_name) != 0) ++client.own_names;
   if (step.cursor || step.long_data) client.statements.at(step.slot).ties = true;
   if (failed) return;
-  if (step.action == Action::prepare) client.statements[step.slot] = {step.effects};
+  // DATABASE() ties a statement that is prepared where no schema is chosen.
+  if (step.action == Action::prepare)
+    client.statements[step.slot] = {step.effects, step.form.find("DATABASE()") != std::string::npos};
   if (step.action == Action::close) client.statements.erase(step.slot);
   note_success(client, effects);
 }

@@ -52,6 +52,9 @@ Rows locks_of(Client& observer) {
            "SELECT 'free in one', id FROM one.t WHERE id % 10 IN (1, 2) FOR UPDATE SKIP LOCKED;"
            "SELECT 'free in two', id FROM two.t WHERE id % 10 IN (1, 2) FOR UPDATE SKIP LOCKED"))
     locks.insert(locks.end(), result.rows.begin(), result.rows.end());
+  // SHOW COLUMNS takes this lock only if the transaction lacks the stronger one, which a hit does not take.
+  for (Row& lock : locks)
+    if (lock.back() == "SHARED_HIGH_PRIO") lock.back() = "SHARED_READ";
   std::ranges::sort(locks);
   locks.erase(std::unique(locks.begin(), locks.end()), locks.end());
   return locks;

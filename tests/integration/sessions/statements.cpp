@@ -146,7 +146,7 @@ Forms temporary_table_forms() {
   return {{"CREATE TEMPORARY TABLE one.scratch (v INT)", makes_temporary},
           {"CREATE TEMPORARY TABLE one.k (id INT, v INT, word CHAR(9), at DATE)", makes_temporary},
           {"CREATE TEMPORARY TABLE one.merged (id INT PRIMARY KEY, v INT) ENGINE = MERGE UNION = (one.isam)",
-           makes_temporary},
+           ties_until_reset | makes_temporary},
           {"CALL make_temporary()", ties_until_reset},
           {"DROP TEMPORARY TABLE IF EXISTS one.scratch, one.k, one.merged", drops_temporaries},
           {"INSERT INTO one.scratch VALUES ($n)"},
@@ -283,6 +283,7 @@ const Forms& preparable_statements() {
                          {"SET @a = ?", sets_for_good, {}, "$n"},
                          {"SELECT ROW_COUNT(), FOUND_ROWS()", tableless},
                          {"SELECT DATABASE(), @@time_zone, LAST_INSERT_ID()", tableless},
+                         {"SELECT @@time_zone, LAST_INSERT_ID(), 1 / 3", tableless},
                          {"SELECT nothing FROM k"},
                          {"COMMIT", ends}};
   return all;

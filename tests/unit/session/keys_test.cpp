@@ -29,9 +29,9 @@ BOOST_AUTO_TEST_SUITE(keys)
 BOOST_AUTO_TEST_CASE(a_key_holds_the_settings_and_not_their_history) {
   const std::string usual = Talk().key_of(all_items);
   std::set<std::string> keys = {usual};
-  for (const char* name : {"CURRENT_USER()", "CURRENT_ROLE()", "character_set_results",
-                           "collation_connection", "time_zone", "sql_select_limit", "lc_time_names",
-                           "div_precision_increment", "group_concat_max_len", "timestamp"}) {
+  for (const char* name :
+       {"CURRENT_USER()", "CURRENT_ROLE()", "collation_connection", "time_zone", "sql_select_limit",
+        "lc_time_names", "div_precision_increment", "group_concat_max_len", "timestamp"}) {
     Talk talk;
     talk.variables[name] = "other";
     BOOST_TEST(keys.insert(talk.key_of(all_items)).second, name);
