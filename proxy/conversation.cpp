@@ -268,7 +268,7 @@ io::Task<std::optional<NotSent>> Conversation::try_answer() {
 io::Task<> Conversation::refuse(const NotSent& refusal) {
   const session::Request& request = session_.request;
   co_await passed_.tell(session_.holds_nothing());
-  session::after_refusal(session_, refusal.error, refusal.is_the_servers);
+  session::after_refusal(session_, refusal.error);
   std::uint8_t sequence = 1;
   if (request.payload.size() == wire::full_frame) {
     session_.request.release_payload();

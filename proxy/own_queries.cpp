@@ -26,7 +26,7 @@ io::Task<> OwnQueries::understand() {
     }
     ++worker_.state.counters.probes;
     const backend::OwnReply reply = co_await server_.ask(session::query_for(session_, question));
-    if (reply.outcome.error == wire::interrupted().code) throw NotSent(wire::interrupted(), true);
+    if (reply.outcome.error == wire::interrupted().code) throw NotSent(wire::interrupted());
     session::on_answer(session_, question, reply, cache::Clock::now());
   }
 }

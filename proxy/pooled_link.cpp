@@ -58,14 +58,14 @@ io::Task<> PooledLink::borrow(Need need) {
   const std::string schema = session::first_schema(*session_.client.settings);
   const cache::Time asked = cache::Clock::now();
   backend::Lease::Failure failure = co_await lease_->borrow(want, schema, kill_switch_.interrupt());
-  if (failure) throw NotSent(*failure, false, backend::denies_schema(*failure));
+  if (failure) throw NotSent(*failure, backend::denies_schema(*failure));
 
   const session::ServerState& found = lease_->connection()->state;
   if (found.defaults_from < asked && !engine::can_take(session_, found, worker_.state, asked)) {
     // Only a new connection runs init_connect.
     const bool reconnects = !found.start || found.start->has_init_connect;
     failure = co_await lease_->renew(schema, reconnects);
-    if (failure) throw NotSent(*failure, false, backend::denies_schema(*failure));
+    if (failure) throw NotSent(*failure, backend::denies_schema(*failure));
   }
   backend::PooledConnection& connection = *lease_->connection();
   server_.moves = connection.kind.server;

@@ -24,7 +24,7 @@ io::Task<> ServerLink::pay(session::Need need) {
     const session::Payment payment =
         engine::on_paid(session_, worker_.state, *debt, replies, sent, cache::Clock::now());
     if (payment.kind == Kind::failed || payment.kind == Kind::refused)
-      throw NotSent(payment.error, true, payment.kind == Kind::refused);
+      throw NotSent(payment.error, payment.kind == Kind::refused);
     if (debt->kind == session::Debt::Kind::snapshot) co_return;
   }
 }

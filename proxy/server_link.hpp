@@ -10,14 +10,10 @@ namespace rowstash::proxy {
 
 /// The command in hand fails with this, and has not been sent.
 struct NotSent : std::runtime_error {
-  explicit NotSent(wire::Error why, bool from_server = false, bool fatal = false)
-      : std::runtime_error(why.message),
-        error(std::move(why)),
-        is_the_servers(from_server),
-        ends_connection(fatal) {}
+  explicit NotSent(wire::Error why, bool is_final = false)
+      : std::runtime_error(why.message), error(std::move(why)), ends_connection(is_final) {}
 
   wire::Error error;
-  bool is_the_servers;  ///< It came in reply to a debt.
   bool ends_connection;
 };
 

@@ -111,9 +111,11 @@ MaybeDebt settings_debt(const Session& session, Need need) {
 MaybeDebt witness_debt(const Session& session) {
   const ServerState& server = session.server;
   if (server.witness)
-    return Witness::would_show_in(session.request) ? MaybeDebt(witness_off(session)) : std::nullopt;
+    return Witness::must_be_off_for(session.request, *session.client.settings)
+               ? MaybeDebt(witness_off(session))
+               : std::nullopt;
   if (!server.has_trackers || !server.settings || server.settings->reports_transaction ||
-      !Witness::is_wanted_for(session.request))
+      !Witness::is_wanted_for(session.request, *server.settings))
     return std::nullopt;
   auto witness = std::make_shared<const Witness>(*server.settings, *session.login.facts);
   Debt debt = own_queries(session, Kind::witness, {witness->turn_on});
@@ -203,9 +205,15 @@ MaybeDebt diagnostics_debt(Session& session) {
   const Shape& shape = *request.shape;
   const bool keeps_found_rows = shape.needs_found_rows || (shape.analysis.kind == sql::Kind::change &&
                                                            !session.client.holdings.named.empty());
+  OwedDiagnostics& diagnostics = session.client.diagnostics;
+  const bool has_warnings = session.server.has_warnings;
+  // Putting the counts back would replace the warnings.
+  if (diagnostics.warnings_only_on_server(has_warnings) &&
+      (shape.analysis.has(sql::asks_diagnostics) || diagnostics.keeps_warnings(request)) &&
+      !OwedDiagnostics(diagnostics).settle(request, has_warnings, keeps_found_rows).empty())
+    return own_queries(session, Kind::warnings, {"SHOW WARNINGS"});
   Debt debt{Kind::diagnostics};
-  for (const std::string& sql :
-       session.client.diagnostics.settle(request, session.server.has_warnings, keeps_found_rows))
+  for (const std::string& sql : diagnostics.settle(request, has_warnings, keeps_found_rows))
     debt.commands.push_back(sql.empty() ? std::string(1, static_cast<char>(wire::Command::ping))
                                         : session.own_query(sql));
   return debt.commands.empty() ? std::nullopt : MaybeDebt(std::move(debt));

@@ -197,7 +197,7 @@ void after_statement(Session& session, const Shape& shape, const wire::Outcome& 
                            session.server.witness->hidden.last_gtid &&
                            (session.login.capabilities & wire::capability::deprecate_eof) == 0;
   if (outcome.state_changed && session.server.witness && !explains_change && !may_be_gtid &&
-      Witness::is_wanted_for(session.request)) {
+      Witness::is_wanted_for(session.request, *client.settings)) {
     client.holdings.tie_for_good(Tie::opaque);
     client.holdings.temporary.doubt_all();
     settings_may_have_changed(session);
@@ -314,17 +314,14 @@ bool after_reply(Session& session, const wire::Outcome& outcome, cache::Time now
   return transaction.writes_decided() && !transaction.written().empty();
 }
 
-void after_refusal(Session& session, const wire::Error& error, bool is_the_servers) {
+void after_refusal(Session& session, const wire::Error& error) {
   const Request& request = session.request;
   // A command that has no reply leaves its error for the execute, as on the server.
   if (request.command == Command::long_data && request.prepared != nullptr) request.prepared->failure = error;
   if (request.command == Command::prepare) session.client.prepared.forget_last();
-  if (!request.has_reply()) return;
-  OwedDiagnostics& diagnostics = session.client.diagnostics;
-  if (is_the_servers)
-    diagnostics.after(request, *request.shape, {.error = error.code}, session.server.has_warnings);
-  else if (error.code != wire::Error().code)  // A client that has waited in vain for its pool may ask again.
-    diagnostics.on_error(error, session.login.capabilities);
+  // A client that has waited in vain for its pool may ask again about the statement before.
+  if (request.has_reply() && error.code != wire::Error().code)
+    session.client.diagnostics.on_error(error, session.login.capabilities);
 }
 
 void resolve_doubts(Session& session, Shapes& shapes) {

@@ -17,7 +17,7 @@ bool before_send(Session& session, cache::Moment now, bool distrust_catalog);
 /// Gives whether those writes are now committed or undone. If so, publish and forget them.
 bool after_reply(Session& session, const wire::Outcome& outcome, cache::Time now, bool distrust_catalog);
 /// The request has not been sent, and gets an error: the proxy's, or the server's to a debt.
-void after_refusal(Session& session, const wire::Error& error, bool is_the_servers);
+void after_refusal(Session& session, const wire::Error& error);
 
 /// Ends the doubts that this catalog can end. It has heard of all DDL before the client's statements.
 void resolve_doubts(Session& session, Shapes& shapes);

@@ -6,6 +6,15 @@
 #include "sql/text.hpp"
 
 namespace rowstash::session {
+namespace {
+
+bool runs_code(const Shape& shape) {
+  const sql::Analysis& statement = shape.analysis;
+  return shape.runs_other_sql || statement.objects.size() != statement.tables.size() ||
+         (statement.kind == sql::Kind::change && statement.reads_unlisted);
+}
+
+}  // namespace
 
 Witness::Witness(const Settings& settings, const sql::ServerFacts& facts) {
   const std::string_view state_change = settings.values.of("session_track_state_change");
@@ -23,21 +32,27 @@ Witness::Witness(const Settings& settings, const sql::ServerFacts& facts) {
 }
 
 // The SET would replace the diagnostics that such a statement asks for.
-bool Witness::is_wanted_for(const Request& request) {
+bool Witness::is_wanted_for(const Request& request, const Settings& settings) {
   const sql::Analysis& statement = request.shape->analysis;
-  const bool may_run_code = !statement.writes.tables.empty() || statement.rests_on_doubt ||
-                            statement.objects.size() != statement.tables.size() ||
-                            request.shape->runs_other_sql;
-  return request.is_statement() && may_run_code && statement.kind != sql::Kind::begin &&
-         !statement.has(sql::asks_diagnostics) && !would_show_in(request);
+  const bool may_act =
+      !statement.writes.tables.empty() || statement.rests_on_doubt || runs_code(*request.shape);
+  return request.is_statement() && may_act && !statement.has(sql::asks_diagnostics) &&
+         !must_be_off_for(request, settings);
 }
 
-bool Witness::would_show_in(const Request& request) {
+bool Witness::must_be_off_for(const Request& request, const Settings& settings) {
   const sql::Analysis& statement = request.shape->analysis;
-  if (!request.runs()) return false;
-  return request.command == wire::Command::init_db || statement.has(sql::changes_settings) ||
-         statement.wrapped || !statement.set_variables.empty() ||
-         (statement.uses(sql::shows_variables) && !statement.has(sql::asks_diagnostics));
+  if (!request.is_statement()) return request.command == wire::Command::init_db;
+  const bool sets = statement.has(sql::changes_settings) || !statement.set_variables.empty() ||
+                    statement.wrapped || request.text.find("/*+") != std::string_view::npos;
+  if (sets || (statement.uses(sql::shows_variables) && !statement.has(sql::asks_diagnostics))) return true;
+  // The server changes to the schema of a prepared statement or of stored code, and back.
+  const auto is_elsewhere = [&](const sql::TableName& name) { return name.schema != settings.schema; };
+  return request.schema != settings.schema ||
+         (runs_code(*request.shape) &&
+          (std::ranges::any_of(statement.objects, is_elsewhere) ||
+           std::ranges::any_of(statement.writes.tables, is_elsewhere) ||
+           (request.scan.tokens.size() > 2 && request.scan.tokens[2].text == ".")));
 }
 
 }  // namespace rowstash::session

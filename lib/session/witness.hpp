@@ -13,9 +13,10 @@ struct Witness {
   Witness(const Settings& settings, const sql::ServerFacts& facts);
 
   /// Whether the request may run stored code or commit, so that the trackers are worth turning on.
-  static bool is_wanted_for(const Request& request);
-  /// Whether the request could see or change the variables that turn them on.
-  static bool would_show_in(const Request& request);
+  static bool is_wanted_for(const Request& request, const Settings& settings);
+  /// Whether the request could see or change the variables that turn them on, or have them report a change
+  /// that it undoes itself.
+  static bool must_be_off_for(const Request& request, const Settings& settings);
 
   wire::HiddenTracking hidden;
   std::string turn_on, turn_off;  ///< SQL.

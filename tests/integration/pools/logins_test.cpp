@@ -99,6 +99,8 @@ BOOST_AUTO_TEST_CASE(the_server_still_decides_and_a_reload_brings_the_new_passwo
     const auto may_read = [&] {
       return site.proxy.connect({.user = "shop", .password = "new"}).error_of("SELECT * FROM pooled.t") == 0;
     };
+    // The OK of DDL waits until the proxy has read the log that far.
+    site.proxy.connect({.user = "admin"}).query("CREATE TABLE pooled.later (v INT)");
     BOOST_TEST(eventually(std::not_fn(may_read), std::chrono::seconds(10)));
     BOOST_TEST(!eventually(may_read, std::chrono::milliseconds(100)));
   }

@@ -31,9 +31,14 @@ BOOST_AUTO_TEST_CASE(a_result_is_rendered_as_the_server_would_for_any_client) {
       const auto result =
           parse_result(framed(result_packets(from, rows, 0x22, 3)), from, false).value_or(ResultSet{});
       BOOST_TEST(result.row_count == count);
-      for (const Capabilities to : {classic, modern})
+      // Only the old form says how many of the warnings came before the rows.
+      BOOST_TEST(result.suits(classic) == (from == classic));
+      for (const Capabilities to : {from, modern})
         for (const std::size_t limit : {1U, 3U, 4U, 10U, 65536U})
           BOOST_TEST(rendered(result, to, 0x1, limit) == framed(result_packets(to, rows, 0x21, 3)));
+      const auto quiet =
+          parse_result(framed(result_packets(from, rows, 0x22, 0)), from, false).value_or(ResultSet{});
+      BOOST_TEST(rendered(quiet, classic, 0x1, 10) == framed(result_packets(classic, rows, 0x21, 0)));
     }
   }
 }
