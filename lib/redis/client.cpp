@@ -22,8 +22,6 @@ Client::Client(const policy::RedisUrl& url, const policy::Tls& tls, policy::Dura
         io::TlsContext::for_connecting(io::TlsContext::Check::authority_and_host, tls.redis_ca);
 }
 
-Client::~Client() = default;
-
 io::Task<Reply> Client::call(RedisCommand command) {
   return call_on(deployment_, std::move(command), usual_lane, timeout());
 }
@@ -38,19 +36,6 @@ policy::Duration Client::timeout() const {
 
 Health Client::health() const {
   return {.up = deployment_->reached && deployment_->troubled_loops == 0, .errors = deployment_->errors};
-}
-
-BlockingConnection::BlockingConnection(Client& client)
-    : deployment_(client.deployment_), lane_(first_blocking_lane + deployment_->blocking_lanes++) {}
-
-BlockingConnection::~BlockingConnection() {
-  if (const auto router = router_.lock()) router->close_lane(lane_);
-}
-
-io::Task<Reply> BlockingConnection::call(RedisCommand command, policy::Duration blocks_for) {
-  Router& router = Router::of(deployment_);
-  router_ = router.weak_from_this();
-  co_return co_await router.call(command, lane_, deployment_->timeout + blocks_for);
 }
 
 }  // namespace rowstash::redis

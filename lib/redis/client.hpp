@@ -8,7 +8,6 @@
 namespace rowstash::redis {
 
 struct Deployment;
-class Router;
 
 struct Health {
   bool up = false;           ///< Redis has been reached, and no master is known to be down.
@@ -23,7 +22,6 @@ class Client {
   /// Connects on first use. Throws if the file of authorities cannot be read.
   Client(const policy::RedisUrl& url, const policy::Tls& tls, policy::Duration timeout);
   Client(const Client&) = delete;
-  ~Client();
 
   /// Ends within the timeout, and at once while Redis is known to be down.
   io::Task<Reply> call(RedisCommand command);
@@ -36,25 +34,7 @@ class Client {
   Health health() const;
 
  private:
-  friend class BlockingConnection;
   std::shared_ptr<Deployment> deployment_;
-};
-
-/// A connection of its own, for commands that block, such as XREAD BLOCK. It follows a failover or a moved
-/// slot as the client does. It belongs to the loop that first calls it.
-class BlockingConnection {
- public:
-  explicit BlockingConnection(Client& client);
-  BlockingConnection(const BlockingConnection&) = delete;
-  ~BlockingConnection();
-
-  /// Ends within the client's timeout plus `blocks_for`. One call at a time.
-  io::Task<Reply> call(RedisCommand command, policy::Duration blocks_for);
-
- private:
-  std::shared_ptr<Deployment> deployment_;
-  std::weak_ptr<Router> router_;
-  std::size_t lane_;
 };
 
 }  // namespace rowstash::redis

@@ -47,19 +47,19 @@ RedisCommand::RedisCommand(std::string_view name) {
 }
 
 RedisCommand::RedisCommand(std::string_view name, std::string_view key) : RedisCommand(name) {
-  add_key(key);
+  add(key).route(key);
 }
 
 RedisCommand::RedisCommand(const Script& script, std::string_view key) : RedisCommand("EVALSHA") {
   script_ = &script;
-  add(script.digest()).add(1).add_key(key);
+  add(script.digest()).add(1).add(key).route(key);
 }
 
 // Neither node of a move runs a command on several keys unless it has them all, and the second never exists.
 RedisCommand RedisCommand::on_whole_slot(const Script& script, std::string_view key) {
   RedisCommand command("EVALSHA");
   command.script_ = &script;
-  command.add(script.digest()).add(2).add_key(key).add(std::string(key) + "!absent");
+  command.add(script.digest()).add(2).add(key).route(key).add(std::string(key) + "!absent");
   return command;
 }
 

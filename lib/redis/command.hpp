@@ -51,7 +51,7 @@ std::uint16_t slot_of(std::string_view key);
 /// A command's words, copied as they are added.
 class RedisCommand {
  public:
-  /// Goes to any master of a cluster, unless route() or add_key() follows.
+  /// Goes to any master of a cluster, unless route() follows.
   explicit RedisCommand(std::string_view name);
   /// `key` is the next word, and chooses the node of a cluster.
   RedisCommand(std::string_view name, std::string_view key);
@@ -63,8 +63,6 @@ class RedisCommand {
 
   RedisCommand& add(std::string_view word);
   RedisCommand& add(std::int64_t number);
-  /// Adds a word that also chooses the node, for commands such as XREAD whose key comes late.
-  RedisCommand& add_key(std::string_view key) { return add(key).route(key); }
   /// Chooses the node that holds `key` without adding a word, for commands such as INFO.
   RedisCommand& route(std::string_view key);
 

@@ -17,7 +17,6 @@ struct Deployment {
   std::atomic<bool> reached = false;
   std::atomic<int> troubled_loops = 0;  ///< Those that cannot find a master, or cannot reach one.
   std::atomic<std::uint64_t> errors = 0;
-  std::atomic<std::size_t> blocking_lanes = 0;
 };
 
 }  // namespace rowstash::redis

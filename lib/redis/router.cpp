@@ -168,14 +168,4 @@ void Router::report_health() {
   if (!troubled_ && --deployment_->troubled_loops == 0) spdlog::info("Redis is available again");
 }
 
-void Router::close_lane(Lane lane) {
-  loop_.post([weak = weak_from_this(), lane] {
-    const auto router = weak.lock();
-    if (!router) return;
-    for (const NodePtr& node : router->nodes_)
-      if (const auto connection = node->connections.extract(lane))
-        connection.mapped()->close("no longer needed");
-  });
-}
-
 }  // namespace rowstash::redis

@@ -9,10 +9,10 @@ namespace rowstash::redis {
 
 /// Calls of one lane share a connection to each node.
 using Lane = std::size_t;
-inline constexpr Lane usual_lane = 0, patient_lane = 1, first_blocking_lane = 2;
+inline constexpr Lane usual_lane = 0, patient_lane = 1;
 
 /// Each loop finds all this out for itself, so that a call takes no lock. It lives as long as its loop.
-class Router : public std::enable_shared_from_this<Router> {
+class Router {
  public:
   /// The calling loop's, made on first use.
   static Router& of(const std::shared_ptr<Deployment>& deployment);
@@ -22,8 +22,6 @@ class Router : public std::enable_shared_from_this<Router> {
   ~Router();
 
   io::Task<Reply> call(const RedisCommand& command, Lane lane, policy::Duration timeout);
-  /// Thread-safe.
-  void close_lane(Lane lane);
 
  private:
   struct Node {

@@ -126,30 +126,19 @@ BOOST_AUTO_TEST_CASE(bounds_what_waits_for_a_redis_that_is_behind) {
   BOOST_TEST(rig.client.health().up);
 }
 
-BOOST_AUTO_TEST_CASE(blocking_and_patient_calls_hold_up_no_other) {
+BOOST_AUTO_TEST_CASE(patient_calls_hold_up_no_other) {
   const RedisServer& server = empty_redis();
   Rig rig(server.url(), 300ms);
   BOOST_TEST_REQUIRE(rig.recovers());
-  auto channel = std::make_unique<redis::BlockingConnection>(rig.client);
-  redis::RedisCommand read("XREAD");
-  read.add("BLOCK").add(0).add("STREAMS").add_key("log").add("0");
-  auto blocked = rig.start(channel->call(read, patience));
   auto patient = rig.start(rig.client.call(Rig::command_of({"BLPOP", "list", "0"}), patience));
-  BOOST_TEST_REQUIRE(eventually([&] { return info_number(server, "\nblocked_clients:") == 2; }));
+  BOOST_TEST_REQUIRE(eventually([&] { return info_number(server, "\nblocked_clients:") == 1; }));
   BOOST_TEST(rig.recovers());
 
   server.freeze();
   BOOST_TEST(rig.call({"PING"}).failed());
   server.thaw();
-  server.command({"XADD", "log", "*", "a", "b"});
   server.command({"RPUSH", "list", "item"});
-  BOOST_TEST(blocked.get().elements.at(0).elements.at(0).text == "log");
   BOOST_TEST(patient.get().elements.at(1).text == "item");
-
-  channel.reset();
-  BOOST_TEST(eventually([&] {
-    return server.command({"CLIENT", "LIST"}).text.find("cmd=xread") == std::string::npos;
-  }));
 }
 
 BOOST_AUTO_TEST_CASE(logs_in_and_chooses_the_database) {

@@ -17,8 +17,7 @@ BOOST_AUTO_TEST_CASE(follows_sentinel_to_the_new_master) {
   BOOST_TEST(Rig(misnamed).call({"PING"}).text == "the sentinels know no master named 'shopx'");
 
   // The old master stays up and goes on taking writes, so nothing but asking shows the change.
-  redis::BlockingConnection channel(rig.client);
-  auto blocked = rig.start(channel.call(Rig::command_of({"BLPOP", "list", "0"}), patience));
+  auto blocked = rig.start(rig.client.call(Rig::command_of({"BLPOP", "list", "0"}), patience));
   BOOST_TEST_REQUIRE(group.sentinel(0).command({"SENTINEL", "FAILOVER", SentinelGroup::master_name}).text ==
                      "OK");
   BOOST_TEST(blocked.get().text.ends_with("it is no longer the master"));
