@@ -223,10 +223,6 @@ Tag rows_tag(const sql::TableName& table) {
   return hash_tag('r', table);
 }
 
-Tag column_tag(const sql::TableName& table, std::size_t column) {
-  return joined_tag(rows_tag(table), std::countr_zero(column_bit(column)));
-}
-
 std::optional<Tag> value_tag(const sql::Table& table, const sql::Column& column, const sql::Value& held) {
   const auto key = sql::equality_key(held, column.type);
   if (!key) return std::nullopt;

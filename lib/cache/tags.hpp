@@ -20,10 +20,9 @@ class BoundRead;
 Tag table_tag(const sql::TableName& table);
 /// Touched by a change to the table whose rows are not known. Every other read depends on it.
 Tag bulk_tag(const sql::TableName& table);
-/// Touched by an insert or a delete. A read that is not pinned depends on it and on its columns' tags.
+/// Touched by an insert or a delete. A read that is not pinned depends on it, and on a tag for each of its
+/// columns, which an update of that column touches. Columns 64 apart share one.
 Tag rows_tag(const sql::TableName& table);
-/// Touched by an update of the column. Columns 64 apart share one.
-Tag column_tag(const sql::TableName& table, std::size_t column);
 /// Touched by a change to a row that has this value in an indexed column, before or after. Nothing if rows
 /// with another tag could equal it.
 std::optional<Tag> value_tag(const sql::Table& table, const sql::Column& column, const sql::Value& held);

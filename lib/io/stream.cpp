@@ -336,10 +336,6 @@ Task<bool> Stream::start_tls(TlsContext context, std::string host) {
   co_return is_open();
 }
 
-bool Stream::is_tls() const {
-  return state_->tls != nullptr;
-}
-
 void Stream::start_compression(wire::CompressionAlgorithm algorithm) {
   state_->compressing = std::make_unique<Compressing>(
       Compressing{wire::CompressedPackets(algorithm), std::exchange(state_->input, {})});

@@ -34,7 +34,6 @@ class Stream {
   Task<bool> connect(std::string host, std::uint16_t port);
   /// Input that was read but not consumed counts as the start of the handshake.
   Task<bool> start_tls(TlsContext context, std::string host = {});
-  bool is_tls() const;
   /// From now on input and output travel in MySQL's compressed packets, and so does input that is unconsumed.
   void start_compression(wire::CompressionAlgorithm algorithm);
   bool is_compressed() const;

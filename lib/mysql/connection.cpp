@@ -269,10 +269,6 @@ PreparedStatement Connection::prepare(std::string_view sql) {
   return statement;
 }
 
-Result Connection::execute(std::string_view sql, std::span<const Argument> values) {
-  return prepare(sql).execute(values);
-}
-
 std::string Connection::quote(std::string_view text) {
   std::string escaped(2 * text.size() + 1, '\0');
   escaped.resize(mysql_real_escape_string(handle_.get(), escaped.data(), text.data(), text.size()));

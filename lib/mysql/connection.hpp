@@ -101,8 +101,6 @@ class Connection {
   unsigned warnings() const;
 
   PreparedStatement prepare(std::string_view sql);
-  /// Prepares, executes and closes.
-  Result execute(std::string_view sql, std::span<const Argument> values);
 
   /// A string literal, quotes included, that is right under the connection's present sql_mode.
   std::string quote(std::string_view text);

@@ -339,12 +339,4 @@ std::string in_quotes(const std::string& text) {
   return out.str();
 }
 
-std::vector<std::string> setting_names() {
-  std::vector<std::string> names;
-  for_each_section([&names](const auto& section) {
-    for (const auto& setting : section.settings) names.push_back(full_name(section.name, setting.name));
-  });
-  return names;
-}
-
 }  // namespace rowstash::policy

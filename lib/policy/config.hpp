@@ -182,9 +182,6 @@ std::vector<std::string> keep_fixed_settings(const Config& running, Config& load
 /// changed in more than that keeps its own. Names the settings whose credentials differed.
 std::vector<std::string> renew_credentials(const Config& running, const Config& loaded);
 
-/// The name of every setting, as "threads", "cache.ttl" or "rule.tables".
-std::vector<std::string> setting_names();
-
 /// As the file spells them.
 std::string in_quotes(const std::string& text);
 std::string_view name_of(Layout layout);

@@ -33,7 +33,8 @@ BOOST_AUTO_TEST_CASE(values_names_and_literals_stay_data) {
     const std::string select = "SELECT i, u, d, t, b, n FROM " + table;
     BOOST_CHECK(connection.query(select).rows == std::vector(2, expected));
     const std::vector<mysql::Argument> second = {std::int64_t{2}};
-    BOOST_CHECK(connection.execute(select + " WHERE id = ?", second).rows == std::vector(1, expected));
+    BOOST_CHECK(connection.prepare(select + " WHERE id = ?").execute(second).rows ==
+                std::vector(1, expected));
 
     for (const char* mode : {"''", "'ANSI_QUOTES,NO_BACKSLASH_ESCAPES'"}) {
       connection.query("SET sql_mode = "s + mode);

@@ -140,10 +140,6 @@ void Stream::start_compression(wire::CompressionAlgorithm /*algorithm*/) {
   throw std::logic_error("the model has no compression");
 }
 
-bool Stream::is_tls() const {
-  return false;
-}
-
 bool Stream::is_compressed() const {
   return false;
 }

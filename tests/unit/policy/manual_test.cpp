@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "load_text.hpp"
+#include "policy/settings.hpp"
 
 using namespace rowstash;
 
@@ -23,7 +24,17 @@ std::string prefix_of(const std::string& heading) {
 }
 
 void check_names_every_setting(const std::set<std::string>& found) {
-  const std::vector<std::string> names = policy::setting_names();
+  std::vector<std::string> names;
+  const auto add_names = [&names](const auto& section) {
+    const std::string prefix = section.name.empty() ? "" : std::string(section.name) + '.';
+    for (const auto& setting : section.settings) names.push_back(prefix + std::string(setting.name));
+  };
+  for (const auto* section : {&policy::top_section, &policy::tls_section, &policy::cache_section})
+    add_names(*section);
+  add_names(policy::rule_section);
+  add_names(policy::pool_section);
+  add_names(policy::ranking_section);
+  add_names(policy::write_behind_section);
   for (const std::string& name : names) BOOST_TEST(found.contains(name), name << " is missing");
   BOOST_TEST(found.size() == names.size(), "a name is there that is no setting");
 }

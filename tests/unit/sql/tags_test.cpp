@@ -159,7 +159,13 @@ BOOST_AUTO_TEST_CASE(a_read_has_the_tags_that_writes_touch) {
   const cache::Tag bulk = cache::bulk_tag(table.name), whole = cache::table_tag(table.name),
                    rows = cache::rows_tag(table.name);
   BOOST_TEST(tags_of("SELECT * FROM t") == std::set{whole});
-  BOOST_TEST((tags_of("SELECT SUM(v) FROM t") == std::set{bulk, rows, cache::column_tag(table.name, 4)}));
+  const std::vector<cache::ImageCell> before(table.columns.size(), {cache::ImageCell::State::null});
+  std::vector<cache::ImageCell> after = before;
+  after[4].state = cache::ImageCell::State::too_long;
+  std::vector<cache::Tag> of_update;
+  cache::add_row_tags(table, before, after, of_update);
+  BOOST_TEST_REQUIRE(of_update.size() == 1U);
+  BOOST_TEST((tags_of("SELECT SUM(v) FROM t") == std::set{bulk, rows, of_update[0]}));
   BOOST_TEST((tags_of("SELECT * FROM t WHERE id = '5'") ==
               std::set{bulk, cache::untagged_value_tag(table, id), tag_of(id, "5")}));
   BOOST_TEST((tags_of("SELECT * FROM t WHERE name = 'ab'") ==
