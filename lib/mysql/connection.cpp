@@ -43,12 +43,6 @@ QueryError error_of(MYSQL_STMT* statement) {
   return {mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement), mysql_stmt_error(statement)};
 }
 
-std::vector<std::string> column_names(MYSQL_RES* result) {
-  std::vector<std::string> names;
-  while (const MYSQL_FIELD* field = mysql_fetch_field(result)) names.emplace_back(field->name);
-  return names;
-}
-
 MYSQL_BIND bind_value(const Argument& value) {
   MYSQL_BIND bind{};
   const auto point_at = [&bind](enum_field_types type, const void* data, std::size_t size) {
@@ -61,8 +55,6 @@ MYSQL_BIND bind_value(const Argument& value) {
   } else if (const auto* natural = std::get_if<std::uint64_t>(&value)) {
     point_at(MYSQL_TYPE_LONGLONG, natural, sizeof *natural);
     bind.is_unsigned = 1;
-  } else if (const auto* real = std::get_if<double>(&value)) {
-    point_at(MYSQL_TYPE_DOUBLE, real, sizeof *real);
   } else if (const auto* text = std::get_if<std::string>(&value)) {
     point_at(MYSQL_TYPE_STRING, text->data(), text->size());
   } else if (const auto* blob = std::get_if<Blob>(&value)) {
@@ -107,8 +99,6 @@ Result PreparedStatement::execute(std::span<const Argument> values) {
     fetch_rows(result);
   else
     result.affected_rows = mysql_stmt_affected_rows(statement);
-  result.insert_id = mysql_stmt_insert_id(statement);
-  result.warnings = static_cast<unsigned>(mysql_stmt_warning_count(statement));
   return result;
 }
 
@@ -119,11 +109,10 @@ void PreparedStatement::fetch_rows(Result& result) {
   if (mysql_stmt_store_result(statement) != 0) throw error_of(statement);
   const ResultHandle metadata(mysql_stmt_result_metadata(statement), mysql_free_result);
   if (!metadata) throw error_of(statement);
-  result.columns = column_names(metadata.get());
 
   // The library spells numbers and dates itself, and its measure of their length is not exact.
   constexpr std::size_t longest_number = 400;
-  const std::size_t count = result.columns.size();
+  const std::size_t count = mysql_num_fields(metadata.get());
   std::vector<std::string> buffers(count);
   std::vector<MYSQL_BIND> binds(count);
   for (unsigned i = 0; i < count; ++i) {
@@ -197,12 +186,11 @@ Connection::~Connection() {
   close(socket_);
 }
 
-void Connection::run(std::string_view sql, Result& result, const std::function<void(RowView)>& on_row) {
+void Connection::stream(std::string_view sql, const std::function<void(RowView)>& on_row) {
   MYSQL* const handle = handle_.get();
   if (mysql_real_query(handle, sql.data(), sql.size()) != 0) throw last_error();
   if (const ResultHandle rows{mysql_use_result(handle), mysql_free_result}) {
-    result.columns = column_names(rows.get());
-    std::vector<std::optional<std::string_view>> cells(result.columns.size());
+    std::vector<std::optional<std::string_view>> cells(mysql_num_fields(rows.get()));
     while (char** values = mysql_fetch_row(rows.get())) {
       const unsigned long* lengths = mysql_fetch_lengths(rows.get());
       for (std::size_t i = 0; i < cells.size(); ++i) {
@@ -217,17 +205,14 @@ void Connection::run(std::string_view sql, Result& result, const std::function<v
       }
     }
     if (mysql_errno(handle) != 0) throw last_error();
-  } else {
-    if (mysql_field_count(handle) != 0) throw last_error();
-    result.affected_rows = mysql_affected_rows(handle);
+  } else if (mysql_field_count(handle) != 0) {
+    throw last_error();
   }
-  result.insert_id = mysql_insert_id(handle);
-  result.warnings = mysql_warning_count(handle);
 }
 
 Result Connection::query(std::string_view sql) {
   Result result;
-  run(sql, result, [&result](RowView row) { result.rows.emplace_back(row.begin(), row.end()); });
+  stream(sql, [&result](RowView row) { result.rows.emplace_back(row.begin(), row.end()); });
   return result;
 }
 
@@ -246,11 +231,6 @@ std::optional<std::vector<Row>> Connection::rows_if_allowed(std::string_view sql
       if (error.code == code) return std::nullopt;
     throw;
   }
-}
-
-void Connection::stream(std::string_view sql, const std::function<void(RowView)>& on_row) {
-  Result unused;
-  run(sql, unused, on_row);
 }
 
 void Connection::ping() {

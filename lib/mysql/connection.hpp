@@ -45,11 +45,8 @@ using Row = std::vector<std::optional<std::string>>;
 using RowView = std::span<const std::optional<std::string_view>>;
 
 struct Result {
-  std::vector<std::string> columns;
   std::vector<Row> rows;
-  std::uint64_t affected_rows = 0;  ///< Those changed, not those matched.
-  std::uint64_t insert_id = 0;
-  unsigned warnings = 0;
+  std::uint64_t affected_rows = 0;  ///< Those that a prepared statement changed, not those matched.
 };
 
 /// Bytes in no character set.
@@ -57,7 +54,7 @@ struct Blob {
   std::string bytes;
 };
 /// An argument of a prepared statement. A string is text in the connection's character set.
-using Argument = std::variant<std::nullptr_t, std::int64_t, std::uint64_t, double, std::string, Blob>;
+using Argument = std::variant<std::nullptr_t, std::int64_t, std::uint64_t, std::string, Blob>;
 
 /// Must not outlive its connection.
 class PreparedStatement {
@@ -122,7 +119,6 @@ class Connection {
   struct Close {
     void operator()(st_mysql* handle) const;
   };
-  void run(std::string_view sql, Result& result, const std::function<void(RowView)>& on_row);
 
   std::unique_ptr<st_mysql, Close> handle_;
   /// A duplicate, since the library closes its own on an error and the number could then be reused.
