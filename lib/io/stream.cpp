@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "io/event.hpp"
+#include "io/listening.hpp"
 #include "io/socket.hpp"
 #include "io/tls_session.hpp"
 #include "wire/proxy_header.hpp"
@@ -263,12 +264,8 @@ struct Stream::State : std::enable_shared_from_this<State> {
 };
 
 struct ParkedStream {
-  int descriptor = -1;
+  Handle socket;
   std::unique_ptr<Securing> tls;
-
-  ~ParkedStream() {
-    if (descriptor >= 0) ::close(descriptor);
-  }
 };
 
 Stream::Stream() : state_(std::make_shared<State>()) {}
@@ -282,7 +279,7 @@ Stream::Stream(int descriptor) : Stream() {
 
 Stream::Stream(ParkedStream& parked) : Stream() {
   // Asio needs the family only to open a socket, so it is not asked for.
-  state_->socket.assign(tcp::v6(), std::exchange(parked.descriptor, -1));
+  state_->socket.assign(tcp::v6(), parked.socket.release());
   state_->socket.non_blocking(true);
   state_->tls = std::move(parked.tls);
 }
@@ -301,7 +298,7 @@ bool Stream::is_idle() const {
 std::shared_ptr<ParkedStream> Stream::park() {
   auto parked = std::make_shared<ParkedStream>();
   parked->tls = std::move(state_->tls);
-  parked->descriptor = state_->socket.release();
+  parked->socket = Handle(state_->socket.release());
   state_->close("parked");
   return parked;
 }

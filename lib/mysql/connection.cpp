@@ -76,10 +76,6 @@ bool QueryError::lost() const {
          code == ER_CONNECTION_KILLED || code == client_interaction_timeout || state.starts_with("08");
 }
 
-void PreparedStatement::Close::operator()(st_mysql_stmt* statement) const {
-  mysql_stmt_close(statement);
-}
-
 Result PreparedStatement::execute(std::span<const Argument> values) {
   MYSQL_STMT* statement = handle_.get();
   if (values.size() != mysql_stmt_param_count(statement))
@@ -133,12 +129,8 @@ void PreparedStatement::fetch_rows(Result& result) {
   mysql_stmt_free_result(statement);
 }
 
-void Connection::Close::operator()(st_mysql* handle) const {
-  mysql_close(handle);
-}
-
 Connection::Connection(const policy::MysqlUrl& url, const policy::Tls& tls, const Timeouts& timeouts)
-    : handle_(new_handle()) {
+    : handle_(new_handle(), mysql_close) {
   MYSQL* const handle = handle_.get();
   set_number(handle, MYSQL_OPT_PROTOCOL, MYSQL_PROTOCOL_TCP);
   set_number(handle, MYSQL_OPT_CONNECT_TIMEOUT, timeouts.connect.count());
@@ -242,7 +234,7 @@ unsigned Connection::warnings() const {
 }
 
 PreparedStatement Connection::prepare(std::string_view sql) {
-  PreparedStatement statement(mysql_stmt_init(handle_.get()));
+  PreparedStatement statement({mysql_stmt_init(handle_.get()), mysql_stmt_close});
   if (!statement.handle_) throw last_error();
   if (mysql_stmt_prepare(statement.handle_.get(), sql.data(), sql.size()) != 0)
     throw error_of(statement.handle_.get());

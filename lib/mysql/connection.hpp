@@ -64,13 +64,11 @@ class PreparedStatement {
 
  private:
   friend class Connection;
-  struct Close {
-    void operator()(st_mysql_stmt* statement) const;
-  };
-  explicit PreparedStatement(st_mysql_stmt* handle) : handle_(handle) {}
+  using Handle = std::unique_ptr<st_mysql_stmt, char (*)(st_mysql_stmt*)>;
+  explicit PreparedStatement(Handle handle) : handle_(std::move(handle)) {}
   void fetch_rows(Result& result);
 
-  std::unique_ptr<st_mysql_stmt, Close> handle_;
+  Handle handle_;
 };
 
 /// One thread at a time uses it, but for interrupt(). Every failure throws QueryError, and it never
@@ -116,11 +114,7 @@ class Connection {
   void interrupt() const;
 
  private:
-  struct Close {
-    void operator()(st_mysql* handle) const;
-  };
-
-  std::unique_ptr<st_mysql, Close> handle_;
+  std::unique_ptr<st_mysql, void (*)(st_mysql*)> handle_;
   /// A duplicate, since the library closes its own on an error and the number could then be reused.
   int socket_ = -1;
   sql::ServerFactsPtr facts_;

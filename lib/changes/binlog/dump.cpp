@@ -23,17 +23,13 @@ const FilePosition* file_with(const std::vector<FilePosition>& files, cache::Pos
 
 }  // namespace
 
-void Dump::Close::operator()(st_mariadb_rpl* handle) const {
-  mariadb_rpl_close(handle);
-}
-
 bool Dump::reaches(const std::vector<FilePosition>& files, cache::Position from) {
   return file_with(files, from) != nullptr;
 }
 
 Dump::Dump(mysql::Connection& connection, const std::vector<FilePosition>& files, cache::Position from,
            bool endless)
-    : connection_(connection), handle_(mariadb_rpl_init(connection.handle())) {
+    : connection_(connection), handle_(mariadb_rpl_init(connection.handle()), mariadb_rpl_close) {
   const auto* const file = file_with(files, from);
   if (!file) throw mysql::QueryError(unreadable, "HY000", "that part of the binary log is gone");
   if (!handle_) throw std::bad_alloc();

@@ -24,12 +24,8 @@ class Dump {
   std::optional<std::string_view> next();
 
  private:
-  struct Close {
-    void operator()(st_mariadb_rpl* handle) const;
-  };
-
   mysql::Connection& connection_;
-  std::unique_ptr<st_mariadb_rpl, Close> handle_;
+  std::unique_ptr<st_mariadb_rpl, void (*)(st_mariadb_rpl*)> handle_;
 };
 
 }  // namespace rowstash::changes
