@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <spdlog/spdlog.h>
 
-#include <map>
 #include <utility>
 
 #include "mysql/account_loader.hpp"
@@ -13,300 +12,24 @@
 
 namespace rowstash::mysql {
 
-class CatalogKeeper::State {
- public:
-  explicit State(FollowedServer& server) : server_(server) {
-    with_connection([this](Connection& connection) { installed_ = loaded_ = load_catalog(connection); });
-    thread_ = std::thread([this] { run(); });
-  }
+CatalogKeeper::CatalogKeeper(const policy::MysqlUrl& url, const policy::Tls& tls) : server_(url, tls) {
+  with_connection([this](Connection& connection) { installed_ = loaded_ = load_catalog(connection); });
+  thread_ = std::thread([this] { run(); });
+}
 
-  ~State() {
-    {
-      const std::lock_guard lock(mutex_);
-      stopping_ = true;
-      if (connection_) connection_->interrupt();
-    }
-    wake_.notify_one();
-    thread_.join();
-  }
-
-  Snapshot current() const {
+CatalogKeeper::~CatalogKeeper() {
+  {
     const std::lock_guard lock(mutex_);
-    return {installed_, version_.load()};
+    stopping_ = true;
+    if (connection_) connection_->interrupt();
   }
-
-  std::uint64_t version() const { return version_.load(); }
-  bool rerouted_since(std::uint64_t version) const { return rerouted_in_.load() > version; }
-
-  void retire() {
-    const std::lock_guard lock(mutex_);
-    // A load from a server that has been left might hang for minutes.
-    if (connection_ && connection_->facts()->identity != server_.facts()->identity) connection_->interrupt();
-    drop_all();
-  }
-
-  void doubt(const sql::Writes& change) {
-    const std::lock_guard lock(mutex_);
-    ++changes_;
-    for (const sql::Redefinition& object : change.redefined) objects_[object] = changes_;
-    for (const std::string& account : change.accounts) accounts_[account] = changes_;
-    if (change.definitions || objects_.size() + accounts_.size() > max_doubts) return drop_all();
-    if (change.privileges) accounts_[sql::any_role_holder] = changes_;
-    if (change.reroutes()) rerouted_in_ = version_ + 1;
-    install();
-  }
-
-  void reload() {
-    const std::lock_guard lock(mutex_);
-    visible_ = changes_;
-    wake_.notify_one();
-  }
-
-  void keep_behind(std::function<bool()> caught_up) {
-    const std::lock_guard lock(calling_);
-    caught_up_ = std::move(caught_up);
-  }
-
-  void watch(policy::Duration interval, std::function<void(const sql::Writes&)> changed) {
-    const std::scoped_lock lock(calling_, mutex_);
-    interval_ = changed ? interval : policy::Duration::zero();
-    next_look_ = Clock::now() + interval;
-    changed_ = std::move(changed);
-    wake_.notify_one();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  /// Counts the calls of retire() and doubt().
-  using ChangeNumber = std::uint64_t;
-  static constexpr policy::Duration retry_pause{250};
-  /// Looking takes at most about this share of the time, however large the catalog.
-  static constexpr int rest_per_look = 20;
-
-  void drop_all() {
-    retired_at_ = ++changes_;
-    objects_.clear();
-    accounts_.clear();
-    if (!loaded_) return;
-    discarded_ = std::exchange(loaded_, nullptr);
-    rerouted_in_ = version_ + 1;
-    install();
-  }
-
-  void install() {
-    sql::Doubts doubts;
-    for (const auto& object : objects_) doubts.objects.push_back(object.first);
-    for (const auto& account : accounts_) doubts.accounts.push_back(account.first);
-    const bool is_whole = !loaded_ || (objects_.empty() && accounts_.empty());
-    installed_ = is_whole ? loaded_ : std::make_shared<const sql::Catalog>(loaded_, std::move(doubts));
-    ++version_;
-  }
-
-  void set_connection(std::unique_ptr<Connection> connection) {
-    const std::lock_guard lock(mutex_);
-    connection_.swap(connection);
-    if (connection_ && stopping_) connection_->interrupt();
-  }
-
-  void with_connection(const std::function<void(Connection&)>& load) {
-    if (connection_ && connection_->facts()->identity == server_.facts()->identity) {
-      try {
-        return load(*connection_);
-      } catch (const QueryError& error) {
-        // The server closes idle connections, and global grants apply only from the next login.
-        spdlog::debug("the catalog needs a new connection: {}", error.what());
-        set_connection(nullptr);
-        if (stopping_) throw;
-      }
-    }
-    set_connection(server_.connect({.read = std::chrono::minutes(5)}));
-    try {
-      load(*connection_);
-    } catch (const QueryError&) {
-      set_connection(nullptr);
-      throw;
-    }
-  }
-
-  /// Runs it without the lock. False on a failure, each cause of which is logged once.
-  bool try_load(std::unique_lock<std::mutex>& lock, const std::function<void(Connection&)>& load) {
-    sql::CatalogPtr old = std::move(discarded_);
-    lock.unlock();
-    old.reset();
-    bool succeeded = false;
-    try {
-      with_connection(load);
-      if (!std::exchange(failure_, {}).empty()) spdlog::info("the catalog can be loaded again");
-      succeeded = true;
-    } catch (const std::exception& error) {
-      if (!stopping_ && std::exchange(failure_, error.what()) != error.what())
-        spdlog::warn("cannot load the catalog, and will keep trying: {}", error.what());
-    }
-    {
-      const std::lock_guard calling(calling_);
-      succeeded = succeeded && (!caught_up_ || caught_up_());
-    }
-    lock.lock();
-    if (!succeeded) wake_.wait_for(lock, retry_pause, [this] { return stopping_.load(); });
-    return succeeded;
-  }
-
-  void run() {
-    pthread_setname_np(pthread_self(), "catalog");
-    std::unique_lock lock(mutex_);
-    const auto is_visible = [this](const auto& doubt) { return doubt.second <= visible_; };
-    while (!stopping_) {
-      const bool watching = interval_ != policy::Duration::zero() && loaded_;
-      if (!loaded_ && retired_at_ <= visible_)
-        load_all(lock);
-      else if (loaded_ &&
-               (std::ranges::any_of(objects_, is_visible) || std::ranges::any_of(accounts_, is_visible)))
-        load_doubted(lock);
-      else if (watching && Clock::now() >= next_look_)
-        look(lock);
-      else if (watching)
-        wake_.wait_until(lock, Clock::time_point(next_look_));
-      else
-        wake_.wait(lock);
-    }
-  }
-
-  void load_all(std::unique_lock<std::mutex>& lock) {
-    const ChangeNumber seen = visible_;
-    sql::CatalogPtr loaded;
-    if (!try_load(lock, [&](Connection& each) { loaded = load_catalog(each); }) || retired_at_ > seen) return;
-    const auto was_seen = [seen](const auto& doubt) { return doubt.second <= seen; };
-    std::erase_if(objects_, was_seen);
-    std::erase_if(accounts_, was_seen);
-    // What changed during the load may be half in it, so not even its triggers can be relied on.
-    for (const auto& [object, change] : std::map(objects_))
-      if (object.kind == sql::Redefinition::Kind::table)
-        objects_.try_emplace({object.name, sql::Redefinition::Kind::rerouted}, change);
-    loaded_ = std::move(loaded);
-    install();
-  }
-
-  void load_doubted(std::unique_lock<std::mutex>& lock) {
-    const ChangeNumber seen = visible_;
-    const sql::CatalogPtr before = loaded_;
-    const bool has_accounts = !accounts_.empty();
-    std::vector<sql::Redefinition> objects;
-    for (const auto& [object, change] : objects_)
-      if (change <= seen) objects.push_back(object);
-
-    std::vector<sql::Redefinition> wanted;
-    sql::Definitions found;
-    sql::Accounts accounts = before->definitions().accounts;
-    const auto load = [&](Connection& connection) {
-      wanted = sql::dependents(*before, objects);
-      wanted.insert(wanted.end(), objects.begin(), objects.end());
-      if (!wanted.empty()) found = load_objects(connection, wanted);
-      if (has_accounts) accounts = load_accounts(connection);
-    };
-    if (!try_load(lock, load) || loaded_ != before) return;
-    // After DROP USER or RENAME USER, MySQL goes on granting the schemas to a host that has used them.
-    accounts.granted_by_host.merge(std::set(before->definitions().accounts.granted_by_host));
-    if (drop_overtaken(wanted, seen) && std::ranges::any_of(objects, &sql::Redefinition::reroutes)) {
-      // A rename moves triggers and foreign keys from one name to another, so all must be of one moment.
-      wake_.wait_for(lock, retry_pause / 10, [this] { return stopping_.load(); });
-      return;
-    }
-
-    lock.unlock();
-    sql::CatalogPtr after = before;
-    if (!wanted.empty() || accounts != before->definitions().accounts) {
-      found = wanted.empty() ? before->definitions() : sql::with_reloaded(*before, wanted, std::move(found));
-      found.accounts = std::move(accounts);
-      after = std::make_shared<const sql::Catalog>(std::move(found));
-    }
-    lock.lock();
-    if (loaded_ != before) return;
-    for (const sql::Redefinition& object : wanted)
-      if (const auto doubt = objects_.find(object); doubt != objects_.end() && doubt->second <= seen)
-        objects_.erase(doubt);
-    std::erase_if(accounts_, [seen](const auto& doubt) { return doubt.second <= seen; });
-    discarded_ = std::exchange(loaded_, std::move(after));
-    install();
-  }
-
-  /// Drops the objects that were changed again after `seen`, which may have been read halfway through that
-  /// change. They stay in doubt until it is visible. Gives whether there were any.
-  bool drop_overtaken(std::vector<sql::Redefinition>& objects, ChangeNumber seen) {
-    using Kind = sql::Redefinition::Kind;
-    std::vector<sql::Redefinition> newer;
-    for (const auto& [object, change] : objects_)
-      if (change > seen) newer.push_back(object);
-    const sql::RedefinedNames names(newer, loaded_->folds_names());
-    const auto is_overtaken = [&](const sql::Redefinition& object) {
-      const auto in_schema = [&](const auto& other) {
-        return sql::same_word(other.name.schema, object.name.schema);
-      };
-      const bool overtaken = object.kind == Kind::schema    ? std::ranges::any_of(newer, in_schema)
-                             : object.kind == Kind::routine ? names.has_routine(object.name)
-                                                            : names.has_table(object.name);
-      if (const auto doubt = objects_.find(object); overtaken && doubt != objects_.end())
-        doubt->second = changes_;
-      return overtaken;
-    };
-    return std::erase_if(objects, is_overtaken) > 0;
-  }
-
-  void look(std::unique_lock<std::mutex>& lock) {
-    const sql::CatalogPtr before = loaded_;
-    const Clock::time_point began = Clock::now();
-    sql::Writes change;
-    try_load(lock, [&](Connection& each) { change = sql::difference(*before, *load_catalog(each)); });
-    next_look_ = Clock::now() + std::max<Clock::duration>(interval_, (Clock::now() - began) * rest_per_look);
-    if (change.empty() || !loaded_) return;
-    lock.unlock();
-    {
-      const std::lock_guard calling(calling_);
-      if (changed_) changed_(change);
-    }
-    lock.lock();
-  }
-
-  FollowedServer& server_;
-  std::string failure_;  ///< The loading thread's.
-
-  std::mutex calling_;  ///< Guards these two, also while they run.
-  std::function<bool()> caught_up_;
-  std::function<void(const sql::Writes&)> changed_;
-
-  mutable std::mutex mutex_;
-  std::condition_variable wake_;
-  std::unique_ptr<Connection> connection_;  ///< Only the loading thread replaces it, so it reads it unlocked.
-  sql::CatalogPtr loaded_, installed_;      ///< The second is the first less what is in doubt.
-  sql::CatalogPtr discarded_;  ///< Freeing a large catalog takes a while, which an I/O thread cannot spare.
-  /// What is in doubt, and since which change.
-  std::map<sql::Redefinition, ChangeNumber> objects_;
-  std::map<std::string, ChangeNumber> accounts_;
-  ChangeNumber changes_ = 0, visible_ = 0, retired_at_ = 0;
-  policy::Duration interval_{};
-  Clock::time_point next_look_;
-  std::atomic<bool> stopping_ = false;
-  std::thread thread_;
-
-  /// Every statement reads these, so they share their cache line with nothing else.
-  alignas(64) std::atomic<std::uint64_t> version_ = 1;
-  std::atomic<std::uint64_t> rerouted_in_ = 0;  ///< A version.
-};
-
-CatalogKeeper::CatalogKeeper(const policy::MysqlUrl& url, const policy::Tls& tls)
-    : server_(url, tls), state_(std::make_unique<State>(server_)) {}
-
-CatalogKeeper::~CatalogKeeper() = default;
+  wake_.notify_one();
+  thread_.join();
+}
 
 CatalogKeeper::Snapshot CatalogKeeper::current() const {
-  return state_->current();
-}
-
-std::uint64_t CatalogKeeper::version() const {
-  return state_->version();
-}
-
-bool CatalogKeeper::rerouted_since(std::uint64_t version) const {
-  return state_->rerouted_since(version);
+  const std::lock_guard lock(mutex_);
+  return {installed_, version_.load()};
 }
 
 bool CatalogKeeper::needs_certificate(std::string_view user) const {
@@ -316,23 +39,224 @@ bool CatalogKeeper::needs_certificate(std::string_view user) const {
 }
 
 void CatalogKeeper::retire() {
-  state_->retire();
+  const std::lock_guard lock(mutex_);
+  // A load from a server that has been left might hang for minutes.
+  if (connection_ && connection_->facts()->identity != server_.facts()->identity) connection_->interrupt();
+  drop_all();
 }
 
 void CatalogKeeper::doubt(const sql::Writes& change) {
-  state_->doubt(change);
+  const std::lock_guard lock(mutex_);
+  ++changes_;
+  for (const sql::Redefinition& object : change.redefined) objects_[object] = changes_;
+  for (const std::string& account : change.accounts) accounts_[account] = changes_;
+  if (change.definitions || objects_.size() + accounts_.size() > max_doubts) return drop_all();
+  if (change.privileges) accounts_[sql::any_role_holder] = changes_;
+  if (change.reroutes()) rerouted_in_ = version_ + 1;
+  install();
 }
 
 void CatalogKeeper::reload() {
-  state_->reload();
+  const std::lock_guard lock(mutex_);
+  visible_ = changes_;
+  wake_.notify_one();
 }
 
 void CatalogKeeper::keep_behind(std::function<bool()> caught_up) {
-  state_->keep_behind(std::move(caught_up));
+  const std::lock_guard lock(calling_);
+  caught_up_ = std::move(caught_up);
 }
 
 void CatalogKeeper::watch(policy::Duration interval, std::function<void(const sql::Writes&)> changed) {
-  state_->watch(interval, std::move(changed));
+  const std::scoped_lock lock(calling_, mutex_);
+  interval_ = changed ? interval : policy::Duration::zero();
+  next_look_ = Clock::now() + interval;
+  changed_ = std::move(changed);
+  wake_.notify_one();
+}
+
+void CatalogKeeper::drop_all() {
+  retired_at_ = ++changes_;
+  objects_.clear();
+  accounts_.clear();
+  if (!loaded_) return;
+  discarded_ = std::exchange(loaded_, nullptr);
+  rerouted_in_ = version_ + 1;
+  install();
+}
+
+void CatalogKeeper::install() {
+  sql::Doubts doubts;
+  for (const auto& object : objects_) doubts.objects.push_back(object.first);
+  for (const auto& account : accounts_) doubts.accounts.push_back(account.first);
+  const bool is_whole = !loaded_ || (objects_.empty() && accounts_.empty());
+  installed_ = is_whole ? loaded_ : std::make_shared<const sql::Catalog>(loaded_, std::move(doubts));
+  ++version_;
+}
+
+void CatalogKeeper::set_connection(std::unique_ptr<Connection> connection) {
+  const std::lock_guard lock(mutex_);
+  connection_.swap(connection);
+  if (connection_ && stopping_) connection_->interrupt();
+}
+
+void CatalogKeeper::with_connection(const std::function<void(Connection&)>& load) {
+  if (connection_ && connection_->facts()->identity == server_.facts()->identity) {
+    try {
+      return load(*connection_);
+    } catch (const QueryError& error) {
+      // The server closes idle connections, and global grants apply only from the next login.
+      spdlog::debug("the catalog needs a new connection: {}", error.what());
+      set_connection(nullptr);
+      if (stopping_) throw;
+    }
+  }
+  set_connection(server_.connect({.read = std::chrono::minutes(5)}));
+  try {
+    load(*connection_);
+  } catch (const QueryError&) {
+    set_connection(nullptr);
+    throw;
+  }
+}
+
+/// Runs it without the lock. False on a failure, each cause of which is logged once.
+bool CatalogKeeper::try_load(std::unique_lock<std::mutex>& lock,
+                             const std::function<void(Connection&)>& load) {
+  sql::CatalogPtr old = std::move(discarded_);
+  lock.unlock();
+  old.reset();
+  bool succeeded = false;
+  try {
+    with_connection(load);
+    if (!std::exchange(failure_, {}).empty()) spdlog::info("the catalog can be loaded again");
+    succeeded = true;
+  } catch (const std::exception& error) {
+    if (!stopping_ && std::exchange(failure_, error.what()) != error.what())
+      spdlog::warn("cannot load the catalog, and will keep trying: {}", error.what());
+  }
+  {
+    const std::lock_guard calling(calling_);
+    succeeded = succeeded && (!caught_up_ || caught_up_());
+  }
+  lock.lock();
+  if (!succeeded) wake_.wait_for(lock, retry_pause, [this] { return stopping_.load(); });
+  return succeeded;
+}
+
+void CatalogKeeper::run() {
+  pthread_setname_np(pthread_self(), "catalog");
+  std::unique_lock lock(mutex_);
+  const auto is_visible = [this](const auto& doubt) { return doubt.second <= visible_; };
+  while (!stopping_) {
+    const bool watching = interval_ != policy::Duration::zero() && loaded_;
+    if (!loaded_ && retired_at_ <= visible_)
+      load_all(lock);
+    else if (loaded_ &&
+             (std::ranges::any_of(objects_, is_visible) || std::ranges::any_of(accounts_, is_visible)))
+      load_doubted(lock);
+    else if (watching && Clock::now() >= next_look_)
+      look(lock);
+    else if (watching)
+      wake_.wait_until(lock, Clock::time_point(next_look_));
+    else
+      wake_.wait(lock);
+  }
+}
+
+void CatalogKeeper::load_all(std::unique_lock<std::mutex>& lock) {
+  const ChangeNumber seen = visible_;
+  sql::CatalogPtr loaded;
+  if (!try_load(lock, [&](Connection& each) { loaded = load_catalog(each); }) || retired_at_ > seen) return;
+  const auto was_seen = [seen](const auto& doubt) { return doubt.second <= seen; };
+  std::erase_if(objects_, was_seen);
+  std::erase_if(accounts_, was_seen);
+  // What changed during the load may be half in it, so not even its triggers can be relied on.
+  for (const auto& [object, change] : std::map(objects_))
+    if (object.kind == sql::Redefinition::Kind::table)
+      objects_.try_emplace({object.name, sql::Redefinition::Kind::rerouted}, change);
+  loaded_ = std::move(loaded);
+  install();
+}
+
+void CatalogKeeper::load_doubted(std::unique_lock<std::mutex>& lock) {
+  const ChangeNumber seen = visible_;
+  const sql::CatalogPtr before = loaded_;
+  const bool has_accounts = !accounts_.empty();
+  std::vector<sql::Redefinition> objects;
+  for (const auto& [object, change] : objects_)
+    if (change <= seen) objects.push_back(object);
+
+  std::vector<sql::Redefinition> wanted;
+  sql::Definitions found;
+  sql::Accounts accounts = before->definitions().accounts;
+  const auto load = [&](Connection& connection) {
+    wanted = sql::dependents(*before, objects);
+    wanted.insert(wanted.end(), objects.begin(), objects.end());
+    if (!wanted.empty()) found = load_objects(connection, wanted);
+    if (has_accounts) accounts = load_accounts(connection);
+  };
+  if (!try_load(lock, load) || loaded_ != before) return;
+  // After DROP USER or RENAME USER, MySQL goes on granting the schemas to a host that has used them.
+  accounts.granted_by_host.merge(std::set(before->definitions().accounts.granted_by_host));
+  if (drop_overtaken(wanted, seen) && std::ranges::any_of(objects, &sql::Redefinition::reroutes)) {
+    // A rename moves triggers and foreign keys from one name to another, so all must be of one moment.
+    wake_.wait_for(lock, retry_pause / 10, [this] { return stopping_.load(); });
+    return;
+  }
+
+  lock.unlock();
+  sql::CatalogPtr after = before;
+  if (!wanted.empty() || accounts != before->definitions().accounts) {
+    found = wanted.empty() ? before->definitions() : sql::with_reloaded(*before, wanted, std::move(found));
+    found.accounts = std::move(accounts);
+    after = std::make_shared<const sql::Catalog>(std::move(found));
+  }
+  lock.lock();
+  if (loaded_ != before) return;
+  for (const sql::Redefinition& object : wanted)
+    if (const auto doubt = objects_.find(object); doubt != objects_.end() && doubt->second <= seen)
+      objects_.erase(doubt);
+  std::erase_if(accounts_, [seen](const auto& doubt) { return doubt.second <= seen; });
+  discarded_ = std::exchange(loaded_, std::move(after));
+  install();
+}
+
+/// Drops the objects that were changed again after `seen`, which may have been read halfway through that
+/// change. They stay in doubt until it is visible. Gives whether there were any.
+bool CatalogKeeper::drop_overtaken(std::vector<sql::Redefinition>& objects, ChangeNumber seen) {
+  using Kind = sql::Redefinition::Kind;
+  std::vector<sql::Redefinition> newer;
+  for (const auto& [object, change] : objects_)
+    if (change > seen) newer.push_back(object);
+  const sql::RedefinedNames names(newer, loaded_->folds_names());
+  const auto is_overtaken = [&](const sql::Redefinition& object) {
+    const auto in_schema = [&](const auto& other) {
+      return sql::same_word(other.name.schema, object.name.schema);
+    };
+    const bool overtaken = object.kind == Kind::schema    ? std::ranges::any_of(newer, in_schema)
+                           : object.kind == Kind::routine ? names.has_routine(object.name)
+                                                          : names.has_table(object.name);
+    if (const auto doubt = objects_.find(object); overtaken && doubt != objects_.end())
+      doubt->second = changes_;
+    return overtaken;
+  };
+  return std::erase_if(objects, is_overtaken) > 0;
+}
+
+void CatalogKeeper::look(std::unique_lock<std::mutex>& lock) {
+  const sql::CatalogPtr before = loaded_;
+  const Clock::time_point began = Clock::now();
+  sql::Writes change;
+  try_load(lock, [&](Connection& each) { change = sql::difference(*before, *load_catalog(each)); });
+  next_look_ = Clock::now() + std::max<Clock::duration>(interval_, (Clock::now() - began) * rest_per_look);
+  if (change.empty() || !loaded_) return;
+  lock.unlock();
+  {
+    const std::lock_guard calling(calling_);
+    if (changed_) changed_(change);
+  }
+  lock.lock();
 }
 
 }  // namespace rowstash::mysql

@@ -28,10 +28,10 @@ class CatalogKeeper {
   };
   Snapshot current() const;
   /// Changes whenever current() does. It takes no lock.
-  std::uint64_t version() const;
+  std::uint64_t version() const { return version_.load(); }
   /// Whether a write may now reach tables that its analysis under that version did not find. It takes no
   /// lock.
-  bool rerouted_since(std::uint64_t version) const;
+  bool rerouted_since(std::uint64_t version) const { return rerouted_in_.load() > version; }
 
   /// Whether an account of this user name is known to need a client certificate.
   bool needs_certificate(std::string_view user) const;
@@ -55,9 +55,48 @@ class CatalogKeeper {
   void watch(policy::Duration interval, std::function<void(const sql::Writes&)> changed);
 
  private:
-  class State;
+  using Clock = std::chrono::steady_clock;
+  /// Counts the calls of retire() and doubt().
+  using ChangeNumber = std::uint64_t;
+  static constexpr policy::Duration retry_pause{250};
+  /// Looking takes at most about this share of the time, however large the catalog.
+  static constexpr int rest_per_look = 20;
+
+  void drop_all();
+  void install();
+  void set_connection(std::unique_ptr<Connection> connection);
+  void with_connection(const std::function<void(Connection&)>& load);
+  bool try_load(std::unique_lock<std::mutex>& lock, const std::function<void(Connection&)>& load);
+  void run();
+  void load_all(std::unique_lock<std::mutex>& lock);
+  void load_doubted(std::unique_lock<std::mutex>& lock);
+  bool drop_overtaken(std::vector<sql::Redefinition>& objects, ChangeNumber seen);
+  void look(std::unique_lock<std::mutex>& lock);
+
   FollowedServer server_;
-  std::unique_ptr<State> state_;
+  std::string failure_;  ///< The loading thread's.
+
+  std::mutex calling_;  ///< Guards these two, also while they run.
+  std::function<bool()> caught_up_;
+  std::function<void(const sql::Writes&)> changed_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable wake_;
+  std::unique_ptr<Connection> connection_;  ///< Only the loading thread replaces it, so it reads it unlocked.
+  sql::CatalogPtr loaded_, installed_;      ///< The second is the first less what is in doubt.
+  sql::CatalogPtr discarded_;  ///< Freeing a large catalog takes a while, which an I/O thread cannot spare.
+  /// What is in doubt, and since which change.
+  std::map<sql::Redefinition, ChangeNumber> objects_;
+  std::map<std::string, ChangeNumber> accounts_;
+  ChangeNumber changes_ = 0, visible_ = 0, retired_at_ = 0;
+  policy::Duration interval_{};
+  Clock::time_point next_look_;
+  std::atomic<bool> stopping_ = false;
+  std::thread thread_;
+
+  /// Every statement reads these, so they share their cache line with nothing else.
+  alignas(64) std::atomic<std::uint64_t> version_ = 1;
+  std::atomic<std::uint64_t> rerouted_in_ = 0;  ///< A version.
 };
 
 }  // namespace rowstash::mysql
