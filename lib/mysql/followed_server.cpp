@@ -17,16 +17,7 @@ FollowedServer::FollowedServer(policy::MysqlUrl url, policy::Tls tls)
     move_to({url_.address, Connection(url_, tls_, {.connect = std::chrono::seconds(3)}).facts()});
   else
     hosts_ = std::make_unique<HostWatch>(url_, tls_, [this](const auto& choice) { move_to(choice); });
-  thread_ = std::thread([this] { run_checks(); });
-}
-
-FollowedServer::~FollowedServer() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  wake_.notify_all();
-  thread_.join();
+  thread_ = std::jthread([this](const std::stop_token& stop) { run_checks(stop); });
 }
 
 sql::ServerFactsPtr FollowedServer::facts() const {
@@ -137,14 +128,12 @@ void FollowedServer::on_move(std::function<void()> moved) {
   moved_ = std::move(moved);
 }
 
-void FollowedServer::run_checks() {
+void FollowedServer::run_checks(const std::stop_token& stop) {
   using std::chrono::seconds;
   constexpr std::chrono::milliseconds between_checks{750};
   pthread_setname_np(pthread_self(), "address-check");
   std::unique_lock lock(mutex_);
-  for (;;) {
-    wake_.wait(lock, [this] { return stopping_ || check_wanted_.load(); });
-    if (stopping_) return;
+  while (wake_.wait(lock, stop, [this] { return check_wanted_.load(); }) && !stop.stop_requested()) {
     lock.unlock();
     check_wanted_ = false;
     try {
@@ -153,7 +142,7 @@ void FollowedServer::run_checks() {
       spdlog::debug("could not see where the server's address leads: {}", error.what());
     }
     lock.lock();
-    wake_.wait_for(lock, between_checks, [this] { return stopping_; });
+    wake_.wait_for(lock, stop, between_checks, [] { return false; });
   }
 }
 

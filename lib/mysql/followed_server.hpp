@@ -19,7 +19,6 @@ class FollowedServer {
 
   /// Follows the server that it reaches first. Throws QueryError if there is none.
   FollowedServer(policy::MysqlUrl url, policy::Tls tls);
-  ~FollowedServer();
 
   /// Never null. They are renewed at a move, and whenever the server may have been restarted.
   sql::ServerFactsPtr facts() const;
@@ -48,7 +47,7 @@ class FollowedServer {
   void move_to(const HostWatch::Choice& choice);
   bool accept(const policy::Address& address, Connection& connection);
   void tell_of_move();
-  void run_checks();
+  void run_checks(const std::stop_token& stop);
 
   policy::MysqlUrl url_;
   const policy::Tls tls_;
@@ -57,7 +56,7 @@ class FollowedServer {
   std::function<void()> moved_;
 
   mutable std::mutex mutex_;
-  std::condition_variable wake_;
+  std::condition_variable_any wake_;
   policy::Address address_;
   sql::ServerFactsPtr facts_;
   std::atomic<std::uint64_t> moves_ = 0;
@@ -66,9 +65,8 @@ class FollowedServer {
   std::atomic<bool> check_wanted_ = false;
   std::string refusal_;
   std::chrono::steady_clock::time_point refusal_logged_;
-  bool stopping_ = false;
   std::unique_ptr<HostWatch> hosts_;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace rowstash::mysql
