@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <charconv>
 
 #include "proxy/login.hpp"
 #include "sql/text.hpp"
@@ -54,9 +53,7 @@ std::optional<std::uint32_t> own_id_to_kill(const session::Request& request) {
   if (request.command == wire::Command::process_kill) {
     id = wire::Reader(request.payload.substr(1)).u32();
   } else if (request.is_statement() && request.shape->analysis.kind == sql::Kind::kill) {
-    const std::string digits = sql::operand(request.scan, sql::Kind::kill).name;
-    const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), id);
-    if (parsed.ptr != digits.data() + digits.size()) return std::nullopt;
+    id = sql::number_in<std::uint32_t>(sql::operand(request.scan, sql::Kind::kill).name).value_or(0);
   }
   return id >= KillSwitches::first_own_id ? std::optional(id) : std::nullopt;
 }

@@ -1,11 +1,11 @@
 // Places in the server's binary log.
 #pragma once
 
-#include <charconv>
 #include <optional>
 #include <string_view>
 
 #include "cache/stamp.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::changes {
 
@@ -27,12 +27,9 @@ constexpr cache::Position position_of(std::uint64_t file, std::uint64_t offset) 
 /// From a name such as "binlog.000012" and an offset, as the server reports them. Nothing if the name
 /// ends in no number, or either is out of range.
 inline std::optional<cache::Position> position_of(std::string_view file, std::uint64_t offset) {
-  const auto digits = file.substr(file.rfind('.') + 1);
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  if (error != std::errc{} || end != digits.data() + digits.size()) return std::nullopt;
-  if (number >> (64 - offset_bits) != 0 || offset != offset_of(offset)) return std::nullopt;
-  return position_of(number, offset);
+  const auto number = sql::number_in<std::uint64_t>(file.substr(file.rfind('.') + 1));
+  if (!number || *number >> (64 - offset_bits) != 0 || offset != offset_of(offset)) return std::nullopt;
+  return position_of(*number, offset);
 }
 
 }  // namespace rowstash::changes

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "policy/values.hpp"
 #include "sql/lexer.hpp"
 #include "sql/quote.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::mysql {
 
@@ -20,7 +20,7 @@ std::string_view text_from(const sql::Scan& scan, std::size_t token) {
 /// CREATE ... FOR EACH ROW [{FOLLOWS | PRECEDES} name] body
 std::string_view body_of_trigger(const sql::Scan& scan) {
   const auto is = [&scan](std::size_t token, std::string_view word) {
-    return token < scan.tokens.size() && policy::equal_in_any_case(scan.tokens[token].text, word);
+    return token < scan.tokens.size() && sql::same_word(scan.tokens[token].text, word);
   };
   for (std::size_t i = 0; i < scan.tokens.size(); ++i)
     if (is(i, "FOR") && is(i + 1, "EACH") && is(i + 2, "ROW"))

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "policy/values.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::policy {
 
@@ -77,7 +78,7 @@ bool matches_pattern(std::string_view pattern, std::string_view name) {
     } else if (p < pattern.size() && pattern[p] == '?') {
       ++p;
       n = next_character(name, n);
-    } else if (p < pattern.size() && lower(pattern[p]) == lower(name[n])) {
+    } else if (p < pattern.size() && sql::lower(pattern[p]) == sql::lower(name[n])) {
       ++p;
       ++n;
     } else if (after_star != 0) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "policy/values.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::policy {
 
@@ -46,7 +47,7 @@ std::string read_path(const Given& given) {
 
 std::size_t position_among(std::string_view text, std::span<const std::string_view> names) {
   for (std::size_t i = 0; i < names.size(); ++i)
-    if (equal_in_any_case(text, names[i])) return i;
+    if (sql::same_word(text, names[i])) return i;
   throw BadValue(fmt::format("{:?} is not one of {}; the nearest is {:?}", text, fmt::join(names, ", "),
                              nearest(text, names)));
 }
@@ -57,7 +58,7 @@ Choice read_choice(const Given& given) {
 }
 
 std::string read_log_level(const Given& given) {
-  if (equal_in_any_case(single(given), "warn")) return "warning";
+  if (sql::same_word(single(given), "warn")) return "warning";
   return std::string(log_level_names[position_among(single(given), log_level_names)]);
 }
 
@@ -69,9 +70,8 @@ bool read_switch(const Given& given) {
 template <typename Number>
 Number read_between(const Given& given, Number least, Number most, std::string_view kind) {
   const std::string_view text = single(given);
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error == std::errc() && end == text.end() && number >= least && number <= most) return number;
+  const auto number = sql::number_in<Number>(text);
+  if (number && *number >= least && *number <= most) return *number;
   throw BadValue(fmt::format("{:?} is not a {} from {} to {}", text, kind, least, most));
 }
 

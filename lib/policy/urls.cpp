@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <boost/url/authority_view.hpp>
 #include <boost/url/pct_string_view.hpp>
-#include <charconv>
 
 #include "policy/values.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::policy {
 
@@ -41,7 +41,7 @@ UrlParts split_url(std::string_view text, std::string_view form) {
   UrlParts url;
   const std::size_t scheme_end = text.find("://");
   if (scheme_end == std::string_view::npos) throw BadValue(fmt::format("expected a URL, as in {}", form));
-  for (const char c : text.substr(0, scheme_end)) url.scheme += lower(c);
+  url.scheme = sql::lower(text.substr(0, scheme_end));
   text.remove_prefix(scheme_end + 3);
 
   if (const std::size_t at = text.rfind('@'); at != std::string_view::npos) {
@@ -62,14 +62,6 @@ UrlParts split_url(std::string_view text, std::string_view form) {
   return url;
 }
 
-template <typename Number>
-std::optional<Number> whole_number(std::string_view text) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return number;
-}
-
 Address parse_address(std::string_view text, std::optional<std::uint16_t> usual_port) {
   const auto authority = boost::urls::parse_authority(trim(text));
   if (!authority || authority->has_userinfo())
@@ -77,7 +69,7 @@ Address parse_address(std::string_view text, std::optional<std::uint16_t> usual_
   const std::string host = authority->host_address();
   if (host.empty() || host.starts_with('/')) throw BadValue("the host is missing");
   if (!authority->has_port() && !usual_port) throw BadValue("the port is missing; write HOST:PORT");
-  const auto port = authority->has_port() ? whole_number<std::uint16_t>(authority->port()) : usual_port;
+  const auto port = authority->has_port() ? sql::number_in<std::uint16_t>(authority->port()) : usual_port;
   if (!port) throw BadValue("the port must be a number up to 65535");
   return {host, *port};
 }
@@ -95,7 +87,7 @@ Address parse_listen_address(std::string_view text) {
   if (text.starts_with(':') || text.starts_with("*:"))
     throw BadValue("the host is missing; write 127.0.0.1:PORT for this machine, or 0.0.0.0:PORT for all");
   if (text.find("://") != std::string_view::npos) throw BadValue("expected HOST:PORT, not a URL");
-  if (whole_number<unsigned>(text)) return parse_address(fmt::format("127.0.0.1:{}", text), std::nullopt);
+  if (sql::number_in<unsigned>(text)) return parse_address(fmt::format("127.0.0.1:{}", text), std::nullopt);
   return parse_address(text, std::nullopt);
 }
 
@@ -161,7 +153,7 @@ RedisUrl parse_redis_url(std::string_view text) {
     path = path.subspan(1);
   }
   if (!path.empty()) {
-    const auto database = whole_number<unsigned>(path[0]);
+    const auto database = sql::number_in<unsigned>(path[0]);
     if (!database || path.size() > 1) throw BadValue("the URL may end only in a database's number, as in /2");
     redis.database = *database;
   }

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <numeric>
+#include "sql/text.hpp"
 
 namespace rowstash::policy {
 
@@ -50,7 +51,7 @@ std::optional<Amount> take_amount(std::string_view& text, std::span<const Unit> 
   text = trim(text.substr(word.size()));
   for (const Unit& unit : units)
     for (const std::string_view name : unit.names)
-      if (!name.empty() && equal_in_any_case(name, word)) return Amount{amount.number, unit.worth};
+      if (!name.empty() && sql::same_word(name, word)) return Amount{amount.number, unit.worth};
   return std::nullopt;
 }
 
@@ -60,7 +61,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replaced = diagonal + (lower(letter) == lower(b[j - 1]) ? 0 : 2);
+      const std::size_t replaced = diagonal + (sql::lower(letter) == sql::lower(b[j - 1]) ? 0 : 2);
       diagonal = row[j];
       row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
     }
@@ -111,8 +112,7 @@ std::string_view nearest(std::string_view given, std::span<const std::string_vie
 }
 
 bool equal_in_any_case(std::string_view a, std::string_view b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](char x, char y) { return lower(x) == lower(y); });
+  return sql::same_word(a, b);
 }
 
 std::string_view trim(std::string_view text) {

@@ -32,9 +32,6 @@ RedisUrl parse_redis_url(std::string_view text);
 /// The name that takes the fewest edits to make from `given`, whatever the case. `names` is not empty.
 std::string_view nearest(std::string_view given, std::span<const std::string_view> names);
 
-constexpr char lower(char c) {
-  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-}
 bool equal_in_any_case(std::string_view a, std::string_view b);
 std::string_view trim(std::string_view text);
 

@@ -1,18 +1,8 @@
 #include "redis/topology.hpp"
 
-#include <charconv>
+#include "sql/text.hpp"
 
 namespace rowstash::redis {
-namespace {
-
-std::optional<std::uint16_t> small_number(std::string_view digits) {
-  std::uint16_t number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  if (error != std::errc() || end != digits.data() + digits.size()) return std::nullopt;
-  return number;
-}
-
-}  // namespace
 
 // "MOVED 3999 10.0.0.7:6381"
 std::optional<Redirection> parse_redirection(const Reply& reply, const std::string& asked_host) {
@@ -22,8 +12,8 @@ std::optional<Redirection> parse_redirection(const Reply& reply, const std::stri
   const auto space = rest.find(' ');
   const auto colon = rest.rfind(':');
   if (colon == std::string_view::npos || space > colon) return std::nullopt;
-  const auto slot = small_number(rest.substr(0, space));
-  const auto port = small_number(rest.substr(colon + 1));
+  const auto slot = sql::number_in<std::uint16_t>(rest.substr(0, space));
+  const auto port = sql::number_in<std::uint16_t>(rest.substr(colon + 1));
   if (!slot || *slot >= slot_count || !port) return std::nullopt;
   const std::string host(rest.substr(space + 1, colon - space - 1));
   return Redirection{moved, *slot, {host.empty() ? asked_host : host, *port}};
@@ -46,7 +36,7 @@ std::vector<SlotRange> parse_slots(const Reply& reply, const std::string& asked_
 
 std::optional<policy::Address> parse_master(const Reply& reply) {
   if (reply.elements.size() != 2) return std::nullopt;
-  const auto port = small_number(reply.elements[1].text);
+  const auto port = sql::number_in<std::uint16_t>(reply.elements[1].text);
   if (!port) return std::nullopt;
   return policy::Address{reply.elements[0].text, *port};
 }

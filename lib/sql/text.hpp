@@ -1,7 +1,9 @@
-// ASCII case and word lists. SQL's keywords do not depend on the locale.
+// ASCII case, word lists and numbers. SQL's keywords do not depend on the locale.
 #pragma once
 
 #include <algorithm>
+#include <charconv>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -48,6 +50,14 @@ constexpr bool is_space(char c) {
 
 inline bool is_ascii(std::string_view text) {
   return std::none_of(text.begin(), text.end(), is_high);
+}
+
+/// Nothing unless all of the text is a number that the type holds.
+template <typename Number>
+std::optional<Number> number_in(std::string_view text) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace rowstash::sql

@@ -4,7 +4,6 @@
 #include <spdlog/spdlog.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
-#include <charconv>
 
 #include "policy/rules.hpp"
 #include "policy/values.hpp"
@@ -12,6 +11,7 @@
 #include "proxy/admin/metrics.hpp"
 #include "proxy/admin/pools.hpp"
 #include "proxy/admin/top.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::proxy::admin {
 namespace {
@@ -96,18 +96,14 @@ io::Task<AdminReply> show_top(Services& services, Words words) {
     only = words[0];
     words = words.subspan(1);
   }
-  std::size_t most = 10;
-  if (!words.empty()) {
-    const std::string_view number = words[0];
-    const auto parsed = std::from_chars(number.begin(), number.end(), most);
-    if (words.size() > 1 || parsed.ec != std::errc() || parsed.ptr != number.end()) co_return usage();
-  }
+  const auto most = words.empty() ? 10 : sql::number_in<std::size_t>(words[0]);
+  if (words.size() > 1 || !most) co_return usage();
 
-  const Top top = co_await gather_top(services, std::min(most, most_allowed));
+  const Top top = co_await gather_top(services, std::min(*most, most_allowed));
   shortcut::Report report{{"list", "hits", "misses", "saved_seconds", "spent_seconds", "statement", "reason",
                            "advice", "needless", "reasons", "other_runs", "shape"}};
   for (const auto& [list, shapes] : {std::pair{"saved", &top.saved}, {"spent", &top.spent}}) {
-    if (!only.empty() && !policy::equal_in_any_case(only, list)) continue;
+    if (!only.empty() && !sql::same_word(only, list)) continue;
     for (const advice::ShapeTotal& shape : *shapes) report.rows.push_back(row_of(list, shape));
   }
   co_return report;
@@ -196,7 +192,7 @@ io::Task<AdminReply> administer(Services& services, const session::Session& sess
 io::Task<AdminReply> reply_to_statement(Worker& worker, session::Session& session, OwnQueries& own) {
   Services& services = worker.services;
   const sql::Scan& scan = session.request.scan;
-  if (scan.tokens.size() > 2 && policy::equal_in_any_case(scan.tokens[1].text, "EXPLAIN") &&
+  if (scan.tokens.size() > 2 && sql::same_word(scan.tokens[1].text, "EXPLAIN") &&
       scan.tokens[2].text != ";") {
     std::string statement = text_after(scan, 1);
     co_await await_catalog(services);
