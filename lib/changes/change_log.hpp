@@ -26,8 +26,6 @@ class ChangeLog {
   virtual advice::Logged logged() const { return advice::Logged::no_binary_log; }
   /// One line: which log this is, what it promises, and how to get the binary log if it is not that.
   virtual std::string describe() const = 0;
-  /// Names the server that was followed at the start, alike for all of its proxies and for no other server's.
-  virtual const std::string& server_identity() const = 0;
   /// Null unless this is the binary log.
   virtual RowFeed* rows() { return nullptr; }
 
@@ -45,13 +43,13 @@ class ChangeLog {
   /// The same, for a hit that waits in place of a commit whose OK was early.
   virtual io::Task<bool> catch_up(cache::Clock::duration /*patience*/) { return sync(); }
   /// Says that a read's stamp was too old to fill with. It is cheap, and never waits.
-  virtual void want_newer_stamp() = 0;
+  virtual void want_newer_stamp() {}
 
   /// Makes what all proxies have cached of a table stale, or of all tables. False if the other proxies
   /// could not be told.
   virtual io::Task<bool> purge(std::optional<sql::TableName> table) = 0;
   /// Before a clean exit, once no statement is under way.
-  virtual io::Task<> leave() = 0;
+  virtual io::Task<> leave() { co_return; }
 };
 
 /// Chooses the best log that is usable, and returns once the ledger is current or Redis is seen to be

@@ -15,7 +15,6 @@ class InProcessLog final : public ChangeLog {
   InProcessLog(const LogServices& services, const ServerRun& run, std::string fault)
       : ledger_(services.ledger),
         catalog_(services.catalog),
-        identity_(fmt::format("{:016x}", run.server)),
         fault_(std::move(fault)),
         publisher_(services.ledger, services.catalog) {
     begin_life(run.server);
@@ -27,7 +26,6 @@ class InProcessLog final : public ChangeLog {
   }
 
   Kind kind() const override { return Kind::in_process; }
-  const std::string& server_identity() const override { return identity_; }
 
   std::string describe() const override {
     return "following a log in this process: writes through this proxy show at once, and all others when "
@@ -63,15 +61,11 @@ class InProcessLog final : public ChangeLog {
     co_return ended;
   }
 
-  void want_newer_stamp() override {}
-
   io::Task<bool> purge(std::optional<sql::TableName> table) override {
     const std::lock_guard lock(mutex_);
     publisher_.publish(Invalidation::of(writes_to(table), publisher_.at()));
     co_return true;
   }
-
-  io::Task<> leave() override { co_return; }
 
  private:
   void begin_life(cache::ServerId server) {
@@ -81,7 +75,7 @@ class InProcessLog final : public ChangeLog {
 
   cache::Ledger& ledger_;
   const mysql::CatalogKeeper& catalog_;
-  const std::string identity_, fault_;
+  const std::string fault_;
   std::mutex mutex_;
   Publisher publisher_;
   InFlight in_flight_;

@@ -51,6 +51,8 @@ class RowSubscriber {
 /// Thread-safe, but a subscriber's calls must not call subscribe() or unsubscribe().
 class RowFeed {
  public:
+  /// Names the server that was followed at the start, alike for all of its proxies and for no other server's.
+  virtual const std::string& server_identity() const = 0;
   /// `tables` are spelt as the catalog spells them. The calls come on any thread.
   virtual void subscribe(RowSubscriber& subscriber, std::vector<sql::TableName> tables) = 0;
   /// No call is under way once it returns.

@@ -54,7 +54,6 @@ class StreamLog final : public ChangeLog {
       : ledger_(services.ledger),
         catalog_(services.catalog),
         redis_(*services.redis),
-        identity_(fmt::format("{:016x}", run.server)),
         fault_(std::move(fault)),
         // A write waits twice, for its lease and for its append.
         patience_(services.config.redis_timeout / 2),
@@ -77,7 +76,6 @@ class StreamLog final : public ChangeLog {
   }
 
   Kind kind() const override { return Kind::stream; }
-  const std::string& server_identity() const override { return identity_; }
 
   std::string describe() const override {
     return "following a Redis stream: writes through any proxy show within max_lag, and all others when the "
@@ -114,8 +112,6 @@ class StreamLog final : public ChangeLog {
     if (!heard) co_return false;
     co_return co_await synced_.reach(poll, std::min(until, io::Clock::now() + brief_write));
   }
-
-  void want_newer_stamp() override {}
 
   io::Task<bool> purge(std::optional<sql::TableName> table) override {
     std::unique_lock lock(mutex_);
@@ -230,7 +226,7 @@ class StreamLog final : public ChangeLog {
   cache::Ledger& ledger_;
   mysql::CatalogKeeper& catalog_;
   redis::Client& redis_;
-  const std::string identity_, fault_;
+  const std::string fault_;
   const std::string name_ = fmt::format("{:x}", random_life());
   const policy::Duration patience_, idle_, lease_time_;
 

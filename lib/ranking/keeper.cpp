@@ -64,7 +64,7 @@ Keeper::Keeper(policy::Ranking ranking, const Inputs& inputs)
       inputs_(inputs),
       feed_(*inputs.log.rows()),
       spellings_(spellings_of(ranking_.table, inputs.catalog.current().catalog)),
-      sets_(*inputs.redis, inputs.log.server_identity(), ranking_),
+      sets_(*inputs.redis, feed_.server_identity(), ranking_),
       backlog_(ranking_, [this] { on_news(); }) {
   feed_.subscribe(backlog_, spellings_);
   thread_ = std::thread([this] { run(); });

@@ -12,7 +12,6 @@ class WorldsLog : public changes::ChangeLog {
  public:
   Kind kind() const override { return world_.logs_every_write ? Kind::binary_log : Kind::in_process; }
   std::string describe() const override { return "following the model's log"; }
-  const std::string& server_identity() const override { return identity_; }
 
   io::Task<Ticket> expect(const sql::Writes& /*writes*/) override { co_return 1; }
 
@@ -47,7 +46,6 @@ class WorldsLog : public changes::ChangeLog {
 
  private:
   World& world_ = World::current();
-  const std::string identity_ = test::fake_identity;
 };
 
 io::Task<> fill_slowly(cache::EntryPtr entry, [[maybe_unused]] std::shared_ptr<void> held) {
