@@ -39,11 +39,7 @@ class CheckedPosition {
   }
 
   Position get() const { return position_.load(); }
-  void raise(Position position) {
-    Position seen = get();
-    while (seen < position && !position_.compare_exchange_weak(seen, position)) {
-    }
-  }
+  void raise(Position position) { raise_to(position_, position); }
 
  private:
   std::atomic<Position> position_ = 0;

@@ -3,16 +3,6 @@
 #include <algorithm>
 
 namespace rowstash::cache {
-namespace {
-
-template <typename T>
-void raise_to(std::atomic<T>& slot, T value) {
-  T seen = slot.load();
-  while (seen < value && !slot.compare_exchange_weak(seen, value)) {
-  }
-}
-
-}  // namespace
 
 Ledger::Ledger(Clock::duration max_lag, std::size_t slots, std::size_t history_bytes)
     : max_lag_(max_lag),

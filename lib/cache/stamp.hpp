@@ -1,6 +1,7 @@
 // Places in the change log.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 
@@ -31,5 +32,13 @@ struct Moment {
   Stamp stamp;
   Time time;
 };
+
+/// For a position or a time that only grows, and that any thread may raise.
+template <typename T>
+void raise_to(std::atomic<T>& slot, T value) {
+  T seen = slot.load();
+  while (seen < value && !slot.compare_exchange_weak(seen, value)) {
+  }
+}
 
 }  // namespace rowstash::cache

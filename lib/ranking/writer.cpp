@@ -1,7 +1,7 @@
 #include "ranking/writer.hpp"
 
 #include <algorithm>
-#include <random>
+#include "changes/invalidation.hpp"
 
 namespace rowstash::ranking {
 namespace {
@@ -9,14 +9,9 @@ namespace {
 /// A proxy whose work has stood still for this long is taken for dead. If it is not, its next write fails.
 constexpr std::chrono::seconds patience{3};
 
-std::uint64_t random_writer_id() {
-  std::random_device random;
-  return std::uniform_int_distribution<std::uint64_t>()(random);
-}
-
 }  // namespace
 
-Writer::Writer(Sets& sets, io::Loop& loop) : sets_(sets), loop_(loop), id_(random_writer_id()) {}
+Writer::Writer(Sets& sets, io::Loop& loop) : sets_(sets), loop_(loop), id_(changes::random_life()) {}
 
 bool Writer::is_anothers_turn() const {
   return state_ && !state_->is_exact() && state_->writer != id_ && io::Clock::now() < changed_ + patience;

@@ -21,9 +21,7 @@ class Keys {
   /// Where a fill of several steps builds its SET, less a number that is that fill's own.
   std::string unfinished_prefix() const { return name("filling.", layout_name(), ":"); }
 
-  std::string_view layout_name() const {
-    return layout_ == policy::Layout::string ? "string" : layout_ == policy::Layout::hash ? "hash" : "packed";
-  }
+  std::string_view layout_name() const { return policy::name_of(layout_); }
 
  private:
   std::string name(std::string_view kind, std::string_view layout, std::string_view end) const {

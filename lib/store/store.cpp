@@ -18,16 +18,11 @@ Store::Store(redis::Client& redis, policy::Hash hash) : redis_(redis), hash_(has
 
 io::Task<std::shared_ptr<cache::Entry>> Store::read(std::string_view key, policy::Layout layout,
                                                     std::uint32_t row_count_hint) {
-  Page page = co_await read_rows(key, layout, 0, std::numeric_limits<std::uint64_t>::max(), row_count_hint);
+  Page page = co_await read_page(key, layout, 0, std::numeric_limits<std::uint64_t>::max(), row_count_hint);
   co_return std::move(page.entry);
 }
 
 io::Task<Page> Store::read_page(std::string_view key, policy::Layout layout, std::uint64_t first,
-                                std::uint64_t count) {
-  return read_rows(key, layout, first, count, 0);
-}
-
-io::Task<Page> Store::read_rows(std::string_view key, policy::Layout layout, std::uint64_t first,
                                 std::uint64_t count, std::uint32_t row_count_hint) {
   Reading reading(redis_, Keys(cache::result_id(key, hash_), layout), key, first, count);
   const Reading::Outcome outcome = co_await reading.run(row_count_hint);

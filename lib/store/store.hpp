@@ -32,9 +32,10 @@ class Store {
                                                std::uint32_t row_count_hint = 0);
 
   /// Rows [first, first + count) of the entry, or as many of them as it has. Only those row keys are read
-  /// and checked, except in the packed layout, which has none and is read whole.
+  /// and checked, except in the packed layout, which has none and is read whole. A hint is only for a page
+  /// that starts at the first row.
   io::Task<Page> read_page(std::string_view key, policy::Layout layout, std::uint64_t first,
-                           std::uint64_t count);
+                           std::uint64_t count, std::uint32_t row_count_hint = 0);
 
   /// Stores the entry in the background, until it expires. It is dropped if Redis cannot take it.
   /// `held` is kept until Redis has answered, or the fill is dropped.
@@ -49,8 +50,6 @@ class Store {
   std::size_t fills_under_way() const { return fills_under_way_; }
 
  private:
-  io::Task<Page> read_rows(std::string_view key, policy::Layout layout, std::uint64_t first,
-                           std::uint64_t count, std::uint32_t row_count_hint);
   io::Task<> run_fill(cache::EntryPtr entry, policy::Layout layout, std::shared_ptr<void> held);
 
   redis::Client& redis_;
