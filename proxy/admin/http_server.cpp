@@ -1,12 +1,12 @@
 #include "proxy/admin/http_server.hpp"
 
-#include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/serializer.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 #include <boost/url/parse.hpp>
 #include <charconv>
+#include <sstream>
 
 #include "io/stream.hpp"
 #include "proxy/admin/metrics.hpp"
@@ -35,15 +35,7 @@ std::string serialize(unsigned status, std::string_view type, std::string body, 
   response.content_length(body.size());
   if (with_body) response.body() = std::move(body);
 
-  std::string bytes;
-  http::response_serializer<http::string_body> serializer(response);
-  for (boost::beast::error_code error; !error && !serializer.is_done();) {
-    const std::size_t before = bytes.size();
-    serializer.next(
-        error, [&bytes](auto&, const auto& buffers) { bytes += boost::beast::buffers_to_string(buffers); });
-    serializer.consume(bytes.size() - before);
-  }
-  return bytes;
+  return (std::ostringstream() << response).str();
 }
 
 }  // namespace
