@@ -52,10 +52,6 @@ bool alike_in_type(const Value& a, const Value& b) {
   return a.kind == b.kind || (a.is_exact_number() && b.is_exact_number()) || (a.has_date() && b.has_date());
 }
 
-bool is_condition(Op op) {
-  return op >= Op::all && op <= Op::is_false;
-}
-
 }  // namespace
 
 void Evaluator::set_image(std::span<const ImageCell> image) {

@@ -193,7 +193,7 @@ std::string value_in_words(const sql::Value& value, const sql::ColumnType& type)
   if (value.kind == sql::Value::Kind::integer) return value.to_text();
   if (value.kind != sql::Value::Kind::text) return "'" + value.to_text() + "'";
   if (!type.is_binary_string()) return "'" + sql::equality_key(value, type).value_or("") + "'";
-  const bool is_plain = std::ranges::all_of(value.text, [](char c) { return c >= ' ' && c <= '~'; });
+  const bool is_plain = std::ranges::all_of(value.text, sql::is_printable);
   return is_plain ? "'" + value.text + "'" : "0x" + boost::algorithm::hex(value.text);
 }
 

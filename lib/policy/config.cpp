@@ -11,6 +11,7 @@
 
 #include "policy/settings.hpp"
 #include "policy/values.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::policy {
 
@@ -118,7 +119,7 @@ std::string_view syntax_advice(std::string_view text, const toml::parse_error& e
   if (says("redefine")) return "";
   for (toml::source_index line = 1; line < error.source().begin.line; ++line)
     text.remove_prefix(text.find('\n') + 1);
-  const std::string_view line = trim(text.substr(0, text.find('\n')));
+  const std::string_view line = sql::trim(text.substr(0, text.find('\n')));
   const std::size_t equals = line.find('=');
   if (line.starts_with(';') || line.starts_with("//")) return "; a comment starts with #";
   if (equals == std::string_view::npos) return "; a line is a [heading], or name = value";

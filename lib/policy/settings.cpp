@@ -25,7 +25,7 @@ constexpr std::string_view log_level_names[] = {"debug", "info", "warning", "err
 
 std::string_view single(const Given& given) {
   if (given.is_list) throw BadValue("expected one value, not a list");
-  return trim(given.items[0]);
+  return sql::trim(given.items[0]);
 }
 
 std::string read_name(const Given& given) {
@@ -118,10 +118,10 @@ auto read_optional(const Given& given) {
 std::vector<std::string> read_list(const Given& given) {
   std::vector<std::string> names;
   for (const std::string& item : given.items) {
-    if (trim(item).empty()) throw BadValue("a name is empty");
+    if (sql::trim(item).empty()) throw BadValue("a name is empty");
     if (item.find(',') != std::string::npos)
       throw BadValue(fmt::format(R"({:?} has a comma; write several names as ["one", "two"])", item));
-    names.emplace_back(trim(item));
+    names.emplace_back(sql::trim(item));
   }
   return names;
 }

@@ -37,7 +37,7 @@ std::string unescape(std::string_view text) {
 }
 
 UrlParts split_url(std::string_view text, std::string_view form) {
-  text = trim(text);
+  text = sql::trim(text);
   UrlParts url;
   const std::size_t scheme_end = text.find("://");
   if (scheme_end == std::string_view::npos) throw BadValue(fmt::format("expected a URL, as in {}", form));
@@ -63,7 +63,7 @@ UrlParts split_url(std::string_view text, std::string_view form) {
 }
 
 Address parse_address(std::string_view text, std::optional<std::uint16_t> usual_port) {
-  const auto authority = boost::urls::parse_authority(trim(text));
+  const auto authority = boost::urls::parse_authority(sql::trim(text));
   if (!authority || authority->has_userinfo())
     throw BadValue("expected HOST:PORT, with a number for the port and an IPv6 address in brackets");
   const std::string host = authority->host_address();
@@ -83,7 +83,7 @@ std::string Address::text() const {
 }
 
 Address parse_listen_address(std::string_view text) {
-  text = trim(text);
+  text = sql::trim(text);
   if (text.starts_with(':') || text.starts_with("*:"))
     throw BadValue("the host is missing; write 127.0.0.1:PORT for this machine, or 0.0.0.0:PORT for all");
   if (text.find("://") != std::string_view::npos) throw BadValue("expected HOST:PORT, not a URL");
@@ -94,7 +94,7 @@ Address parse_listen_address(std::string_view text) {
 std::vector<Address> parse_listen_addresses(std::string_view text, const std::filesystem::path& folder) {
   std::vector<Address> addresses;
   for (std::string_view one : split(text, ',')) {
-    one = trim(one);
+    one = sql::trim(one);
     if (one.find('/') == std::string_view::npos || one.find("://") != std::string_view::npos) {
       addresses.push_back(parse_listen_address(one));
       continue;

@@ -44,11 +44,11 @@ std::optional<Amount> take_amount(std::string_view& text, std::span<const Unit> 
   Amount amount;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), amount.number);
   if (error != std::errc() || end != digits.end()) return std::nullopt;
-  text = trim(text.substr(digits.size()));
+  text = sql::trim(text.substr(digits.size()));
   if (text.empty()) return amount;
 
   const std::string_view word = text.substr(0, text.find_first_of("0123456789 \t"));
-  text = trim(text.substr(word.size()));
+  text = sql::trim(text.substr(word.size()));
   for (const Unit& unit : units)
     for (const std::string_view name : unit.names)
       if (!name.empty() && sql::same_word(name, word)) return Amount{amount.number, unit.worth};
@@ -73,7 +73,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::optional<Duration> parse_duration(std::string_view text) {
   constexpr double year = 366 * 86'400'000.0;
-  text = trim(text);
+  text = sql::trim(text);
   double total = 0;
   do {
     const std::optional<Amount> amount = take_amount(text, time_units);
@@ -92,7 +92,7 @@ std::string format_duration(Duration duration) {
 }
 
 std::optional<std::size_t> parse_size(std::string_view text) {
-  text = trim(text);
+  text = sql::trim(text);
   const std::optional<Amount> amount = take_amount(text, size_units);
   if (!amount || !text.empty()) return std::nullopt;
   // Whoever writes 256 does not mean bytes.
@@ -113,12 +113,6 @@ std::string_view nearest(std::string_view given, std::span<const std::string_vie
 
 bool equal_in_any_case(std::string_view a, std::string_view b) {
   return sql::same_word(a, b);
-}
-
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
 }  // namespace rowstash::policy

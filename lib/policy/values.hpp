@@ -33,6 +33,5 @@ RedisUrl parse_redis_url(std::string_view text);
 std::string_view nearest(std::string_view given, std::span<const std::string_view> names);
 
 bool equal_in_any_case(std::string_view a, std::string_view b);
-std::string_view trim(std::string_view text);
 
 }  // namespace rowstash::policy

@@ -31,10 +31,6 @@ Rule rule_named(std::string_view charset, std::string_view rest) {
   return among(rest, "0900_as_cs uca1400_as_cs") ? Rule::unicode_cs : Rule::unknown;
 }
 
-bool is_printable(char c) {
-  return c >= ' ' && c <= '~';
-}
-
 Order order_of(int a, int b) {
   return a < b ? Order::less : Order::greater;
 }

@@ -12,10 +12,6 @@
 namespace rowstash::sql {
 namespace {
 
-bool is_printable_text(std::string_view text) {
-  return std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; });
-}
-
 /// The server fails where the result leaves the range of its type.
 Value checked_integer(wire::Integer number, bool is_unsigned) {
   const bool fits =
@@ -127,7 +123,7 @@ std::optional<std::vector<int>> like_characters(const Value& value, const Collat
     const char c = value.text[i];
     if (escape && !escaped && (c == '%' || c == '_'))
       characters.push_back(c == '%' ? any_run : any_one);
-    else if (by_bytes || (c >= ' ' && c <= '~'))
+    else if (by_bytes || is_printable(c))
       characters.push_back(static_cast<std::uint8_t>(rules.ignores_case() ? lower(c) : c));
     else if (own != Charset::utf8 || (c & 0xC0) != 0x80)
       characters.push_back(doubtful);
@@ -239,7 +235,7 @@ std::optional<std::string> equality_key(const Value& held, const ColumnType& typ
   if (type.is_binary_string()) return std::string(text.substr(0, text.find_last_not_of('\0') + 1));
   if (type.kind == ColumnType::Kind::text) {
     // Control characters are left out because Unicode collations ignore them.
-    if (!is_printable_text(text)) return std::nullopt;
+    if (!std::ranges::all_of(text, is_printable)) return std::nullopt;
     return lower(text.substr(0, text.find_last_not_of(' ') + 1));
   }
   // The low 64 bits tell apart all the values of any one column.

@@ -1,15 +1,9 @@
 #include "sql/lexer.hpp"
 #include "sql/shape.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::sql {
 namespace {
-
-std::string_view without_outer_space(std::string_view text) {
-  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-  return text;
-}
 
 /// For the text between a comment's marks.
 bool means_nothing(std::string_view inside) {
@@ -24,19 +18,19 @@ bool means_nothing(std::string_view inside) {
 
 Uncommented without_outer_comments(std::string_view text) {
   Uncommented cut{text};
-  std::string_view rest = without_outer_space(text);
+  std::string_view rest = trim(text);
   while (rest.starts_with("/*")) {
     const std::size_t star = rest.find('*', 2);
     if (star == std::string_view::npos || rest.substr(star, 2) != "*/") break;
     if (!means_nothing(rest.substr(2, star - 2))) break;
-    cut.text = rest = without_outer_space(rest.substr(star + 2));
+    cut.text = rest = trim(rest.substr(star + 2));
   }
   if (rest.size() < 4 || !rest.ends_with("*/")) return cut;
   rest.remove_suffix(2);
   const std::size_t star = rest.rfind('*');
   if (star == std::string_view::npos || star == 0 || rest[star - 1] != '/') return cut;
   if (!means_nothing(rest.substr(star + 1))) return cut;
-  return {without_outer_space(rest.substr(0, star - 1)), true};
+  return {trim(rest.substr(0, star - 1)), true};
 }
 
 bool may_be_followed_by_comment(const Scan& scan) {

@@ -15,10 +15,6 @@ bool is_comparison(ExpressionOp op) {
   return op >= ExpressionOp::equal && op <= ExpressionOp::at_least;
 }
 
-bool is_condition(ExpressionOp op) {
-  return op >= ExpressionOp::all && op <= ExpressionOp::is_false;
-}
-
 /// A view's definition has '?' for a character that it cannot spell, and its escapes follow no one sql_mode.
 bool is_spelt_exactly(const Expression& node) {
   if (node.text == nullptr || node.op != ExpressionOp::literal) return true;

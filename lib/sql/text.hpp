@@ -48,6 +48,18 @@ constexpr bool is_space(char c) {
   return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+constexpr bool is_printable(char c) {
+  return c >= ' ' && c <= '~';
+}
+
+/// Less the spaces, tabs and line ends around it.
+constexpr std::string_view trim(std::string_view text) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
 inline bool is_ascii(std::string_view text) {
   return std::none_of(text.begin(), text.end(), is_high);
 }

@@ -80,6 +80,10 @@ struct Expression {
   }
 };
 
+constexpr bool is_condition(Expression::Op op) {
+  return op >= Expression::Op::all && op <= Expression::Op::is_false;
+}
+
 /// The operands of an AND at any depth, or else the condition itself. None for null.
 std::vector<const Expression*> conjuncts(const Expression* condition);
 
