@@ -53,17 +53,9 @@ io::Task<QueueAdmin::Reply> QueueAdmin::show() {
   co_return report;
 }
 
-io::Task<std::optional<wire::Error>> QueueAdmin::fence_all(std::uint64_t holder) {
-  std::vector<Claim> claims;
-  for (const sql::TableName& table : queue_.settings().tables)
-    claims.push_back({table_id(table), std::string(any_row)});
-  Fences::Passage passage = co_await fences_.pass(holder, std::move(claims), {queue_.deadline()});
-  co_return std::move(passage.error);
-}
-
 io::Task<QueueAdmin::Reply> QueueAdmin::flush() {
   const std::uint64_t holder = ++last_holder_;
-  const auto error = co_await fence_all(holder);
+  const auto error = co_await fences_.drain(holder, any_row);
   if (error) co_return *error;
   co_await fences_.lift(holder);
   co_return co_await show();
@@ -72,7 +64,7 @@ io::Task<QueueAdmin::Reply> QueueAdmin::flush() {
 io::Task<QueueAdmin::Reply> QueueAdmin::retry_or_drop(bool retries, std::optional<QueuePosition> position) {
   const std::uint64_t holder = ++last_holder_;
   if (retries) {
-    const auto error = co_await fence_all(holder);
+    const auto error = co_await fences_.drain(holder, any_row);
     if (error) co_return *error;
   }
   const Job job = [retries, position](Journal& journal) {

@@ -25,8 +25,6 @@ class QueueAdmin {
   io::Task<Reply> show();
   io::Task<Reply> flush();
   io::Task<Reply> retry_or_drop(bool retries, std::optional<QueuePosition> position);
-  /// Drains the queue and drops every hash. Until the fence is lifted, nothing is queued.
-  io::Task<std::optional<wire::Error>> fence_all(std::uint64_t holder);
   io::Task<Reply> with_journal(Job job);
 
   Queue& queue_;

@@ -47,10 +47,11 @@ io::Task<Fences::Passage> Fences::pass(std::uint64_t connection, std::vector<Cla
   co_return passage;
 }
 
-io::Task<std::optional<wire::Error>> Fences::drain() {
+io::Task<std::optional<wire::Error>> Fences::drain(std::uint64_t holder, std::string_view scope) {
   std::vector<Claim> claims;
-  for (const sql::TableName& table : queue_.settings().tables) claims.push_back({table_id(table)});
-  Passage passage = co_await pass(UINT64_MAX, std::move(claims), {queue_.deadline()});
+  for (const sql::TableName& table : queue_.settings().tables)
+    claims.push_back({table_id(table), std::string(scope)});
+  Passage passage = co_await pass(holder, std::move(claims), {queue_.deadline()});
   co_return std::move(passage.error);
 }
 

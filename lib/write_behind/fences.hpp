@@ -22,8 +22,9 @@ class Fences {
   };
   /// Fences the claims, then waits until all that was queued for their tables is applied.
   io::Task<Passage> pass(std::uint64_t connection, std::vector<Claim> claims, WaitLimit limit);
-  /// Waits for all that is queued, for at most max_wait. It raises no fence.
-  io::Task<std::optional<wire::Error>> drain();
+  /// Waits for all that is queued, for at most max_wait. Without a scope it raises no fence. With any_row it
+  /// drops every hash, and nothing is queued until the holder's fence is lifted.
+  io::Task<std::optional<wire::Error>> drain(std::uint64_t holder = UINT64_MAX, std::string_view scope = {});
   io::Task<> lift(std::uint64_t connection);
   /// Call it at least once a second.
   io::Task<> renew();
