@@ -12,8 +12,8 @@ std::vector<std::unique_ptr<shortcut::Shortcut>> make_shortcuts(Services& servic
   // No other may answer a read before the changes that were queued ahead of it are applied.
   shortcuts.push_back(write_behind::open(config, services.ledger, services.catalog, *services.log));
   // A ranking outlives the writes that would make a list stale, so it is asked before paging.
-  shortcuts.push_back(ranking::open(config, services.ledger, services.memory, services.catalog, *services.log,
-                                    services.redis.get()));
+  shortcuts.push_back(ranking::open(
+      config, {services.ledger, services.memory, services.catalog, *services.log, services.redis.get()}));
   shortcuts.push_back(paging::open(config, services.ledger, services.memory, services.store.get()));
   std::erase(shortcuts, nullptr);
   return shortcuts;

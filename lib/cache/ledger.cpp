@@ -1,7 +1,5 @@
 #include "cache/ledger.hpp"
 
-#include <algorithm>
-
 namespace rowstash::cache {
 
 Ledger::Ledger(Clock::duration max_lag, std::size_t slots, std::size_t history_bytes)

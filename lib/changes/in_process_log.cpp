@@ -1,5 +1,4 @@
 // The change log of a proxy that has neither a binary log nor Redis: its own commits, counted.
-#include <fmt/format.h>
 
 #include "changes/in_flight.hpp"
 #include "changes/invalidation.hpp"

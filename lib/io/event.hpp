@@ -18,7 +18,6 @@ class Event {
   /// The waiter resumes later, never inside this call.
   void set();
   void reset() { is_set_ = false; }
-  bool is_set() const { return is_set_; }
 
   struct [[nodiscard]] Wait {
     Event& event;

@@ -211,11 +211,9 @@ class Rankings final : public shortcut::Shortcut {
 
 }  // namespace
 
-std::unique_ptr<shortcut::Shortcut> open(const policy::Config& config, const cache::Ledger& ledger,
-                                         cache::MemoryTier& memory, mysql::CatalogKeeper& catalog,
-                                         changes::ChangeLog& log, redis::Client* redis) {
+std::unique_ptr<shortcut::Shortcut> open(const policy::Config& config, const Inputs& inputs) {
   if (config.rankings.empty()) return nullptr;
-  return std::make_unique<Rankings>(config.rankings, Inputs{ledger, memory, catalog, log, redis});
+  return std::make_unique<Rankings>(config.rankings, inputs);
 }
 
 }  // namespace rowstash::ranking

@@ -1,7 +1,5 @@
 #include "write_behind/queue.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <random>
