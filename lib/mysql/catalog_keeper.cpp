@@ -32,6 +32,14 @@ CatalogKeeper::Snapshot CatalogKeeper::current() const {
   return {installed_, version_.load()};
 }
 
+std::uint64_t CatalogKeeper::version() const {
+  return version_.load();
+}
+
+bool CatalogKeeper::rerouted_since(std::uint64_t version) const {
+  return rerouted_in_.load() > version;
+}
+
 bool CatalogKeeper::needs_certificate(std::string_view user) const {
   const sql::CatalogPtr catalog = current().catalog;
   return catalog &&

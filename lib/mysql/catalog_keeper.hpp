@@ -28,10 +28,10 @@ class CatalogKeeper {
   };
   Snapshot current() const;
   /// Changes whenever current() does. It takes no lock.
-  std::uint64_t version() const { return version_.load(); }
+  std::uint64_t version() const;
   /// Whether a write may now reach tables that its analysis under that version did not find. It takes no
   /// lock.
-  bool rerouted_since(std::uint64_t version) const { return rerouted_in_.load() > version; }
+  bool rerouted_since(std::uint64_t version) const;
 
   /// Whether an account of this user name is known to need a client certificate.
   bool needs_certificate(std::string_view user) const;

@@ -75,10 +75,6 @@ namespace mysql {
 FollowedServer::FollowedServer(policy::MysqlUrl url, policy::Tls tls)
     : url_(std::move(url)), tls_(std::move(tls)), address_(url_.address), facts_(test::fake_facts()) {}
 
-FollowedServer::~FollowedServer() = default;
-
-class CatalogKeeper::State {};
-
 CatalogKeeper::CatalogKeeper(const policy::MysqlUrl& url, const policy::Tls& tls) : server_(url, tls) {}
 
 CatalogKeeper::~CatalogKeeper() = default;
