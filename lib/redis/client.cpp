@@ -3,15 +3,6 @@
 #include "redis/router.hpp"
 
 namespace rowstash::redis {
-namespace {
-
-// A coroutine, because a task may be made on one thread and started on another.
-io::Task<Reply> call_on(const std::shared_ptr<Deployment>& deployment, RedisCommand command, Lane lane,
-                        policy::Duration timeout) {
-  co_return co_await Router::of(deployment).call(command, lane, timeout);
-}
-
-}  // namespace
 
 Client::Client(const policy::RedisUrl& url, const policy::Tls& tls, policy::Duration timeout)
     : deployment_(std::make_shared<Deployment>()) {
@@ -22,12 +13,13 @@ Client::Client(const policy::RedisUrl& url, const policy::Tls& tls, policy::Dura
         io::TlsContext::for_connecting(io::TlsContext::Check::authority_and_host, tls.redis_ca);
 }
 
+// These are coroutines, because a task may be made on one thread and started on another.
 io::Task<Reply> Client::call(RedisCommand command) {
-  return call_on(deployment_, std::move(command), usual_lane, timeout());
+  co_return co_await Router::of(deployment_).call(command, usual_lane, timeout());
 }
 
 io::Task<Reply> Client::call(RedisCommand command, policy::Duration timeout) {
-  return call_on(deployment_, std::move(command), patient_lane, timeout);
+  co_return co_await Router::of(deployment_).call(command, patient_lane, timeout);
 }
 
 policy::Duration Client::timeout() const {

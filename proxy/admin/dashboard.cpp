@@ -84,7 +84,7 @@ io::Task<> Dashboard::keep_history() {
     history_.push_back(
         {.time = (epoch + in_microseconds(cache::Clock::now().time_since_epoch())) / 1000,
          .hits = total_hits(counters),
-         .misses = total_misses(counters),
+         .misses = counters.reads() - total_hits(counters),
          .timed_hits = total_count(counters.hit_latency),
          .timed_commands = total_count(counters.server_latency),
          .hit_microseconds = in_microseconds(counters.hit_latency.sum),

@@ -213,12 +213,6 @@ std::uint64_t total_hits(const Counters& counters) {
   return std::reduce(counters.hits.begin(), counters.hits.end());
 }
 
-std::uint64_t total_misses(const Counters& counters) {
-  std::uint64_t total = 0;
-  for (const auto& [code, count] : counters.misses) total += count;
-  return total;
-}
-
 std::uint64_t hits_sent_to_verify(const Counters& counters) {
   const auto found = counters.misses.find(session::reason::verified.code);
   return found != counters.misses.end() ? found->second : 0;

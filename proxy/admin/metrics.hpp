@@ -13,7 +13,6 @@ using engine::Latency;
 io::Task<Counters> gather_counters(Services& services);
 
 std::uint64_t total_hits(const Counters& counters);
-std::uint64_t total_misses(const Counters& counters);
 /// They are among the misses.
 std::uint64_t hits_sent_to_verify(const Counters& counters);
 std::uint64_t total_count(const Latency& latency);
