@@ -11,17 +11,17 @@ Client make_schemas(const Database& database) {
   return admin;
 }
 
-std::string config_with(int pool) {
+std::string config_with(int pool, const std::string& max_wait) {
   const std::string admins = "admins = 'admin'\n";
   if (pool == 0) return admins;
-  return admins +
-         "[[pool]]\nuser = 'app'\npassword = 'secret'\nmax_wait = '5s'\nsize = " + std::to_string(pool);
+  return admins + "[[pool]]\nuser = 'app'\npassword = 'secret'\nmax_wait = '" + max_wait +
+         "'\nsize = " + std::to_string(pool);
 }
 
 }  // namespace
 
-Shop::Shop(Database& server, int pool)
-    : database(server), admin(make_schemas(server)), proxy(server, {.config = config_with(pool)}) {}
+Shop::Shop(Database& server, int pool, const std::string& max_wait)
+    : database(server), admin(make_schemas(server)), proxy(server, {.config = config_with(pool, max_wait)}) {}
 
 bool Shop::becomes_hit(Client& client, const std::string& sql) const {
   return ReadLog(database).becomes_hit([&] { client.query(sql); });

@@ -15,7 +15,7 @@ namespace rowstash::test {
 /// empty in `other`.
 struct Shop {
   /// With a `pool` of zero, the account has none.
-  Shop(Database& server, int pool);
+  Shop(Database& server, int pool, const std::string& max_wait = "5s");
   Shop(Flavor flavor, int pool) : Shop(shared_database(flavor), pool) {}
 
   Client connect(const std::string& schema = "shop") const { return proxy.connect({.schema = schema}); }

@@ -26,6 +26,78 @@ BOOST_AUTO_TEST_CASE(a_first_savepoint_outlasts_a_cached_read) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(savepoints_before_any_work_follow_the_client) {
+  for (const Flavor flavor : flavors()) {
+    Shop shop(flavor, 1);
+    Client client = shop.connect(), neighbour = shop.connect();
+    for (const char* sql : {"SET autocommit = 0", "SAVEPOINT a", "SAVEPOINT b"}) client.query(sql);
+    neighbour.query("INSERT INTO t (v) VALUES (20)");
+    for (const char* sql : {"DELETE FROM t", "ROLLBACK TO b", "ROLLBACK TO a", "COMMIT"}) client.query(sql);
+    BOOST_TEST(shop.admin.text("SELECT v FROM t ORDER BY id") == "10;20");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_rollback_to_before_the_first_read_gives_a_new_snapshot) {
+  for (const Flavor flavor : flavors()) {
+    Shop shop(flavor, 0);
+    Client client = shop.connect(), writer = shop.connect();
+    Client direct = shop.database.connect({.schema = "shop"});
+    BOOST_TEST_REQUIRE(shop.becomes_hit(client, "SELECT v FROM t"));
+    for (Client* one : {&client, &direct})
+      for (const char* sql : {"BEGIN", "SAVEPOINT s", "SELECT v FROM t", "ROLLBACK TO s"}) one->query(sql);
+    writer.query("UPDATE t SET v = 11");
+    BOOST_TEST(client.text("SELECT v FROM t") == direct.text("SELECT v FROM t"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_commit_frees_what_the_flags_did_not_show) {
+  for (const Flavor flavor : flavors()) {
+    for (const int pool : {0, 1}) {
+      Shop shop(flavor, pool);
+      shop.admin.query(
+          "CREATE TABLE m (n INT) ENGINE = MEMORY; CREATE FUNCTION f() RETURNS INT NO SQL RETURN 1");
+      shop.admin.query("SET lock_wait_timeout = 1");
+      Client client = shop.connect();
+      for (const char* sql : {"SET autocommit = 0", "COMMIT", "COMMIT", "SELECT n, f() FROM m", "COMMIT"})
+        client.query(sql);
+      BOOST_TEST(shop.admin.error_of("TRUNCATE m; DROP FUNCTION f") == 0U, flavor << ", pool " << pool);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_reset_closes_a_handler) {
+  for (const int pool : {0, 1}) {
+    Shop shop(Flavor::mariadb, pool);
+    Client client = shop.connect();
+    for (int i = 0; i < 3; ++i) {
+      BOOST_TEST(client.error_of("HANDLER t OPEN") == 0U);
+      client.reset();
+      BOOST_TEST(shop.admin.error_of("SET lock_wait_timeout = 1; LOCK TABLES t WRITE; UNLOCK TABLES") == 0U);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(both_counts_are_right_after_a_hit_and_a_write) {
+  for (const Flavor flavor : flavors()) {
+    Shop shop(flavor, 0);
+    shop.admin.query("INSERT INTO t (v) VALUES (20), (30); INSERT INTO other.t (v) VALUES (1)");
+    Client client = shop.connect();
+    const auto after_hit_and_write = [&](const std::function<Result()>& ask) {
+      BOOST_TEST_REQUIRE(shop.becomes_hit(client, "SELECT v FROM t"));
+      client.query("SELECT RAND()");
+      client.query("SELECT v FROM t");
+      client.query("INSERT INTO other.t (v) VALUES (1), (2)");
+      BOOST_TEST(ask().text() == "2,3", flavor);
+    };
+    const std::string both = "SELECT ROW_COUNT(), FOUND_ROWS()";
+    Statement prepared = client.prepare(both);
+    after_hit_and_write([&] { return prepared.execute(); });
+    after_hit_and_write([&] { return client.query(both + "; DO 1"); });
+    client.query("CREATE PROCEDURE counts() " + both);
+    after_hit_and_write([&] { return client.query("CALL counts()"); });
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace rowstash::test
