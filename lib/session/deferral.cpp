@@ -120,6 +120,8 @@ void lesson_key(const Session& session, Local kind, std::string& out) {
     out += session.login.description;
     return;
   }
+  // MariaDB returns to the login's character set, which the settings may no longer show.
+  if (kind == Local::reset) wire::put_lenenc_string(out, session.login.description);
   out += client.settings->state;
   client.privileges.put_circle(out);
   wire::put_fixed(out, client.status, 2);

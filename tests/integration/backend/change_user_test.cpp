@@ -58,4 +58,25 @@ BOOST_AUTO_TEST_CASE(a_change_of_user_keeps_a_collation_of_two_bytes) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_reset_returns_to_the_clients_own_login) {
+  for (const test::Flavor flavor : test::flavors()) {
+    const test::Database& database = test::shared_database(flavor);
+    const test::Proxy plain(database),
+        pooled(database, {.config = "[[pool]]\nuser = 'app'\npassword = 'secret'"});
+    const auto sets_after_resets = [](std::uint16_t port) {
+      std::string sets;
+      for (const char* charset : {"latin1", "latin1", "latin1", "utf8mb4", "cp1251", "latin1"}) {
+        test::Client client(port, {.charset = charset});
+        client.query("SET NAMES utf8mb4");
+        client.reset();
+        sets += client.text("SELECT @@character_set_client, @@collation_connection") + ' ';
+      }
+      return sets;
+    };
+    const std::string direct = sets_after_resets(database.port());
+    BOOST_TEST(sets_after_resets(plain.port()) == direct);
+    BOOST_TEST(sets_after_resets(pooled.port()) == direct);
+  }
+}
+
 }  // namespace rowstash::backend
