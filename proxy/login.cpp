@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
-#include "wire/commands.hpp"
 #include "wire/proxy_header.hpp"
 
 namespace rowstash::proxy {
@@ -51,6 +50,7 @@ class LoginRunner {
 
   io::Task<LoginResult> change_user(bool is_connected) {
     is_connected_ = is_connected;
+    server_.unnamed_collation = 0;
     const auto frame = co_await backend::take_login_frame(client_.stream);
     Step first = frame ? login_.change_user(*frame)
                        : login_.refuse(packet_too_large, "the change of user is too large");
@@ -103,7 +103,11 @@ class LoginRunner {
       co_return is_connected_ && !pool_ ? LoginResult::not_changed : LoginResult::denied;
     if (pool_) co_await join_pool();
     if (unproved_pool_) unproved_pool_->note_attempt(client_address(), true);
-    if (!pool_ && !is_connected_ && login_.hello().has_wide_collation()) co_await set_collation();
+    // A change of user that reaches the server as a first login cannot name such a collation.
+    if (!pool_ && !is_connected_ && login_.hello().has_wide_collation()) {
+      server_.unnamed_collation = login_.hello().collation;
+      co_await set_unnamed_collation(server_);
+    }
     co_return LoginResult::accepted;
   }
 
@@ -217,19 +221,6 @@ class LoginRunner {
     return lease.last_good_login(login);
   }
 
-  // The client's change of user has reached the server as a first login, which could not name the collation.
-  // MariaDB takes the number of any collation for collation_connection, but not for the other two.
-  io::Task<> set_collation() {
-    const std::array<std::string, 2> assignments{
-        fmt::format("collation_connection = {}", login_.hello().collation),
-        "character_set_client = @@character_set_connection, character_set_results = "
-        "@@character_set_connection"};
-    for (const std::string& assignment : assignments) {
-      const std::string sql = fmt::format("{}SET {}", session::probe_mark, assignment);
-      co_await server_.ask(wire::encode_query(sql, server_.capabilities));
-    }
-  }
-
   io::Task<> join_pool() {
     if (is_connected_) co_await backend::quit(server_.stream);
     io::Stream none;
@@ -283,6 +274,15 @@ wire::Login::Options login_options(const policy::Tls& tls) {
   if (tls.server == policy::ServerTls::off) options.server_tls = Use::never;
   if (tls.server == policy::ServerTls::required) options.server_tls = Use::always;
   return options;
+}
+
+// MariaDB takes the number of any collation for collation_connection, but not for the other two.
+io::Task<> set_unnamed_collation(backend::ServerConnection& server) {
+  const std::array<std::string, 2> statements{
+      fmt::format("SET collation_connection = {}", server.unnamed_collation),
+      "SET character_set_client = @@character_set_connection, character_set_results = "
+      "@@character_set_connection"};
+  for (const std::string& sql : statements) co_await server.ask(session::own_query(sql, server.capabilities));
 }
 
 io::Task<LoginResult> log_in(LoginEnds ends, SetupPtr setup) {

@@ -31,5 +31,7 @@ io::Task<LoginResult> log_in(LoginEnds ends, SetupPtr setup);
 /// The same for a change of user, whose frame is at the start of the client's input. `is_connected`: the
 /// client has a server connection of its own.
 io::Task<LoginResult> change_user(LoginEnds ends, bool is_connected, SetupPtr setup);
+/// Gives the session the character sets that it would have if its login had named the collation.
+io::Task<> set_unnamed_collation(backend::ServerConnection& server);
 
 }  // namespace rowstash::proxy

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "proxy/login.hpp"
 #include "session/relaying.hpp"
 
 namespace rowstash::proxy {
@@ -81,6 +82,12 @@ io::Task<> Relay::advance(std::optional<std::size_t> limit) {
   if (!session_.request.runs()) {
     set_aside();
     wire::set_prepared_id(set_aside_, session_.client.prepared.next_id());
+  }
+  // MariaDB's reset returns to the collation that the login named.
+  if (session_.request.command == wire::Command::reset_connection && server_.unnamed_collation != 0 &&
+      session_.login.server.flavor == sql::Flavor::mariadb) {
+    set_aside();
+    co_await set_unnamed_collation(server_);
   }
   next = forwarding_.on_reply(reply_.tracker.outcome(), cache::Clock::now());
   if (next != Next::proceed) co_await obey(next);

@@ -26,6 +26,7 @@ class ServerConnection {
   wire::HiddenTracking hidden;  ///< receive() takes it out of each reply.
   std::uint64_t moves = 0;      ///< How often the proxy had moved to another server when this was connected.
   std::string origin;           ///< The client's address if the server was told of it, and else empty.
+  std::uint16_t unnamed_collation = 0;  ///< The client's, if the login had no room for it.
 
   /// Adds a command, or the first frame of a long one, to what the next flush() sends.
   void queue(std::string_view payload) { wire::put_frame(queued_, 0, payload); }

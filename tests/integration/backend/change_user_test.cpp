@@ -9,7 +9,8 @@
 namespace rowstash::backend {
 namespace {
 
-/// Logs in as `from`, changes to `to`, and gives the row of the character sets that the session then has.
+/// Logs in as `from`, changes to `to`, and gives the row of the character sets that the session then has, and
+/// the rows after each of two resets.
 io::Task<std::string> sets_after_change(std::uint16_t port, std::string from, std::string to,
                                         std::uint16_t collation) {
   ServerConnection server;
@@ -29,10 +30,16 @@ io::Task<std::string> sets_after_change(std::uint16_t port, std::string from, st
   const std::string query = wire::encode_query(
       "SELECT @@character_set_client, @@character_set_results, @@collation_connection, 'a' = 'a '",
       server.capabilities);
-  const OwnReply reply = co_await server.ask(query);
-  BOOST_TEST_REQUIRE(reply.result.has_value());
+  const std::string reset(1, static_cast<char>(wire::Command::reset_connection));
+  std::string rows;
+  for (int i = 0; i < 3; ++i) {
+    if (i > 0) co_await server.ask(reset);
+    const OwnReply reply = co_await server.ask(query);
+    BOOST_TEST_REQUIRE(reply.result.has_value());
+    rows += reply.result->rows;
+  }
   co_await quit(server.stream);
-  co_return reply.result->rows;
+  co_return rows;
 }
 
 }  // namespace
