@@ -12,7 +12,7 @@ std::string literal_of(std::string_view value) {
   const auto consists_of = [value](std::string_view characters) {
     return !value.empty() && value.find_first_not_of(characters) == std::string_view::npos;
   };
-  if (consists_of("0123456789.")) return std::string(value);
+  if (consists_of("-0123456789.") && value.find('-', 1) == std::string_view::npos) return std::string(value);
   if (consists_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_,=+-:/*"))
     return fmt::format("_ascii'{}'", value);
   std::string digits;

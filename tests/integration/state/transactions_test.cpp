@@ -81,20 +81,22 @@ BOOST_AUTO_TEST_CASE(both_counts_are_right_after_a_hit_and_a_write) {
   for (const Flavor flavor : flavors()) {
     Shop shop(flavor, 0);
     shop.admin.query("INSERT INTO t (v) VALUES (20), (30); INSERT INTO other.t (v) VALUES (1)");
-    Client client = shop.connect();
-    const auto after_hit_and_write = [&](const std::function<Result()>& ask) {
-      BOOST_TEST_REQUIRE(shop.becomes_hit(client, "SELECT v FROM t"));
-      client.query("SELECT RAND()");
-      client.query("SELECT v FROM t");
-      client.query("INSERT INTO other.t (v) VALUES (1), (2)");
-      BOOST_TEST(ask().text() == "2,3", flavor);
-    };
+    Client client = shop.connect(), direct = shop.database.connect({.schema = "shop"});
     const std::string both = "SELECT ROW_COUNT(), FOUND_ROWS()";
-    Statement prepared = client.prepare(both);
-    after_hit_and_write([&] { return prepared.execute(); });
-    after_hit_and_write([&] { return client.query(both + "; DO 1"); });
+    const auto compare = [&](const std::string& sql, bool is_prepared) {
+      BOOST_TEST_REQUIRE(shop.becomes_hit(client, "SELECT v FROM t"));
+      const auto answer_on = [&](Client& one) {
+        for (const char* step :
+             {"SELECT RAND()", "SELECT v FROM t", "INSERT INTO other.t (v) VALUES (1), (2)"})
+          one.query(step);
+        return (is_prepared ? one.execute(sql) : one.query(sql)).text();
+      };
+      BOOST_TEST(answer_on(client) == answer_on(direct), flavor << ": " << sql);
+    };
+    compare(both, true);
+    compare(both + "; DO 1", false);
     client.query("CREATE PROCEDURE counts() " + both);
-    after_hit_and_write([&] { return client.query("CALL counts()"); });
+    compare("CALL counts()", false);
   }
 }
 
