@@ -48,7 +48,7 @@ io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
   const sql::Analysis& analysis = session_.request.shape->analysis;
   const bool is_read = analysis.kind == sql::Kind::select && session_.request.runs();
   Relay relay(ends_);
-  const Relay::Held held = co_await relay.hold(engine::Lessons::max_size);
+  const Relay::Held held = co_await relay.hold(session::Lesson::max_reply);
   std::string reply = held.let_go == nullptr ? relay.set_aside() : std::string();
   const wire::Outcome outcome = co_await relay.finish();
   const bool is_cached_read =
@@ -57,7 +57,7 @@ io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
   count_relayed({.code = is_read || (is_cached_read && only_to_verify) ? analysis.refusal.code : "",
                  .server_time = relay.server_time(),
                  .only_to_verify = only_to_verify});
-  if (reply.empty() || reply.size() > engine::Lessons::max_size ||
+  if (reply.empty() || reply.size() > session::Lesson::max_reply ||
       !engine::is_learnable(session_, asked, outcome))
     co_return;
   if (outcome.warnings != 0 && asked.kind == session::Local::set) {

@@ -1,9 +1,8 @@
 #include "proxy/relay.hpp"
 
-#include <charconv>
-
 #include "proxy/login.hpp"
 #include "session/relaying.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::proxy {
 
@@ -150,10 +149,8 @@ io::Task<> Relay::abandon(std::exception_ptr cause) {
 void Relay::pass_on_kill() {
   const session::Request& request = session_.request;
   if (request.shape->analysis.kind != sql::Kind::kill || !request.runs()) return;
-  const std::string id = sql::operand(request.scan, sql::Kind::kill).name;
-  std::uint32_t number = 0;
-  if (std::from_chars(id.data(), id.data() + id.size(), number).ec == std::errc())
-    services_.kill_switches.interrupt(number);
+  if (const auto id = sql::number_in<std::uint32_t>(sql::operand(request.scan, sql::Kind::kill).name))
+    services_.kill_switches.interrupt(*id);
 }
 
 }  // namespace rowstash::proxy

@@ -51,7 +51,7 @@ void make_key(const session::Session& session, Local kind, cache::Basis basis, s
 /// Finds the one for the thread's key.
 session::LessonPtr find_lesson(ThreadState& thread, Local kind, cache::Basis basis, cache::Time now) {
   SharedState& shared = thread.shared;
-  session::LessonPtr lesson = shared.lessons.find(thread.key);
+  session::LessonPtr lesson = shared.lessons.get(thread.key);
   if (!lesson || lesson->entry.created <= shared.globals_changed.load()) return nullptr;
   cache::Demand demand{
       .key = thread.key, .ttl = lesson->entry.expires - lesson->entry.created, .basis = basis};
@@ -88,7 +88,8 @@ void learn_start(const session::Session& session, ThreadState& thread, cache::Ti
   make_key(session, Local::start, {session.request.arrival.privilege_epoch, thread.shapes.catalog_version()},
            lesson.entry.key);
   lesson.settings = start;
-  shared.lessons.learn(std::make_shared<const session::Lesson>(std::move(lesson)));
+  const auto learnt = std::make_shared<const session::Lesson>(std::move(lesson));
+  shared.lessons.put(learnt->entry.key, learnt);
 }
 
 }  // namespace
@@ -155,7 +156,8 @@ void learn(session::Session& session, SharedState& shared, ToLearn asked, std::s
     diagnostics.on_ok(session.request.command != wire::Command::init_db);
     if (lesson.entry.diagnostics.warnings) diagnostics.on_listed(*lesson.entry.diagnostics.warnings);
   }
-  shared.lessons.learn(std::make_shared<const session::Lesson>(std::move(lesson)));
+  const auto learnt = std::make_shared<const session::Lesson>(std::move(lesson));
+  shared.lessons.put(learnt->entry.key, learnt);
 }
 
 void recall_start(session::Session& session, ThreadState& thread, cache::Time now) {
@@ -181,7 +183,7 @@ session::Payment on_paid(session::Session& session, ThreadState& thread, const s
   session::Payment payment = session::confirm(session, debt, replies, sent, now);
   if (is_probe || debt.kind >= Kind::warnings) thread.counters.probes += replies.size();
   if (payment.kind != session::Payment::Kind::as_told && payment.error.code != wire::interrupted().code)
-    thread.shared.lessons.forget_all();
+    thread.shared.lessons.clear();
   const session::SettingsPtr& found = session.server.settings;
   if (is_probe &&
       (session.probe_pause != 0 || (found && found->server != session.request.arrival.followed_server)))

@@ -6,11 +6,12 @@
 
 #include "advice/evidence.hpp"
 #include "cache/past_fills.hpp"
+#include "cache/recent.hpp"
 #include "engine/contact.hpp"
 #include "engine/counters.hpp"
-#include "engine/lessons.hpp"
 #include "engine/reply_budget.hpp"
 #include "engine/shared_reads.hpp"
+#include "session/lesson.hpp"
 #include "session/shapes.hpp"
 
 namespace rowstash::engine {
@@ -29,7 +30,9 @@ struct SharedState {
   alignas(64) std::atomic<int> ddl_under_way = 0;
   /// If DDL keeps coming, so that transactions wait in vain for a good stamp, none waits until this time.
   std::atomic<cache::Time> snapshots_wait_from{};
-  Lessons lessons;
+  /// Not judged.
+  cache::Recent<session::LessonPtr> lessons{8 << 20,
+                                            [](const session::LessonPtr& one) { return one->bytes(); }};
   /// When a client last set a global variable. What was learnt of defaults before then no longer holds.
   std::atomic<cache::Time> globals_changed{};
   /// A connection has led to another server, so none takes its settings from another's login until this time.

@@ -83,7 +83,7 @@ class CatalogReader {
            const sql::TableName name = row.name();
            const std::string type = row.text();
            if (type != "FUNCTION" && type != "PROCEDURE") return;
-           if (!only.name.empty() && !policy::equal_in_any_case(name.name, only.name)) return;
+           if (!only.name.empty() && !sql::same_word(name.name, only.name)) return;
            routines.push_back(
                {name, type == "FUNCTION" ? sql::Routine::Type::function : sql::Routine::Type::procedure,
                 row.text(), row.text(), sql::account_name_in(row.text())});
@@ -169,7 +169,7 @@ class CatalogReader {
            const std::string type = row.text();
            table.engine = row.text();
            table.partitioned = row.flag();
-           table.rows_expire = row.flag() && policy::equal_in_any_case(table.engine, "ROCKSDB");
+           table.rows_expire = row.flag() && sql::same_word(table.engine, "ROCKSDB");
            table.system_versioned = type == "SYSTEM VERSIONED";
            table.is_sequence = type == "SEQUENCE";
            has_views = has_views || type == "VIEW";

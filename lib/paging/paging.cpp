@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "cache/recent.hpp"
 #include "paging/list_notes.hpp"
 #include "paging/rows.hpp"
-#include "shortcut/recent.hpp"
 #include "store/store.hpp"
 
 namespace rowstash::paging {
@@ -279,7 +279,7 @@ class Paging final : public shortcut::Shortcut {
   const cache::Ledger& ledger_;
   cache::MemoryTier& memory_;
   store::Store* const store_;
-  shortcut::Recent<ListNotes> notes_{remembered_lists};
+  cache::Recent<ListNotes> notes_{remembered_lists};
   std::atomic<std::uint64_t> pages_ = 0, redis_pages_ = 0, lists_ = 0, sorts_ = 0, passed_ = 0;
 };
 

@@ -111,8 +111,4 @@ std::string_view nearest(std::string_view given, std::span<const std::string_vie
                            [&](std::string_view a, std::string_view b) { return distance(a) < distance(b); });
 }
 
-bool equal_in_any_case(std::string_view a, std::string_view b) {
-  return sql::same_word(a, b);
-}
-
 }  // namespace rowstash::policy

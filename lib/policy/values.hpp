@@ -32,6 +32,4 @@ RedisUrl parse_redis_url(std::string_view text);
 /// The name that takes the fewest edits to make from `given`, whatever the case. `names` is not empty.
 std::string_view nearest(std::string_view given, std::span<const std::string_view> names);
 
-bool equal_in_any_case(std::string_view a, std::string_view b);
-
 }  // namespace rowstash::policy

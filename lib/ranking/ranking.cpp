@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "cache/recent.hpp"
 #include "ranking/keeper.hpp"
 #include "ranking/rows.hpp"
 #include "shortcut/permit.hpp"
-#include "shortcut/recent.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::ranking {
@@ -205,7 +205,7 @@ class Rankings final : public shortcut::Shortcut {
   const Inputs inputs_;
   std::string_view lack_;  ///< What all rankings lack. There are no keepers then.
   std::vector<std::unique_ptr<Keeper>> keepers_;
-  shortcut::Recent<KnownShape> permits_{remembered_permits};
+  cache::Recent<KnownShape> permits_{remembered_permits};
   std::atomic<std::uint64_t> answers_ = 0, passed_ = 0;
 };
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "sql/text.hpp"
 #include "wire/reply_codec.hpp"
 
@@ -90,17 +88,12 @@ std::string signal_of(const wire::ResultSet& list) {
                      is_error_row(row->payload) ? "HY000" : "01000", *cells[1], message);
 }
 
-std::optional<std::uint64_t> count_in(std::string_view digits) {
-  std::uint64_t number = 0;
-  const auto parsed = std::from_chars(digits.begin(), digits.end(), number);
-  return parsed.ec == std::errc() && parsed.ptr == digits.end() ? std::optional(number) : std::nullopt;
-}
-
 /// The offset and the count in nothing, LIMIT n, LIMIT m, n or LIMIT n OFFSET m.
 std::optional<std::pair<std::uint64_t, std::uint64_t>> limit_in(Tokens clause) {
   if (clause.empty()) return std::pair{0, UINT64_MAX};
   if (!word_is(clause, 0, "limit") || (clause.size() != 2 && clause.size() != 4)) return std::nullopt;
-  const auto first = count_in(clause[1].text), last = count_in(clause.back().text);
+  const auto first = sql::number_in<std::uint64_t>(clause[1].text),
+             last = sql::number_in<std::uint64_t>(clause.back().text);
   if (!first || !last) return std::nullopt;
   if (clause.size() == 2) return std::pair{0, *first};
   return word_is(clause, 2, ",") ? std::pair{*first, *last} : std::pair{*last, *first};
@@ -111,7 +104,7 @@ std::string binary_warning(std::string_view row, std::span<const wire::ResultCol
   std::vector<wire::Cell> cells;
   wire::decode_row(row, columns, false, cells);
   std::string code;
-  wire::put_fixed(code, count_in(cells.at(1).value_or("")).value_or(0), 4);
+  wire::put_fixed(code, sql::number_in<std::uint64_t>(cells.at(1).value_or("")).value_or(0), 4);
   cells[1] = code;
   return wire::encode_row(cells, columns, true);
 }
@@ -209,12 +202,27 @@ bool OwedDiagnostics::writes_found_rows_in(const Request& request) const {
          !first_calls(request, "found_rows", 0).empty();
 }
 
-// No statement without a table leaves more than one, or leaves one and no rows found.
+// Few statements without a table leave more than one, and none leaves one and no rows found.
 bool OwedDiagnostics::writes_row_count_in(const Request& request) const {
   const sql::Analysis& analysis = request.shape->analysis;
   const bool is_out_of_reach = row_count_ > 1 || (row_count_ == 1 && analysis.has(sql::asks_found_rows));
   return is_out_of_reach && request.is_statement() && analysis.has(sql::asks_diagnostics) &&
          !analysis.writes.defines() && !first_calls(request, "row_count", 0).empty();
+}
+
+// MariaDB adds up the rows of the statements in a block.
+bool OwedDiagnostics::can_count_to(std::int64_t rows) const {
+  return flavor_ == sql::Flavor::mariadb && version_ >= 100305 && std::cmp_less_equal(rows, few_rows);
+}
+
+// It leaves FOUND_ROWS() as it is, unless that is zero.
+std::string OwedDiagnostics::statement_that_counts(std::int64_t rows) const {
+  if (rows == 0) return {};
+  const std::string read = read_that_leaves(std::max<std::uint64_t>(server_found_rows_.value_or(1), 1), 0);
+  if (!can_count_to(rows)) return read + " INTO @rowstash";
+  return fmt::format(
+      "BEGIN NOT ATOMIC DECLARE x INT; FOR i IN 2..{} DO SELECT 1 INTO x; END FOR; {} INTO x; END", rows,
+      read);
 }
 
 std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool server_has_warnings,
@@ -228,8 +236,8 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool se
   const bool warnings_differ = warning_count_ && (*warning_count_ != 0 || server_has_warnings);
   const bool repeats_count = flavor_ == sql::Flavor::mysql && !request.is_statement() && request.has_reply();
   const bool writes_in = writes_found_rows_in(request);
-  // Unseen SQL is as likely to ask for ROW_COUNT(), and no statement puts back one that is over 1.
-  const bool spares_row_count = analysis.has(sql::opaque) && row_count_ > 1 &&
+  // Unseen SQL is as likely to ask for ROW_COUNT(), which may be out of reach after that read.
+  const bool spares_row_count = analysis.has(sql::opaque) && row_count_ > 1 && !can_count_to(*row_count_) &&
                                 !writes_row_count_in(request) &&
                                 sql::lower(request.text).find("found_rows") == std::string::npos;
   const bool for_found_rows = found_rows_ && (keeps_found_rows || analysis.has(sql::asks_found_rows)) &&
@@ -257,10 +265,7 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool se
     statements.emplace_back("SHOW WARNINGS");
   const bool writes_count_in = writes_row_count_in(request);
   if (asks.row_count && row_count_ > -1 && !writes_count_in)
-    statements.push_back(
-        *row_count_ == 0 ? ""
-                         : read_that_leaves(std::max<std::uint64_t>(server_found_rows_.value_or(1), 1), 0) +
-                               " INTO @rowstash");
+    statements.push_back(statement_that_counts(*row_count_));
   if (!statements.empty() && !writes_count_in)
     server_row_count_ = std::exchange(row_count_, std::nullopt).value_or(server_row_count_);
   restored_ = true;

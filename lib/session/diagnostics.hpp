@@ -78,6 +78,8 @@ class OwedDiagnostics {
  private:
   void clear_warnings(bool uses_table);
   bool sets_found_rows(const Request& request, const Shape& shape, const wire::Outcome& outcome) const;
+  bool can_count_to(std::int64_t rows) const;
+  std::string statement_that_counts(std::int64_t rows) const;
   bool writes_found_rows_in(const Request& request) const;
   bool writes_row_count_in(const Request& request) const;
 

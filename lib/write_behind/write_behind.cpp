@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "cache/recent.hpp"
 #include "mysql/catalog_loader.hpp"
 #include "shortcut/permit.hpp"
-#include "shortcut/recent.hpp"
 #include "sql/text.hpp"
 #include "write_behind/background.hpp"
 #include "write_behind/row_hashes.hpp"
@@ -328,7 +328,7 @@ class WriteBehindShortcut final : public shortcut::Shortcut {
   changes::ChangeLog& log_;
   Background background_;
   RowHashes rows_{background_.queue, background_.loader};
-  shortcut::Recent<Permission> permissions_{max_permissions};
+  cache::Recent<Permission> permissions_{max_permissions};
   io::Gate known_to_cache_;
   std::atomic<std::uint64_t> accepted_ = 0, passed_ = 0, errors_ = 0;
 };

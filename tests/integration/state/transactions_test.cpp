@@ -95,6 +95,10 @@ BOOST_AUTO_TEST_CASE(both_counts_are_right_after_a_hit_and_a_write) {
     };
     compare(both, true);
     compare(both + "; DO 1", false);
+    if (flavor == Flavor::mariadb) {
+      compare("EXECUTE IMMEDIATE '" + both + '\'', false);
+      client.reset();
+    }
     client.query("CREATE PROCEDURE counts() " + both);
     compare("CALL counts()", false);
   }

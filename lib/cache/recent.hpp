@@ -4,14 +4,19 @@
 #include <mutex>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
-namespace rowstash::shortcut {
+namespace rowstash::cache {
 
-/// Thread-safe. It keeps the `most` keys that were used last, and at most as many again.
+/// Thread-safe. It keeps the values that were used last, up to a weight of `most`, and at most as much again.
 template <typename Value>
 class Recent {
  public:
-  explicit Recent(std::size_t most) : most_(most) {}
+  using Weigh = std::size_t (*)(const Value&);
+
+  explicit Recent(
+      std::size_t most, Weigh weigh = [](const Value&) { return std::size_t{1}; })
+      : most_(most), weigh_(weigh) {}
 
   /// A default value if there is none.
   Value get(const std::string& key) const {
@@ -20,12 +25,26 @@ class Recent {
     return value != nullptr ? *value : Value{};
   }
 
-  /// Calls `change` under the lock, with the key's value or a new one.
+  /// Calls `change` under the lock, with the key's value or a new one. That leaves its weight alone.
   template <typename Change>
   void update(const std::string& key, Change&& change) {
     const std::lock_guard lock(mutex_);
     Value* value = find(key);
     change(value != nullptr ? *value : insert(key, Value{}));
+  }
+
+  void put(const std::string& key, Value value) {
+    const std::lock_guard lock(mutex_);
+    if (const auto replaced = young_.extract(key)) weight_ -= weigh_(replaced.mapped());
+    old_.erase(key);
+    insert(key, std::move(value));
+  }
+
+  void clear() {
+    const std::lock_guard lock(mutex_);
+    young_.clear();
+    old_.clear();
+    weight_ = 0;
   }
 
  private:
@@ -36,16 +55,19 @@ class Recent {
   }
 
   Value& insert(const std::string& key, Value value) const {
-    if (young_.size() >= most_) {
-      old_.swap(young_);
-      young_.clear();
+    if (weight_ + weigh_(value) > most_) {
+      old_ = std::exchange(young_, {});
+      weight_ = 0;
     }
+    weight_ += weigh_(value);
     return young_[key] = std::move(value);
   }
 
   const std::size_t most_;
+  const Weigh weigh_;
+  mutable std::size_t weight_ = 0;  ///< Of the young ones.
   mutable std::mutex mutex_;
   mutable std::unordered_map<std::string, Value> young_, old_;
 };
 
-}  // namespace rowstash::shortcut
+}  // namespace rowstash::cache
