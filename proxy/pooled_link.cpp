@@ -124,7 +124,7 @@ void PooledLink::give_back() {
   tie_ = session::Tie::none;
   const bool may_be_killed = kill_switch_.let_go();
   session::ServerState left = session::leave_server(session_);
-  if (may_be_killed)
+  if (may_be_killed || left.is_tainted)
     lease_->discard();
   else
     lease_->give_back(std::move(left));

@@ -31,7 +31,7 @@ Route route(session::Session& session, const policy::Policy& policy) {
         (session.settings() != nullptr ? session::reason::prepared : session::reason::no_settings).code};
   }
   if (analysis.kind == sql::Kind::found_rows) return route_found_rows(session, policy);
-  if (analysis.has(sql::asks_diagnostics)) {
+  if (analysis.has(sql::asks_diagnostics) && session.server.transaction.knows_status()) {
     if (auto reply = session.client.diagnostics.show_warnings(request)) return ToClient{std::move(*reply)};
   }
   return ToServer{analysis.kind == sql::Kind::select ? analysis.refusal.code : ""};

@@ -73,6 +73,7 @@ CacheAccess access(const Session& session, const Shape& shape, const policy::Pol
   if (!client.knows_settings() || client.has_hidden_settings) return {&reason::no_settings};
   if (session.is_elsewhere()) return {&reason::other_server};
   if (settings.reports_transaction) return {&reason::tracking};
+  if (!session.server.transaction.knows_status()) return {&reason::transaction};
   if (read.kind == sql::Kind::found_rows) return {.may_fill = true};
   if (settings.auto_is_null && read.tests_for_null) return {&reason::auto_is_null};
   if (holdings.locks.tables()) return {&reason::locked};

@@ -250,19 +250,16 @@ MaybeDebt parting_debt(const Session& session) {
       !transaction.knows_status())
     return own_queries(session, Kind::counts,
                        {"SELECT FOUND_ROWS(), " + std::string(InsertId::fetch) + " LIMIT 1"});
+  if (client.basis == Basis::changed && session.probe_pause == 0) return probe(session);
   if (is_hold_in_doubt(transaction)) return hold_test(session);
   if (transaction.savepoints() != 0) return own_queries(session, Kind::rollback, {plain_rollback});
-  if (transaction.is_held()) return std::nullopt;
-  if (!server.unread.empty()) {
-    Debt debt{Kind::last_values};
-    for (const sql::TableName& name : server.unread)
-      debt.commands.push_back(session.own_query("SELECT " + LastValues::read(name) + " LIMIT 1"));
-    // With autocommit off, reading a sequence leaves a lock.
-    if (!transaction.has_autocommit()) debt.commands.push_back(session.own_query(plain_rollback));
-    return debt;
-  }
-  return client.basis == Basis::changed && session.probe_pause == 0 ? MaybeDebt(probe(session))
-                                                                    : std::nullopt;
+  if (transaction.is_held() || server.unread.empty()) return std::nullopt;
+  Debt debt{Kind::last_values};
+  for (const sql::TableName& name : server.unread)
+    debt.commands.push_back(session.own_query("SELECT " + LastValues::read(name) + " LIMIT 1"));
+  // With autocommit off, reading a sequence leaves a lock.
+  if (!transaction.has_autocommit()) debt.commands.push_back(session.own_query(plain_rollback));
+  return debt;
 }
 
 MaybeDebt first_debt(Session& session, Need need) {

@@ -127,7 +127,7 @@ void lesson_key(const Session& session, Local kind, std::string& out) {
   wire::put_fixed(out, client.status, 2);
   wire::put_fixed(out, session.login.capabilities, 8);
   out.push_back(static_cast<char>(request.command));
-  if (repeats_warning_count(session)) wire::put_fixed(out, client.diagnostics.warning_count().value_or(0), 2);
+  if (repeats_warning_count(session)) wire::put_fixed(out, client.diagnostics.repeated_count(), 2);
   if (kind == Local::state_read)
     out += request.key_text();
   else if (kind == Local::prepare || !request.is_statement())
@@ -152,7 +152,10 @@ bool can_owe(const Session& session, Local kind, const Lesson& lesson) {
     return !binds(tie_of(session)) && !session.needs_server_to_end() && server.unread.empty() &&
            !client.settings->has_init_connect && (session.login.is_pooled || server.statements.empty());
   // Settings are sent before an owed BEGIN, and must not commit what the server holds.
-  if (analysis.has(sql::changes_isolation) && client.in_transaction()) return false;
+  const bool is_read_only = (client.status & wire::status::in_read_only_transaction) != 0;
+  if (client.in_transaction() &&
+      analysis.has(sql::changes_isolation | (is_read_only ? sql::ends_transaction : 0U)))
+    return false;
   return !(analysis.has(sql::ends_transaction | sql::changes_isolation) && session.needs_server_to_end());
 }
 

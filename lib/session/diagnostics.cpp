@@ -51,6 +51,8 @@ Asked asked_by(const Request& request) {
 
 /// Later statements of a query ask about the ones before them.
 std::vector<Replacement> first_calls(const Request& request, std::string_view function, std::uint64_t value) {
+  // A statement that has a cursor or long data cannot be prepared again.
+  if (request.prepared != nullptr && !request.prepared->can_move()) return {};
   return replace_calls(request.scan, function, value, end_of_statement(request.scan));
 }
 
@@ -116,6 +118,7 @@ void OwedDiagnostics::on_hit(const sql::Analysis& read, const wire::ResultSet& r
   on_rows(result.row_count + diagnostics.rows_not_sent, !read.named.empty());
   if (result.warnings == 0) return;
   warning_count_ = result.warnings;
+  were_listed_ = false;
   warnings_ = diagnostics.warnings;
 }
 
@@ -129,13 +132,16 @@ void OwedDiagnostics::on_error(const wire::Error& error, wire::Capabilities capa
   const std::vector<std::string> row = {"Error", std::to_string(error.code),
                                         error.message.substr(0, longest_signal)};
   row_count_ = -1;
+  were_listed_ = false;
   on_listed(
       wire::text_result(std::vector<std::string_view>{"Level", "Code", "Message"}, {&row, 1}, capabilities));
 }
 
 void OwedDiagnostics::on_ok(bool is_statement) {
   row_count_ = 0;
-  if (is_statement) clear_warnings(false);
+  if (!is_statement) return;
+  were_listed_ = false;
+  clear_warnings(false);
 }
 
 void OwedDiagnostics::on_rows(std::uint64_t count, bool uses_table) {
@@ -174,6 +180,7 @@ std::optional<wire::ResultSet> OwedDiagnostics::show_warnings(const Request& req
     reply.add_row(reply.binary ? binary_warning(row, columns) : std::string(row));
   });
   row_count_ = -1;
+  were_listed_ = true;
   return reply;
 }
 
@@ -184,7 +191,12 @@ bool OwedDiagnostics::keeps_warnings(const Request& request) const {
   const Tokens tokens = request.scan.tokens;
   const sql::Analysis& analysis = request.shape->analysis;
   if (word_is(tokens, 0, "show") || word_is(tokens, 0, "get")) return analysis.has(sql::asks_diagnostics);
-  if (flavor_ != sql::Flavor::mariadb || !analysis.named.empty() || !analysis.writes.empty()) return false;
+  const bool opens_sequence = !analysis.advanced_sequences.empty() ||
+                              std::ranges::any_of(analysis.last_value_uses,
+                                                  [](const auto& use) { return !use.sequence.name.empty(); });
+  if (flavor_ != sql::Flavor::mariadb || !analysis.named.empty() || !analysis.writes.empty() ||
+      opens_sequence)
+    return false;
   constexpr std::string_view tableless =
       "select do set use begin start commit rollback savepoint release unlock";
   if (tokens.empty() || !sql::among(tokens[0].text, tableless)) return false;
@@ -229,7 +241,10 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool se
                                                  bool keeps_found_rows) {
   const sql::Analysis& analysis = request.shape->analysis;
   if (restored_ || !request.runs()) return {};
-  const Asked asks = asked_by(request);
+  Asked asks = asked_by(request);
+  // On MariaDB a single condition can be put back for stored code, which may leave it standing.
+  asks.warnings = asks.warnings || (flavor_ == sql::Flavor::mariadb && request.shape->runs_other_sql &&
+                                    warnings_ && warnings_->row_count == 1);
   // The read that puts FOUND_ROWS() back replaces the server's ROW_COUNT().
   if (found_rows_ && asks.row_count && analysis.has(sql::asks_found_rows) && !writes_found_rows_in(request))
     take_over_counts();
@@ -250,14 +265,16 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool se
   std::vector<std::string> statements;
   if (for_found_rows || for_the_rest || for_old_warnings) {
     const bool counts = found_rows_ && !writes_in && (for_found_rows || *found_rows_ <= few_rows);
-    const std::uint16_t warnings = asks.warnings || repeats_count ? warning_count_.value_or(0) : 0;
+    const std::uint16_t warnings = asks.warnings   ? warning_count_.value_or(0)
+                                   : repeats_count ? repeated_count()
+                                                   : 0;
     // Warnings outlast only statements that read no table, whose FOUND_ROWS() is mostly 1.
     statements.push_back(found_rows_ || warnings != 0 ? read_that_leaves(counts ? *found_rows_ : 1, warnings)
                                                       : std::string(clears_warnings));
     if (counts) server_found_rows_ = std::exchange(found_rows_, std::nullopt);
   }
   if (asks.warnings && warnings_ &&
-      (word_is(request.scan.tokens, 0, "get") ||
+      (word_is(request.scan.tokens, 0, "get") || request.shape->runs_other_sql ||
        is_error_row(std::string_view(warnings_->rows).substr(wire::header_size)))) {
     if (std::string signal = signal_of(*warnings_); !signal.empty()) statements.push_back(std::move(signal));
   }
@@ -321,7 +338,11 @@ void OwedDiagnostics::after(const Request& request, const Shape& shape, const wi
         outcome.error != 0 || outcome.ends_in_rows ? -1 : static_cast<std::int64_t>(outcome.affected_rows);
   }
   const bool lists_warnings = shape.analysis.has(sql::asks_diagnostics) && !shape.sets_found_rows;
-  if (outcome.error == 0 && !lists_warnings && sets_found_rows(request, shape, outcome)) {
+  // SHOW COUNT(*) WARNINGS is a SELECT in disguise.
+  const bool counts_rows = outcome.error == 0 &&
+                           (!lists_warnings || word_is(request.scan.tokens, 1, "count")) &&
+                           sets_found_rows(request, shape, outcome);
+  if (counts_rows || (shape.may_set_found_rows && !found_rows_)) {
     found_rows_.reset();
     const bool is_plain = shape.analysis.kind != sql::Kind::other && !shape.analysis.found_rows_differs &&
                           outcome.results == 1 && outcome.ends_in_rows &&
@@ -331,6 +352,7 @@ void OwedDiagnostics::after(const Request& request, const Shape& shape, const wi
 
   const bool has_sql = request.is_statement() || !request.runs();
   const bool raises = outcome.error != 0 || (outcome.warnings != 0 && has_sql && !lists_warnings);
+  if (has_sql || raises) were_listed_ = lists_warnings && !raises;
   if (!raises && (warnings_ || server_has_warnings) && keeps_warnings(request)) return;
   warning_count_.reset();
   warnings_.reset();

@@ -35,13 +35,15 @@ class OwedDiagnostics {
 
   /// Whether an OK to a ping or a change of schema would count no warning. MySQL's repeats the last count.
   bool are_quiet(bool server_has_warnings) const {
-    return flavor_ == sql::Flavor::mariadb || warning_count_.value_or(server_has_warnings ? 1 : 0) == 0;
+    return flavor_ == sql::Flavor::mariadb || were_listed_ ||
+           warning_count_.value_or(server_has_warnings ? 1 : 0) == 0;
   }
   /// Whether the warnings of earlier statements outlast this one, if it raises none.
   bool keeps_warnings(const Request& request) const;
   /// Nothing if the server has it.
   std::optional<std::uint64_t> found_rows() const { return found_rows_; }
-  std::optional<std::uint16_t> warning_count() const { return warning_count_; }
+  /// The count that such an OK has, which is that of the last statement.
+  std::uint16_t repeated_count() const { return were_listed_ ? 0 : warning_count_.value_or(0); }
   /// The reply to the request, if that is SHOW WARNINGS or SHOW ERRORS and the server lacks them.
   std::optional<wire::ResultSet> show_warnings(const Request& request);
 
@@ -85,7 +87,8 @@ class OwedDiagnostics {
 
   sql::Flavor flavor_;
   std::uint32_t version_;
-  bool restored_ = false;  ///< For the request that is about to be sent.
+  bool were_listed_ = false;  ///< The last statement only asked about the warnings.
+  bool restored_ = false;     ///< For the request that is about to be sent.
   std::optional<std::uint64_t> found_rows_;
   std::optional<std::int64_t> row_count_;
   std::optional<std::uint16_t> warning_count_;

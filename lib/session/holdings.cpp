@@ -41,8 +41,9 @@ void Holdings::note_seen(const sql::Analysis& statement, const sql::ServerFacts&
 
 void Holdings::note_unseen(const sql::Analysis& statement) {
   if (statement.runs_unseen()) tie_for_good(Tie::opaque);
-  if (statement.uses(sql::leaves_unknown))
-    tie_for_good(statement.has(sql::changes_settings) ? Tie::settings : Tie::opaque);
+  if (statement.uses(sql::leaves_unknown) && statement.has(sql::changes_settings) && !statement.runs_unseen())
+    tie_until_closed();
+  if (statement.uses(sql::leaves_unknown)) tie_for_good(Tie::opaque);
   made_temporary_ = made_temporary_ || statement.has(sql::hides_tables);
 }
 

@@ -16,6 +16,7 @@ class Holdings {
   TemporaryTables temporary;
   Locks locks;
   std::map<std::string, std::optional<PreparedText>> named;  ///< The statements of SQL's PREPARE.
+  bool outlasts_reset = false;                               ///< A role and a resource group do.
 
   /// A statement that the catalog could not explain when it ran.
   struct Doubted {
@@ -29,6 +30,10 @@ class Holdings {
              const sql::ServerFacts& facts, std::optional<Doubted> doubted);
   /// Only a reset ends it.
   void tie_for_good(Tie reason) { lasting_ = lasting_ == Tie::none ? reason : lasting_; }
+  void tie_until_closed() {
+    outlasts_reset = true;
+    tie_for_good(Tie::settings);
+  }
   Tie tie() const;
 
   bool has_doubts() const { return !doubted_.empty(); }

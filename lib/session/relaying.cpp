@@ -187,6 +187,10 @@ void after_statement(Session& session, const Shape& shape, const wire::Outcome& 
   client.holdings.after(statement, session.request, succeeded, *session.login.facts, std::move(doubted));
   note_settings(session, shape, succeeded, now);
   note_sequences(session, shape);
+  // MySQL can keep the error of an XA transaction's deadlock after that has ended.
+  if (client.holdings.tie() == Tie::opaque || client.holdings.outlasts_reset ||
+      (!succeeded && session.server.transaction.is_in_xa()))
+    session.server.is_tainted = true;
   if (statement.has(sql::waits_for_others)) client.barrier = now;
 
   const bool explains_change = statement.uses(sql::sets_variables) || statement.has(sql::hides_tables) ||

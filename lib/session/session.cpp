@@ -59,7 +59,7 @@ void adopt(Session& session, SettingsPtr settings) {
 }
 
 void confirm_settings(ServerState& server, SettingsPtr settings) {
-  server.transaction.on_autocommit_read(settings->autocommit);
+  server.transaction.on_settings(*settings);
   if (server.is_untouched) server.start = settings;
   server.settings = std::move(settings);
 }
@@ -75,6 +75,7 @@ void reset_client(Session& session, std::uint16_t status, cache::Time now) {
   fresh.trusted_until = old.trusted_until;
   fresh.assigned = old.assigned;
   fresh.log_bin_in_doubt = false;
+  if (old.holdings.outlasts_reset) fresh.holdings.tie_until_closed();
   fresh.barrier = old.barrier;
   fresh.own_writes = old.own_writes;
   // A reset leaves FOUND_ROWS() alone.
@@ -89,9 +90,10 @@ void reset_client(Session& session, std::uint16_t status, cache::Time now) {
 }
 
 void reset_server(ServerState& server, std::uint16_t status, sql::Flavor flavor, cache::Time sent) {
-  const bool has_trackers = server.has_trackers;
+  const bool has_trackers = server.has_trackers, is_tainted = server.is_tainted;
   server = ServerState::at_login(status, flavor, sent);
   server.has_trackers = has_trackers;
+  server.is_tainted = is_tainted;
   server.was_reset = true;
 }
 

@@ -45,6 +45,8 @@ struct Shape {
   bool changes_schema = false;   ///< The default one.
   bool shows_no_schema = false;  ///< It calls DATABASE() where none is chosen, and no command unsets one.
   bool rereads_privileges = false;
+  bool may_set_found_rows =
+      false;  ///< Only the server knows whether it does, and whether warnings outlast it.
   /// The server must have FOUND_ROWS() before it, as it may leave that for later statements.
   bool needs_found_rows = false;
   bool may_undo_snapshot = false;  ///< ROLLBACK TO a savepoint from before the first read does.

@@ -22,7 +22,9 @@ Tie tie_of(const Session& session) {
   for (const auto& [id, held] : server.statements)
     if (!client.prepared.all().at(id).can_move()) return Tie::statements;
   // After an error, the server can say whether a transaction is still there.
-  const bool can_ask = transaction.hold() == Transaction::Hold::possible && transaction.has_autocommit();
+  const bool may_autocommit =
+      transaction.has_autocommit() || (transaction.flag_may_lie() && client.basis == Basis::changed);
+  const bool can_ask = transaction.hold() == Transaction::Hold::possible && may_autocommit;
   const bool may_end = (can_ask || transaction.savepoints() != 0) && !transaction.is_in_xa();
   if (transaction.has_pending_setting() || (transaction.is_held() && !may_end)) return Tie::transaction;
   if (of_holdings != Tie::none) return of_holdings;

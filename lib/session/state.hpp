@@ -83,6 +83,7 @@ struct ServerState {
   std::uint64_t sequences_as_of = 0;  ///< The catalog's version when one was last advanced.
   bool has_warnings = false;
   bool was_reset = false;
+  bool is_tainted = false;  ///< It may keep something through a reset, so no other client is to get it.
   std::shared_ptr<const Witness> witness;
 
   bool began_in_schema = false;

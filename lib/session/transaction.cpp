@@ -21,12 +21,18 @@ void Transaction::after(const Shape& statement, const wire::Outcome& outcome, bo
 
   decided_ = false;
   if (outcome.status) {
+    const bool was_read_only = (status_ & wire::status::in_read_only_transaction) != 0;
+    const bool was_special =
+        special_ == Special::current || (is_open() && was_read_only != is_usually_read_only_);
     on_status(statement, *outcome.status);
     if (hold_ == Hold::none) in_xa_ = false;
     const bool has_ended = analysis.kind == sql::Kind::finish || analysis.commits;
     if (special_ == Special::next && (is_open() || analysis.transactional || has_ended))
       special_ = Special::current;
     if (special_ == Special::current && !is_held()) special_ = Special::no;
+    // A transaction that SET autocommit ends leaves its access mode and isolation level to the next.
+    if (was_special && !is_open() && !has_ended && analysis.has(sql::changes_settings))
+      special_ = Special::next;
   } else if (outcome.error != 0) {
     decided_ = autocommits() && (!analysis.has(sql::ends_transaction) || analysis.commits);
     status_known_ = decided_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache/stamp.hpp"
+#include "session/settings.hpp"
 #include "session/shapes.hpp"
 #include "wire/reply_tracker.hpp"
 
@@ -62,7 +63,10 @@ class Transaction {
   /// `pinned`: it has taken the snapshot by then, if it succeeded.
   void after_own(Own command, const wire::Outcome& outcome, cache::Moment sent,
                  std::optional<cache::Time> pinned = {});
-  void on_autocommit_read(bool is_on) { flag_may_lie_ = !is_on && (status_ & wire::status::autocommit) != 0; }
+  void on_settings(const Settings& settings) {
+    flag_may_lie_ = !settings.autocommit && (status_ & wire::status::autocommit) != 0;
+    is_usually_read_only_ = settings.read_only;
+  }
   /// The answer to whether a Hold::possible with autocommit on is real.
   void on_hold_tested(bool is_inside) { hold_ = is_inside ? Hold::hidden : Hold::none; }
 
@@ -81,7 +85,7 @@ class Transaction {
   Hold hold_without_flag(const Shape& statement, bool had_autocommit) const;
 
   std::uint16_t status_ = 0;
-  bool status_known_ = true, flag_may_lie_ = false;
+  bool status_known_ = true, flag_may_lie_ = false, is_usually_read_only_ = false;
   Hold hold_ = Hold::none;
   std::size_t savepoints_ = 0;
   bool in_xa_ = false;  ///< An XA transaction keeps its state through a deadlock, and a plain ROLLBACK.

@@ -135,8 +135,8 @@ void understand(Session& session, Shapes& shapes) {
 
 // The probe would replace what such a statement asks for. FOUND_ROWS() alone can be put back.
 bool can_probe(const Session& session) {
-  return session.probe_pause == 0 && (session.client.basis != Basis::changed ||
-                                      !session.request.shape->analysis.has(sql::asks_diagnostics));
+  const bool asks = session.request.runs() && session.request.shape->analysis.has(sql::asks_diagnostics);
+  return session.probe_pause == 0 && !(asks && session.client.basis == Basis::changed);
 }
 
 }  // namespace rowstash::session

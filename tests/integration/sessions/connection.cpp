@@ -63,17 +63,20 @@ std::string_view take_counted(std::string_view& bytes) {
 }
 
 /// An OK's message and tracked changes. MariaDB lists the changes in an order that differs between its
-/// processes. MySQL reports the state of a transaction, as type 5, after START TRANSACTION although no client
-/// here has asked for that. So it does for one that the proxy has started, and those entries are left out.
-std::string sorted_changes(std::string_view bytes) {
+/// processes. Two kinds of entry say nothing, and depend on how the server came by its state: the schema that
+/// the client already has, after a statement that was prepared in another, and MySQL's state of a transaction
+/// after START TRANSACTION, which no client here has asked for.
+std::string sorted_changes(std::string_view bytes, std::string& schema) {
+  constexpr std::size_t of_schema = 1, of_transaction = 5;
   std::string text(bytes.empty() ? "" : take_counted(bytes));
   std::multiset<std::string> changes;
   for (std::string_view rest = bytes.empty() ? "" : take_counted(bytes); !rest.empty();) {
-    const std::string type = std::to_string(take_length(rest));
-    const std::string_view change = take_counted(rest);
-    if (type != "5") changes.insert(type + ':' + std::string(change));
+    const std::size_t type = take_length(rest);
+    const std::string change(take_counted(rest));
+    if (type == of_transaction || (type == of_schema && std::exchange(schema, change) == change)) continue;
+    changes.insert(std::to_string(type) + ':' + change);
   }
-  for (const std::string& change : changes) text += ' ' + change;
+  for (const std::string& change : changes) text += " changed " + change;
   return text.append(bytes);
 }
 
@@ -266,10 +269,13 @@ unsigned Connection::read_rows(Reply& reply) {
   }
 }
 
-unsigned Connection::note_end(const std::string& packet, Reply& reply) const {
+unsigned Connection::note_end(const std::string& packet, Reply& reply) {
+  constexpr unsigned interrupted = 1317;
   if (starts(packet, 0xff)) {
     reply.error = static_cast<unsigned>(number_at(packet, 1, 2));
     reply.message = packet.substr(9);
+    // How much of its result a statement had sent when it was killed is a matter of chance.
+    if (reply.error == interrupted) reply.lines.clear();
     reply.lines.push_back("error " + std::to_string(reply.error) + ' ' + packet.substr(4, 5));
     return 0;
   }
@@ -279,11 +285,9 @@ unsigned Connection::note_end(const std::string& packet, Reply& reply) const {
   line << "end";
   if (!is_eof) line << " affected=" << take_length(rest) << " insert_id=" << take_length(rest);
   const auto status = static_cast<unsigned>(number_at(rest, is_eof ? 2 : 0, 2));
-  const std::string more = tracks_ ? sorted_changes(rest.substr(4)) : std::string(rest.substr(4));
-  const bool lost_its_changes = rest.size() > 4 && more.empty();
   line << " warnings=" << number_at(rest, is_eof ? 0 : 2, 2) << " status=0x" << std::hex
-       << (status & ~flags_of_the_plan & ~(tracks_ && !lost_its_changes ? 0 : state_changed))
-       << " more=" << more;
+       << (status & ~flags_of_the_plan & ~state_changed)
+       << " more=" << (tracks_ ? sorted_changes(rest.substr(4), schema_) : std::string(rest.substr(4)));
   reply.lines.push_back(line.str());
   return status;
 }

@@ -55,10 +55,11 @@ class Connection {
   /// These give the status flags, which are zero after an error.
   unsigned read_definitions(std::size_t count, Reply& reply);
   unsigned read_rows(Reply& reply);
-  unsigned note_end(const std::string& packet, Reply& reply) const;
+  unsigned note_end(const std::string& packet, Reply& reply);
 
   Socket socket_;
   bool tracks_, omits_eof_;
+  std::string schema_;  ///< As the server last reported it.
   std::uint32_t id_ = 0;
   unsigned sequence_ = 0;
   std::string salt_, unread_;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr Effects tying_effects = effect::begins | effect::shapes_next_transaction | effect::locks_tables |
                                   effect::takes_shared_name | effect::makes_temporary |
-                                  effect::ties_until_reset;
+                                  effect::ties_until_reset | effect::outlasts_reset;
 
 constexpr Effects of_transaction = effect::begins | effect::appends | effect::rolls_back_partly;
 
@@ -48,6 +48,9 @@ Effects Holdings::effects_of(const Step& step) const {
 }
 
 bool Holdings::allows(const Step& step) const {
+  // The flags of such a MySQL session show autocommit until it is set, and no later session can be made to.
+  if (step.action == Action::set_global && (step.effects & effect::autocommit_on) != 0 && pool_size_ != 0)
+    return flavor_ != Flavor::mysql || std::ranges::none_of(clients_, &Holding::began_without_autocommit);
   if (!step.has_client()) return true;
   const Holding& client = of(step.client);
   if (client.connected == (step.action == Action::connect)) return false;
@@ -56,6 +59,12 @@ bool Holdings::allows(const Step& step) const {
     return false;
 
   const Effects effects = effects_of(step);
+  // MySQL lets a role outlast even a change of user, where a pool gives a new session.
+  if (step.action == Action::change_user && (client.held & effect::outlasts_reset) != 0) return false;
+  // The manual's limits say that a list of warnings keeps the character set that it was read in.
+  if (client.has_new_character_set &&
+      (step.form.starts_with("SHOW WARNINGS") || step.form.starts_with("SHOW ERRORS")))
+    return false;
   // Under SERIALIZABLE a plain read locks its rows.
   if ((effects & effect::reads_others) != 0 && (client.held & effect::serializable) != 0) return false;
   if ((effects & effect::ddl) != 0 && others_tied(step.client) > 0) return false;
@@ -87,10 +96,19 @@ void Holdings::note(const Step& step, bool failed) {
     return;
   }
   if (step.action == Action::connect || step.action == Action::change_user || step.action == Action::reset) {
-    if (!failed) client = {.connected = true, .autocommit = global_autocommit_};
+    if (!failed)
+      client = {.connected = true,
+                .autocommit = global_autocommit_,
+                .began_without_autocommit = !global_autocommit_,
+                .held = client.held & effect::outlasts_reset};
     return;
   }
   const Effects effects = effects_of(step);
+  if (step.form.find("NAMES") != std::string::npos || step.form.find("CHARACTER") != std::string::npos ||
+      step.form.find("SET character_set") != std::string::npos)
+    client.has_new_character_set = true;
+  else if (step.action == Action::query && step.form.find(" FROM ") != std::string::npos)
+    client.has_new_character_set = false;
   client.held |= effects & (tying_effects | effect::serializable);
   if (!client.autocommit && (failed || (effects & effect::tableless) == 0)) client.held |= effect::begins;
   if ((client.held & effect::begins) != 0) client.held |= effects & effect::appends;

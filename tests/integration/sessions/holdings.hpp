@@ -5,6 +5,7 @@
 #include <map>
 
 #include "step.hpp"
+#include "support/database.hpp"
 
 namespace rowstash::test {
 
@@ -15,8 +16,9 @@ struct Holding {
     bool ties = false;  ///< It has had a cursor or long data.
   };
 
-  bool connected = false, autocommit = true;
-  Effects held = 0;  ///< The effects that last and have not been undone.
+  bool connected = false, autocommit = true, began_without_autocommit = false;
+  bool has_new_character_set = false;  ///< It has read no table since.
+  Effects held = 0;                    ///< The effects that last and have not been undone.
   unsigned own_names = 0;
   std::map<std::size_t, Statement> statements;
 
@@ -26,7 +28,8 @@ struct Holding {
 class Holdings {
  public:
   /// A `pool_size` of zero means no pool.
-  Holdings(std::size_t pool_size, bool autocommit) : pool_size_(pool_size), global_autocommit_(autocommit) {}
+  Holdings(Flavor flavor, std::size_t pool_size, bool autocommit)
+      : flavor_(flavor), pool_size_(pool_size), global_autocommit_(autocommit) {}
 
   const Holding& of(std::size_t client) const { return clients_.at(client); }
   /// Whether the other clients may hold all of the pool's connections.
@@ -39,6 +42,7 @@ class Holdings {
   Effects effects_of(const Step& step) const;
   std::size_t others_tied(std::size_t client) const;
 
+  Flavor flavor_;
   std::size_t pool_size_;
   bool global_autocommit_;
   std::array<Holding, client_count> clients_;

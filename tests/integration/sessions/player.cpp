@@ -59,7 +59,9 @@ unsigned finish_query(Client& client) {
 }  // namespace
 
 Player::Player(Stage& stage, Tally& tally)
-    : stage_(stage), tally_(tally), holdings_(stage.setup().pool_size, stage.setup().autocommit) {
+    : stage_(stage),
+      tally_(tally),
+      holdings_(stage.setup().flavor, stage.setup().pool_size, stage.setup().autocommit) {
   stage_.restore_rows();
 }
 

@@ -11,7 +11,7 @@ constexpr Effects sets_for_good = tableless | ties_until_reset;
 Forms transaction_forms() {
   return {{"BEGIN", begins},
           {"START TRANSACTION", begins},
-          {"START TRANSACTION READ ONLY", begins},
+          {"START TRANSACTION READ ONLY", begins | shapes_next_transaction},
           {"START TRANSACTION WITH CONSISTENT SNAPSHOT", begins},
           {"CALL open_transaction()", begins},
           {"COMMIT", ends},
@@ -117,10 +117,10 @@ Forms acting_setting_forms() {
           {"SET sql_log_bin = 0", sets_for_good},
           {"SET last_insert_id = 7$n", sets_for_good},
           {"SET sql_auto_is_null = 1", sets_for_good},
-          {"SET ROLE part", sets_for_good},
-          {"SET ROLE NONE", sets_for_good},
+          {"SET ROLE part", tableless | outlasts_reset},
+          {"SET ROLE NONE", tableless | outlasts_reset},
           // Like DDL, this waits for the transactions of others who have sent it.
-          {"SET RESOURCE GROUP batch", ties_until_reset | ddl, on_mysql},
+          {"SET RESOURCE GROUP batch", outlasts_reset | ddl, on_mysql},
           {"CALL set_precision($n)", ties_until_reset},
           {"SELECT UNIX_TIMESTAMP() = 1000000, @@sql_log_bin, CURRENT_ROLE()", tableless},
           {"SELECT id FROM log WHERE id IS NULL", reads_others},

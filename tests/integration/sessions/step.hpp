@@ -65,6 +65,7 @@ inline constexpr Effects appends = 1U
                                    << 19;  ///< It inserts at the end of a table that all clients insert into.
 inline constexpr Effects rolls_back_partly = 1U << 20;
 inline constexpr Effects shows_catalog = 1U << 21;
+inline constexpr Effects outlasts_reset = 1U << 22;
 }  // namespace effect
 
 struct Step {
