@@ -49,10 +49,14 @@ Asked asked_by(const Request& request) {
   return is_plain && (named.row_count || named.warnings) ? named : Asked{true, true};
 }
 
+/// A statement that has or opens a cursor, or has long data, cannot be prepared again for the next value.
+bool can_be_rewritten(const Request& request) {
+  return request.prepared == nullptr || (request.prepared->can_move() && request.has_key);
+}
+
 /// Later statements of a query ask about the ones before them.
 std::vector<Replacement> first_calls(const Request& request, std::string_view function, std::uint64_t value) {
-  // A statement that has a cursor or long data cannot be prepared again.
-  if (request.prepared != nullptr && !request.prepared->can_move()) return {};
+  if (!can_be_rewritten(request)) return {};
   return replace_calls(request.scan, function, value, end_of_statement(request.scan));
 }
 
@@ -77,17 +81,52 @@ std::string read_that_leaves(std::uint64_t found_rows, std::uint16_t warnings) {
                      found_rows - 1);
 }
 
-/// Raises the list's one warning again, for GET DIAGNOSTICS. Empty if that cannot be done.
-std::string signal_of(const wire::ResultSet& list) {
-  const auto row = wire::first_frame(list.rows);
+/// Raises the condition in a row of SHOW WARNINGS again.
+std::string signal_of(std::string_view row, std::span<const wire::ResultColumn> columns) {
   std::vector<wire::Cell> cells;
-  if (list.row_count != 1 || !row || !wire::decode_row(row->payload, list.columns(), false, cells) ||
-      cells.size() != 3 || !cells[1] || !cells[2] || !std::ranges::all_of(*cells[1], sql::is_digit))
-    return {};
+  wire::decode_row(row, columns, false, cells);
   std::string message;
-  for (const char c : *cells[2]) message += fmt::format("{:02x}", static_cast<unsigned char>(c));
+  for (const char c : cells.at(2).value_or(""))
+    message += fmt::format("{:02x}", static_cast<unsigned char>(c));
   return fmt::format("SIGNAL SQLSTATE '{}' SET MYSQL_ERRNO = {}, MESSAGE_TEXT = _utf8mb4 X'{}'",
-                     is_error_row(row->payload) ? "HY000" : "01000", *cells[1], message);
+                     is_error_row(row) ? "HY000" : "01000",
+                     sql::number_in<std::uint16_t>(cells.at(1).value_or("")).value_or(0), message);
+}
+
+/// The same for a whole list. Each handler adds a warning to those before it.
+std::string signals_of(const wire::ResultSet& list) {
+  const std::vector<wire::ResultColumn> columns = list.columns();
+  std::string sql;
+  wire::for_each_payload(list.rows, [&](std::string_view row) {
+    const std::string signal = signal_of(row, columns);
+    sql = sql.empty() ? signal
+                      : fmt::format("BEGIN NOT ATOMIC DECLARE EXIT HANDLER FOR SQLWARNING RE{}; {}; END",
+                                    signal, sql);
+  });
+  return sql;
+}
+
+std::uint64_t errors_in(const wire::ResultSet& list) {
+  std::uint64_t count = 0;
+  wire::for_each_payload(list.rows, [&](std::string_view row) { count += is_error_row(row) ? 1 : 0; });
+  return count;
+}
+
+/// No statement leaves a list with several errors, or with an error among warnings.
+std::vector<Replacement> error_counts(const Request& request, std::uint64_t count) {
+  const Tokens tokens = request.scan.tokens;
+  const auto written = [&](std::string_view variable) {
+    return fmt::format("IF(0, {}, CAST({} AS UNSIGNED))", variable, count);
+  };
+  if (request.starts_with("show", "count") && word_is(tokens, 5, "errors"))
+    return {{0, 6, fmt::format("SELECT {} AS `@@session.error_count`", written("@@error_count"))}};
+  std::vector<Replacement> found;
+  if (!request.starts_with("select set do") || !can_be_rewritten(request)) return found;
+  for (std::size_t at = 0; at < tokens.size(); ++at)
+    if (tokens[at].kind == sql::Token::Kind::variable &&
+        sql::among(tokens[at].text, "@@error_count @@session.error_count @@local.error_count"))
+      found.push_back({at, at + 1, written(tokens[at].text)});
+  return found;
 }
 
 /// The offset and the count in nothing, LIMIT n, LIMIT m, n or LIMIT n OFFSET m.
@@ -198,7 +237,7 @@ bool OwedDiagnostics::keeps_warnings(const Request& request) const {
       opens_sequence)
     return false;
   constexpr std::string_view tableless =
-      "select do set use begin start commit rollback savepoint release unlock";
+      "select do set use begin start commit rollback savepoint release unlock xa";
   if (tokens.empty() || !sql::among(tokens[0].text, tableless)) return false;
   for (std::size_t at = 0; at < tokens.size(); ++at)
     if (word_is(tokens, at, "from") && !word_is(tokens, at + 1, "dual")) return false;
@@ -222,9 +261,17 @@ bool OwedDiagnostics::writes_row_count_in(const Request& request) const {
          !analysis.writes.defines() && !first_calls(request, "row_count", 0).empty();
 }
 
+// MariaDB adds a note to an error that a block raises.
+bool OwedDiagnostics::can_signal() const {
+  constexpr std::uint64_t deepest_block = 64;
+  if (!warnings_ || warnings_->columns().size() != 3) return false;
+  return warnings_->row_count == 1 ||
+         (has_blocks() && warnings_->row_count <= deepest_block && errors_in(*warnings_) == 0);
+}
+
 // MariaDB adds up the rows of the statements in a block.
 bool OwedDiagnostics::can_count_to(std::int64_t rows) const {
-  return flavor_ == sql::Flavor::mariadb && version_ >= 100305 && std::cmp_less_equal(rows, few_rows);
+  return has_blocks() && std::cmp_less_equal(rows, few_rows);
 }
 
 // It leaves FOUND_ROWS() as it is, unless that is zero.
@@ -242,9 +289,9 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool se
   const sql::Analysis& analysis = request.shape->analysis;
   if (restored_ || !request.runs()) return {};
   Asked asks = asked_by(request);
-  // On MariaDB a single condition can be put back for stored code, which may leave it standing.
-  asks.warnings = asks.warnings || (flavor_ == sql::Flavor::mariadb && request.shape->runs_other_sql &&
-                                    warnings_ && warnings_->row_count == 1);
+  // On MariaDB stored code may leave them standing.
+  asks.warnings =
+      asks.warnings || (flavor_ == sql::Flavor::mariadb && request.shape->runs_other_sql && can_signal());
   // The read that puts FOUND_ROWS() back replaces the server's ROW_COUNT().
   if (found_rows_ && asks.row_count && analysis.has(sql::asks_found_rows) && !writes_found_rows_in(request))
     take_over_counts();
@@ -273,11 +320,9 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool se
                                                       : std::string(clears_warnings));
     if (counts) server_found_rows_ = std::exchange(found_rows_, std::nullopt);
   }
-  if (asks.warnings && warnings_ &&
-      (word_is(request.scan.tokens, 0, "get") || request.shape->runs_other_sql ||
-       is_error_row(std::string_view(warnings_->rows).substr(wire::header_size)))) {
-    if (std::string signal = signal_of(*warnings_); !signal.empty()) statements.push_back(std::move(signal));
-  }
+  if (asks.warnings && can_signal() &&
+      (word_is(request.scan.tokens, 0, "get") || request.shape->runs_other_sql || errors_in(*warnings_) != 0))
+    statements.push_back(signals_of(*warnings_));
   if (asks.row_count && row_count_ == -1 && statements.back() == clears_warnings)
     statements.emplace_back("SHOW WARNINGS");
   const bool writes_count_in = writes_row_count_in(request);
@@ -294,6 +339,8 @@ std::vector<Replacement> OwedDiagnostics::replacements(const Request& request) c
   if (writes_found_rows_in(request)) found = first_calls(request, "found_rows", *found_rows_);
   if (writes_row_count_in(request))
     std::ranges::move(first_calls(request, "row_count", *row_count_), std::back_inserter(found));
+  if (warnings_ && warnings_->row_count > 1 && errors_in(*warnings_) != 0)
+    std::ranges::move(error_counts(request, errors_in(*warnings_)), std::back_inserter(found));
   return found;
 }
 

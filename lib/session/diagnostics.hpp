@@ -80,6 +80,8 @@ class OwedDiagnostics {
  private:
   void clear_warnings(bool uses_table);
   bool sets_found_rows(const Request& request, const Shape& shape, const wire::Outcome& outcome) const;
+  bool has_blocks() const { return flavor_ == sql::Flavor::mariadb && version_ >= 100305; }
+  bool can_signal() const;
   bool can_count_to(std::int64_t rows) const;
   std::string statement_that_counts(std::int64_t rows) const;
   bool writes_found_rows_in(const Request& request) const;

@@ -27,8 +27,11 @@ void Transaction::after(const Shape& statement, const wire::Outcome& outcome, bo
     on_status(statement, *outcome.status);
     if (hold_ == Hold::none) in_xa_ = false;
     const bool has_ended = analysis.kind == sql::Kind::finish || analysis.commits;
-    if (special_ == Special::next && (is_open() || analysis.transactional || has_ended))
-      special_ = Special::current;
+    const sql::Writes& writes = analysis.writes;
+    const bool used_innodb =
+        analysis.transactional || (analysis.kind == sql::Kind::change && !writes.tables.empty() &&
+                                   !writes.immediate && !writes.everything);
+    if (special_ == Special::next && (is_open() || used_innodb || has_ended)) special_ = Special::current;
     if (special_ == Special::current && !is_held()) special_ = Special::no;
     // A transaction that SET autocommit ends leaves its access mode and isolation level to the next.
     if (was_special && !is_open() && !has_ended && analysis.has(sql::changes_settings))

@@ -61,6 +61,10 @@ bool Holdings::allows(const Step& step) const {
   const Effects effects = effects_of(step);
   // MySQL lets a role outlast even a change of user, where a pool gives a new session.
   if (step.action == Action::change_user && (client.held & effect::outlasts_reset) != 0) return false;
+  // MySQL itself keeps failing after a reset of an XA transaction that has failed, where a pool does not.
+  if ((step.action == Action::reset || step.action == Action::change_user) && client.has_used_xa &&
+      (client.held & effect::begins) != 0 && flavor_ == Flavor::mysql && pool_size_ != 0)
+    return false;
   // The manual's limits say that a list of warnings keeps the character set that it was read in.
   if (client.has_new_character_set &&
       (step.form.starts_with("SHOW WARNINGS") || step.form.starts_with("SHOW ERRORS")))
@@ -109,9 +113,18 @@ void Holdings::note(const Step& step, bool failed) {
     client.has_new_character_set = true;
   else if (step.action == Action::query && step.form.find(" FROM ") != std::string::npos)
     client.has_new_character_set = false;
+  // The server may prepare such a text again, and then read it otherwise.
+  if (client.has_new_character_set || step.form.find("sql_mode") != std::string::npos)
+    for (auto& [slot, statement] : client.statements)
+      statement.effects |= statement.has_double_quotes ? effect::ties_until_reset : 0;
   client.held |= effects & (tying_effects | effect::serializable);
   if (!client.autocommit && (failed || (effects & effect::tableless) == 0)) client.held |= effect::begins;
   if ((client.held & effect::begins) != 0) client.held |= effects & effect::appends;
+  // The open transaction keeps its own, and passes them on if SET autocommit ends it.
+  if ((client.held & effect::begins) != 0 &&
+      (step.form.starts_with("SET SESSION TRANSACTION") || step.form.starts_with("SET SESSION $i")))
+    client.held |= effect::shapes_next_transaction;
+  if (step.form.starts_with("XA ")) client.has_used_xa = true;
   if ((client.held & effect::appends) != 0 && (failed || (effects & effect::rolls_back_partly) != 0))
     client.held |= effect::rolls_back_partly;
   if ((effects & effect::takes_own_name) != 0) ++client.own_names;
@@ -119,7 +132,8 @@ void Holdings::note(const Step& step, bool failed) {
   if (failed) return;
   // DATABASE() ties a statement that is prepared where no schema is chosen.
   if (step.action == Action::prepare)
-    client.statements[step.slot] = {step.effects, step.form.find("DATABASE()") != std::string::npos};
+    client.statements[step.slot] = {step.effects, step.form.find("DATABASE()") != std::string::npos,
+                                    step.form.find('"') != std::string::npos};
   if (step.action == Action::close) client.statements.erase(step.slot);
   note_success(client, effects);
 }

@@ -14,9 +14,10 @@ struct Holding {
   struct Statement {
     Effects effects = 0;
     bool ties = false;  ///< It has had a cursor or long data.
+    bool has_double_quotes = false;
   };
 
-  bool connected = false, autocommit = true, began_without_autocommit = false;
+  bool connected = false, autocommit = true, began_without_autocommit = false, has_used_xa = false;
   bool has_new_character_set = false;  ///< It has read no table since.
   Effects held = 0;                    ///< The effects that last and have not been undone.
   unsigned own_names = 0;

@@ -205,7 +205,8 @@ Forms error_forms() {
           {"USE nowhere", tableless},
           {"UPDATE t SET v = v + 1 WHERE id = $r; SELECT nothing", several_replies},
           {"SHOW ERRORS"},
-          {"SHOW COUNT(*) WARNINGS"}};
+          {"SHOW COUNT(*) WARNINGS"},
+          {"SHOW COUNT(*) ERRORS"}};
 }
 
 Forms schema_forms() {
