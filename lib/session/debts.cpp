@@ -130,7 +130,8 @@ MaybeDebt prepare_debt(Session& session) {
   ServerState& server = session.server;
   if (!statement.source || statement.failure) return std::nullopt;
   const auto held = server.statements.find(statement.id);
-  if (held != server.statements.end() && (!request.binary() || !statement.can_move())) return std::nullopt;
+  if (held != server.statements.end() && (!request.binary() || !statement.can_be_renewed()))
+    return std::nullopt;
   std::string rewritten = rewritten_text(session).value_or("");
   if (held != server.statements.end()) {
     if (held->second.rewritten == rewritten) return std::nullopt;
@@ -200,6 +201,24 @@ MaybeDebt begin_debt(const Session& session, Need need) {
   return Debt{Kind::begin, {wire::encode_query(*client.begin, session.login.capabilities)}};
 }
 
+Debt counts_debt(const Session& session) {
+  return own_queries(session, Kind::counts,
+                     {"SELECT FOUND_ROWS(), " + std::string(InsertId::fetch) + " LIMIT 1"});
+}
+
+/// Reads what the request may ask about or leave standing, before other commands replace it.
+MaybeDebt saving_debt(const Session& session) {
+  const Request& request = session.request;
+  const OwedDiagnostics& diagnostics = session.client.diagnostics;
+  if (diagnostics.warnings_only_on_server(session.server.has_warnings) &&
+      (request.shape->analysis.has(sql::asks_diagnostics) || diagnostics.keeps_warnings(request)))
+    return own_queries(session, Kind::warnings, {"SHOW WARNINGS"});
+  if (diagnostics.found_rows_only_on_server() && request.runs() &&
+      request.shape->analysis.has(sql::asks_found_rows))
+    return counts_debt(session);
+  return std::nullopt;
+}
+
 MaybeDebt diagnostics_debt(Session& session) {
   const Request& request = session.request;
   const Shape& shape = *request.shape;
@@ -207,11 +226,9 @@ MaybeDebt diagnostics_debt(Session& session) {
                                                            !session.client.holdings.named.empty());
   OwedDiagnostics& diagnostics = session.client.diagnostics;
   const bool has_warnings = session.server.has_warnings;
-  // Putting the counts back would replace the warnings.
-  if (diagnostics.warnings_only_on_server(has_warnings) &&
-      (shape.analysis.has(sql::asks_diagnostics) || diagnostics.keeps_warnings(request)) &&
-      !OwedDiagnostics(diagnostics).settle(request, has_warnings, keeps_found_rows).empty())
-    return own_queries(session, Kind::warnings, {"SHOW WARNINGS"});
+  if (MaybeDebt saving = saving_debt(session);
+      saving && !OwedDiagnostics(diagnostics).settle(request, has_warnings, keeps_found_rows).empty())
+    return saving;
   Debt debt{Kind::diagnostics};
   for (const std::string& sql : diagnostics.settle(request, has_warnings, keeps_found_rows))
     debt.commands.push_back(sql.empty() ? std::string(1, static_cast<char>(wire::Command::ping))
@@ -221,6 +238,12 @@ MaybeDebt diagnostics_debt(Session& session) {
 
 MaybeDebt request_debt(Session& session) {
   const Request& request = session.request;
+  const Local kind = request.is_statement() ? request.shape->deferrable.kind : Local::none;
+  // There is nothing to commit, but MariaDB would log the savepoints under a new GTID, even on a replica.
+  if (session.server.transaction.is_own_snapshot_with_savepoints() &&
+      session.login.server.flavor == sql::Flavor::mariadb &&
+      (kind == Local::finish || kind == Local::begin) && session.client.settings->commits_plainly)
+    return own_queries(session, Kind::rollback, {plain_rollback});
   if (MaybeDebt debt = witness_debt(session)) return debt;
   if (request.is_statement()) {
     const std::string sql = session.client.insert_id.owed(request.shape->analysis, session.server.insert_id);
@@ -248,8 +271,7 @@ MaybeDebt parting_debt(const Session& session) {
     return own_queries(session, Kind::warnings, {"SHOW WARNINGS"});
   if (client.insert_id.is_only_on_server() || client.diagnostics.found_rows_only_on_server() ||
       !transaction.knows_status())
-    return own_queries(session, Kind::counts,
-                       {"SELECT FOUND_ROWS(), " + std::string(InsertId::fetch) + " LIMIT 1"});
+    return counts_debt(session);
   if (client.basis == Basis::changed && session.probe_pause == 0) return probe(session);
   if (is_hold_in_doubt(transaction)) return hold_test(session);
   if (transaction.savepoints() != 0) return own_queries(session, Kind::rollback, {plain_rollback});
@@ -287,12 +309,10 @@ MaybeDebt first_debt(Session& session, Need need) {
 std::optional<Debt> next_debt(Session& session, Need need) {
   assert(session.server.exists);
   MaybeDebt debt = first_debt(session, need);
-  if (!debt || debt->kind == Kind::closes || debt->kind == Kind::diagnostics) return debt;
-  // It may replace warnings that the request would have left for the client to ask about.
-  const OwedDiagnostics& diagnostics = session.client.diagnostics;
-  const bool saves_warnings = diagnostics.warnings_only_on_server(session.server.has_warnings) &&
-                              need != Need::parting && diagnostics.keeps_warnings(session.request);
-  return saves_warnings ? own_queries(session, Kind::warnings, {"SHOW WARNINGS"}) : debt;
+  if (!debt || need == Need::parting || debt->kind == Kind::closes || debt->kind == Kind::diagnostics)
+    return debt;
+  MaybeDebt saving = saving_debt(session);
+  return saving ? saving : debt;
 }
 
 bool is_hold_in_doubt(const Transaction& transaction) {

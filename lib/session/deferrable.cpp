@@ -132,7 +132,8 @@ class DeferrableReader {
 };
 
 bool prepares_alike(const sql::Scan& scan, const sql::Analysis& analysis, const sql::Catalog* catalog) {
-  if (catalog == nullptr || analysis.reads_unlisted || analysis.has(sql::opaque | sql::asks_diagnostics))
+  if (catalog == nullptr || analysis.reads_unlisted || analysis.has(sql::opaque | sql::asks_diagnostics) ||
+      analysis.uses(sql::sets_variables))
     return false;
   if (analysis.kind == sql::Kind::begin || analysis.kind == sql::Kind::finish) return true;
   const auto is_listed = [catalog](const sql::TableName& name) {

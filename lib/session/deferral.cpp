@@ -147,6 +147,10 @@ bool can_owe(const Session& session, Local kind, const Lesson& lesson) {
   if (lesson.settings->fixed != client.settings->fixed ||
       (server.exists && lesson.settings->idle_timeout != client.settings->idle_timeout))
     return false;
+  // Only a real reset makes MySQL's flag show autocommit while it is off.
+  const bool flag_lies =
+      !lesson.settings->autocommit && (*lesson.outcome.status & wire::status::autocommit) != 0;
+  if (flag_lies && server.exists && !server.transaction.flag_may_lie()) return false;
   // No server ever hears of such a reset, so there must be nothing to undo but values.
   if (kind == Local::reset)
     return !binds(tie_of(session)) && !session.needs_server_to_end() && server.unread.empty() &&

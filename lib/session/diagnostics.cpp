@@ -49,9 +49,8 @@ Asked asked_by(const Request& request) {
   return is_plain && (named.row_count || named.warnings) ? named : Asked{true, true};
 }
 
-/// A statement that has or opens a cursor, or has long data, cannot be prepared again for the next value.
 bool can_be_rewritten(const Request& request) {
-  return request.prepared == nullptr || (request.prepared->can_move() && request.has_key);
+  return request.prepared == nullptr || request.prepared->can_be_renewed();
 }
 
 /// Later statements of a query ask about the ones before them.

@@ -43,7 +43,9 @@ struct Prepared {
   std::optional<wire::Error> failure;
 
   /// Whether it can be prepared alike on another connection.
-  bool can_move() const { return source && settings && !has_cursor && !has_long_data; }
+  bool can_move() const { return can_be_renewed() && !has_cursor; }
+  /// The same before an execute, which closes the cursor in any case.
+  bool can_be_renewed() const { return source && settings && !has_long_data; }
   /// Whether it would be prepared alike under these.
   bool is_current(const Settings& now) const {
     return source && settings && settings->digest == now.digest && source->schema == now.schema;

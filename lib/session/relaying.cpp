@@ -138,6 +138,8 @@ void note_sequences(Session& session, const Shape& shape) {
       server.unread.insert(sequence);
     else
       session.client.holdings.tie_for_good(Tie::variables);
+    // Refilling a sequence's cache is logged, whatever becomes of the transaction.
+    if (session.login.facts->has_variable("last_gtid")) server.unread.emplace();
     if (server.last_values.sequences() == 0) server.sequences_as_of = shape.catalog_version;
   }
 }
@@ -304,6 +306,9 @@ bool after_reply(Session& session, const wire::Outcome& outcome, cache::Time now
   client.insert_id.after(shape.analysis, outcome, server.insert_id);
   note_gtid(session, outcome);
 
+  // The server makes the variables as it prepares, and their types show.
+  if (!request.runs() && request.shape->analysis.uses(sql::sets_variables))
+    client.holdings.tie_for_good(Tie::variables);
   if (request.command == Command::prepare && outcome.error != 0) {
     client.prepared.forget_last();
   } else if (request.command == Command::prepare) {

@@ -120,6 +120,9 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
   shape->is_savepoint = end_of_statement(scan) == 2 && is_one_statement(scan) &&
                         boost::iequals(scan.tokens[0].text, "savepoint") && sql::is_ascii(scan.text) &&
                         !scan.dialect_matters;
+  shape->is_about_savepoint = shape->is_savepoint || (is_one_statement(scan) && scan.tokens.size() > 2 &&
+                                                      sql::among(scan.tokens[0].text, "release rollback") &&
+                                                      sql::among(scan.tokens[1].text, "savepoint to"));
   return shape;
 }
 

@@ -39,6 +39,7 @@ struct Shape {
   Deferrable deferrable;
   std::vector<cache::Tag> definition_tags;  ///< Of a cacheable read.
   bool is_savepoint = false;                ///< It is exactly SAVEPOINT and a name.
+  bool is_about_savepoint = false;          ///< That, or RELEASE SAVEPOINT or ROLLBACK TO.
 
   // These follow from words in the statement, so each may be set where it does not hold.
   bool sets_found_rows = false;  ///< Something in it leaves a new FOUND_ROWS().

@@ -45,6 +45,15 @@ void Transaction::after(const Shape& statement, const wire::Outcome& outcome, bo
   if (analysis.has(sql::sets_next_transaction)) special_ = Special::next;
   if (analysis.has(sql::changes_isolation) && is_held() && special_ == Special::no)
     special_ = Special::current;
+  const bool reads_plainly = analysis.kind == sql::Kind::select && !analysis.writes_rows() &&
+                             !statement.runs_other_sql && !analysis.runs_unseen() &&
+                             analysis.advanced_sequences.empty() &&
+                             analysis.objects.size() == analysis.tables.size();
+  if (!is_open() || outcome.error != 0 || !written_.empty() ||
+      !(reads_plainly || statement.is_about_savepoint || analysis.opens_nothing))
+    since_own_snapshot_ = Since::anything;
+  else if (statement.is_savepoint && since_own_snapshot_ == Since::reads)
+    since_own_snapshot_ = Since::savepoints;
   if (!is_open()) return;
   if (statement.may_undo_snapshot && !decided_) pinned_.reset();
   if (analysis.has(sql::locks_rows) || analysis.kind == sql::Kind::change || (!decided_ && !written_.empty()))
@@ -102,7 +111,9 @@ void Transaction::after_own(Own command, const wire::Outcome& outcome, cache::Mo
   }
   sent_ = sent;
   after(forms.at(static_cast<std::size_t>(command)), outcome, false, sent.time);
-  if (pinned && outcome.error == 0 && is_open()) pinned_ = pinned;
+  if (!pinned || outcome.error != 0 || !is_open()) return;
+  pinned_ = pinned;
+  if (command == Own::begin) since_own_snapshot_ = Since::reads;
 }
 
 void Transaction::forget_written() {

@@ -53,6 +53,9 @@ class Transaction {
   /// By when it had its snapshot, if it is known to have one.
   std::optional<cache::Time> pinned() const { return pinned_; }
 
+  /// Whether the proxy began it with a snapshot, and it has since had savepoints and at most plain reads.
+  bool is_own_snapshot_with_savepoints() const { return since_own_snapshot_ == Since::savepoints; }
+
   /// Before a client's statement is sent. Gives whether it may commit written().
   bool before(const sql::Analysis& statement, const sql::Writes& writes, bool unlogged, cache::Moment now);
   /// `may_pin` is false where a row may have come from the server's own cache or a temporary table.
@@ -91,6 +94,7 @@ class Transaction {
   bool in_xa_ = false;  ///< An XA transaction keeps its state through a deadlock, and a plain ROLLBACK.
   bool spoilt_ = false, decided_ = false, unlogged_ = false;
   enum class Special : std::uint8_t { no, current, next } special_ = Special::no;
+  enum class Since : std::uint8_t { anything, reads, savepoints } since_own_snapshot_ = Since::anything;
   cache::Moment sent_;  ///< Of the command under way.
   cache::Moment began_;
   std::optional<cache::Time> pinned_;

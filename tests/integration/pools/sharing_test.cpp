@@ -99,6 +99,8 @@ BOOST_AUTO_TEST_CASE(what_cannot_move_ties_and_leaves_nothing_behind) {
         BOOST_TEST_INFO_SCOPE(flavor << ", " << one.tie << (vanishes ? ", vanishes" : ""));
         Client other = site.connect();
         std::optional<Client> client = site.connect();
+        // On a slow machine, a new connection takes longer than the pool's wait.
+        BOOST_TEST(eventually([&] { return failure_of([&] { client->query("DO 0"); }) == "none"; }));
         client->query(one.tie);
         BOOST_TEST(site.ties(one.reason, 1));
         BOOST_TEST(failure_of([&] { other.query(fresh); }).find("1 tied by " + one.reason) !=

@@ -17,7 +17,7 @@ void note_success(Holding& client, Effects effects) {
   if (has(effect::autocommit_on) && !client.autocommit) client.held &= ~of_transaction;
   if (has(effect::autocommit_on | effect::autocommit_off)) client.autocommit = has(effect::autocommit_on);
   if (has(effect::unlocks_tables)) client.held &= ~effect::locks_tables;
-  if (has(effect::drops_temporaries)) client.held &= ~effect::makes_temporary;
+  if (has(effect::drops_temporaries) && !client.has_called_in_vain) client.held &= ~effect::makes_temporary;
   if (has(effect::frees_own_name) && client.own_names > 0) --client.own_names;
   if (has(effect::frees_all_names)) {
     client.held &= ~effect::takes_shared_name;
@@ -25,7 +25,46 @@ void note_success(Holding& client, Effects effects) {
   }
 }
 
+bool mentions(const Step& step, std::string_view text) {
+  return step.form.find(text) != std::string::npos;
+}
+
+void note_text(Holding& client, const Step& step, unsigned error) {
+  constexpr unsigned no_such_table = 1146;
+  if (mentions(step, "NAMES") || mentions(step, "CHARACTER") || mentions(step, "SET character_set"))
+    client.has_new_character_set = true;
+  else if (step.action == Action::query && mentions(step, " FROM "))
+    client.has_new_character_set = false;
+  // The server may prepare such a text again, and then read it otherwise.
+  if (client.has_new_character_set || mentions(step, "sql_mode"))
+    for (auto& [slot, statement] : client.statements)
+      statement.effects |= statement.has_double_quotes ? effect::ties_until_reset : 0;
+  // Preparing it is enough. A write to a table that may not exist is only harmless if the server says so.
+  if (mentions(step, "SET @a = ?") ||
+      (mentions(step, "UPDATE one.") &&
+       (step.mishap != Mishap::none || (error != 0 && error != no_such_table))))
+    client.held |= effect::ties_until_reset;
+  // The open transaction keeps its own, and passes them on if SET autocommit ends it.
+  if ((client.held & effect::begins) != 0 &&
+      (mentions(step, "SET SESSION TRANSACTION") || mentions(step, "SET SESSION $i")))
+    client.held |= effect::shapes_next_transaction;
+  if (step.form.starts_with("XA ")) client.has_used_xa = true;
+  if (error != 0 && (mentions(step, "CALL") || mentions(step, "SELECT"))) client.has_called_in_vain = true;
+  if (error == 0 && step.action == Action::query && step.form.starts_with("SELECT v FROM"))
+    client.has_found_rows = true;
+  if (mentions(step, "ROLLBACK TO")) client.has_rolled_back_partly = true;
+  if (step.form == "COMMIT" || step.form == "ROLLBACK" || step.form == "BEGIN")
+    client.has_savepoint = client.has_rolled_back_partly = false;
+  else if (client.has_savepoint && !mentions(step, "SAVEPOINT"))
+    client.has_ended_savepoint_otherwise = true;
+  if (step.form.starts_with("SAVEPOINT")) client.has_savepoint = true;
+}
+
 }  // namespace
+
+bool Holdings::locks_must_match() const {
+  return flavor_ == Flavor::mysql || std::ranges::none_of(clients_, &Holding::has_rolled_back_partly);
+}
 
 bool Holding::may_be_tied() const {
   return (held & tying_effects) != 0 || own_names > 0 ||
@@ -65,6 +104,10 @@ bool Holdings::allows(const Step& step) const {
   if ((step.action == Action::reset || step.action == Action::change_user) && client.has_used_xa &&
       (client.held & effect::begins) != 0 && flavor_ == Flavor::mysql && pool_size_ != 0)
     return false;
+  // The server keeps it through a change of user, where a pool gives a new session.
+  if (mentions(step, "FOUND_ROWS") && !client.has_found_rows && pool_size_ != 0) return false;
+  // The manual's limits say that MariaDB may log such a transaction.
+  if (mentions(step, "last_gtid") && client.has_ended_savepoint_otherwise) return false;
   // The manual's limits say that a list of warnings keeps the character set that it was read in.
   if (client.has_new_character_set &&
       (step.form.starts_with("SHOW WARNINGS") || step.form.starts_with("SHOW ERRORS")))
@@ -88,7 +131,8 @@ bool Holdings::allows(const Step& step) const {
           (effects & ~(effect::reads_others | effect::appends)) == 0);
 }
 
-void Holdings::note(const Step& step, bool failed) {
+void Holdings::note(const Step& step, unsigned error) {
+  const bool failed = error != 0;
   if (step.action == Action::set_global &&
       (step.effects & (effect::autocommit_on | effect::autocommit_off)) != 0)
     global_autocommit_ = (step.effects & effect::autocommit_on) != 0;
@@ -104,27 +148,17 @@ void Holdings::note(const Step& step, bool failed) {
       client = {.connected = true,
                 .autocommit = global_autocommit_,
                 .began_without_autocommit = !global_autocommit_,
+                .has_ended_savepoint_otherwise = client.has_ended_savepoint_otherwise,
+                .has_found_rows =
+                    step.action == Action::connect || (client.has_found_rows && step.action == Action::reset),
                 .held = client.held & effect::outlasts_reset};
     return;
   }
   const Effects effects = effects_of(step);
-  if (step.form.find("NAMES") != std::string::npos || step.form.find("CHARACTER") != std::string::npos ||
-      step.form.find("SET character_set") != std::string::npos)
-    client.has_new_character_set = true;
-  else if (step.action == Action::query && step.form.find(" FROM ") != std::string::npos)
-    client.has_new_character_set = false;
-  // The server may prepare such a text again, and then read it otherwise.
-  if (client.has_new_character_set || step.form.find("sql_mode") != std::string::npos)
-    for (auto& [slot, statement] : client.statements)
-      statement.effects |= statement.has_double_quotes ? effect::ties_until_reset : 0;
+  note_text(client, step, error);
   client.held |= effects & (tying_effects | effect::serializable);
   if (!client.autocommit && (failed || (effects & effect::tableless) == 0)) client.held |= effect::begins;
   if ((client.held & effect::begins) != 0) client.held |= effects & effect::appends;
-  // The open transaction keeps its own, and passes them on if SET autocommit ends it.
-  if ((client.held & effect::begins) != 0 &&
-      (step.form.starts_with("SET SESSION TRANSACTION") || step.form.starts_with("SET SESSION $i")))
-    client.held |= effect::shapes_next_transaction;
-  if (step.form.starts_with("XA ")) client.has_used_xa = true;
   if ((client.held & effect::appends) != 0 && (failed || (effects & effect::rolls_back_partly) != 0))
     client.held |= effect::rolls_back_partly;
   if ((effects & effect::takes_own_name) != 0) ++client.own_names;

@@ -18,8 +18,12 @@ struct Holding {
   };
 
   bool connected = false, autocommit = true, began_without_autocommit = false, has_used_xa = false;
-  bool has_new_character_set = false;  ///< It has read no table since.
-  Effects held = 0;                    ///< The effects that last and have not been undone.
+  bool has_new_character_set = false;   ///< It has read no table since.
+  bool has_called_in_vain = false;      ///< That puts its temporary tables in doubt.
+  bool has_rolled_back_partly = false;  ///< In its present transaction.
+  bool has_savepoint = false, has_ended_savepoint_otherwise = false;  ///< Than by COMMIT, ROLLBACK or BEGIN.
+  bool has_found_rows = true;  ///< It has read a table since its change of user.
+  Effects held = 0;            ///< The effects that last and have not been undone.
   unsigned own_names = 0;
   std::map<std::size_t, Statement> statements;
 
@@ -37,7 +41,9 @@ class Holdings {
   bool is_shut_out(std::size_t client) const;
   /// Whether the step makes sense now, and is sure to wait for no other client.
   bool allows(const Step& step) const;
-  void note(const Step& step, bool failed);
+  void note(const Step& step, unsigned error);
+  /// Whether no client has rolled back to a savepoint. After a hit, MariaDB frees more row locks there.
+  bool locks_must_match() const;
 
  private:
   Effects effects_of(const Step& step) const;

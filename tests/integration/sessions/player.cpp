@@ -67,10 +67,10 @@ Player::Player(Stage& stage, Tally& tally)
 
 std::optional<Mismatch> Player::play(const Step& step) {
   ++tally_.steps;
-  failed_ = false;
+  error_ = 0;
   changed_definitions_ = changed_definitions_ || (step.effects & effect::ddl) != 0;
   std::optional<Mismatch> mismatch = dispatch(step);
-  holdings_.note(step, failed_);
+  holdings_.note(step, error_);
   return mismatch;
 }
 
@@ -91,7 +91,7 @@ std::optional<Mismatch> Player::dispatch(const Step& step) {
       std::this_thread::sleep_for(260ms);
       return std::nullopt;
     case Action::compare_locks:
-      return stage_.compare_locks();
+      return compare_locks();
     case Action::deadlock:
       return deadlock(step);
 
@@ -109,8 +109,8 @@ std::optional<Mismatch> Player::exchange(const Step& step) {
 }
 
 std::optional<Mismatch> Player::compare(const Reply& direct, const Reply& proxied) {
-  failed_ = direct.error != 0;
-  tally_.errors += failed_ ? 1 : 0;
+  error_ = direct.error;
+  tally_.errors += error_ != 0 ? 1 : 0;
   tally_.deadlocks += direct.error == deadlock_error ? 1 : 0;
   if (direct.lost) return Mismatch{"the test lost its direct connection", direct.lines.back(), ""};
   const auto [left, right] = std::ranges::mismatch(direct.lines, proxied.lines);
@@ -125,7 +125,7 @@ std::optional<Mismatch> Player::compare(const Reply& direct, const Reply& proxie
 std::optional<Mismatch> Player::deadlock(const Step& step) {
   const std::string own = std::to_string(step.client + 1),
                     update = "UPDATE one.duel SET v = v + 1 WHERE id = ";
-  if (auto mismatch = exchange({.client = step.client, .text = update + own}); mismatch || failed_)
+  if (auto mismatch = exchange({.client = step.client, .text = update + own}); mismatch || error_ != 0)
     return mismatch;
 
   bool rival_has_row = true;
@@ -247,11 +247,15 @@ std::optional<Mismatch> Player::disconnect(const Step& step) {
   direct.reset();
   if (!holdings_.of(step.client).may_be_tied() && step.action == Action::quit) return std::nullopt;
   stage_.await_end(id);
-  return stage_.compare_locks();
+  return compare_locks();
+}
+
+std::optional<Mismatch> Player::compare_locks() {
+  return holdings_.locks_must_match() ? stage_.compare_locks() : std::nullopt;
 }
 
 std::optional<Mismatch> Player::finish() {
-  if (auto mismatch = stage_.compare_locks()) return mismatch;
+  if (auto mismatch = compare_locks()) return mismatch;
   for (std::size_t client = 0; client < client_count; ++client) {
     if (!holdings_.of(client).connected) continue;
     if (auto mismatch = disconnect({.action = Action::quit, .client = client})) return mismatch;

@@ -31,6 +31,7 @@ class Player {
   std::optional<Mismatch> dispatch(const Step& step);
   std::optional<Mismatch> exchange(const Step& step);
   std::optional<Mismatch> compare(const Reply& direct, const Reply& proxied);
+  std::optional<Mismatch> compare_locks();
   std::optional<Mismatch> deadlock(const Step& step);
   std::optional<Mismatch> interrupt(const Step& step);
   std::optional<Mismatch> race(const Step& step);
@@ -42,7 +43,7 @@ class Player {
   Tally& tally_;
   Holdings holdings_;
   std::array<Pair, client_count> clients_;
-  bool failed_ = false;  ///< Whether the last command got an error.
+  unsigned error_ = 0;  ///< Of the last command.
   bool changed_globals_ = false, changed_definitions_ = false;
 };
 

@@ -26,6 +26,20 @@ BOOST_AUTO_TEST_CASE(a_first_savepoint_outlasts_a_cached_read) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(savepoints_after_a_cached_read_are_not_logged) {
+  Shop shop(Flavor::mariadb, 0);
+  Client client = shop.connect();
+  BOOST_TEST_REQUIRE(shop.becomes_hit(client, "SELECT v FROM t"));
+  const auto nest = [&](const char* work) {
+    for (const char* sql : {"BEGIN", "SELECT v FROM t", "SAVEPOINT s", work, "RELEASE SAVEPOINT s", "COMMIT"})
+      client.query(sql);
+  };
+  nest("SELECT SQL_NO_CACHE id FROM t");
+  BOOST_TEST(client.value("SELECT @@last_gtid") == "");
+  nest("UPDATE t SET v = 11");
+  BOOST_TEST(shop.admin.text("SELECT v FROM t") == "11");
+}
+
 BOOST_AUTO_TEST_CASE(savepoints_before_any_work_follow_the_client) {
   for (const Flavor flavor : flavors()) {
     Shop shop(flavor, 1);
