@@ -151,6 +151,7 @@ BOOST_AUTO_TEST_CASE(table_locks_keep_reads_on_the_server) {
   hold(*this, {{read_item, "probe hit"},
                {"LOCK TABLES items READ", "sent"},
                {"UNLOCK TABLES /* fails */", "sent"},
+               {read_item, "transaction"},
                {read_item, "holds_lock"},
                {"UNLOCK TABLES", "sent"},
                {read_item, "ask hit"},
