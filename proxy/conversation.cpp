@@ -262,7 +262,7 @@ io::Task<std::optional<NotSent>> Conversation::try_answer() {
   const engine::ServerLoss loss = server_loss(true, in_transaction);
   const bool goes_on = co_await link_->outlive(loss);
   if (!goes_on) std::rethrow_exception(lost);
-  co_return NotSent(refusals_.on_lost(session_, loss).value_or(wire::Error()));
+  co_return std::make_optional<NotSent>(refusals_.on_lost(session_, loss).value_or(wire::Error()));
 }
 
 io::Task<> Conversation::refuse(const NotSent& refusal) {

@@ -8,7 +8,8 @@ std::string InsertId::owed(const sql::Analysis& statement, Confirmed confirmed) 
   const bool reads = statement.uses(sql::reads_insert_id | sql::sets_insert_id) || statement.runs_unseen();
   if (changed_) {
     if (!reads || !changed_->zero_means_none) return {};
-    return fmt::format("SET last_insert_id = IF(LAST_INSERT_ID() = 0, CAST({} AS UNSIGNED), LAST_INSERT_ID())", value_);
+    return fmt::format(
+        "SET last_insert_id = IF(LAST_INSERT_ID() = 0, CAST({} AS UNSIGNED), LAST_INSERT_ID())", value_);
   }
   const bool matters = reads || (statement.uses(sql::inserts_rows) && confirmed != 0);
   return matters && confirmed != value_ ? fmt::format("SET last_insert_id = {}", value_) : "";
