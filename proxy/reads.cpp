@@ -120,7 +120,7 @@ io::Task<> Reads::read_and_fill(engine::Lookup& lookup, cache::EntryPtr hit) {
     thread_.counters.verified += hit ? 1 : 0;
     const cache::EntryPtr filled = co_await lookups_.fill(lookup, std::move(*held.result));
     if (filled && asks_more)
-      session_.client.diagnostics.on_hit(lookup.read().shape->analysis, filled->result, filled->diagnostics);
+      session_.client.diagnostics.on_hit(*lookup.read().shape, filled->result, filled->diagnostics);
   } else {
     lookup.give_up(held.let_go);
   }

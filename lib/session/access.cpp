@@ -111,7 +111,7 @@ bool can_name(const Settings& settings, const sql::TableName& table) {
 std::uint16_t on_hit(Session& session, const Shape& shape, const wire::ResultSet& result,
                      const cache::Diagnostics& diagnostics) {
   ClientState& client = session.client;
-  client.diagnostics.on_hit(shape.analysis, result, diagnostics);
+  client.diagnostics.on_hit(shape, result, diagnostics);
   if (shape.analysis.named.empty() || client.in_transaction() || client.settings->autocommit)
     return client.status;
   if (!session.server.transaction.is_open()) client.begin.emplace();

@@ -171,7 +171,7 @@ void on_recalled(Session& session, Local kind, const Lesson& lesson, cache::Time
       return recall_close(session);
     case Local::prepare:
       note_prepared(session, lesson.outcome);
-      return client.diagnostics.on_prepared(request.shape->analysis);
+      return client.diagnostics.on_prepared(*request.shape);
     case Local::ping:
       return client.diagnostics.on_ok(false);
     case Local::state_read:

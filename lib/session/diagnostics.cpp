@@ -151,9 +151,9 @@ std::string binary_warning(std::string_view row, std::span<const wire::ResultCol
 
 }  // namespace
 
-void OwedDiagnostics::on_hit(const sql::Analysis& read, const wire::ResultSet& result,
+void OwedDiagnostics::on_hit(const Shape& read, const wire::ResultSet& result,
                              const cache::Diagnostics& diagnostics) {
-  on_rows(result.row_count + diagnostics.rows_not_sent, !read.named.empty());
+  on_rows(result.row_count + diagnostics.rows_not_sent, read.names_table);
   if (result.warnings == 0) return;
   warning_count_ = result.warnings;
   were_listed_ = false;
@@ -232,7 +232,7 @@ bool OwedDiagnostics::keeps_warnings(const Request& request) const {
   const bool opens_sequence = !analysis.advanced_sequences.empty() ||
                               std::ranges::any_of(analysis.last_value_uses,
                                                   [](const auto& use) { return !use.sequence.name.empty(); });
-  if (flavor_ != sql::Flavor::mariadb || !analysis.named.empty() || !analysis.writes.empty() ||
+  if (flavor_ != sql::Flavor::mariadb || request.shape->names_table || !analysis.writes.empty() ||
       opens_sequence)
     return false;
   constexpr std::string_view tableless =
@@ -243,11 +243,12 @@ bool OwedDiagnostics::keeps_warnings(const Request& request) const {
   return true;
 }
 
-// The read that puts FOUND_ROWS() back would replace the server's ROW_COUNT(), or take long.
+// The read that puts FOUND_ROWS() back would replace the server's ROW_COUNT(), take long, or has failed.
 bool OwedDiagnostics::writes_found_rows_in(const Request& request) const {
   const sql::Analysis& analysis = request.shape->analysis;
   if (!found_rows_ || !request.is_statement() || !analysis.has(sql::asks_found_rows)) return false;
-  if (*found_rows_ <= few_rows && (row_count_ == -1 || !analysis.has(sql::asks_diagnostics))) return false;
+  const bool can_restore = !restored_ && *found_rows_ <= few_rows;
+  if (can_restore && (row_count_ == -1 || !analysis.has(sql::asks_diagnostics))) return false;
   return !analysis.writes.everything && is_one_statement(request.scan) &&
          !first_calls(request, "found_rows", 0).empty();
 }
@@ -273,9 +274,13 @@ bool OwedDiagnostics::can_count_to(std::int64_t rows) const {
   return has_blocks() && std::cmp_less_equal(rows, few_rows);
 }
 
-// It leaves FOUND_ROWS() as it is, unless that is zero.
+// It leaves FOUND_ROWS() as it is, but for zero on MySQL.
 std::string OwedDiagnostics::statement_that_counts(std::int64_t rows) const {
   if (rows == 0) return {};
+  if (can_count_to(rows) && server_found_rows_ == 0)
+    return fmt::format(
+        "BEGIN NOT ATOMIC DECLARE x INT; FOR i IN 1..{} DO SELECT 1 INTO x; END FOR; SET x = ({}); END", rows,
+        read_that_leaves(0, 0));
   const std::string read = read_that_leaves(std::max<std::uint64_t>(server_found_rows_.value_or(1), 1), 0);
   if (!can_count_to(rows)) return read + " INTO @rowstash";
   return fmt::format(
@@ -307,7 +312,7 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool se
       ((asks.warnings || repeats_count) && warnings_differ) || (asks.row_count && row_count_ == -1);
   // MariaDB may keep the server's own warnings through this statement, where the client's are gone.
   const bool for_old_warnings = warning_count_ && server_has_warnings && flavor_ == sql::Flavor::mariadb &&
-                                analysis.named.empty() && !keeps_warnings(request);
+                                !request.shape->names_table && !keeps_warnings(request);
   std::vector<std::string> statements;
   if (for_found_rows || for_the_rest || for_old_warnings) {
     const bool counts = found_rows_ && !writes_in && (for_found_rows || *found_rows_ <= few_rows);
@@ -402,8 +407,7 @@ void OwedDiagnostics::after(const Request& request, const Shape& shape, const wi
   if (!raises && (warnings_ || server_has_warnings) && keeps_warnings(request)) return;
   warning_count_.reset();
   warnings_.reset();
-  if (raises || !shape.analysis.named.empty() || flavor_ != sql::Flavor::mariadb)
-    server_has_warnings = raises;
+  if (raises || shape.names_table || flavor_ != sql::Flavor::mariadb) server_has_warnings = raises;
 }
 
 }  // namespace rowstash::session

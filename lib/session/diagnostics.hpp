@@ -15,8 +15,7 @@ class OwedDiagnostics {
   explicit OwedDiagnostics(sql::ServerVersion server = {})
       : flavor_(server.flavor), version_(server.number) {}
 
-  void on_hit(const sql::Analysis& read, const wire::ResultSet& result,
-              const cache::Diagnostics& diagnostics);
+  void on_hit(const Shape& read, const wire::ResultSet& result, const cache::Diagnostics& diagnostics);
   /// A write of at most one row was answered by the proxy.
   void on_accepted(std::uint64_t affected_rows);
   /// The proxy has answered a command with an OK, a result without warnings, or a prepared statement.
@@ -24,7 +23,7 @@ class OwedDiagnostics {
   void on_rows(std::uint64_t count, bool uses_table);
   /// The same with an error.
   void on_error(const wire::Error& error, wire::Capabilities capabilities);
-  void on_prepared(const sql::Analysis& statement) { clear_warnings(!statement.named.empty()); }
+  void on_prepared(const Shape& statement) { clear_warnings(statement.names_table); }
   /// A command of the proxy's own has raised one, which is not the client's.
   void on_own_warning(bool& server_has_warnings) {
     if (!std::exchange(server_has_warnings, true)) warning_count_ = warning_count_.value_or(0);

@@ -214,6 +214,8 @@ Payment confirm(Session& session, const Debt& debt, Replies replies, cache::Mome
     const wire::OwnReply& reply = replies[i];
     // The error that it puts back may itself be that of a KILL.
     if (debt.kind == Kind::diagnostics && debt.commands[i].find("SIGNAL") != std::string::npos) continue;
+    // An XA transaction that is idle or has failed refuses such reads.
+    if (debt.kind == Kind::diagnostics && reply.outcome.error != 0) diagnostics.take_over_counts();
     if (wants_rows ? reply.result.has_value()
                    : reply.outcome.error == 0 || (may_fail && !was_interrupted(reply)))
       continue;

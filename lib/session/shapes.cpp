@@ -93,6 +93,8 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
   shape->deferrable = deferrable_of(scan, analysis, catalog_.get());
   shape->shows_no_schema = schema.empty() && has_word(scan, {"database", "schema"});
   if (shape->shows_no_schema) shape->deferrable.prepares_alike = false;
+  shape->names_table =
+      !analysis.named.empty() && (analysis.kind != sql::Kind::select || has_word(scan, {"from", "table"}));
   if (analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::found_rows) {
     shape->sets_found_rows = true;
     if (catalog_ && analysis.footprint) shape->definition_tags = cache::definition_tags(analysis, *catalog_);
