@@ -26,6 +26,7 @@ io::Task<> Reads::answer(const policy::Policy& policy, bool may_be_quick) {
     co_await ends_.client.stream.write(known->reply);
     co_return;
   }
+  if (engine::must_level_first(session_)) co_await ends_.own.level(session::Need::own_query);
   const engine::Route route = engine::route(session_, policy);
   if (const auto* cached = std::get_if<engine::ToCache>(&route))
     co_await answer_read(cached->read, may_be_quick && cached->is_own_key);

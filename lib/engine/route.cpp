@@ -19,6 +19,11 @@ Route route_found_rows(const session::Session& session, policy::Policy policy) {
 
 }  // namespace
 
+bool must_level_first(const session::Session& session) {
+  return session.client.diagnostics.warnings_only_on_server(session.server.has_warnings) &&
+         session.request.starts_with("show", "warnings errors");
+}
+
 Route route(session::Session& session, const policy::Policy& policy) {
   const session::Request& request = session.request;
   const sql::Analysis& analysis = request.shape->analysis;

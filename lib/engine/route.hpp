@@ -25,6 +25,9 @@ struct ToServer {
 };
 using Route = std::variant<ToServer, ToCache, ToFoundRows, ToClient>;
 
+/// Whether the request lists warnings that owed commands would replace. Paying those saves the list, and
+/// route() can then answer from it.
+bool must_level_first(const session::Session& session);
 Route route(session::Session& session, const policy::Policy& policy);
 
 /// A reply to SELECT FOUND_ROWS(), with another count in it.

@@ -12,7 +12,7 @@ Client make_schemas(const Database& database) {
 }
 
 std::string config_with(int pool, const std::string& max_wait) {
-  const std::string admins = "admins = 'admin'\n";
+  std::string admins = "admins = 'admin'\n";
   if (pool == 0) return admins;
   return admins + "[[pool]]\nuser = 'app'\npassword = 'secret'\nmax_wait = '" + max_wait +
          "'\nsize = " + std::to_string(pool);

@@ -40,6 +40,17 @@ BOOST_AUTO_TEST_CASE(savepoints_after_a_cached_read_are_not_logged) {
   BOOST_TEST(shop.admin.text("SELECT v FROM t") == "11");
 }
 
+BOOST_AUTO_TEST_CASE(warnings_outlast_a_begin_that_is_owed) {
+  Shop shop(Flavor::mariadb, 0);
+  Client client = shop.connect(), direct = shop.database.connect({.schema = "shop"});
+  for (int round = 0; round < 3; ++round) {
+    for (Client* one : {&client, &direct})
+      for (const char* sql : {"ROLLBACK", "SELECT SQL_NO_CACHE v / 0, 'z' + 0 FROM t", "BEGIN"})
+        one->query(sql);
+    BOOST_TEST(client.text("SHOW WARNINGS") == direct.text("SHOW WARNINGS"));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(savepoints_before_any_work_follow_the_client) {
   for (const Flavor flavor : flavors()) {
     Shop shop(flavor, 1);
