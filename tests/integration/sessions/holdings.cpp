@@ -104,6 +104,10 @@ bool Holdings::allows(const Step& step) const {
   if ((step.action == Action::reset || step.action == Action::change_user) && client.has_used_xa &&
       (client.held & effect::begins) != 0 && flavor_ == Flavor::mysql && pool_size_ != 0)
     return false;
+  // A KILL QUERY that lands on the proxy's reading of the list leaves its own error there.
+  if (step.mishap == Mishap::kill_query && pool_size_ != 0 &&
+      (mentions(step, "WARNINGS") || mentions(step, "ERRORS") || mentions(step, "warning_count")))
+    return false;
   // The server keeps it through a change of user, where a pool gives a new session.
   if (mentions(step, "FOUND_ROWS") && !client.has_found_rows && pool_size_ != 0) return false;
   // The manual's limits say that MariaDB may log such a transaction.
