@@ -199,7 +199,8 @@ void after_statement(Session& session, const Shape& shape, const wire::Outcome& 
                                !statement.temporary_created.empty() || !statement.temporary_dropped.empty() ||
                                statement.writes.defines();
   // An EOF of the old form has only a flag, which the tracker of GTIDs sets too.
-  const bool may_be_gtid = outcome.ends_in_rows && !statement.writes.empty() && session.server.witness &&
+  const bool may_log = !statement.writes.empty() || !statement.advanced_sequences.empty();
+  const bool may_be_gtid = outcome.ends_in_rows && may_log && session.server.witness &&
                            session.server.witness->hidden.last_gtid &&
                            (session.login.capabilities & wire::capability::deprecate_eof) == 0;
   if (outcome.state_changed && session.server.witness && !explains_change && !may_be_gtid &&

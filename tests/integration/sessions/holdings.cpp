@@ -40,9 +40,11 @@ void note_text(Holding& client, const Step& step, unsigned error) {
     for (auto& [slot, statement] : client.statements)
       statement.effects |= statement.has_double_quotes ? effect::ties_until_reset : 0;
   // Preparing it is enough. A write to a table that may not exist is only harmless if the server says so.
-  if (mentions(step, "SET @a = ?") ||
-      (mentions(step, "UPDATE one.") &&
-       (step.mishap != Mishap::none || (error != 0 && error != no_such_table))))
+  if (mentions(step, "SET @a = ?") || (mentions(step, "UPDATE one.") && error != 0 && error != no_such_table))
+    client.held |= effect::ties_until_reset;
+  // Only the server's error shows that a statement on unknown objects has done nothing.
+  if (step.mishap != Mishap::none &&
+      (client.began_without_schema || mentions(step, "one.") || mentions(step, "nowhere")))
     client.held |= effect::ties_until_reset;
   // The open transaction keeps its own, and passes them on if SET autocommit ends it.
   if ((client.held & effect::begins) != 0 &&
@@ -152,6 +154,8 @@ void Holdings::note(const Step& step, unsigned error) {
       client = {.connected = true,
                 .autocommit = global_autocommit_,
                 .began_without_autocommit = !global_autocommit_,
+                .began_without_schema =
+                    step.action == Action::reset ? client.began_without_schema : step.text.empty(),
                 .has_ended_savepoint_otherwise = client.has_ended_savepoint_otherwise,
                 .has_found_rows =
                     step.action == Action::connect || (client.has_found_rows && step.action == Action::reset),

@@ -18,6 +18,7 @@ struct Holding {
   };
 
   bool connected = false, autocommit = true, began_without_autocommit = false, has_used_xa = false;
+  bool began_without_schema = false;
   bool has_new_character_set = false;   ///< It has read no table since.
   bool has_called_in_vain = false;      ///< That puts its temporary tables in doubt.
   bool has_rolled_back_partly = false;  ///< In its present transaction.

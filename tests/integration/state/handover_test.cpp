@@ -83,6 +83,18 @@ BOOST_AUTO_TEST_CASE(last_values_are_each_clients_own) {
   BOOST_TEST(third.query(read).columns == shop.admin.query(read).columns);
 }
 
+BOOST_AUTO_TEST_CASE(a_sequence_that_the_catalog_lacks_ties_only_until_it_is_loaded) {
+  Shop shop(Flavor::mariadb, 1);
+  Client admin = shop.proxy.connect({.user = "admin"}), one = shop.connect(), other = shop.connect();
+  BOOST_TEST_REQUIRE(shop.becomes_hit(one, "SELECT v FROM t"));
+  for (int i = 0; i < 10; ++i) {
+    const std::string name = "shop.s" + std::to_string(i);
+    admin.query("CREATE SEQUENCE " + name);
+    BOOST_TEST(one.value("SELECT NEXT VALUE FOR " + name) == "1");
+    BOOST_TEST(other.value("SELECT NEXT VALUE FOR " + name) == "2");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_client_outlasts_a_wait_in_vain_with_long_data_or_a_long_command) {
   Shop shop(shared_database(), 1, "200ms");
   Client client = shop.connect(), holder = shop.connect();
