@@ -74,9 +74,10 @@ io::Task<bool> answer_kill(const Relay::Ends& ends, std::uint32_t id, const back
   if (error) {
     co_await ends.client.send_error(*error);
   } else {
-    ends.session.client.diagnostics.on_ok(true);
     if (only_query) switches.interrupt(id);
-    const wire::Ok ok{.status = ends.session.client.status};
+    wire::Ok ok;
+    ok.status = co_await ends.own.status();
+    ends.session.client.diagnostics.on_ok(true);
     co_await ends.client.send_packet(wire::encode_ok(ok));
   }
   // A client that kills its own connection gets an error too.

@@ -64,6 +64,8 @@ io::Task<cache::EntryPtr> LookupRunner::fill(engine::Lookup& lookup, wire::Resul
   std::vector<std::optional<wire::ResultSet>> answers;
   for (const std::string_view query : queries) {
     backend::OwnReply reply = co_await own_.run(session_.own_query(query), OwnQueries::Effect::nothing);
+    // The KILL was meant for the read, and has replaced its diagnostics.
+    if (reply.outcome.error == wire::interrupted().code) throw NotSent(wire::interrupted());
     answers.push_back(std::move(reply.result));
   }
   engine::Lookup::Filled filled = lookup.fill(std::move(result), answers, answered);

@@ -59,6 +59,14 @@ io::Task<wire::Outcome> OwnQueries::ping() {
   co_return reply.outcome;
 }
 
+io::Task<std::uint16_t> OwnQueries::status() {
+  if (!session_.server.transaction.knows_status()) {
+    const wire::Outcome outcome = co_await ping();
+    session::after_own_command(session_, Effect::nothing, outcome, {{}, session_.server.used});
+  }
+  co_return session_.client.status;
+}
+
 io::Task<backend::OwnReply> OwnQueries::run(std::string payload, Effect effect, std::size_t limit) {
   // One that opens nothing asks about the last statement, or another connection, and needs nothing owed.
   if (effect != Effect::nothing) co_await level(session::Need::own_query);

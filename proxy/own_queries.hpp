@@ -27,6 +27,8 @@ class OwnQueries {
   io::Task<> read_settings();
   /// Keeps the connection from being idle, and changes nothing that the client could see.
   io::Task<wire::Outcome> ping();
+  /// The flags for a reply of the proxy's own. The server is asked if its last reply was an error.
+  io::Task<std::uint16_t> status();
   /// Runs a command in the client's place, and tells the session.
   io::Task<backend::OwnReply> run(std::string payload, Effect effect,
                                   std::size_t limit = backend::ServerConnection::own_reply_limit);

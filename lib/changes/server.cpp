@@ -7,6 +7,8 @@
 
 #include "cache/definition_tags.hpp"
 
+#include "sql/text.hpp"
+
 namespace rowstash::changes {
 namespace {
 
@@ -40,15 +42,13 @@ std::string look_up_status(mysql::Connection& connection, const std::string& nam
   return read_status(connection, name);
 }
 
-std::uint64_t number_in(const std::string& text) {
-  std::uint64_t number = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{})
-    throw std::runtime_error(fmt::format("the server gave '{}' in place of a number", text));
-  return number;
+std::uint64_t number_of(const std::string& text) {
+  if (const auto number = sql::number_in<std::uint64_t>(text)) return *number;
+  throw std::runtime_error(fmt::format("the server gave '{}' in place of a number", text));
 }
 
 FilePosition file_position_in(const std::string& file, const std::string& offset) {
-  const auto position = position_of(file, number_in(offset));
+  const auto position = position_of(file, number_of(offset));
   if (!position) throw std::runtime_error(fmt::format("{}:{} is no place in a binary log", file, offset));
   return {file, *position};
 }
@@ -106,13 +106,13 @@ std::string find_fault(mysql::Connection& connection, const LogSettings& setting
 
 /// How often the log was reset, and how often the server began to apply changes that it does not log.
 std::uint64_t count_breaks(mysql::Connection& connection, const LogSettings& settings) {
-  if (settings.has_applied_changes) return number_in(read_status(connection, "Com_reset"));
+  if (settings.has_applied_changes) return number_of(read_status(connection, "Com_reset"));
   const auto counts = read_variables(
       connection,
       "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_reset', 'Com_start_slave', 'Com_start_all_slaves', "
       "'Com_slave_start', 'Com_replica_start')");
   std::uint64_t breaks = 0;
-  for (const auto& count : counts) breaks += number_in(count.second);
+  for (const auto& count : counts) breaks += number_of(count.second);
   return breaks;
 }
 
@@ -186,7 +186,7 @@ std::optional<std::uint64_t> count_committing(mysql::Connection& connection, boo
     const auto owned = connection.value("SELECT @@global.gtid_owned").value_or("");
     count += static_cast<std::uint64_t>(std::count(owned.begin(), owned.end(), '#'));
   }
-  if (anonymous) count += number_in(look_up_status(connection, "Ongoing_anonymous_transaction_count"));
+  if (anonymous) count += number_of(look_up_status(connection, "Ongoing_anonymous_transaction_count"));
   if (count > 0 && connection.value("SELECT @@global.binlog_order_commits") != "1") return std::nullopt;
   return count;
 }

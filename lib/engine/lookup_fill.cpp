@@ -41,7 +41,7 @@ Lookup::Filled Lookup::fill(wire::ResultSet result, std::span<std::optional<wire
   cache::Diagnostics diagnostics;
   if (read_.shape->analysis.found_rows_differs)
     diagnostics.rows_not_sent =
-        session::number_in(session::first_row(*answers.back()).at(0)) - result.row_count;
+        session::count_in(session::first_row(*answers.back()).at(0)) - result.row_count;
   if (result.warnings != 0)
     diagnostics.warnings = std::make_shared<const wire::ResultSet>(std::move(*answers.front()));
   if (read_.arrange) read_.arrange(result);

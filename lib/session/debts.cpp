@@ -225,9 +225,10 @@ MaybeDebt diagnostics_debt(Session& session) {
   const bool keeps_found_rows = shape.needs_found_rows || (shape.analysis.kind == sql::Kind::change &&
                                                            !session.client.holdings.named.empty());
   OwedDiagnostics& diagnostics = session.client.diagnostics;
-  const bool has_warnings = session.server.has_warnings;
-  if (MaybeDebt saving = saving_debt(session);
-      saving && !OwedDiagnostics(diagnostics).settle(request, has_warnings, keeps_found_rows).empty())
+  bool& has_warnings = session.server.has_warnings;
+  MaybeDebt saving = saving_debt(session);
+  if (bool would_have = has_warnings;
+      saving && !OwedDiagnostics(diagnostics).settle(request, would_have, keeps_found_rows).empty())
     return saving;
   Debt debt{Kind::diagnostics};
   for (const std::string& sql : diagnostics.settle(request, has_warnings, keeps_found_rows))

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "session/diagnostics_sql.hpp"
 #include "sql/text.hpp"
 #include "wire/reply_codec.hpp"
 
@@ -13,9 +14,6 @@ using Tokens = std::span<const sql::Token>;
 /// Up to this many, counting rows on the server is about as quick as any statement.
 constexpr std::uint64_t few_rows = 10'000;
 
-/// It has a table, so it clears the warnings. On MySQL it leaves FOUND_ROWS() alone.
-constexpr std::string_view clears_warnings = "SET @@sql_notes = (SELECT @@sql_notes FROM (SELECT 1) t)";
-
 bool word_is(Tokens tokens, std::size_t at, std::string_view word) {
   return at < tokens.size() && tokens[at].kind != sql::Token::Kind::string &&
          sql::same_word(tokens[at].text, word);
@@ -24,11 +22,6 @@ bool word_is(Tokens tokens, std::size_t at, std::string_view word) {
 Tokens less_semicolons(Tokens tokens) {
   while (!tokens.empty() && tokens.back().text == ";") tokens = tokens.first(tokens.size() - 1);
   return tokens;
-}
-
-/// Of a row of SHOW WARNINGS.
-bool is_error_row(std::string_view row) {
-  return wire::Reader(row).lenenc_string() == "Error";
 }
 
 struct Asked {
@@ -57,58 +50,6 @@ bool can_be_rewritten(const Request& request) {
 std::vector<Replacement> first_calls(const Request& request, std::string_view function, std::uint64_t value) {
   if (!can_be_rewritten(request)) return {};
   return replace_calls(request.scan, function, value, end_of_statement(request.scan));
-}
-
-/// A FROM clause that gives at least so many rows.
-std::string made_up_rows(std::uint64_t count) {
-  std::string ten = "(SELECT 1";
-  for (int i = 1; i < 10; ++i) ten += " UNION ALL SELECT 1";
-  std::string product = ten + ") t1";
-  for (std::uint64_t rows = 10; rows < count; rows *= 10) product += fmt::format(", {}) t{}", ten, rows);
-  return product;
-}
-
-/// A read that leaves these counts, and ROW_COUNT() at -1. FOUND_ROWS() counts the rows that an offset skips,
-/// and each sum of a letter is a warning.
-std::string read_that_leaves(std::uint64_t found_rows, std::uint16_t warnings) {
-  const std::string zero = warnings == 0
-                               ? "0"
-                               : fmt::format("(SELECT SUM(s + 0) FROM (SELECT 'x' s FROM {} LIMIT {}) w)",
-                                             made_up_rows(warnings), warnings);
-  if (found_rows == 0) return fmt::format("SELECT 1 FROM (SELECT 1) t WHERE {} = 1 LIMIT 1", zero);
-  return fmt::format("SELECT 1 FROM {} WHERE {} = 0 LIMIT {}, 1", made_up_rows(found_rows), zero,
-                     found_rows - 1);
-}
-
-/// Raises the condition in a row of SHOW WARNINGS again.
-std::string signal_of(std::string_view row, std::span<const wire::ResultColumn> columns) {
-  std::vector<wire::Cell> cells;
-  wire::decode_row(row, columns, false, cells);
-  std::string message;
-  for (const char c : cells.at(2).value_or(""))
-    message += fmt::format("{:02x}", static_cast<unsigned char>(c));
-  return fmt::format("SIGNAL SQLSTATE '{}' SET MYSQL_ERRNO = {}, MESSAGE_TEXT = _utf8mb4 X'{}'",
-                     is_error_row(row) ? "HY000" : "01000",
-                     sql::number_in<std::uint16_t>(cells.at(1).value_or("")).value_or(0), message);
-}
-
-/// The same for a whole list. Each handler adds a warning to those before it.
-std::string signals_of(const wire::ResultSet& list) {
-  const std::vector<wire::ResultColumn> columns = list.columns();
-  std::string sql;
-  wire::for_each_payload(list.rows, [&](std::string_view row) {
-    const std::string signal = signal_of(row, columns);
-    sql = sql.empty() ? signal
-                      : fmt::format("BEGIN NOT ATOMIC DECLARE EXIT HANDLER FOR SQLWARNING RE{}; {}; END",
-                                    signal, sql);
-  });
-  return sql;
-}
-
-std::uint64_t errors_in(const wire::ResultSet& list) {
-  std::uint64_t count = 0;
-  wire::for_each_payload(list.rows, [&](std::string_view row) { count += is_error_row(row) ? 1 : 0; });
-  return count;
 }
 
 /// No statement leaves a list with several errors, or with an error among warnings.
@@ -269,33 +210,19 @@ bool OwedDiagnostics::can_signal() const {
          (has_blocks() && warnings_->row_count <= deepest_block && errors_in(*warnings_) == 0);
 }
 
-// MariaDB adds up the rows of the statements in a block.
 bool OwedDiagnostics::can_count_to(std::int64_t rows) const {
   return has_blocks() && std::cmp_less_equal(rows, few_rows);
 }
 
-// It leaves FOUND_ROWS() as it is, but for zero on MySQL.
-std::string OwedDiagnostics::statement_that_counts(std::int64_t rows) const {
-  if (rows == 0) return {};
-  if (can_count_to(rows) && server_found_rows_ == 0)
-    return fmt::format(
-        "BEGIN NOT ATOMIC DECLARE x INT; FOR i IN 1..{} DO SELECT 1 INTO x; END FOR; SET x = ({}); END", rows,
-        read_that_leaves(0, 0));
-  const std::string read = read_that_leaves(std::max<std::uint64_t>(server_found_rows_.value_or(1), 1), 0);
-  if (!can_count_to(rows)) return read + " INTO @rowstash";
-  return fmt::format(
-      "BEGIN NOT ATOMIC DECLARE x INT; FOR i IN 2..{} DO SELECT 1 INTO x; END FOR; {} INTO x; END", rows,
-      read);
-}
-
-std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool server_has_warnings,
+std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool& server_has_warnings,
                                                  bool keeps_found_rows) {
   const sql::Analysis& analysis = request.shape->analysis;
   if (restored_ || !request.runs()) return {};
   Asked asks = asked_by(request);
-  // On MariaDB stored code may leave them standing.
-  asks.warnings =
-      asks.warnings || (flavor_ == sql::Flavor::mariadb && request.shape->runs_other_sql && can_signal());
+  // On MariaDB stored code may leave them standing. So does XA END, after which no table can be read.
+  asks.warnings = asks.warnings ||
+                  (flavor_ == sql::Flavor::mariadb &&
+                   ((request.shape->runs_other_sql && can_signal()) || request.starts_with("xa", "end")));
   // The read that puts FOUND_ROWS() back replaces the server's ROW_COUNT().
   if (found_rows_ && asks.row_count && analysis.has(sql::asks_found_rows) && !writes_found_rows_in(request))
     take_over_counts();
@@ -322,6 +249,7 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool se
     // Warnings outlast only statements that read no table, whose FOUND_ROWS() is mostly 1.
     statements.push_back(found_rows_ || warnings != 0 ? read_that_leaves(counts ? *found_rows_ : 1, warnings)
                                                       : std::string(clears_warnings));
+    server_has_warnings = false;
     if (counts) server_found_rows_ = std::exchange(found_rows_, std::nullopt);
   }
   if (asks.warnings && can_signal() &&
@@ -331,7 +259,9 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool se
     statements.emplace_back("SHOW WARNINGS");
   const bool writes_count_in = writes_row_count_in(request);
   if (asks.row_count && row_count_ > -1 && !writes_count_in)
-    statements.push_back(statement_that_counts(*row_count_));
+    statements.push_back(row_count_ == 0 ? ""
+                                         : statement_that_counts(*row_count_, server_found_rows_.value_or(1),
+                                                                 can_count_to(*row_count_)));
   if (!statements.empty() && !writes_count_in)
     server_row_count_ = std::exchange(row_count_, std::nullopt).value_or(server_row_count_);
   restored_ = true;
@@ -388,7 +318,7 @@ void OwedDiagnostics::after(const Request& request, const Shape& shape, const wi
     server_row_count_ =
         outcome.error != 0 || outcome.ends_in_rows ? -1 : static_cast<std::int64_t>(outcome.affected_rows);
   }
-  const bool lists_warnings = shape.analysis.has(sql::asks_diagnostics) && !shape.sets_found_rows;
+  const bool lists_warnings = shape.analysis.has(sql::asks_diagnostics) && request.starts_with("show get");
   // SHOW COUNT(*) WARNINGS is a SELECT in disguise.
   const bool counts_rows = outcome.error == 0 &&
                            (!lists_warnings || word_is(request.scan.tokens, 1, "count")) &&

@@ -48,7 +48,7 @@ class OwedDiagnostics {
 
   /// The statements that put back what the request may ask for. They read no table, and an empty one is a
   /// ping. `keeps_found_rows`: the server is to have FOUND_ROWS() in any case.
-  std::vector<std::string> settle(const Request& request, bool server_has_warnings, bool keeps_found_rows);
+  std::vector<std::string> settle(const Request& request, bool& server_has_warnings, bool keeps_found_rows);
   /// Those statements were cut short.
   void on_not_settled() {
     take_over_counts();
@@ -82,7 +82,6 @@ class OwedDiagnostics {
   bool has_blocks() const { return flavor_ == sql::Flavor::mariadb && version_ >= 100305; }
   bool can_signal() const;
   bool can_count_to(std::int64_t rows) const;
-  std::string statement_that_counts(std::int64_t rows) const;
   bool writes_found_rows_in(const Request& request) const;
   bool writes_row_count_in(const Request& request) const;
 

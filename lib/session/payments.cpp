@@ -176,8 +176,8 @@ void on_paid(Session& session, const Debt& debt, Replies replies, cache::Moment 
     client.diagnostics.on_listed(std::move(*replies.front().result));
   } else if (debt.kind == Debt::Kind::counts) {
     const std::vector<std::string> cells = first_row(*replies.front().result);
-    client.diagnostics.on_probe(number_in(cells.at(0)));
-    client.insert_id.on_fetched(number_in(cells.at(1)), server.insert_id);
+    client.diagnostics.on_probe(count_in(cells.at(0)));
+    client.insert_id.on_fetched(count_in(cells.at(1)), server.insert_id);
   }
 }
 

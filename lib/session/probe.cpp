@@ -53,7 +53,7 @@ std::uint64_t least_limit(std::uint64_t one, std::uint64_t other) {
 void derive(Settings& settings, const std::vector<std::string_view>& values, sql::ServerVersion server) {
   using std::chrono::seconds;
   const auto text = [&](std::string_view name) { return values[*carried_index(name)]; };
-  const auto number = [&](std::string_view name) { return number_in(text(name)); };
+  const auto number = [&](std::string_view name) { return count_in(text(name)); };
   const auto is_on = [&](std::string_view name) { return !sql::among(text(name), "OFF 0 \3"); };
   if (text("time_zone") != "SYSTEM") settings.time_zone = text("time_zone");
   settings.sql_mode = text("sql_mode");
@@ -109,12 +109,6 @@ std::vector<std::string> first_row(const wire::ResultSet& answer) {
   for (const wire::Cell& cell : cells) std::erase(texts.emplace_back(cell.value_or("NULL")), '\0');
   texts.resize(answer.column_count);
   return texts;
-}
-
-std::uint64_t number_in(std::string_view text) {
-  std::uint64_t number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
 }
 
 std::vector<std::string> Probe::fixed_items() const {
@@ -186,11 +180,11 @@ Probe::Found Probe::parse(const wire::ResultSet& answer, wire::Capabilities capa
                     .character_set_results = std::string(results == Values::null ? "" : results),
                     .time_zone = std::string(fixed[system_zone_item]),
                     .binlog_format = std::string(fixed[log_format_item]),
-                    .logs_writes = number_in(fixed[log_bin_item]) != 0,
-                    .ordinary_writes = number_in(fixed[insert_id_item]) == 0,
+                    .logs_writes = count_in(fixed[log_bin_item]) != 0,
+                    .ordinary_writes = count_in(fixed[insert_id_item]) == 0,
                     .reports_transaction = (capabilities & wire::capability::session_track) != 0,
-                    .waits_for_cluster = number_in(fixed[galera_item]) != 0,
-                    .has_init_connect = number_in(fixed[init_connect_item]) != 0};
+                    .waits_for_cluster = count_in(fixed[galera_item]) != 0,
+                    .has_init_connect = count_in(fixed[init_connect_item]) != 0};
   boost::algorithm::unhex(fixed[schema_item], std::back_inserter(settings.schema));
   const std::string results_collation = std::to_string(columns.back().collation);
   if (results != Values::null) results = results_collation;
@@ -209,7 +203,7 @@ Probe::Found Probe::parse(const wire::ResultSet& answer, wire::Capabilities capa
   for (std::size_t i = 0; i < values.size(); ++i)
     if (carried_variables()[i].shapes_results) wire::put_lenenc_string(keyed, values[i]);
   settings.digest = digest(keyed + settings.time_zone);
-  return {std::make_shared<const Settings>(std::move(settings)), number_in(fixed[found_rows_item])};
+  return {std::make_shared<const Settings>(std::move(settings)), count_in(fixed[found_rows_item])};
 }
 
 }  // namespace rowstash::session

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "session/settings.hpp"
+#include "sql/text.hpp"
 #include "wire/protocol.hpp"
 #include "wire/result_set.hpp"
 
@@ -15,8 +16,10 @@ std::string own_query(std::string_view sql, wire::Capabilities capabilities);
 /// The cells of the first row of a text result, without the zero bytes that a wide character set puts among
 /// digits. NULL is "NULL".
 std::vector<std::string> first_row(const wire::ResultSet& answer);
-/// Zero if the text starts with no digit.
-std::uint64_t number_in(std::string_view text);
+/// Zero for NULL, or anything else that is no whole number.
+inline std::uint64_t count_in(std::string_view cell) {
+  return sql::number_in<std::uint64_t>(cell).value_or(0);
+}
 
 class Probe {
  public:

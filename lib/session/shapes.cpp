@@ -117,7 +117,7 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
       analysis.kind == sql::Kind::change && (!catalog_ || catalog_->asks_both_counts());
   shape->may_set_found_rows = analysis.kind == sql::Kind::other &&
                               (shape->sets_found_rows || shape->runs_other_sql || !is_one_statement(scan));
-  shape->needs_found_rows = precedes_both || shape->may_set_found_rows;
+  shape->needs_found_rows = precedes_both || shape->may_set_found_rows || (is_xa && has_word(scan, {"end"}));
   shape->may_undo_snapshot = shape->runs_other_sql || has_word(scan, {"rollback"});
   shape->is_savepoint = end_of_statement(scan) == 2 && is_one_statement(scan) &&
                         boost::iequals(scan.tokens[0].text, "savepoint") && sql::is_ascii(scan.text) &&

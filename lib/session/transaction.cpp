@@ -19,6 +19,7 @@ void Transaction::after(const Shape& statement, const wire::Outcome& outcome, bo
   const bool was_refused_whole = outcome.error != 0 && outcome.results == 0 && !statement.runs_other_sql;
   if (analysis.xa == sql::Xa::opens && !was_refused_whole) in_xa_ = true;
 
+  const bool has_ended = analysis.kind == sql::Kind::finish || analysis.commits;
   decided_ = false;
   if (outcome.status) {
     const bool was_read_only = (status_ & wire::status::in_read_only_transaction) != 0;
@@ -26,7 +27,6 @@ void Transaction::after(const Shape& statement, const wire::Outcome& outcome, bo
         special_ == Special::current || (is_open() && was_read_only != is_usually_read_only_);
     on_status(statement, *outcome.status);
     if (hold_ == Hold::none) in_xa_ = false;
-    const bool has_ended = analysis.kind == sql::Kind::finish || analysis.commits;
     const sql::Writes& writes = analysis.writes;
     const bool used_innodb =
         analysis.transactional || (analysis.kind == sql::Kind::change && !writes.tables.empty() &&
@@ -37,7 +37,7 @@ void Transaction::after(const Shape& statement, const wire::Outcome& outcome, bo
     if (was_special && !is_open() && !has_ended && analysis.has(sql::changes_settings))
       special_ = Special::next;
   } else if (outcome.error != 0) {
-    decided_ = autocommits() && (!analysis.has(sql::ends_transaction) || analysis.commits);
+    decided_ = autocommits() && (!analysis.has(sql::ends_transaction) || has_ended);
     status_known_ = decided_;
     if (!decided_ && hold_ != Hold::hidden) hold_ = Hold::possible;
   }

@@ -38,8 +38,7 @@ std::vector<std::string> Transition::commands() const {
   if (has("old")) has("old_mode") = true;
 
   // MariaDB takes a collation that is not its character set's default for results only from SET NAMES.
-  const auto named =
-      facts.further_collations.find(number_in(wanted[*carried_index("character_set_results")]));
+  const auto named = facts.further_collations.find(count_in(wanted[*carried_index("character_set_results")]));
   if (has("character_set_results") && named != facts.further_collations.end()) {
     const std::string& collation = named->second;
     items.push_back(fmt::format("NAMES {} COLLATE {}", collation.substr(0, collation.find('_')), collation));

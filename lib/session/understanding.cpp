@@ -38,6 +38,7 @@ ShapePtr shape_not_understood() {
   thread_local const ShapePtr shape = [] {
     auto made = std::make_shared<Shape>(sql::not_understood());
     made->changes_schema = made->rereads_privileges = made->runs_other_sql = true;
+    made->may_set_found_rows = made->needs_found_rows = made->may_undo_snapshot = true;
     return made;
   }();
   return shape;

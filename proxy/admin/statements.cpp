@@ -223,7 +223,8 @@ io::Task<> answer_statement(Worker& worker, session::Session& session, OwnQuerie
   for (auto& row : report.rows)
     for (std::string& cell : row) cell = valid_utf8(cell);
   const wire::ResultSet result = wire::text_result(report.columns, report.rows, client.capabilities);
-  co_await client.send_result(result, session.client.status);
+  const std::uint16_t status = co_await own.status();
+  co_await client.send_result(result, status);
 }
 
 }  // namespace rowstash::proxy::admin

@@ -265,7 +265,9 @@ unsigned Connection::read_rows(Reply& reply) {
   for (;;) {
     const std::string packet = next_packet();
     if (starts(packet, 0xfe) || starts(packet, 0xff)) return note_end(packet, reply);
-    reply.lines.push_back("row " + packet);
+    // A client's ids for its statements are the proxy's, but the server's messages have the server's.
+    const std::size_t id = packet.find("The statement (");
+    reply.lines.push_back("row " + (id == std::string::npos ? packet : packet.substr(0, id - 1)));
   }
 }
 

@@ -98,6 +98,12 @@ void Gate::wake() const {
 void Gate::hold(std::size_t count) {
   const std::lock_guard lock(mutex_);
   countdown_ = count;
+  if (count != 0) counted_.clear();
+}
+
+bool Gate::has_passed(std::string_view start) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(counted_, [&](const std::string& one) { return one.starts_with(start); });
 }
 
 bool Gate::is_holding() const {
@@ -139,6 +145,7 @@ bool Gate::pass_requests(Link& link) {
     link.requests.erase(0, packet.size());
     link.awaits_reply = gets_reply(packet);
     passed += packet;
+    if (countdown_ > 0) counted_.push_back(packet.substr(4));
   }
   for (Link& other : links_)
     if (other.held && boost::icontains(passed, "kill") && passed.find(' ' + other.id) != std::string::npos)

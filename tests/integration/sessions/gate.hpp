@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <vector>
 
 namespace rowstash::test {
 
@@ -24,6 +25,8 @@ class Gate {
   /// held.
   void hold(std::size_t count);
   bool is_holding() const;
+  /// Whether a command that starts with these bytes was passed on between hold() and the packet that is held.
+  bool has_passed(std::string_view start) const;
   /// Keeps what is held, and holds nothing more.
   void stop_counting();
   /// Lets all pass. If the server was sent a KILL for the held connection and `interrupts` is set, a held
@@ -45,6 +48,7 @@ class Gate {
   mutable std::mutex mutex_;
   std::list<Link> links_;
   std::size_t countdown_ = 0;
+  std::vector<std::string> counted_;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };

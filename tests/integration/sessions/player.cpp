@@ -187,6 +187,11 @@ std::optional<Mismatch> Player::interrupt(const Step& step) {
   const Reply reply = proxied->receive(step);
   const bool interrupted = reply.error == interrupted_error;
   tally_.interruptions += interrupted ? 1 : 0;
+  // A read is also interrupted if the KILL comes while the proxy asks for its warnings or FOUND_ROWS().
+  if (interrupted && stage_.gate().has_passed(step.action == Action::execute ? "\x17" : '\x03' + step.text)) {
+    direct->send(step);
+    direct->receive(step);
+  }
   const Step twin = interrupted ? Step{.text = interrupted_statement} : step;
   direct->send(twin);
   return compare(direct->receive(twin), reply);
