@@ -5,9 +5,9 @@
 
 namespace rowstash::session {
 
-/// It has a table, so it clears the warnings. On MySQL it leaves FOUND_ROWS() alone.
+/// It has a table, so it clears the warnings. It reads none, so it leaves FOUND_ROWS() alone.
 inline constexpr std::string_view clears_warnings =
-    "SET @@sql_notes = (SELECT @@sql_notes FROM (SELECT 1) t)";
+    "SET @@sql_notes = IF(0, (SELECT 1 FROM (SELECT 1) t), @@sql_notes)";
 
 /// A read that leaves these counts, and ROW_COUNT() at -1.
 std::string read_that_leaves(std::uint64_t found_rows, std::uint16_t warnings);

@@ -98,6 +98,17 @@ std::uint64_t number_at(std::string_view bytes, std::size_t from, std::size_t si
   return value;
 }
 
+std::string printable(std::string_view bytes) {
+  std::string text;
+  for (const unsigned char byte : bytes) {
+    if (byte >= ' ' && byte <= '~' && byte != '\\')
+      text += static_cast<char>(byte);
+    else
+      text += {'\\', "0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
+  }
+  return text;
+}
+
 std::string framed(const std::string& payload, unsigned sequence) {
   return little_endian(payload.size(), 3) + static_cast<char>(sequence) + payload;
 }

@@ -22,6 +22,8 @@ struct Reply {
 
 std::string little_endian(std::uint64_t value, std::size_t size);
 std::uint64_t number_at(std::string_view bytes, std::size_t from, std::size_t size);
+/// With other bytes than those of printable ASCII in hex.
+std::string printable(std::string_view bytes);
 std::string framed(const std::string& payload, unsigned sequence = 0);
 
 /// A connection of the account "app". Each send() is followed by one receive().

@@ -16,6 +16,7 @@ namespace rowstash::test {
 namespace {
 
 constexpr char com_query = 0x03;
+constexpr std::size_t commands_kept = 16;
 
 /// Appends what has arrived, and gives false at the end.
 bool take_bytes(int from, std::string& bytes) {
@@ -106,6 +107,13 @@ bool Gate::has_passed(std::string_view start) const {
   return std::ranges::any_of(counted_, [&](const std::string& one) { return one.starts_with(start); });
 }
 
+std::string Gate::last_commands() const {
+  const std::lock_guard lock(mutex_);
+  std::string lines;
+  for (const std::string& command : last_commands_) lines += "  sent on " + printable(command) + '\n';
+  return lines;
+}
+
 bool Gate::is_holding() const {
   const std::lock_guard lock(mutex_);
   return std::ranges::any_of(links_, &Link::held);
@@ -145,6 +153,8 @@ bool Gate::pass_requests(Link& link) {
     link.requests.erase(0, packet.size());
     link.awaits_reply = gets_reply(packet);
     passed += packet;
+    last_commands_.push_back(link.id + ": " + packet.substr(4, 160));
+    if (last_commands_.size() > commands_kept) last_commands_.pop_front();
     if (countdown_ > 0) counted_.push_back(packet.substr(4));
   }
   for (Link& other : links_)

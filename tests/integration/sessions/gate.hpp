@@ -27,6 +27,8 @@ class Gate {
   bool is_holding() const;
   /// Whether a command that starts with these bytes was passed on between hold() and the packet that is held.
   bool has_passed(std::string_view start) const;
+  /// The last commands that were passed on, a line each.
+  std::string last_commands() const;
   /// Keeps what is held, and holds nothing more.
   void stop_counting();
   /// Lets all pass. If the server was sent a KILL for the held connection and `interrupts` is set, a held
@@ -49,6 +51,7 @@ class Gate {
   std::list<Link> links_;
   std::size_t countdown_ = 0;
   std::vector<std::string> counted_;
+  std::list<std::string> last_commands_;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };

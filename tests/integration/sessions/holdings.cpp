@@ -102,9 +102,10 @@ bool Holdings::allows(const Step& step) const {
   const Effects effects = effects_of(step);
   // MySQL lets a role outlast even a change of user, where a pool gives a new session.
   if (step.action == Action::change_user && (client.held & effect::outlasts_reset) != 0) return false;
-  // MySQL itself keeps failing after a reset of an XA transaction that has failed, where a pool does not.
+  // MySQL itself keeps failing after a reset of an XA transaction that has failed, where a hit or a pool does
+  // not.
   if ((step.action == Action::reset || step.action == Action::change_user) && client.has_used_xa &&
-      (client.held & effect::begins) != 0 && flavor_ == Flavor::mysql && pool_size_ != 0)
+      (client.held & effect::begins) != 0 && flavor_ == Flavor::mysql)
     return false;
   // A KILL QUERY that lands on the proxy's reading of the list leaves its own error there.
   if (step.mishap == Mishap::kill_query && pool_size_ != 0 &&

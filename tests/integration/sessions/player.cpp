@@ -26,17 +26,6 @@ std::string difference_between(const std::string& direct, const std::string& pro
   return word.substr(0, word.find('='));
 }
 
-std::string printable(std::string_view bytes) {
-  std::string text;
-  for (const unsigned char byte : bytes) {
-    if (byte >= ' ' && byte <= '~' && byte != '\\')
-      text += static_cast<char>(byte);
-    else
-      text += {'\\', "0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
-  }
-  return text;
-}
-
 std::string lines_from(const Reply& reply, std::vector<std::string>::const_iterator line) {
   std::string text;
   for (; line != reply.lines.end(); ++line) text += *line + " | ";

@@ -20,6 +20,7 @@ std::optional<Difference> play_steps(Stage& stage, Tally& tally, Source next) {
       if (!step && !mismatch) return std::nullopt;
     }
   }
+  found.commands = stage.gate().last_commands();
   stage.recover();
   found.mismatch = *mismatch;
   return found;
@@ -70,7 +71,7 @@ std::string describe(const Difference& difference) {
   std::string text;
   for (const Step& step : difference.steps) text += "    " + describe(step) + '\n';
   return text + "  differs: " + difference.kind() + "\n  direct:  " + difference.mismatch.direct +
-         "\n  proxied: " + difference.mismatch.proxied + '\n';
+         "\n  proxied: " + difference.mismatch.proxied + '\n' + difference.commands;
 }
 
 }  // namespace rowstash::test

@@ -8,7 +8,8 @@ namespace rowstash::test {
 struct Difference {
   Steps steps;  ///< The last one met the mismatch, unless that came when the round was over.
   Mismatch mismatch;
-  std::string form;  ///< That of the step which met the mismatch.
+  std::string commands;  ///< The last that the proxy sent.
+  std::string form;      ///< That of the step which met the mismatch.
 
   std::string kind() const { return mismatch.what + " at " + form; }
 };
