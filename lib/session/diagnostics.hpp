@@ -39,6 +39,10 @@ class OwedDiagnostics {
   }
   /// Whether the warnings of earlier statements outlast this one, if it raises none.
   bool keeps_warnings(const Request& request) const;
+  /// On MariaDB they also outlast stored code that uses no table.
+  bool may_keep_warnings(const Request& request) const {
+    return keeps_warnings(request) || (flavor_ == sql::Flavor::mariadb && request.shape->runs_other_sql);
+  }
   /// Nothing if the server has it.
   std::optional<std::uint64_t> found_rows() const { return found_rows_; }
   /// The count that such an OK has, which is that of the last statement.
