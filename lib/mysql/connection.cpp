@@ -39,94 +39,14 @@ void set_flag(MYSQL* handle, mysql_option option, bool on) {
   mysql_options(handle, option, &flag);
 }
 
-QueryError error_of(MYSQL_STMT* statement) {
-  return {mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement), mysql_stmt_error(statement)};
-}
-
-MYSQL_BIND bind_value(const Argument& value) {
-  MYSQL_BIND bind{};
-  const auto point_at = [&bind](enum_field_types type, const void* data, std::size_t size) {
-    bind.buffer_type = type;
-    bind.buffer = const_cast<void*>(data);
-    bind.buffer_length = size;
-  };
-  if (const auto* number = std::get_if<std::int64_t>(&value)) {
-    point_at(MYSQL_TYPE_LONGLONG, number, sizeof *number);
-  } else if (const auto* natural = std::get_if<std::uint64_t>(&value)) {
-    point_at(MYSQL_TYPE_LONGLONG, natural, sizeof *natural);
-    bind.is_unsigned = 1;
-  } else if (const auto* text = std::get_if<std::string>(&value)) {
-    point_at(MYSQL_TYPE_STRING, text->data(), text->size());
-  } else if (const auto* blob = std::get_if<Blob>(&value)) {
-    point_at(MYSQL_TYPE_BLOB, blob->bytes.data(), blob->bytes.size());
-  } else {
-    bind.buffer_type = MYSQL_TYPE_NULL;
-  }
-  if (bind.buffer != nullptr) bind.length_value = bind.buffer_length;
-  return bind;
-}
-
 }  // namespace
 
 QueryError::QueryError(unsigned code, std::string state, const std::string& message)
     : std::runtime_error(message), code(code), state(std::move(state)) {}
 
 bool QueryError::lost() const {
-  return (code >= CR_MIN_ERROR && code <= CR_MAX_ERROR && code != CR_INVALID_PARAMETER_NO) ||
-         code == ER_CONNECTION_KILLED || code == client_interaction_timeout || state.starts_with("08");
-}
-
-Result PreparedStatement::execute(std::span<const Argument> values) {
-  MYSQL_STMT* statement = handle_.get();
-  if (values.size() != mysql_stmt_param_count(statement))
-    throw QueryError(
-        CR_INVALID_PARAMETER_NO, "HY000",
-        fmt::format("{} values for {} placeholders", values.size(), mysql_stmt_param_count(statement)));
-  std::vector<MYSQL_BIND> binds(values.size());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    binds[i] = bind_value(values[i]);
-    binds[i].length = &binds[i].length_value;
-  }
-  if (!binds.empty() && mysql_stmt_bind_param(statement, binds.data()) != 0) throw error_of(statement);
-  if (mysql_stmt_execute(statement) != 0) throw error_of(statement);
-
-  Result result;
-  if (mysql_stmt_field_count(statement) != 0)
-    fetch_rows(result);
-  else
-    result.affected_rows = mysql_stmt_affected_rows(statement);
-  return result;
-}
-
-void PreparedStatement::fetch_rows(Result& result) {
-  MYSQL_STMT* statement = handle_.get();
-  const my_bool measure = 1;
-  mysql_stmt_attr_set(statement, STMT_ATTR_UPDATE_MAX_LENGTH, &measure);
-  if (mysql_stmt_store_result(statement) != 0) throw error_of(statement);
-  const ResultHandle metadata(mysql_stmt_result_metadata(statement), mysql_free_result);
-  if (!metadata) throw error_of(statement);
-
-  // The library spells numbers and dates itself, and its measure of their length is not exact.
-  constexpr std::size_t longest_number = 400;
-  const std::size_t count = mysql_num_fields(metadata.get());
-  std::vector<std::string> buffers(count);
-  std::vector<MYSQL_BIND> binds(count);
-  for (unsigned i = 0; i < count; ++i) {
-    buffers[i].resize(mysql_fetch_field_direct(metadata.get(), i)->max_length + longest_number);
-    binds[i].buffer_type = MYSQL_TYPE_STRING;
-    binds[i].buffer = buffers[i].data();
-    binds[i].buffer_length = buffers[i].size();
-    binds[i].length = &binds[i].length_value;
-    binds[i].is_null = &binds[i].is_null_value;
-  }
-  if (mysql_stmt_bind_result(statement, binds.data()) != 0) throw error_of(statement);
-  for (int status; (status = mysql_stmt_fetch(statement)) != MYSQL_NO_DATA;) {
-    if (status != 0) throw error_of(statement);
-    Row& row = result.rows.emplace_back(count);
-    for (std::size_t i = 0; i < count; ++i)
-      if (binds[i].is_null_value == 0) row[i] = buffers[i].substr(0, binds[i].length_value);
-  }
-  mysql_stmt_free_result(statement);
+  return (code >= CR_MIN_ERROR && code <= CR_MAX_ERROR) || code == ER_CONNECTION_KILLED ||
+         code == client_interaction_timeout || state.starts_with("08");
 }
 
 Connection::Connection(const policy::MysqlUrl& url, const policy::Tls& tls, const Timeouts& timeouts)
@@ -205,6 +125,7 @@ void Connection::stream(std::string_view sql, const std::function<void(RowView)>
 Result Connection::query(std::string_view sql) {
   Result result;
   stream(sql, [&result](RowView row) { result.rows.emplace_back(row.begin(), row.end()); });
+  if (mysql_field_count(handle_.get()) == 0) result.affected_rows = mysql_affected_rows(handle_.get());
   return result;
 }
 
@@ -231,14 +152,6 @@ void Connection::ping() {
 
 unsigned Connection::warnings() const {
   return mysql_warning_count(handle_.get());
-}
-
-PreparedStatement Connection::prepare(std::string_view sql) {
-  PreparedStatement statement({mysql_stmt_init(handle_.get()), mysql_stmt_close});
-  if (!statement.handle_) throw last_error();
-  if (mysql_stmt_prepare(statement.handle_.get(), sql.data(), sql.size()) != 0)
-    throw error_of(statement.handle_.get());
-  return statement;
 }
 
 std::string Connection::quote(std::string_view text) {

@@ -10,14 +10,12 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "policy/config.hpp"
 #include "sql/server_facts.hpp"
 
 struct st_mysql;
-struct st_mysql_stmt;
 
 namespace rowstash::mysql {
 
@@ -46,29 +44,7 @@ using RowView = std::span<const std::optional<std::string_view>>;
 
 struct Result {
   std::vector<Row> rows;
-  std::uint64_t affected_rows = 0;  ///< Those that a prepared statement changed, not those matched.
-};
-
-/// Bytes in no character set.
-struct Blob {
-  std::string bytes;
-};
-/// An argument of a prepared statement. A string is text in the connection's character set.
-using Argument = std::variant<std::nullptr_t, std::int64_t, std::uint64_t, std::string, Blob>;
-
-/// Must not outlive its connection.
-class PreparedStatement {
- public:
-  /// Throws QueryError, also if the number of values is not that of the placeholders.
-  Result execute(std::span<const Argument> values);
-
- private:
-  friend class Connection;
-  using Handle = std::unique_ptr<st_mysql_stmt, char (*)(st_mysql_stmt*)>;
-  explicit PreparedStatement(Handle handle) : handle_(std::move(handle)) {}
-  void fetch_rows(Result& result);
-
-  Handle handle_;
+  std::uint64_t affected_rows = 0;  ///< Those that a write changed, not those matched.
 };
 
 /// One thread at a time uses it, but for interrupt(). Every failure throws QueryError, and it never
@@ -94,8 +70,6 @@ class Connection {
 
   /// How many the last statement raised.
   unsigned warnings() const;
-
-  PreparedStatement prepare(std::string_view sql);
 
   /// A string literal, quotes included, that is right under the connection's present sql_mode.
   std::string quote(std::string_view text);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <boost/algorithm/hex.hpp>
 
 #include "write_behind/queue.hpp"
 
@@ -12,6 +12,8 @@ namespace rowstash::write_behind {
 namespace {
 
 constexpr unsigned no_such_table = 1146, no_such_row = 1032, not_updatable = 1288;
+/// Even with every byte escaped, so many changes fit in the 4 MB that MySQL 5.7 allows a statement.
+constexpr std::size_t max_rows_in_insert = 30;
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 2> own_tables = {{
     {"rowstash_queue",
@@ -33,6 +35,12 @@ bool will_pass(const mysql::QueryError& error) {
       1180U, 3100U, 1317U, 1927U, 1969U, 3024U};               // a failed commit, KILL, or a time limit
   return error.lost() || error.state.starts_with("08") || error.state.starts_with("40") ||
          (error.code >= 2000 && error.code < 3000) || std::ranges::count(codes, error.code) != 0;
+}
+
+/// The clauses that choose that dead letter, or else the oldest ones.
+std::string letters_at(std::optional<QueuePosition> position) {
+  return fmt::format("FROM rowstash_dead_letters WHERE position BETWEEN {} AND {} ORDER BY position LIMIT {}",
+                     position.value_or(0), position.value_or(INT64_MAX), Journal::max_letters);
 }
 
 bool inserts_alike(const QueuedWrite& a, const QueuedWrite& b) {
@@ -63,7 +71,8 @@ std::string Journal::queue_name() {
   server_.open();
   const std::string_view select = "SELECT version, name FROM rowstash_queue WHERE id = 1";
   if (server_.query(select).rows.empty())
-    server_.run("INSERT IGNORE INTO rowstash_queue VALUES (1, ?, ?, 0)", {format_version, random_name()});
+    server_.query(fmt::format("INSERT IGNORE INTO rowstash_queue VALUES (1, {}, '{}', 0)", format_version,
+                              random_name()));
   const mysql::Row row = server_.query(select).rows.at(0);
   if (integer_in(row[0]) != format_version)
     throw std::runtime_error(fmt::format(
@@ -104,7 +113,7 @@ QueuePosition Journal::begin() {
 }
 
 void Journal::commit(QueuePosition position) {
-  server_.run("UPDATE rowstash_queue SET position = ? WHERE id = 1", {position});
+  server_.query(fmt::format("UPDATE rowstash_queue SET position = {} WHERE id = 1", position));
   server_.query("COMMIT");
 }
 
@@ -119,8 +128,9 @@ std::set<QueuePosition> Journal::apply(std::span<const QueueEntry> entries) {
   for (const QueueEntry& entry : entries) {
     const auto error = attempt(entry, dead);
     if (!error) continue;
-    server_.run("INSERT INTO rowstash_dead_letters VALUES (?, UTC_TIMESTAMP(), ?, ?)",
-                {entry.position, mysql::Blob{*error}, mysql::Blob{pack_fields(entry.fields)}});
+    server_.query(fmt::format("INSERT INTO rowstash_dead_letters VALUES ({}, UTC_TIMESTAMP(), X'{}', X'{}')",
+                              entry.position, boost::algorithm::hex(*error),
+                              boost::algorithm::hex(pack_fields(entry.fields))));
     dead.insert(entry.position);
     refused.insert(entry.position);
   }
@@ -132,8 +142,9 @@ std::set<QueuePosition> Journal::dead_inserts(std::span<const QueuedWrite> chang
   for (const QueuedWrite& change : changes)
     if (change.born != 0 && change.born < changes.front().position) births.insert(change.born);
   if (births.empty()) return dead;
-  const auto result = server_.run("SELECT position FROM rowstash_dead_letters WHERE position BETWEEN ? AND ?",
-                                  {*births.begin(), *births.rbegin()});
+  const auto result =
+      server_.query(fmt::format("SELECT position FROM rowstash_dead_letters WHERE position BETWEEN {} AND {}",
+                                *births.begin(), *births.rbegin()));
   for (const mysql::Row& row : result.rows) dead.insert(integer_in(row[0]));
   return dead;
 }
@@ -157,8 +168,8 @@ std::optional<std::string> Journal::attempt(std::vector<QueuedWrite> changes) {
   try {
     while (!rest.empty()) {
       std::size_t count = 1;
-      while (count < std::min<std::size_t>(rest.size(), 32) && inserts_alike(rest[0], rest[count])) ++count;
-      count = std::bit_floor(count);  // Few sizes make few statements to prepare.
+      while (count < std::min(rest.size(), max_rows_in_insert) && inserts_alike(rest[0], rest[count]))
+        ++count;
       if (rest[0].inserts)
         insert(rest.first(count));
       else
@@ -187,35 +198,32 @@ void Journal::require_writable(const QueuedWrite& change) {
 }
 
 void Journal::insert(std::span<const QueuedWrite> changes) {
-  std::vector<std::string> columns;
+  std::vector<std::string> columns, rows;
   for (const Term& term : changes[0].terms) columns.push_back(sql::quote_name(term.column));
-  const std::vector<char> marks(columns.size(), '?');
-  const std::vector<std::string> rows(changes.size(), fmt::format("({})", fmt::join(marks, ", ")));
-  std::vector<mysql::Argument> values;
-  for (const QueuedWrite& change : changes)
-    for (const Term& term : change.terms) values.push_back(bound_value(term));
-  server_.run(fmt::format("INSERT INTO {} ({}) VALUES {}", sql::quote_name(changes[0].table),
-                          fmt::join(columns, ", "), fmt::join(rows, ", ")),
-              values);
+  for (const QueuedWrite& change : changes) {
+    std::vector<std::string> values(change.terms.size());
+    std::ranges::transform(change.terms, values.begin(),
+                           [&](const Term& term) { return server_.literal(term); });
+    rows.push_back(fmt::format("({})", fmt::join(values, ", ")));
+  }
+  server_.query(fmt::format("INSERT INTO {} ({}) VALUES {}", sql::quote_name(changes[0].table),
+                            fmt::join(columns, ", "), fmt::join(rows, ", ")));
 }
 
 void Journal::update(const QueuedWrite& change) {
   std::vector<std::string> assignments;
-  std::vector<mysql::Argument> values, key;
   for (const Term& term : change.terms) {
     if (term.is_key()) continue;
-    const std::string column = sql::quote_name(term.column);
+    const std::string column = sql::quote_name(term.column), value = server_.literal(term);
     assignments.push_back(term.kind == Term::Kind::add
-                              ? fmt::format("{0} = {0} + CAST(? AS DECIMAL(60, 18))", column)
-                              : column + " = ?");
-    values.push_back(bound_value(term));
+                              ? fmt::format("{0} = {0} + CAST({1} AS DECIMAL(60, 18))", column, value)
+                              : fmt::format("{} = {}", column, value));
   }
-  const std::string table = sql::quote_name(change.table), where = key_condition(change.terms, key);
-  values.insert(values.end(), key.begin(), key.end());
-  const auto result = server_.run(
-      fmt::format("UPDATE {} SET {} WHERE {}", table, fmt::join(assignments, ", "), where), values);
+  const std::string table = sql::quote_name(change.table), where = server_.key_condition(change.terms);
+  const auto result =
+      server_.query(fmt::format("UPDATE {} SET {} WHERE {}", table, fmt::join(assignments, ", "), where));
   if (result.affected_rows == 0 &&
-      server_.run(fmt::format("SELECT 1 FROM {} WHERE {} FOR UPDATE", table, where), key).rows.empty())
+      server_.query(fmt::format("SELECT 1 FROM {} WHERE {} FOR UPDATE", table, where)).rows.empty())
     throw mysql::QueryError(no_such_row, "HY000", "the row no longer exists");
 }
 
@@ -224,11 +232,8 @@ std::int64_t Journal::count_dead() {
 }
 
 std::vector<DeadLetter> Journal::read_dead(std::optional<QueuePosition> position, std::string_view lock) {
-  const auto result =
-      server_.run(fmt::format("SELECT position, entry, refused_at, error FROM rowstash_dead_letters "
-                              "WHERE position BETWEEN ? AND ? ORDER BY position LIMIT {} {}",
-                              max_letters, lock),
-                  {position.value_or(0), position.value_or(INT64_MAX)});
+  const auto result = server_.query(
+      fmt::format("SELECT position, entry, refused_at, error {} {}", letters_at(position), lock));
   std::vector<DeadLetter> letters;
   letters.reserve(result.rows.size());
   for (const mysql::Row& row : result.rows)
@@ -252,13 +257,13 @@ Journal::Tally Journal::retry(std::optional<QueuePosition> position) {
   Tally tally;
   for (const DeadLetter& letter : letters) {
     if (const auto error = attempt(letter.entry, dead)) {
-      server_.run(
-          "UPDATE rowstash_dead_letters SET refused_at = UTC_TIMESTAMP(), error = ? WHERE position = ?",
-          {mysql::Blob{*error}, letter.entry.position});
+      server_.query(fmt::format(
+          "UPDATE rowstash_dead_letters SET refused_at = UTC_TIMESTAMP(), error = X'{}' WHERE position = {}",
+          boost::algorithm::hex(*error), letter.entry.position));
       dead.insert(letter.entry.position);
       ++tally.refused;
     } else {
-      server_.run("DELETE FROM rowstash_dead_letters WHERE position = ?", {letter.entry.position});
+      server_.query("DELETE " + letters_at(letter.entry.position));
       ++tally.removed;
     }
   }
@@ -268,12 +273,7 @@ Journal::Tally Journal::retry(std::optional<QueuePosition> position) {
 
 Journal::Tally Journal::drop(std::optional<QueuePosition> position) {
   server_.open();
-  const auto result = server_.run(
-      fmt::format(
-          "DELETE FROM rowstash_dead_letters WHERE position BETWEEN ? AND ? ORDER BY position LIMIT {}",
-          max_letters),
-      {position.value_or(0), position.value_or(INT64_MAX)});
-  return {.removed = result.affected_rows};
+  return {.removed = server_.query("DELETE " + letters_at(position)).affected_rows};
 }
 
 }  // namespace rowstash::write_behind

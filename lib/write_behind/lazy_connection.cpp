@@ -27,37 +27,18 @@ void LazyConnection::open() {
   connection_ = std::move(connection);
 }
 
-void LazyConnection::close() {
-  statements_.clear();
-  connection_.reset();
-}
-
-mysql::Result LazyConnection::run(const std::string& sql, const std::vector<mysql::Argument>& values) {
-  auto found = statements_.find(sql);
-  if (found == statements_.end()) {
-    if (statements_.size() >= max_statements) statements_.clear();
-    found = statements_.emplace(sql, connection_->prepare(sql)).first;
-  }
-  return found->second.execute(values);
-}
-
-mysql::Argument bound_value(const Term& term) {
-  if (term.kind == Term::Kind::null) return nullptr;
-  if (term.kind != Term::Kind::key) return term.value;
+std::string LazyConnection::literal(const Term& term) {
+  if (term.kind == Term::Kind::null) return "NULL";
+  if (term.kind != Term::Kind::key) return quote(term.value);
   // The server may compare a string with an integer as doubles.
-  const wire::Integer key = sql::Value::parse_number(term.value).integer;
-  if (key < 0) return static_cast<std::int64_t>(key);
-  return static_cast<std::uint64_t>(key);
+  return fmt::to_string(sql::Value::parse_number(term.value).integer);
 }
 
-std::string key_condition(std::span<const Term> terms, std::vector<mysql::Argument>& values) {
-  std::string condition;
-  for (const Term& term : terms) {
-    if (!term.is_key()) continue;
-    condition += fmt::format("{}{} = ?", condition.empty() ? "" : " AND ", sql::quote_name(term.column));
-    values.push_back(bound_value(term));
-  }
-  return condition;
+std::string LazyConnection::key_condition(std::span<const Term> terms) {
+  std::vector<std::string> parts;
+  for (const Term& term : terms)
+    if (term.is_key()) parts.push_back(sql::quote_name(term.column) + " = " + literal(term));
+  return fmt::to_string(fmt::join(parts, " AND "));
 }
 
 std::int64_t integer_in(const std::optional<std::string>& cell) {

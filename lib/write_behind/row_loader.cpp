@@ -57,18 +57,15 @@ io::Task<std::optional<mysql::Result>> RowLoader::ask(std::function<mysql::Resul
 
 io::Task<std::optional<std::size_t>> RowLoader::load(ListedTablePtr table, std::vector<RowToLoad> rows) {
   std::map<std::string, std::string> tickets;
-  std::vector<std::string> conditions;
-  std::vector<mysql::Argument> values;
-  for (RowToLoad& row : rows) {
-    conditions.push_back(key_condition(row.key.terms, values));
-    tickets.emplace(std::move(row.key.id), std::move(row.ticket));
-  }
-  const std::function<mysql::Result()> work = [this, table, conditions, values] {
+  for (const RowToLoad& row : rows) tickets.emplace(row.key.id, row.ticket);
+  const std::function<mysql::Result()> work = [this, table, rows = std::move(rows)] {
+    std::vector<std::string> conditions;
+    conditions.reserve(rows.size());
+    for (const RowToLoad& row : rows) conditions.push_back(server_.key_condition(row.key.terms));
     const auto is_held = [&](std::size_t i) { return table->fields[i].is_held; };
     // A plain read would miss a write that is not yet committed, such as that of a proxy which has just died.
-    return server_.run(fmt::format("{} WHERE {} {}", select_list(*table, is_held),
-                                   fmt::join(conditions, " OR "), server_.sharing_lock()),
-                       values);
+    return server_.query(fmt::format("{} WHERE {} {}", select_list(*table, is_held),
+                                     fmt::join(conditions, " OR "), server_.sharing_lock()));
   };
   const auto result = co_await ask(work);
   if (!result) co_return std::nullopt;
@@ -89,12 +86,12 @@ io::Task<std::optional<std::size_t>> RowLoader::load(ListedTablePtr table, std::
 
 io::Task<bool> RowLoader::seed(ListedTablePtr table, std::string round) {
   const std::function<mysql::Result()> work = [this, table] {
-    return server_.run(
+    return server_.query(
         fmt::format("SELECT GREATEST(COALESCE(MAX(AUTO_INCREMENT), 1) - 1, "
                     "(SELECT GREATEST(COALESCE(MAX({}), 0), 0) FROM {})), @@auto_increment_increment "
-                    "FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
-                    sql::quote_name(table->fields[table->key.front()].name), sql::quote_name(table->name)),
-        {table->name.schema, table->name.name});
+                    "FROM information_schema.TABLES WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {}",
+                    sql::quote_name(table->fields[table->key.front()].name), sql::quote_name(table->name),
+                    server_.quote(table->name.schema), server_.quote(table->name.name)));
   };
   const auto result = co_await ask(work);
   if (!result || integer_in(result->rows.at(0).at(1)) != 1) co_return false;

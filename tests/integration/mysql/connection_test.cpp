@@ -16,25 +16,13 @@ BOOST_AUTO_TEST_CASE(values_names_and_literals_stay_data) {
     database.fresh_schema("conn");
     mysql::Connection connection(url_of(database, "admin"), {});
     const std::string table = sql::quote_name(sql::TableName{"conn", "odd`; name"});
-    connection.query(
-        "CREATE TABLE " + table +
-        " (id SERIAL, i BIGINT, u BIGINT UNSIGNED, d DOUBLE, t LONGTEXT, b BLOB, n INT) CHARSET utf8mb4");
-    const std::string text = "'\"\\ 😀\0?"s + std::string(100'000, 'x'), bytes = "\xFF\0\xFE"s;
-    const std::vector<mysql::Argument> values = {INT64_MIN, UINT64_MAX,         "0.5"s,
-                                                 text,      mysql::Blob{bytes}, nullptr};
-    mysql::PreparedStatement insert =
-        connection.prepare("INSERT INTO " + table + " VALUES (NULL, ?, ?, ?, ?, ?, ?)");
-    BOOST_TEST(insert.execute(values).affected_rows == 1U);
-    BOOST_TEST(insert.execute(values).affected_rows == 1U);
-    BOOST_TEST(!failure_of([&] { insert.execute({}); }).lost());
-
-    const mysql::Row expected = {
-        "-9223372036854775808", "18446744073709551615", "0.5", text, bytes, std::nullopt};
-    const std::string select = "SELECT i, u, d, t, b, n FROM " + table;
-    BOOST_CHECK(connection.query(select).rows == std::vector(2, expected));
-    const std::vector<mysql::Argument> second = {std::int64_t{2}};
-    BOOST_CHECK(connection.prepare(select + " WHERE id = ?").execute(second).rows ==
-                std::vector(1, expected));
+    connection.query("CREATE TABLE " + table + " (t LONGTEXT, n INT) CHARSET utf8mb4");
+    const std::string text = "'\"\\ 😀\0?"s + std::string(100'000, 'x');
+    const std::string row = "(" + connection.quote(text) + ", NULL)";
+    BOOST_TEST(connection.query("INSERT INTO " + table + " VALUES " + row + ", " + row).affected_rows == 2U);
+    BOOST_TEST(connection.query("UPDATE " + table + " SET n = NULL").affected_rows == 0U);
+    BOOST_CHECK(connection.query("SELECT * FROM " + table).rows ==
+                std::vector(2, mysql::Row{text, std::nullopt}));
 
     for (const char* mode : {"''", "'ANSI_QUOTES,NO_BACKSLASH_ESCAPES'"}) {
       connection.query("SET sql_mode = "s + mode);
