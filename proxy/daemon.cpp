@@ -184,8 +184,8 @@ void run_daemon(const Launch& launch) {
   }
   std::list<io::Listener> listeners;
   for (const policy::Address& address : config.listen) {
-    listeners.emplace_back(workers.front()->loop, ports->at(address))
-        .start(Doorman(services, descriptors), too_many_connections());
+    listeners.emplace_back(workers.front()->loop, ports->at(address), Doorman(services, descriptors),
+                           too_many_connections());
     spdlog::info("listening on {} with {} threads, for the server at {}", address.text(), workers.size(),
                  services.catalog.server().address().text());
   }

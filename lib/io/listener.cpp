@@ -17,12 +17,11 @@ struct Listener::State : std::enable_shared_from_this<State> {
   Acceptor acceptor{loop.context()};  ///< Only the loop's thread uses it.
   std::function<void(int)> accepted;
   std::string refusal;
-  int spare = open_spare();  ///< Given up for a moment, to accept a connection only to refuse it.
+  Handle spare = open_spare();  ///< Given up for a moment, to accept a connection only to refuse it.
 
   State(Loop& owner, const Handle& shared) : loop(owner), socket(::fcntl(shared.get(), F_DUPFD_CLOEXEC, 0)) {}
-  ~State() { ::close(spare); }
 
-  static int open_spare() { return ::open("/dev/null", O_RDONLY | O_CLOEXEC); }
+  static Handle open_spare() { return Handle(::open("/dev/null", O_RDONLY | O_CLOEXEC)); }
   int accept_now() { return ::accept4(acceptor.native_handle(), nullptr, nullptr, SOCK_CLOEXEC); }
 
   void wait() {
@@ -36,7 +35,7 @@ struct Listener::State : std::enable_shared_from_this<State> {
   void accept_waiting() {
     for (int descriptor = accept_now(); descriptor >= 0; descriptor = accept_now()) accepted(descriptor);
     if (errno != EMFILE && errno != ENFILE) return;
-    ::close(spare);
+    spare = {};
     if (const int descriptor = accept_now(); descriptor >= 0) {
       spdlog::warn("refused a connection: out of file descriptors");
       refuse(descriptor, refusal);
@@ -45,13 +44,8 @@ struct Listener::State : std::enable_shared_from_this<State> {
   }
 };
 
-Listener::Listener(Loop& loop, const Handle& socket) : state_(std::make_shared<State>(loop, socket)) {}
-
-Listener::~Listener() {
-  stop();
-}
-
-void Listener::start(std::function<void(int)> accepted, std::string refusal) {
+Listener::Listener(Loop& loop, const Handle& socket, std::function<void(int)> accepted, std::string refusal)
+    : state_(std::make_shared<State>(loop, socket)) {
   state_->accepted = std::move(accepted);
   state_->refusal = std::move(refusal);
   state_->loop.post([state = state_] {
@@ -60,8 +54,8 @@ void Listener::start(std::function<void(int)> accepted, std::string refusal) {
   });
 }
 
-void Listener::stop() {
-  if (state_) state_->loop.post([state = std::move(state_)] { state->acceptor.close(); });
+Listener::~Listener() {
+  state_->loop.post([state = std::move(state_)] { state->acceptor.close(); });
 }
 
 void refuse(int descriptor, std::string_view bytes) {

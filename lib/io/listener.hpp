@@ -8,15 +8,14 @@ namespace rowstash::io {
 
 class Listener {
  public:
-  /// It keeps the socket open, with a descriptor of its own, until stop().
-  Listener(Loop& loop, const Handle& socket);
-  ~Listener();
-
   /// Hands each new socket to `accepted`, on the loop's thread. While the process has no descriptor to
-  /// spare, new connections are sent `refusal` and closed.
-  void start(std::function<void(int descriptor)> accepted, std::string refusal);
-  /// Thread-safe.
-  void stop();
+  /// spare, new connections are sent `refusal` and closed. It keeps the socket open, with a descriptor of its
+  /// own.
+  Listener(Loop& loop, const Handle& socket, std::function<void(int descriptor)> accepted,
+           std::string refusal);
+  Listener(const Listener&) = delete;
+  /// Any thread may destroy it. The loop then stops accepting, before any work that is posted later.
+  ~Listener();
 
  private:
   struct State;

@@ -41,14 +41,14 @@ std::string serialize(unsigned status, std::string_view type, std::string body, 
 }  // namespace
 
 HttpServer::HttpServer(Services& services, const io::Handle& socket)
-    : services_(services), dashboard_(services), listener_(loop_, socket) {
+    : services_(services), dashboard_(services) {
   const std::string busy = serialize(503, plain_text, "too many connections\n");
   const auto accept = [this, busy](int descriptor) {
     if (clients_ == most_http_clients) return io::refuse(descriptor, busy);
     ++clients_;
     loop_.spawn(serve(descriptor));
   };
-  listener_.start(accept, busy);
+  listener_.emplace(loop_, socket, accept, busy);
   loop_.spawn(dashboard_.keep_history());
 }
 

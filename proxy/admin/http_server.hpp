@@ -12,7 +12,7 @@ class HttpServer {
  public:
   HttpServer(Services& services, const io::Handle& socket);
 
-  void stop_accepting() { listener_.stop(); }
+  void stop_accepting() { listener_.reset(); }
 
  private:
   struct Content {
@@ -32,7 +32,7 @@ class HttpServer {
   Content readiness_;
   io::Time readiness_until_;
   io::LoopThread loop_{"rowstash-http"};  ///< After all that its tasks use.
-  io::Listener listener_;
+  std::optional<io::Listener> listener_;
 };
 
 }  // namespace rowstash::proxy::admin
