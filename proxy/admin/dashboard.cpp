@@ -81,20 +81,17 @@ io::Task<> Dashboard::keep_history() {
   for (;;) {
     const Counters counters = co_await gather_counters(services_);
     if (history_.size() == points_kept) history_.pop_front();
+    const auto point = [](auto... figures) { return Point{static_cast<std::int64_t>(figures)...}; };
+    // The last two are as they would be without `verify`.
     history_.push_back(
-        {.time = (epoch + in_microseconds(cache::Clock::now().time_since_epoch())) / 1000,
-         .hits = total_hits(counters),
-         .misses = counters.reads() - total_hits(counters),
-         .timed_hits = total_count(counters.hit_latency),
-         .timed_commands = total_count(counters.server_latency),
-         .hit_microseconds = in_microseconds(counters.hit_latency.sum),
-         .command_microseconds = in_microseconds(counters.server_latency.sum),
-         .lag_microseconds = in_microseconds(log_lag(services_)),
-         .verified = hits_sent_to_verify(counters),
-         .needless = counters.needless,
-         .old = counters.old_changed + counters.old_lagging + counters.old_drifting + counters.old_down,
-         .saved_microseconds = in_microseconds(counters.saved + counters.would_save),
-         .spent_microseconds = in_microseconds(counters.spent - counters.would_save)});
+        point((epoch + in_microseconds(cache::Clock::now().time_since_epoch())) / 1000, total_hits(counters),
+              counters.reads() - total_hits(counters), total_count(counters.hit_latency),
+              in_microseconds(counters.hit_latency.sum), total_count(counters.server_latency),
+              in_microseconds(counters.server_latency.sum), in_microseconds(log_lag(services_)),
+              hits_sent_to_verify(counters), counters.needless,
+              counters.old_changed + counters.old_lagging + counters.old_drifting + counters.old_down,
+              in_microseconds(counters.saved + counters.would_save),
+              in_microseconds(counters.spent - counters.would_save)));
     co_await io::sleep(std::chrono::seconds(1));
   }
 }
@@ -108,11 +105,7 @@ io::Task<std::string> Dashboard::data(std::int64_t after) {
 
   json::array points;
   for (const Point& point : history_)
-    if (point.time > after)
-      points.push_back(json::array{point.time, point.hits, point.misses, point.timed_hits,
-                                   point.hit_microseconds, point.timed_commands, point.command_microseconds,
-                                   point.lag_microseconds, point.verified, point.needless, point.old,
-                                   point.saved_microseconds, point.spent_microseconds});
+    if (point[0] > after) points.push_back(json::array(point.begin(), point.end()));
   json::object data{{"server", services_.catalog.server().address().text()},
                     {"started", in_microseconds(services_.started.time_since_epoch())},
                     {"log", services_.log->describe()},

@@ -19,16 +19,9 @@ class Dashboard {
   io::Task<std::string> data(std::int64_t after);
 
  private:
-  /// The counts are totals since the start, so that the page can take any span between two points.
-  struct Point {
-    std::int64_t time = 0;  ///< Milliseconds since the epoch.
-    std::uint64_t hits = 0, misses = 0;
-    std::uint64_t timed_hits = 0, timed_commands = 0;
-    std::int64_t hit_microseconds = 0, command_microseconds = 0;
-    std::int64_t lag_microseconds = 0;
-    std::uint64_t verified = 0, needless = 0, old = 0;
-    std::int64_t saved_microseconds = 0, spent_microseconds = 0;  ///< As they would be without `verify`.
-  };
+  /// As the page reads it, with the time first, in milliseconds since the epoch. The counts are totals since
+  /// the start, so that the page can take any span between two points.
+  using Point = std::array<std::int64_t, 13>;
 
   Services& services_;
   std::deque<Point> history_;

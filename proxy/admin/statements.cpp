@@ -4,12 +4,12 @@
 #include <spdlog/spdlog.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
+#include <numeric>
 
 #include "policy/rules.hpp"
 #include "policy/values.hpp"
 #include "proxy/admin/explain.hpp"
 #include "proxy/admin/metrics.hpp"
-#include "proxy/admin/pools.hpp"
 #include "proxy/admin/top.hpp"
 #include "sql/text.hpp"
 
@@ -118,6 +118,19 @@ io::Task<AdminReply> show_advice(Services& services) {
                            fmt::format("{:.0f}", one.gain.trips), one.finding, one.setting, one.apply,
                            one.gives_up});
   co_return report;
+}
+
+shortcut::Report pools_report(const backend::Pools& pools) {
+  shortcut::Report report{{"user", "size", "clients", "in_use", "idle", "tied", "reasons", "waiters",
+                           "borrows", "waits", "waited_seconds", "timeouts", "logins"}};
+  const auto text = [](std::uint64_t count) { return fmt::to_string(count); };
+  for (const backend::PoolUsage& pool : pools.usage()) {
+    report.rows.push_back({pool.user, text(pool.size), text(pool.clients), text(pool.lent), text(pool.idle),
+                           text(std::reduce(pool.tied.begin(), pool.tied.end())), pool.reasons(),
+                           text(pool.waiters), text(pool.borrows), text(pool.waits), in_seconds(pool.waited),
+                           text(pool.timeouts), text(pool.logins)});
+  }
+  return report;
 }
 
 /// Whether the tokens after PURGE TABLE are `name` or `schema.name`.
