@@ -12,7 +12,7 @@ io::Task<LookupRunner::Next> LookupRunner::follow(engine::Lookup& lookup, Next n
       next = lookup.on_redis(std::move(entry), cache::Clock::now());
     } else if (next == Next::pin_snapshot) {
       co_await own_.level(session::Need::snapshot);
-      thread_.evidence.note_snapshot(read.policy.rule, server_.last_wait());
+      thread_.evidence.note_certain({advice::Tuning::relaxed, read.policy.rule}, server_.last_wait());
       next = lookup.on_pinned(cache::Clock::now());
     } else if (next == Next::sync_log) {
       const bool synced = co_await services_.log->sync();

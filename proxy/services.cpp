@@ -64,8 +64,6 @@ void Services::watch_contact(const policy::Config& config) {
     contact_watch_.emplace(catalog.server(), engine.contact);
 }
 
-Services::~Services() = default;
-
 SetupPtr Services::setup() const {
   const std::lock_guard lock(setup_mutex_);
   return setup_;

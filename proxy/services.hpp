@@ -31,7 +31,6 @@ class Services {
   /// Returns once the proxy is ready to cache. Throws an error that names the cause if it cannot be.
   explicit Services(std::function<policy::Config()> load,
                     std::size_t ledger_slots = cache::Ledger::default_slots);
-  ~Services();
 
   SetupPtr setup() const;
   /// Changes whenever setup() does. It takes no lock.

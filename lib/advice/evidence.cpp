@@ -42,14 +42,6 @@ void Evidence::note_miss(Tuning cure, const Miss& miss, Shape shape, std::size_t
   }
 }
 
-void Evidence::note_snapshot(std::size_t rule, Seconds time) {
-  note_certain({Tuning::relaxed, rule}, time);
-}
-
-void Evidence::note_login(std::string_view user, Seconds time) {
-  note_certain({.kind = Tuning::pool, .user = std::string(user)}, time);
-}
-
 void Evidence::note_certain(const Candidate& candidate, Seconds time) {
   for (Gain& gain : tally_of(candidate).gains) gain = {gain.trips + 1, gain.time + time};
 }

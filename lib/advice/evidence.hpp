@@ -53,10 +53,9 @@ class Evidence {
   };
   /// The server took `time` over a miss that has this cure. `memory` is the setting.
   void note_miss(Tuning cure, const Miss& miss, Shape shape, std::size_t memory, Seconds time);
-  /// It took `time` over a snapshot, so that a read under this rule could hit.
-  void note_snapshot(std::size_t rule, Seconds time);
-  /// It took `time` over the login of a user that has no pool.
-  void note_login(std::string_view user, Seconds time);
+  /// It took `time` over a trip that the change would have spared at any step: a snapshot that was taken so
+  /// that a read could hit, or the login of a user that has no pool.
+  void note_certain(const Candidate& candidate, Seconds time);
   /// It took `time` over anything at all but what would have been a hit.
   void note_spent(Seconds time) { spent_ += time; }
   void add(const Evidence& more);
@@ -66,7 +65,6 @@ class Evidence {
 
  private:
   Tally& tally_of(const Candidate& candidate);
-  void note_certain(const Candidate& candidate, Seconds time);
 
   std::map<Candidate, Tally> tallies_;
   Seconds spent_{0};

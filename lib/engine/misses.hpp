@@ -26,7 +26,7 @@ inline void count_server_time(ThreadState& thread, cache::Clock::duration time) 
 /// For an account without a pool.
 inline void count_login(ThreadState& thread, std::string_view user, cache::Clock::duration time) {
   count_server_time(thread, time);
-  thread.evidence.note_login(user, time);
+  thread.evidence.note_certain({.kind = advice::Tuning::pool, .user = std::string(user)}, time);
 }
 
 }  // namespace rowstash::engine

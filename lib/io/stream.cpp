@@ -234,14 +234,6 @@ struct Stream::State : std::enable_shared_from_this<State> {
       on_unawaited();
   }
 
-  auto step_handler() {
-    step_done.reset();
-    return [self = shared_from_this()](const error_code& failure, const auto& /*result*/) {
-      if (failure) self->close(describe(failure));
-      if (self.use_count() > 1) self->step_done.set();
-    };
-  }
-
   void connect(const std::string& host, std::uint16_t port) {
     error_code not_an_address;
     const auto address = asio::ip::make_address(host, not_an_address);
@@ -259,7 +251,12 @@ struct Stream::State : std::enable_shared_from_this<State> {
   }
 
   void connect_to(const std::vector<tcp::endpoint>& endpoints) {
-    asio::async_connect(socket, endpoints, step_handler());
+    step_done.reset();
+    asio::async_connect(socket, endpoints,
+                        [self = shared_from_this()](const error_code& failure, const auto&) {
+                          if (failure) self->close(describe(failure));
+                          if (self.use_count() > 1) self->step_done.set();
+                        });
   }
 };
 

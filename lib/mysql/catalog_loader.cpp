@@ -89,8 +89,8 @@ class CatalogReader {
                 row.text(), row.text(), sql::account_name_in(row.text())});
          });
     for (sql::Routine& routine : routines) {
-      mend_body(routine.type == sql::Routine::Type::function ? "FUNCTION" : "PROCEDURE", routine.name,
-                routine.body);
+      const char* const kind = routine.type == sql::Routine::Type::function ? "FUNCTION" : "PROCEDURE";
+      routine.body = exact_body(connection_, kind, routine.name, std::move(routine.body));
       found_.routines.push_back(std::move(routine));
     }
   }
@@ -260,7 +260,7 @@ class CatalogReader {
            found_.views.push_back(std::move(view));
          });
     for (sql::View& view : std::span(found_.views).subspan(first))
-      if (view.definition.empty()) view.definition = shown_view(connection_, found_.server, view.name);
+      if (view.definition.empty()) view.definition = shown_view(connection_, view.name);
   }
 
   void read_triggers() {
@@ -276,7 +276,7 @@ class CatalogReader {
            triggers.push_back({row.name(), row.text(), row.text(), row.text(), row.text()});
          });
     for (Listed& trigger : triggers) {
-      mend_body("TRIGGER", trigger.name, trigger.body);
+      trigger.body = exact_body(connection_, "TRIGGER", trigger.name, std::move(trigger.body));
       for (const auto& [word, event] :
            {std::pair{"INSERT", Event::insert}, {"UPDATE", Event::update}, {"DELETE", Event::remove}})
         if (trigger.events.find(word) != std::string::npos)
@@ -309,10 +309,6 @@ class CatalogReader {
            "TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_COLUMN_NAME", add_column,
            "AND REFERENCED_COLUMN_NAME IS NOT NULL ORDER BY ORDINAL_POSITION");
     for (auto& [name, key] : keys) found_.foreign_keys.push_back(std::move(key));
-  }
-
-  void mend_body(std::string_view kind, const sql::TableName& name, std::string& body) {
-    body = exact_body(connection_, found_.server, kind, name, std::move(body));
   }
 
   Connection& connection_;

@@ -48,15 +48,15 @@ std::string_view body_of_routine(const sql::Scan& scan) {
 
 }  // namespace
 
-std::string exact_body(Connection& connection, sql::ServerVersion server, std::string_view kind,
-                       const sql::TableName& name, std::string listed) {
+std::string exact_body(Connection& connection, std::string_view kind, const sql::TableName& name,
+                       std::string listed) {
   if (listed.find_first_of("'\"`") == std::string::npos) return listed;
   try {
     const Row row =
         connection.query(fmt::format("SHOW CREATE {} {}", kind, sql::quote_name(name))).rows.at(0);
     const std::string statement = row.at(2).value_or("");
     sql::Scan scan;
-    sql::scan(statement, sql::Dialect::of(server, row[1].value_or(""), "utf8mb4"), scan);
+    sql::scan(statement, sql::Dialect::of(connection.facts()->version, row[1].value_or(""), "utf8mb4"), scan);
     return std::string(kind == "TRIGGER" ? body_of_trigger(scan) : body_of_routine(scan));
   } catch (const QueryError& error) {
     if (error.lost()) throw;
@@ -65,11 +65,11 @@ std::string exact_body(Connection& connection, sql::ServerVersion server, std::s
 }
 
 // CREATE ... VIEW name [(columns)] AS query [WITH {CASCADED | LOCAL} CHECK OPTION], with every name quoted.
-std::string shown_view(Connection& connection, sql::ServerVersion server, const sql::TableName& name) try {
+std::string shown_view(Connection& connection, const sql::TableName& name) try {
   const std::string statement =
       connection.query("SHOW CREATE VIEW " + sql::quote_name(name)).rows.at(0).at(1).value_or("");
   sql::Scan scan;
-  sql::scan(statement, sql::Dialect::of(server, "", "utf8mb4"), scan);
+  sql::scan(statement, sql::Dialect::of(connection.facts()->version, "", "utf8mb4"), scan);
   const auto as = std::ranges::find(scan.tokens, "AS", &sql::Token::text);
   std::string_view query = text_from(scan, static_cast<std::size_t>(as - scan.tokens.begin()) + 1);
   if (query.ends_with(" CHECK OPTION")) query = query.substr(0, query.rfind(" WITH "));

@@ -73,7 +73,6 @@ class RedisCommand {
 
   /// How many commands it holds.
   std::size_t count() const { return later_commands_.size() + 1; }
-  std::size_t bytes() const { return words_.size(); }
   const Script* script() const { return script_; }
   std::optional<std::uint16_t> slot() const;
   /// Appends the commands as the protocol has them. A script goes by its digest unless `with_source`.

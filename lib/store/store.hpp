@@ -46,8 +46,6 @@ class Store {
 
   /// Thread-safe.
   Counts counts() const;
-  /// Thread-safe.
-  std::size_t fills_under_way() const { return fills_under_way_; }
 
  private:
   io::Task<> run_fill(cache::EntryPtr entry, policy::Layout layout, std::shared_ptr<void> held);

@@ -22,7 +22,8 @@ std::string queue_name(const policy::Config& config, mysql::FollowedServer& serv
   return journal.queue_name();
 }
 
-sql::CatalogPtr await_catalog(const mysql::CatalogKeeper& keeper, io::Time deadline) {
+sql::CatalogPtr await_catalog(const mysql::CatalogKeeper& keeper) {
+  const io::Time deadline = io::Clock::now() + max_catalog_wait;
   for (; io::Clock::now() < deadline; std::this_thread::sleep_for(std::chrono::milliseconds(5)))
     if (sql::CatalogPtr catalog = keeper.current().catalog) return catalog;
   throw std::runtime_error("the tables' definitions have not been read from the server");
@@ -30,8 +31,7 @@ sql::CatalogPtr await_catalog(const mysql::CatalogKeeper& keeper, io::Time deadl
 
 Queue& checked(Queue& queue, mysql::CatalogKeeper& keeper) {
   for (const std::string& warning :
-       preflight(keeper.server(), queue, await_catalog(keeper, io::Clock::now() + max_catalog_wait),
-                 queue.deadline()))
+       preflight(keeper.server(), queue, await_catalog(keeper), queue.deadline()))
     spdlog::warn("write-behind: {}", warning);
   return queue;
 }
@@ -44,10 +44,10 @@ Background::Background(const policy::Config& config, mysql::CatalogKeeper& catal
       loader(config, catalog.server(), checked(queue, catalog)),
       worker(catalog.server(), queue, log),
       admin(catalog.server(), queue, fences, log, loader.loop(), worker.name()) {
-  tables(await_catalog(catalog, io::Clock::now() + max_catalog_wait));
+  tables(await_catalog(catalog));
   if (queue.settings().preload) io::Loop().block_on(preload());
   watcher_.spawn(watch());
-  watcher_.spawn(watch_stalls());
+  watcher_.spawn(starts.watch(watch_interval));
 }
 
 io::Task<> Background::preload() {
@@ -75,13 +75,6 @@ ListedTablesPtr Background::tables(const sql::CatalogPtr& catalog) const {
 QueueStatus Background::status() const {
   const std::lock_guard lock(mutex_);
   return status_;
-}
-
-io::Task<> Background::watch_stalls() {
-  for (;;) {
-    co_await io::sleep(watch_interval);
-    co_await starts.watch();
-  }
 }
 
 io::Task<> Background::watch() {

@@ -35,7 +35,6 @@ class Background {
  private:
   io::Task<> preload();
   io::Task<> watch();
-  io::Task<> watch_stalls();
 
   mutable std::mutex mutex_;
   mutable ListedTablesPtr tables_;

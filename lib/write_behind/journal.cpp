@@ -89,14 +89,9 @@ void Journal::check_grants(const sql::TableName& table, const std::string& colum
       fmt::format("EXPLAIN INSERT IGNORE INTO {0} ({1}) SELECT {1} FROM {0} WHERE FALSE", name, field));
 }
 
-bool Journal::is_durable() {
+std::int64_t Journal::variable(std::string_view name) {
   server_.open();
-  return integer_in(server_.query("SELECT @@innodb_flush_log_at_trx_commit").rows.at(0).at(0)) % 2 == 1;
-}
-
-bool Journal::counts_by_one() {
-  server_.open();
-  return integer_in(server_.query("SELECT @@auto_increment_increment").rows.at(0).at(0)) == 1;
+  return integer_in(server_.query(fmt::format("SELECT @@{}", name)).rows.at(0).at(0));
 }
 
 sql::Writes Journal::own_writes() const {
@@ -242,9 +237,9 @@ std::vector<DeadLetter> Journal::read_dead(std::optional<QueuePosition> position
   return letters;
 }
 
-std::vector<DeadLetter> Journal::dead_letters(std::optional<QueuePosition> position) {
+std::vector<DeadLetter> Journal::dead_letters() {
   server_.open();
-  return read_dead(position, "");
+  return read_dead(std::nullopt, "");
 }
 
 Journal::Tally Journal::retry(std::optional<QueuePosition> position) {

@@ -32,9 +32,8 @@ class Journal {
   std::string queue_name();
   /// Throws unless the account may write this table.
   void check_grants(const sql::TableName& table, const std::string& column);
-  /// Whether the server flushes its log at each commit.
-  bool is_durable();
-  bool counts_by_one();
+  /// The value of a system variable that is a number.
+  std::int64_t variable(std::string_view name);
   /// A write to its own tables.
   sql::Writes own_writes() const;
 
@@ -50,7 +49,7 @@ class Journal {
 
   // Each of these is a transaction of its own. They take the oldest max_letters, if no position is given.
   static constexpr std::size_t max_letters = 1000;
-  std::vector<DeadLetter> dead_letters(std::optional<QueuePosition> position = {});
+  std::vector<DeadLetter> dead_letters();
   struct Tally {
     std::size_t removed = 0, refused = 0;
   };

@@ -51,12 +51,12 @@ std::vector<std::string> preflight(mysql::FollowedServer& server, Queue& queue,
   std::vector<std::string> warnings;
   io::Loop().block_on(check_redis(queue, deadline, warnings));
   Journal journal(queue.settings().mysql, server);
-  if (!journal.is_durable())
+  if (journal.variable("innodb_flush_log_at_trx_commit") % 2 != 1)
     warnings.emplace_back(
         "innodb_flush_log_at_trx_commit is not 1, so a crash of the server can lose changes that have left "
         "the "
         "queue");
-  if (!journal.counts_by_one())
+  if (journal.variable("auto_increment_increment") != 1)
     warnings.emplace_back("auto_increment_increment is not 1, so inserts that need a key go to the server");
   for (const sql::TableName& listed : queue.settings().tables) {
     const std::string name = sql::quote_name(listed);

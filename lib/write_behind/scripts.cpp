@@ -169,10 +169,8 @@ const redis::Script renew = make_script({R"(
 local token, ends = arg(), digits(now + number())
 for _ = 1, number() do
   local fences, scope = prefix .. 'fences:' .. arg(), arg()
-  if scope ~= '' then
-    if redis.call('HEXISTS', fences, token) == 0 then return answer('again') end
-    redis.call('HSET', fences, token, ends .. ' ' .. scope)
-  end
+  if redis.call('HEXISTS', fences, token) == 0 then return answer('again') end
+  redis.call('HSET', fences, token, ends .. ' ' .. scope)
 end
 return answer('done')
 )"});

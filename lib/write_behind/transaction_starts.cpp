@@ -30,10 +30,13 @@ io::Task<> TransactionStarts::report_drained(std::shared_ptr<io::Gate> outcome) 
   outcome->raise(error ? drain_failed : drain_ended);
 }
 
-io::Task<> TransactionStarts::watch() {
-  if (!is_stalled_) co_return;
-  const auto error = co_await fences_.drain();
-  if (!error) is_stalled_ = false;
+io::Task<> TransactionStarts::watch(policy::Duration interval) {
+  for (;;) {
+    co_await io::sleep(interval);
+    if (!is_stalled_) continue;
+    const auto error = co_await fences_.drain();
+    if (!error) is_stalled_ = false;
+  }
 }
 
 void TransactionStarts::after_statement(std::uint64_t connection, bool has_ended) {

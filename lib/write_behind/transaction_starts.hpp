@@ -27,8 +27,8 @@ class TransactionStarts {
   /// For one that has caught up with the queue before it took a snapshot.
   void forget(std::uint64_t connection);
 
-  /// Waits for a stalled queue, and ends the stall if it drains. Call it again and again.
-  io::Task<> watch();
+  /// Ends each stall once the queue drains, looking at that interval. It runs for ever.
+  io::Task<> watch(policy::Duration interval);
 
  private:
   io::Task<> report_drained(std::shared_ptr<io::Gate> outcome);

@@ -236,8 +236,7 @@ BOOST_AUTO_TEST_CASE(fills_start_later_and_are_bounded) {
   });
   BOOST_TEST(eventually([&] { return rig.store.counts().dropped_fills == 76 && held.use_count() == 1025; }));
   server.thaw();
-  BOOST_TEST(eventually([&] { return rig.store.fills_under_way() == 0; }));
-  BOOST_TEST(rig.store.counts().fills == 1024U);
+  BOOST_TEST(eventually([&] { return rig.store.counts().fills == 1024U; }));
   BOOST_TEST(held.use_count() == 1);
 }
 
