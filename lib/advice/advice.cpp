@@ -4,10 +4,10 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
 
 #include "policy/rules.hpp"
 #include "policy/values.hpp"
+#include "sql/quote.hpp"
 
 namespace rowstash::advice {
 namespace {
@@ -28,7 +28,7 @@ std::string in_megabytes(std::size_t bytes) {
 
 std::string name_in_rule(const std::string& name) {
   const bool is_plain = name.find_first_of(".`") == std::string::npos;
-  return is_plain ? name : '`' + boost::replace_all_copy(name, "`", "``") + '`';
+  return is_plain ? name : sql::quote_name(name);
 }
 
 /// The lines that make a new rule hold only where `rule` does, and keep what that sets.

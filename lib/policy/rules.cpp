@@ -30,10 +30,7 @@ bool matches_any(const std::vector<std::string>& patterns, std::string_view name
 }
 
 bool matches_any(const std::vector<sql::TableName>& patterns, const std::vector<sql::TableName>& tables) {
-  for (const sql::TableName& pattern : patterns)
-    for (const sql::TableName& table : tables)
-      if (matches_table(pattern, table)) return true;
-  return false;
+  return std::ranges::find_first_of(patterns, tables, matches_table) != patterns.end();
 }
 
 bool holds(const Rule& rule, const sql::Scan& scan, const sql::Analysis& analysis, std::string_view user,

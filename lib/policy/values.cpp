@@ -107,8 +107,7 @@ std::string_view nearest(std::string_view given, std::span<const std::string_vie
   const auto distance = [given](std::string_view name) {
     return static_cast<double>(edit_distance(given, name)) / static_cast<double>(given.size() + name.size());
   };
-  return *std::min_element(names.begin(), names.end(),
-                           [&](std::string_view a, std::string_view b) { return distance(a) < distance(b); });
+  return *std::ranges::min_element(names, {}, distance);
 }
 
 }  // namespace rowstash::policy

@@ -1,7 +1,7 @@
 // The names of an entry's keys in Redis.
 #pragma once
 
-#include <string>
+#include <fmt/core.h>
 
 #include "policy/config.hpp"
 
@@ -14,24 +14,18 @@ class Keys {
 
   policy::Layout layout() const { return layout_; }
   /// The SET of row keys, or the packed layout's one string.
-  std::string result() const { return name("resultset.", layout_name(), ""); }
-  std::string meta() const { return name("meta", "", ""); }
+  std::string result() const { return fmt::format("rowstash:v1:resultset.{}:{{{}}}", layout_name(), id_); }
+  std::string meta() const { return fmt::format("rowstash:v1:meta:{{{}}}", id_); }
   /// A row's key is this and its number, from 0.
-  std::string row_prefix() const { return name("row.", layout_name(), ":"); }
+  std::string row_prefix() const { return fmt::format("rowstash:v1:row.{}:{{{}}}:", layout_name(), id_); }
   /// Where a fill of several steps builds its SET, less a number that is that fill's own.
-  std::string unfinished_prefix() const { return name("filling.", layout_name(), ":"); }
+  std::string unfinished_prefix() const {
+    return fmt::format("rowstash:v1:filling.{}:{{{}}}:", layout_name(), id_);
+  }
 
   std::string_view layout_name() const { return policy::name_of(layout_); }
 
  private:
-  std::string name(std::string_view kind, std::string_view layout, std::string_view end) const {
-    constexpr std::size_t longest_name = 128;
-    std::string text;
-    text.reserve(longest_name);
-    text.append("rowstash:v1:").append(kind).append(layout).append(":{").append(id_).append("}").append(end);
-    return text;
-  }
-
   std::string id_;
   policy::Layout layout_;
 };
