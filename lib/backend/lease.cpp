@@ -274,12 +274,21 @@ void Lease::discard() {
 }
 
 void Lease::set_tie(session::Tie tie) {
-  if (tie != tie_) pool_->count_tie(std::exchange(tie_, tie), tie);
+  if (tie == tie_) return;
+  const std::lock_guard lock(pool_->mutex_);
+  if (tie_ != session::Tie::none) --pool_->counts_.tied[static_cast<std::size_t>(tie_)];
+  tie_ = tie;
+  if (tie == session::Tie::none) return;
+  ++pool_->counts_.tied[static_cast<std::size_t>(tie)];
+  ++pool_->counts_.ties[static_cast<std::size_t>(tie)];
 }
 
 bool Lease::linger() {
+  const std::lock_guard lock(pool_->mutex_);
+  if (pool_->lending_.waiters() != 0) return false;
+  pool_->lingerers_[this] = {&io::Loop::current(), recall_};
   lingers_ = true;
-  return pool_->linger(recall_);
+  return true;
 }
 
 void Lease::on_recall(std::function<void()> recall) {
@@ -299,7 +308,10 @@ PooledConnectionPtr Lease::let_go() {
 
 void Lease::free_place(PooledConnectionPtr connection) {
   set_tie(session::Tie::none);
-  if (std::exchange(lingers_, false)) pool_->stop_lingering(recall_.get());
+  if (std::exchange(lingers_, false)) {
+    const std::lock_guard lock(pool_->mutex_);
+    pool_->lingerers_.erase(this);
+  }
   if (connection) {
     connection->thread = connection->home->id();
     connection->returned = cache::Clock::now();

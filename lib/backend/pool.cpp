@@ -116,26 +116,6 @@ void Pool::give_back(Lending::Need need, PooledConnectionPtr connection) {
   dismiss(std::move(surplus));
 }
 
-bool Pool::linger(const std::shared_ptr<std::function<void()>>& recall) {
-  const std::lock_guard lock(mutex_);
-  if (lending_.waiters() != 0) return false;
-  lingerers_[recall.get()] = {&io::Loop::current(), recall};
-  return true;
-}
-
-void Pool::stop_lingering(const void* recall) {
-  const std::lock_guard lock(mutex_);
-  lingerers_.erase(recall);
-}
-
-void Pool::count_tie(session::Tie was, session::Tie is) {
-  const std::lock_guard lock(mutex_);
-  if (was != session::Tie::none) --counts_.tied[static_cast<std::size_t>(was)];
-  if (is == session::Tie::none) return;
-  ++counts_.tied[static_cast<std::size_t>(is)];
-  ++counts_.ties[static_cast<std::size_t>(is)];
-}
-
 void Pool::serve(const io::Loop* here) {
   if (lending_.waiters() == 0) return;
   const cache::Time now = cache::Clock::now();

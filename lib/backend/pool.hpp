@@ -97,9 +97,6 @@ class Pool : public std::enable_shared_from_this<Pool> {
   /// Ends a wait that began then. Gives whether it was served.
   bool end_wait(Waiter& waiter, cache::Time began, bool timed_out);
   void give_back(Lending::Need need, PooledConnectionPtr connection);
-  bool linger(const std::shared_ptr<std::function<void()>>& recall);
-  void stop_lingering(const void* recall);
-  void count_tie(session::Tie was, session::Tie is);
 
   // These need the mutex. `here` is the calling thread's loop, if it has one.
   void serve(const io::Loop* here);

@@ -29,15 +29,11 @@ sql::ServerVersion read_version(Connection& connection) {
   return version;
 }
 
-std::string identity_on(Connection& connection, sql::Flavor flavor) {
-  return connection.value(fmt::format("SELECT {}", sql::identity_sql(flavor))).value_or("");
-}
-
 }  // namespace
 
 sql::ServerFacts read_facts(Connection& connection) {
   sql::ServerFacts facts{read_version(connection), sql::ServerVersion::parse(connection.server_version())};
-  facts.identity = identity_on(connection, facts.version.flavor);
+  facts.identity = read_identity(connection);
   for (const Row& row : connection.query("SHOW SESSION VARIABLES").rows)
     facts.variables.insert(sql::lower(row.at(0).value_or("")));
   if (facts.version.flavor == sql::Flavor::mariadb) {
@@ -53,7 +49,7 @@ sql::ServerFacts read_facts(Connection& connection) {
 }
 
 std::string read_identity(Connection& connection) {
-  return identity_on(connection, read_flavor(connection));
+  return connection.value(fmt::format("SELECT {}", sql::identity_sql(read_flavor(connection)))).value_or("");
 }
 
 }  // namespace rowstash::mysql

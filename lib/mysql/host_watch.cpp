@@ -99,15 +99,11 @@ void HostWatch::watch(std::size_t index) {
     if (state > HostState::silent) host.answered = now;
     if (state == HostState::silent && now - host.answered > silence_until_down) state = HostState::down;
     host.error = std::move(failure);
-    note(index, state);
+    const bool differs = std::exchange(states_[index], state) != state;
+    if (!current_) changed_.notify_all();
+    if (current_ && differs && !stopping_) choose();
     changed_.wait_for(lock, between_questions, [this] { return stopping_; });
   }
-}
-
-void HostWatch::note(std::size_t index, HostState state) {
-  const bool differs = std::exchange(states_[index], state) != state;
-  if (!current_) return changed_.notify_all();
-  if (differs && !stopping_) choose();
 }
 
 void HostWatch::choose() {

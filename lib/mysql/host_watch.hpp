@@ -39,7 +39,6 @@ class HostWatch {
   };
 
   void watch(std::size_t index);
-  void note(std::size_t index, HostState state);
   void choose();
   std::string describe_locked() const;
   void stop();

@@ -100,13 +100,6 @@ void take_password(const std::string& file, std::string_view setting, SharedCred
   credentials = {credentials.get().user, read_password(file)};
 }
 
-/// Whether the two differ in nothing but their credentials.
-template <typename Url>
-bool is_same_place(const Url& running, Url loaded) {
-  loaded.credentials = running.credentials;
-  return loaded == running;
-}
-
 /// What to do about the commonest ways in which a line is not TOML.
 std::string_view syntax_advice(std::string_view text, const toml::parse_error& error) {
   const auto says = [&error](std::string_view words) {
@@ -323,9 +316,9 @@ std::vector<std::string> keep_fixed_settings(const Config& running, Config& load
 
 std::vector<std::string> renew_credentials(const Config& running, const Config& loaded) {
   std::vector<std::string> renewed;
-  const auto renew = [&renewed](const char* name, const auto& url, const auto& loaded_url) {
-    if (is_same_place(url, loaded_url) && url.credentials.renew(loaded_url.credentials.get()))
-      renewed.emplace_back(name);
+  const auto renew = [&renewed](const char* name, const auto& url, auto loaded_url) {
+    const SharedCredentials given = std::exchange(loaded_url.credentials, url.credentials);
+    if (loaded_url == url && url.credentials.renew(given.get())) renewed.emplace_back(name);
   };
   renew("mysql", running.mysql, loaded.mysql);
   if (running.redis && loaded.redis) renew("redis", *running.redis, *loaded.redis);

@@ -1,22 +1,19 @@
 #include "redis/topology.hpp"
 
+#include <re2/re2.h>
+
 #include "sql/text.hpp"
 
 namespace rowstash::redis {
 
 // "MOVED 3999 10.0.0.7:6381"
 std::optional<Redirection> parse_redirection(const Reply& reply, const std::string& asked_host) {
-  const bool moved = reply.is_error("MOVED ");
-  if (!moved && !reply.is_error("ASK ")) return std::nullopt;
-  const std::string_view rest = std::string_view(reply.text).substr(reply.text.find(' ') + 1);
-  const auto space = rest.find(' ');
-  const auto colon = rest.rfind(':');
-  if (colon == std::string_view::npos || space > colon) return std::nullopt;
-  const auto slot = sql::number_in<std::uint16_t>(rest.substr(0, space));
-  const auto port = sql::number_in<std::uint16_t>(rest.substr(colon + 1));
-  if (!slot || *slot >= slot_count || !port) return std::nullopt;
-  const std::string host(rest.substr(space + 1, colon - space - 1));
-  return Redirection{moved, *slot, {host.empty() ? asked_host : host, *port}};
+  static const RE2 form(R"((MOVED|ASK) (\d+) (.*):(\d+))");
+  std::string verb, host;
+  std::uint16_t slot = 0, port = 0;
+  if (!reply.failed() || !RE2::FullMatch(reply.text, form, &verb, &slot, &host, &port) || slot >= slot_count)
+    return std::nullopt;
+  return Redirection{verb == "MOVED", slot, {host.empty() ? asked_host : host, port}};
 }
 
 // Each range is [first, last, [host, port, ...], replicas...].
