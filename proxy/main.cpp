@@ -61,7 +61,7 @@ int run_command(int argc, char** argv) {
   const auto load = [&] { return policy::load(file, overrides); };
   if (given.contains("check")) {
     spdlog::set_level(spdlog::level::off);  // Each fault gets one line of the report.
-    return proxy::admin::check(load(), std::cout) ? 0 : 1;
+    return proxy::admin::check(load()) ? 0 : 1;
   }
   // The path is read now, as an upgrade puts another file there.
   std::vector<std::string> command(argv, argv + argc);

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include "paging/paging.hpp"
 #include "proxy/login.hpp"
+#include "ranking/ranking.hpp"
+#include "write_behind/write_behind.hpp"
 
 namespace rowstash::proxy {
 namespace {
@@ -53,7 +56,12 @@ Services::Services(std::function<policy::Config()> load, std::size_t ledger_slot
   engine.log_is_the_servers = log->kind() == changes::ChangeLog::Kind::binary_log;
   engine.logged = log->logged();
   spdlog::info("{}", log->describe());
-  shortcuts = make_shortcuts(*this);
+  // No other may answer a read before the changes that were queued ahead of it are applied.
+  shortcuts.push_back(write_behind::open(config, ledger, catalog, *log));
+  // A ranking outlives the writes that would make a list stale, so it is asked before paging.
+  shortcuts.push_back(ranking::open(config, {ledger, memory, catalog, *log, redis.get()}));
+  shortcuts.push_back(paging::open(config, ledger, memory, store.get()));
+  std::erase(shortcuts, nullptr);
   watch_contact(config);
 }
 

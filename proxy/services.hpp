@@ -65,6 +65,7 @@ class Services {
   std::unique_ptr<redis::Client> redis;  ///< Null without Redis, as is the next.
   std::unique_ptr<store::Store> store;
   std::unique_ptr<changes::ChangeLog> log;
+  /// Paging, rankings and write-behind, as far as they are configured, in the order in which they are asked.
   std::vector<std::unique_ptr<shortcut::Shortcut>> shortcuts;
   std::vector<Worker*> workers;  ///< Set before the first connection.
 
@@ -79,8 +80,5 @@ class Services {
 
   std::optional<changes::ContactWatch> contact_watch_;  ///< Only with if_down.
 };
-
-/// Paging, rankings and write-behind, as far as they are configured, in the order in which they are asked.
-std::vector<std::unique_ptr<shortcut::Shortcut>> make_shortcuts(Services& services);
 
 }  // namespace rowstash::proxy

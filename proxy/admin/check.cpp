@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <ostream>
+#include <iostream>
 
 #include "changes/server.hpp"
 #include "mysql/catalog_loader.hpp"
@@ -53,7 +53,7 @@ std::string version_text(mysql::Connection& connection) {
 
 class Checker {
  public:
-  Checker(const policy::Config& config, std::ostream& out) : config_(config), out_(out) {}
+  explicit Checker(const policy::Config& config) : config_(config) {}
 
   bool run() {
     ok("configuration",
@@ -73,7 +73,7 @@ class Checker {
 
  private:
   void say(std::string_view verdict, std::string_view subject, std::string_view text) {
-    out_ << fmt::format("{:<8} {}: {}", verdict, subject, text) << std::endl;
+    std::cout << fmt::format("{:<8} {}: {}", verdict, subject, text) << std::endl;
   }
   void ok(std::string_view subject, std::string_view text) { say("ok", subject, text); }
   void warn(std::string_view subject, std::string_view text) { say("warning", subject, text); }
@@ -201,7 +201,6 @@ class Checker {
   }
 
   const policy::Config& config_;
-  std::ostream& out_;
   std::unique_ptr<mysql::FollowedServer> server_;
   sql::CatalogPtr catalog_;
   bool passed_ = true;
@@ -230,8 +229,8 @@ std::string caching_fault(mysql::Connection& connection) {
       level);
 }
 
-bool check(const policy::Config& config, std::ostream& out) {
-  return Checker(config, out).run();
+bool check(const policy::Config& config) {
+  return Checker(config).run();
 }
 
 }  // namespace rowstash::proxy::admin

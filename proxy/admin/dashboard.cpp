@@ -67,12 +67,6 @@ json::array pools_as_json(const std::vector<backend::PoolUsage>& pools) {
 
 }  // namespace
 
-std::string_view Dashboard::page() {
-  return
-#include "dashboard_page.inc"
-      ;
-}
-
 io::Task<> Dashboard::keep_history() {
   constexpr std::size_t points_kept = 3601;
   // Counted from the steady clock, so that the points stay in order when the system's is set.

@@ -1,4 +1,4 @@
-// The dashboard's page, and the history and figures that it draws.
+// The history and figures that the dashboard's page draws.
 #pragma once
 
 #include <deque>
@@ -12,7 +12,6 @@ class Dashboard {
  public:
   explicit Dashboard(Services& services) : services_(services) {}
 
-  static std::string_view page();
   /// Takes a point every second, for ever, and keeps an hour of them.
   io::Task<> keep_history();
   /// As JSON, with the points from after that time.

@@ -20,6 +20,9 @@ namespace http = boost::beast::http;
 constexpr std::size_t most_http_clients = 32;
 constexpr std::chrono::seconds http_time_limit{10};
 constexpr std::string_view plain_text = "text/plain; charset=utf-8";
+constexpr std::string_view dashboard_page =
+#include "dashboard_page.inc"
+    ;
 
 std::string serialize(unsigned status, std::string_view type, std::string body, bool with_body = true) {
   http::response<http::string_body> response;
@@ -82,7 +85,7 @@ io::Task<> HttpServer::serve(int descriptor) {
 io::Task<HttpServer::Content> HttpServer::get(std::string_view target) {
   const auto url = boost::urls::parse_origin_form(target);
   const std::string path = url ? url->path() : "";
-  if (path == "/") co_return Content{200, "text/html; charset=utf-8", std::string(Dashboard::page())};
+  if (path == "/") co_return Content{200, "text/html; charset=utf-8", std::string(dashboard_page)};
   if (path == "/data") {
     const auto given = url->params().find("after");
     const std::string text = given == url->params().end() ? "" : (*given).value;
