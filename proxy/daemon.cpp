@@ -126,7 +126,8 @@ io::Task<> end_overlap(Services& services) {
 }
 
 /// Gives whether a successor has taken over. If not, a signal has asked for a stop.
-bool serve(Services& services, Ports& ports, const Launch& launch, const sigset_t& signals) {
+bool serve(Services& services, Ports& ports, const std::vector<std::string>& command,
+           const sigset_t& signals) {
   const io::Handle pending(signalfd(-1, &signals, SFD_CLOEXEC));
   for (;;) {
     services.pools.set_overlapping(services.engine.overlaps != 0);
@@ -149,21 +150,21 @@ bool serve(Services& services, Ports& ports, const Launch& launch, const sigset_
     } else if (int number = 0; events[0].revents != 0 && sigwait(&signals, &number) == 0) {
       if (number == SIGINT || number == SIGTERM) return false;
       if (number == SIGHUP) services.reload();
-      if (number == SIGUSR2) start_successor(launch.command);
+      if (number == SIGUSR2) start_successor(command);
     }
   }
 }
 
 }  // namespace
 
-void run_daemon(const Launch& launch) {
+void run_daemon(const std::function<policy::Config()>& load, bool take_over,
+                const std::vector<std::string>& command) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGCHLD, SIG_IGN);
   const sigset_t signals = block_signals();
   // First, so that a successor sees this process end only after all else has.
   std::optional<Ports> ports;
-  const std::unique_ptr<Services> started =
-      start_services(launch.load, signals, launch.take_over ? nullptr : &ports);
+  const std::unique_ptr<Services> started = start_services(load, signals, take_over ? nullptr : &ports);
   if (!started) return spdlog::info("stopped");
   Services& services = *started;
   const SetupPtr setup = services.setup();
@@ -175,7 +176,7 @@ void run_daemon(const Launch& launch) {
     workers[i] = std::make_unique<Worker>(services, i);
     services.workers.push_back(workers[i].get());
   }
-  if (!ports) ports.emplace(config, launch.take_over);
+  if (!ports) ports.emplace(config, take_over);
   if (ports->predecessor()) ++services.engine.overlaps;
   std::optional<admin::HttpServer> http;
   if (config.http) {
@@ -194,7 +195,7 @@ void run_daemon(const Launch& launch) {
     ports->tell_predecessor();
   }
 
-  const bool has_successor = serve(services, *ports, launch, signals);
+  const bool has_successor = serve(services, *ports, command, signals);
   if (has_successor) spdlog::info("a new process has taken the ports over");
   if (has_successor && http) http->stop_accepting();
   services.leaving = !has_successor;

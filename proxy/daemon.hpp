@@ -7,14 +7,10 @@
 
 namespace rowstash::proxy {
 
-struct Launch {
-  std::function<policy::Config()> load;  ///< Reads the configuration, again at each SIGHUP.
-  bool take_over = false;                ///< The ports of a running process.
-  std::vector<std::string> command;      ///< That SIGUSR2 runs.
-};
-
 /// Serves until SIGTERM, SIGINT or a successor comes, and then drains. Throws an error that names the cause
-/// if the proxy cannot start.
-void run_daemon(const Launch& launch);
+/// if the proxy cannot start. `load` reads the configuration, again at each SIGHUP, and SIGUSR2 runs
+/// `command`.
+void run_daemon(const std::function<policy::Config()>& load, bool take_over,
+                const std::vector<std::string>& command);
 
 }  // namespace rowstash::proxy

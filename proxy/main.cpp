@@ -66,7 +66,7 @@ int run_command(int argc, char** argv) {
   // The path is read now, as an upgrade puts another file there.
   std::vector<std::string> command(argv, argv + argc);
   command[0] = std::filesystem::read_symlink("/proc/self/exe");
-  proxy::run_daemon({load, given.contains("take-over"), std::move(command)});
+  proxy::run_daemon(load, given.contains("take-over"), command);
   return 0;
 }
 

@@ -30,11 +30,9 @@ class Refuser {
 
  private:
   std::string error_packet() const {
-    constexpr std::uint16_t unknown_error = 1105;
+    const wire::Error error{.state = "08S01", .message = "Rowstash: cannot reach the server: " + cause_};
     std::string frame;
-    wire::put_frame(
-        frame, 0,
-        wire::encode_error({unknown_error, "08S01", "Rowstash: cannot reach the server: " + cause_}, 0));
+    wire::put_frame(frame, 0, wire::encode_error(error, 0));
     return frame;
   }
 

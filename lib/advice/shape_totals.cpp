@@ -50,12 +50,9 @@ void ShapeTotals::add(std::uint64_t id, std::string_view statement, const sessio
   sum.counts.add(counts);
 }
 
-std::vector<ShapeTotal> ShapeTotals::most_saved(std::size_t most) const {
-  return greatest([](const session::ShapeCounts& counts) { return counts.saved + counts.would_save; }, most);
-}
-
-std::vector<ShapeTotal> ShapeTotals::most_spent(std::size_t most) const {
-  return greatest([](const session::ShapeCounts& counts) { return counts.spent; }, most);
+Top ShapeTotals::top(std::size_t most) const {
+  return {greatest([](const session::ShapeCounts& counts) { return counts.saved + counts.would_save; }, most),
+          greatest([](const session::ShapeCounts& counts) { return counts.spent; }, most)};
 }
 
 std::vector<ShapeTotal> ShapeTotals::greatest(TimeOf time_of, std::size_t most) const {

@@ -21,14 +21,17 @@ struct ShapeTotal {
   std::vector<Reason> reasons;
 };
 
+struct Top {
+  std::vector<ShapeTotal> saved, spent;  ///< The greatest first.
+};
+
 class ShapeTotals {
  public:
   void add(const session::Shape& shape);
   void add(const ShapeTotals& more);
 
-  /// At most `most`, the greatest first. What `verify` kept a shape from saving counts as saved.
-  std::vector<ShapeTotal> most_saved(std::size_t most) const;
-  std::vector<ShapeTotal> most_spent(std::size_t most) const;
+  /// At most `most` in each list. What `verify` kept a shape from saving counts as saved.
+  Top top(std::size_t most) const;
 
  private:
   struct Sum {

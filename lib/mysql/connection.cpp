@@ -17,8 +17,6 @@ namespace rowstash::mysql {
 
 namespace {
 
-using ResultHandle = std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)>;
-
 /// MySQL sends this one before it closes an idle connection.
 constexpr unsigned client_interaction_timeout = 4031;
 
@@ -101,7 +99,8 @@ Connection::~Connection() {
 void Connection::stream(std::string_view sql, const std::function<void(RowView)>& on_row) {
   MYSQL* const handle = handle_.get();
   if (mysql_real_query(handle, sql.data(), sql.size()) != 0) throw last_error();
-  if (const ResultHandle rows{mysql_use_result(handle), mysql_free_result}) {
+  if (const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> rows{mysql_use_result(handle),
+                                                                  mysql_free_result}) {
     std::vector<std::optional<std::string_view>> cells(mysql_num_fields(rows.get()));
     while (char** values = mysql_fetch_row(rows.get())) {
       const unsigned long* lengths = mysql_fetch_lengths(rows.get());
@@ -116,10 +115,8 @@ void Connection::stream(std::string_view sql, const std::function<void(RowView)>
         throw;
       }
     }
-    if (mysql_errno(handle) != 0) throw last_error();
-  } else if (mysql_field_count(handle) != 0) {
-    throw last_error();
   }
+  if (mysql_errno(handle) != 0) throw last_error();
 }
 
 Result Connection::query(std::string_view sql) {

@@ -57,7 +57,7 @@ HostWatch::HostWatch(const policy::MysqlUrl& url, policy::Tls tls, std::function
       std::ranges::find_if(hosts_, [](const Host& host) { return host.error && !host.error->lost(); });
   const QueryError cause = (refusing != hosts_.end() ? *refusing : hosts_.front())
                                .error.value_or(QueryError(ER_UNKNOWN_COM_ERROR, "08S01", ""));
-  const std::string hosts = describe_locked();
+  const std::string hosts = describe();
   lock.unlock();
   stop();
   throw QueryError(cause.code, cause.state, "no host can be used: " + hosts);
@@ -112,28 +112,22 @@ void HostWatch::choose() {
   current_ = index;
   const policy::Address& address = hosts_[index].url.address;
   if (index != before) {
-    spdlog::warn("moving to {}: {}", address.text(), describe_locked());
+    spdlog::warn("moving to {}: {}", address.text(), describe());
     chosen_({address, hosts_[index].facts});
   } else if (is_clear != was_clear_) {
-    spdlog::log(is_clear ? spdlog::level::info : spdlog::level::warn, "keeping to {}, as {}: {}",
-                address.text(),
-                is_clear ? "it is the one writable host" : "there is not exactly one writable host",
-                describe_locked());
+    spdlog::log(
+        is_clear ? spdlog::level::info : spdlog::level::warn, "keeping to {}, as {}: {}", address.text(),
+        is_clear ? "it is the one writable host" : "there is not exactly one writable host", describe());
   }
   was_clear_ = is_clear;
 }
 
+std::pair<bool, std::string> HostWatch::summary() const {
+  const std::lock_guard lock(mutex_);
+  return {was_clear_, describe()};
+}
+
 std::string HostWatch::describe() const {
-  const std::lock_guard lock(mutex_);
-  return describe_locked();
-}
-
-bool HostWatch::is_clear() const {
-  const std::lock_guard lock(mutex_);
-  return was_clear_;
-}
-
-std::string HostWatch::describe_locked() const {
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < hosts_.size(); ++i) {
     const std::string_view state = states_[i] == HostState::writable    ? "is writable"

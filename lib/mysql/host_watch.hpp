@@ -24,10 +24,8 @@ class HostWatch {
   HostWatch(const policy::MysqlUrl& url, policy::Tls tls, std::function<void(const Choice&)> chosen);
   ~HostWatch() { stop(); }
 
-  /// One line on what each host was last seen to be.
-  std::string describe() const;
-  /// Whether exactly one was writable.
-  bool is_clear() const;
+  /// Whether exactly one host was writable, and one line on what each was last seen to be.
+  std::pair<bool, std::string> summary() const;
 
  private:
   struct Host {
@@ -40,7 +38,7 @@ class HostWatch {
 
   void watch(std::size_t index);
   void choose();
-  std::string describe_locked() const;
+  std::string describe() const;
   void stop();
 
   const policy::Tls tls_;

@@ -241,17 +241,13 @@ MysqlUrl read_writer_url(const Given& given) {
   return url;
 }
 
-template <typename Member>
-struct OwnerOf;
 template <typename Owner, typename Field>
-struct OwnerOf<Field Owner::*> {
-  using Type = Owner;
-};
+Owner owner_of(Field Owner::*);
 
 /// A setting whose field is reached from its owner through these members, one after another.
 template <auto read, auto first, auto... rest>
 constexpr auto setting(std::string_view name) {
-  using Owner = typename OwnerOf<decltype(first)>::Type;
+  using Owner = decltype(owner_of(first));
   return Setting<Owner>{name,
                         [](Owner& owner, const Given& given) { ((owner.*first).*....*rest) = read(given); }};
 }

@@ -15,15 +15,11 @@ Client::Client(const policy::RedisUrl& url, const policy::Tls& tls, policy::Dura
 
 // These are coroutines, because a task may be made on one thread and started on another.
 io::Task<Reply> Client::call(RedisCommand command) {
-  co_return co_await Router::of(deployment_).call(command, usual_lane, timeout());
+  co_return co_await Router::of(deployment_).call(command, usual_lane, deployment_->timeout);
 }
 
 io::Task<Reply> Client::call(RedisCommand command, policy::Duration timeout) {
   co_return co_await Router::of(deployment_).call(command, patient_lane, timeout);
-}
-
-policy::Duration Client::timeout() const {
-  return deployment_->timeout;
 }
 
 Health Client::health() const {

@@ -29,7 +29,6 @@ class Client {
   /// themselves, and neither hold up the others nor fail with them.
   io::Task<Reply> call(RedisCommand command, policy::Duration timeout);
 
-  policy::Duration timeout() const;
   /// Thread-safe.
   Health health() const;
 

@@ -50,10 +50,6 @@ Reading::Reading(redis::Client& redis, Keys keys, std::string_view key, std::uin
       next_(std::min(first, most_rows)),
       end_(next_ + std::min(count, most_rows)) {}
 
-io::Task<Reading::Outcome> Reading::run(std::uint32_t row_count_hint) {
-  return keys_.layout() == policy::Layout::packed ? read_packed() : read_row_keys(row_count_hint);
-}
-
 Reading::Outcome Reading::take_meta(const Reply& meta, const Reply& time_left) {
   if (meta.kind != Reply::Kind::string) return Outcome::absent;
   auto parsed = parse_meta(meta.text, key_, keys_.layout());
@@ -153,7 +149,8 @@ bool Reading::take_rows(Replies rows) {
   return true;
 }
 
-io::Task<Reading::Outcome> Reading::read_row_keys(std::uint32_t row_count_hint) {
+io::Task<Reading::Outcome> Reading::run(std::uint32_t row_count_hint) {
+  if (keys_.layout() == policy::Layout::packed) co_return co_await read_packed();
   const bool guesses = row_count_hint != 0;
   RedisCommand command = guesses
                              ? commands_for_start(std::min<std::uint64_t>(row_count_hint, rows_in_read_step))

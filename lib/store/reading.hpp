@@ -24,7 +24,6 @@ class Reading {
   using Replies = std::span<const redis::Reply>;
 
   io::Task<Outcome> read_packed();
-  io::Task<Outcome> read_row_keys(std::uint32_t row_count_hint);
   redis::RedisCommand script_for_start() const;
   redis::RedisCommand commands_for_start(std::uint64_t count) const;
   void ask_for_rows(redis::RedisCommand& command, std::uint64_t count) const;

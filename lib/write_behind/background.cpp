@@ -83,7 +83,7 @@ io::Task<> Background::watch() {
     co_await fences.renew();
     QueueStatus status = co_await inspect(queue);
     if (status.failure) continue;
-    if (is_fit_.exchange(status.fault.empty()) && !status.fault.empty())
+    if (is_fit() && !status.fault.empty())
       spdlog::error("write-behind sends every write to the server for now: {}", status.fault);
     const std::lock_guard lock(mutex_);
     status_ = std::move(status);

@@ -18,7 +18,7 @@ class Background {
   /// As of the last look at Redis that worked, which is a fraction of a second ago while all is well.
   QueueStatus status() const;
   /// False while Redis is set up so that it could lose the queue.
-  bool is_fit() const { return is_fit_; }
+  bool is_fit() const { return status().fault.empty(); }
   /// As of this catalog, or if it is null the last one.
   ListedTablesPtr tables(const sql::CatalogPtr& catalog) const;
   /// Waits for the queue, and hands the worker's lease on.
@@ -39,7 +39,6 @@ class Background {
   mutable std::mutex mutex_;
   mutable ListedTablesPtr tables_;
   QueueStatus status_;
-  std::atomic<bool> is_fit_ = true;
   io::LoopThread watcher_{"queue-watcher"};
 };
 

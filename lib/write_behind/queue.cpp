@@ -13,7 +13,8 @@ namespace {
 constexpr std::array<std::string_view, 11> outcome_names = {
     "done", "wait", "load", "seed", "again", "fenced", "direct", "full", "unready", "late", "foreign"};
 
-constexpr std::chrono::milliseconds max_pause{100}, script_window{2000}, moving_pause{10};
+constexpr std::chrono::milliseconds max_pause{100}, least_timeout{1000}, script_window{2000},
+    moving_pause{10};
 
 std::int64_t in_microseconds(io::Time time) {
   return time.time_since_epoch() / std::chrono::microseconds(1);
@@ -47,7 +48,7 @@ Queue::Queue(const policy::Config& config, const std::string& name)
       state_key_(key_prefix_ + "state"),
       token_prefix_(random_name().substr(0, 16)),
       redis_(config.redis.value_or(policy::RedisUrl{}), config.tls,
-             std::max<policy::Duration>(settings_.max_wait, std::chrono::seconds(1))) {}
+             std::max(settings_.max_wait, least_timeout)) {}
 
 std::string Queue::new_token() {
   return fmt::format("{}-{}", token_prefix_, ++tokens_);
@@ -61,7 +62,7 @@ ScriptArguments Queue::about(const ListedTable& table) {
 
 io::Task<ScriptReply> Queue::run(const redis::Script& script, const ScriptArguments& words) {
   // Each attempt has a deadline on Redis's clock. The answer to one that is merely wrong sets our offset.
-  const auto window = std::min<policy::Duration>(script_window, redis_.timeout());
+  const auto window = std::clamp(settings_.max_wait, least_timeout, script_window);
   const io::Time give_up = deadline();
   ScriptReply step{.outcome = ScriptOutcome::late};
   for (int attempt = 0; step.outcome == ScriptOutcome::late && (attempt < 2 || io::Clock::now() < give_up);

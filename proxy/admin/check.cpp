@@ -99,8 +99,10 @@ class Checker {
 
   void check_server() {
     server_ = std::make_unique<mysql::FollowedServer>(config_.mysql, config_.tls);
-    if (const mysql::HostWatch* hosts = server_->hosts())
-      say(hosts->is_clear() ? "ok" : "warning", "hosts", hosts->describe());
+    if (const mysql::HostWatch* hosts = server_->hosts()) {
+      const auto [is_clear, text] = hosts->summary();
+      say(is_clear ? "ok" : "warning", "hosts", text);
+    }
     const auto opened = server_->connect();
     mysql::Connection& connection = *opened;
     ok("server", fmt::format("{} at {}, {} TLS", version_text(connection), server_->address().text(),

@@ -26,7 +26,6 @@ json::array shapes_as_json(const std::vector<advice::ShapeTotal>& shapes) {
       reasons.push_back(json::object{
           {"code", reason.code}, {"share", reason.share}, {"remedy", valid_utf8(reason.remedy)}});
     const session::ShapeCounts& counts = shape.counts;
-    const auto commonest = shape.reasons.empty() ? advice::ShapeTotal::Reason() : shape.reasons.front();
     list.push_back(json::object{{"id", policy::format_shape_id(shape.id)},
                                 {"statement", valid_utf8(shape.statement)},
                                 {"hits", counts.hits + counts.would_hit},
@@ -35,8 +34,6 @@ json::array shapes_as_json(const std::vector<advice::ShapeTotal>& shapes) {
                                 {"needless", counts.needless},
                                 {"saved", (counts.saved + counts.would_save).count()},
                                 {"spent", counts.spent.count()},
-                                {"reason", commonest.code},
-                                {"advice", valid_utf8(commonest.remedy)},
                                 {"reasons", std::move(reasons)}});
   }
   return list;
@@ -93,8 +90,8 @@ io::Task<> Dashboard::keep_history() {
 io::Task<std::string> Dashboard::data(std::int64_t after) {
   constexpr std::size_t shapes_shown = 10;
   const Counters counters = co_await gather_counters(services_);
-  const Top top = co_await gather_top(services_, shapes_shown);
-  const std::vector<advice::Advice> advice = co_await gather_advice(services_);
+  const advice::Top top = co_await gather_top(services_, shapes_shown);
+  const std::vector<advice::Advice> changes = co_await gather_advice(services_);
   const SetupPtr setup = services_.setup();
 
   json::array points;
@@ -113,7 +110,7 @@ io::Task<std::string> Dashboard::data(std::int64_t after) {
                     {"timeSaved", in_microseconds(counters.saved + counters.would_save)}};
   if (services_.redis) data["redisUp"] = services_.redis->health().up;
   data["points"] = std::move(points);
-  data["advice"] = advice_as_json(advice);
+  data["advice"] = advice_as_json(changes);
   data["pools"] = pools_as_json(services_.pools.usage());
   data["saved"] = shapes_as_json(top.saved);
   data["spent"] = shapes_as_json(top.spent);

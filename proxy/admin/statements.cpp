@@ -99,7 +99,7 @@ io::Task<AdminReply> show_top(Services& services, Words words) {
   const auto most = words.empty() ? 10 : sql::number_in<std::size_t>(words[0]);
   if (words.size() > 1 || !most) co_return usage();
 
-  const Top top = co_await gather_top(services, std::min(*most, most_allowed));
+  const advice::Top top = co_await gather_top(services, std::min(*most, most_allowed));
   shortcut::Report report{{"list", "hits", "misses", "saved_seconds", "spent_seconds", "statement", "reason",
                            "advice", "needless", "reasons", "other_runs", "shape"}};
   for (const auto& [list, shapes] : {std::pair{"saved", &top.saved}, {"spent", &top.spent}}) {

@@ -6,7 +6,7 @@
 
 namespace rowstash::proxy::admin {
 
-io::Task<Top> gather_top(Services& services, std::size_t most) {
+io::Task<advice::Top> gather_top(Services& services, std::size_t most) {
   advice::ShapeTotals all;
   for (Worker* worker : services.workers) {
     const std::function<advice::ShapeTotals()> copy = [worker] {
@@ -17,7 +17,7 @@ io::Task<Top> gather_top(Services& services, std::size_t most) {
     const advice::ShapeTotals totals = co_await io::ask_loop(worker->loop, copy);
     all.add(totals);
   }
-  co_return Top{all.most_saved(most), all.most_spent(most)};
+  co_return all.top(most);
 }
 
 io::Task<std::vector<advice::Advice>> gather_advice(Services& services) {

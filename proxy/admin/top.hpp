@@ -7,12 +7,8 @@
 
 namespace rowstash::proxy::admin {
 
-struct Top {
-  std::vector<advice::ShapeTotal> saved, spent;  ///< The greatest first.
-};
-
 /// Over all workers, with at most `most` in each list.
-io::Task<Top> gather_top(Services& services, std::size_t most);
+io::Task<advice::Top> gather_top(Services& services, std::size_t most);
 /// From what they have seen since the configuration was last loaded.
 io::Task<std::vector<advice::Advice>> gather_advice(Services& services);
 
