@@ -17,15 +17,6 @@ Conventions Conventions::of(std::string_view sql_mode, std::string_view characte
           max_sort_length >= 1024};
 }
 
-BoundRead::BoundRead(const sql::Footprint& footprint, const sql::Scan& scan,
-                     std::span<const wire::Parameter> parameters, const Conventions& conventions)
-    : footprint_(footprint), scan_(scan), parameters_(parameters), conventions_(conventions) {
-  if (parameters.empty()) return;
-  for (std::size_t at = 0; at < scan.tokens.size(); ++at)
-    if (scan.tokens[at].kind == sql::Token::Kind::parameter) places_.push_back(at);
-  if (places_.size() != parameters.size()) places_.clear();
-}
-
 // MySQL may round a parameter to its column's type where it would not round a literal.
 sql::FootprintText BoundRead::text() const {
   const auto may_be_rounded = [](const wire::Parameter& parameter) {
@@ -41,10 +32,9 @@ sql::FootprintText BoundRead::text() const {
 sql::Value BoundRead::token(std::size_t at) const {
   if (at >= scan_.tokens.size()) return {};
   if (moved_ && footprint_.moving_bound && at == footprint_.moving_bound->token) return *moved_;
-  const auto place = std::ranges::lower_bound(places_, at);
-  if (place == places_.end() || *place != at)
+  if (scan_.tokens[at].kind != sql::Token::Kind::parameter || scan_.placeholders.size() != parameters_.size())
     return sql::Value::of_token(scan_.tokens[at], scan_.dialect, conventions_.strings);
-  return sql::Value::of_parameter(parameters_[place - places_.begin()], conventions_.strings);
+  return sql::Value::of_parameter(parameters_[scan_.parameters_before(at)], conventions_.strings);
 }
 
 sql::Value BoundRead::literal(const sql::Expression& expression, std::size_t at) const {

@@ -27,7 +27,8 @@ class BoundRead {
  public:
   /// `footprint` is of the scan's shape. Unless there is a parameter for each placeholder, none is known.
   BoundRead(const sql::Footprint& footprint, const sql::Scan& scan,
-            std::span<const wire::Parameter> parameters, const Conventions& conventions);
+            std::span<const wire::Parameter> parameters, const Conventions& conventions)
+      : footprint_(footprint), scan_(scan), parameters_(parameters), conventions_(conventions) {}
 
   const sql::Footprint& footprint() const { return footprint_; }
   const sql::Scan& scan() const { return scan_; }
@@ -54,7 +55,6 @@ class BoundRead {
   const sql::Scan& scan_;
   std::span<const wire::Parameter> parameters_;
   Conventions conventions_;
-  std::vector<std::size_t> places_;  ///< The position of each parameter's token.
   std::optional<sql::Value> moved_;
   mutable std::optional<bool> risks_warnings_;
 };

@@ -47,8 +47,7 @@ std::string key_less_bound(const session::Session& session, const Read& read) {
   const sql::Token& bound = request.scan.tokens.at(before.size());
   std::string text(request.key_text()), key;
   std::vector<wire::Parameter> parameters = request.parameters;
-  const auto place =
-      static_cast<std::size_t>(std::ranges::count(before, sql::Token::Kind::parameter, &sql::Token::kind));
+  const std::size_t place = request.scan.parameters_before(before.size());
   if (bound.kind != sql::Token::Kind::parameter)
     text.replace(static_cast<std::size_t>(bound.text.data() - request.key_text().data()), bound.text.size(),
                  "''");

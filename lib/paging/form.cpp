@@ -62,10 +62,10 @@ std::optional<Form> match_form(const sql::Tree& tree, const shortcut::Constants&
 
   Form form{.rows = {scan.trimmed.data(), order},
             .order = {order, limit},
-            .row_parameters = constants.parameters_before(query.order_tokens.first),
+            .row_parameters = scan.parameters_before(query.order_tokens.first),
             .page = *page,
             .divides = has_token(scan, "/ AVG")};
-  form.order_parameters = constants.parameters_before(query.limit_tokens.first) - form.row_parameters;
+  form.order_parameters = scan.parameters_before(query.limit_tokens.first) - form.row_parameters;
   if (form.row_parameters + form.order_parameters > constants.parameters.size()) return std::nullopt;
   const bool is_plain = std::ranges::none_of(tree.blocks, [](const sql::QueryBlock& block) {
     return block.has_window || !block.other_clauses.empty();

@@ -19,8 +19,7 @@ std::optional<std::string> lock_name(const sql::Expression& call, const Request&
   const std::size_t at = call.operands[0]->tokens.first;
   if (at >= tokens.size()) return std::nullopt;
   if (tokens[at].kind == sql::Token::Kind::string) return sql::string_value(tokens[at], request.scan.dialect);
-  const auto number = static_cast<std::size_t>(
-      std::ranges::count(std::span(tokens).first(at), sql::Token::Kind::parameter, &sql::Token::kind));
+  const std::size_t number = request.scan.parameters_before(at);
   if (tokens[at].kind != sql::Token::Kind::parameter || !request.has_key ||
       number >= request.parameters.size())
     return std::nullopt;

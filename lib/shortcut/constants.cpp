@@ -11,7 +11,7 @@ sql::Value Constants::value(const sql::Expression& node) const {
   const sql::Token& token = scan.tokens[literal.tokens.first];
   if (is_negative) return sql::Value::parse_number(std::string("-").append(token.text));
   if (token.kind == sql::Token::Kind::parameter) {
-    const std::size_t index = parameters_before(literal.tokens.first);
+    const std::size_t index = scan.parameters_before(literal.tokens.first);
     return index < parameters.size() ? sql::Value::of_parameter(parameters[index], {}) : sql::Value{};
   }
   sql::Value value = sql::Value::of_token(token, scan.dialect, {});
@@ -33,11 +33,6 @@ std::optional<RowRange> Constants::limit(const sql::QueryBlock& block) const {
     return std::nullopt;
   const auto rows = count(*block.limit), offset = block.offset != nullptr ? count(*block.offset) : 0;
   return rows && offset ? std::optional(RowRange{*offset, *rows}) : std::nullopt;
-}
-
-std::size_t Constants::parameters_before(std::size_t token) const {
-  return static_cast<std::size_t>(std::ranges::count(std::span(scan.tokens).first(token),
-                                                     sql::Token::Kind::parameter, &sql::Token::kind));
 }
 
 std::string_view Constants::text(sql::Range tokens) const {

@@ -27,8 +27,6 @@ struct Constants {
   /// All rows if the block has no LIMIT. Nothing unless that is one or two counts.
   std::optional<RowRange> limit(const sql::QueryBlock& block) const;
 
-  /// How many placeholders come before this token.
-  std::size_t parameters_before(std::size_t token) const;
   /// As it was written. The range is not empty.
   std::string_view text(sql::Range tokens) const;
 };

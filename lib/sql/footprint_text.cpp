@@ -75,18 +75,10 @@ std::string column_list(const Table& table, Test wanted) {
 
 }  // namespace
 
-FootprintText::FootprintText(const Footprint& footprint, const Scan& scan,
-                             std::span<const wire::Parameter> parameters)
-    : footprint_(footprint), scan_(scan), parameters_(parameters) {
-  for (std::size_t at = 0; at < scan.tokens.size(); ++at)
-    if (scan.tokens[at].kind == Token::Kind::parameter) placeholders_.push_back(at);
-}
-
 // Only where a literal is sure to mean the same, under any character set and sql_mode.
 std::optional<std::string> FootprintText::parameter(std::size_t token) const {
-  if (placeholders_.size() != parameters_.size()) return std::nullopt;
-  const wire::Parameter& argument =
-      parameters_[std::ranges::lower_bound(placeholders_, token) - placeholders_.begin()];
+  if (scan_.placeholders.size() != parameters_.size()) return std::nullopt;
+  const wire::Parameter& argument = parameters_[scan_.parameters_before(token)];
   if (argument.is_null) return std::nullopt;
   if (const auto integer = argument.integer()) {
     const std::string digits = Value::of_integer(*integer).to_text();

@@ -11,7 +11,8 @@ namespace rowstash::sql {
 class FootprintText {
  public:
   /// `footprint` is of the scan's shape. Unless there is a parameter for each placeholder, none is known.
-  FootprintText(const Footprint& footprint, const Scan& scan, std::span<const wire::Parameter> parameters);
+  FootprintText(const Footprint& footprint, const Scan& scan, std::span<const wire::Parameter> parameters)
+      : footprint_(footprint), scan_(scan), parameters_(parameters) {}
 
   /// Gives one row: the constant and its COERCIBILITY(). Text that is not binary is compared under a column's
   /// collation only if that is 4 or more. Nothing if a result could not show the value exactly.
@@ -39,7 +40,6 @@ class FootprintText {
   const Footprint& footprint_;
   const Scan& scan_;
   std::span<const wire::Parameter> parameters_;
-  std::vector<std::size_t> placeholders_;  ///< The position of each parameter's token.
 };
 
 }  // namespace rowstash::sql

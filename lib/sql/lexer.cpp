@@ -94,6 +94,7 @@ class Lexer {
         out_.dialect_matters = true;
         return dialect_.bracket_quotes ? quoted(Kind::quoted_name, ']') : emit(Kind::symbol, at_ + 1);
       case '?':
+        out_.placeholders.push_back(out_.tokens.size());
         return emit(Kind::parameter, at_ + 1);
       case '@':
         return variable();
@@ -339,6 +340,7 @@ void scan(std::string_view text, const Dialect& dialect, Scan& out) {
   out.text = text;
   out.dialect = dialect;
   out.tokens.clear();
+  out.placeholders.clear();
   out.hints = {};
   out.dialect_matters = false;
   out.readable = true;

@@ -1,6 +1,7 @@
 // Splits a statement into tokens as the server would, and derives its shape.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -30,6 +31,7 @@ struct Scan {
   std::string_view trimmed;
   Dialect dialect;
   std::vector<Token> tokens;
+  std::vector<std::size_t> placeholders;  ///< The position of each parameter's token.
   /// The statement with its literals masked. Statements of one shape, dialect, schema and catalog
   /// have one Analysis.
   std::string shape;
@@ -38,6 +40,11 @@ struct Scan {
   bool dialect_matters = false;
   /// False after an unclosed quote or comment, or whatever else leaves the server's tokens in doubt.
   bool readable = true;
+
+  /// How many placeholders come before this token.
+  std::size_t parameters_before(std::size_t token) const {
+    return static_cast<std::size_t>(std::ranges::lower_bound(placeholders, token) - placeholders.begin());
+  }
 };
 
 /// Past this many tokens, further rows of mere literals are replaced by one symbol that no SQL has.
