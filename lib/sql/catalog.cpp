@@ -1,7 +1,9 @@
 #include "sql/catalog.hpp"
 
 #include <map>
+#include <set>
 #include <tuple>
+#include <utility>
 
 #include "sql/text.hpp"
 
@@ -58,41 +60,21 @@ CodeAsks asks_of(const Definitions& all) {
 }
 
 /// A graph whose nodes are a delete from a table (twice its position) and an update of it (one more).
-class Cascades {
- public:
-  explicit Cascades(std::size_t tables) : edges_(2 * tables), seen_(2 * tables) {}
+using Cascades = std::vector<std::vector<std::size_t>>;
 
-  static std::size_t deletion(std::size_t table) { return 2 * table; }
-  static std::size_t update(std::size_t table) { return 2 * table + 1; }
-
-  void add(std::size_t from, std::size_t to) { edges_[from].push_back(to); }
-
-  std::vector<TableName> reach(std::size_t start, const std::vector<Table>& tables) {
-    std::vector<std::size_t> level{start}, reached;
-    for (int depth = 0; depth < deepest_cascade && !level.empty(); ++depth) {
-      std::vector<std::size_t> next;
-      for (const std::size_t from : level) {
-        for (const std::size_t to : edges_[from]) {
-          if (seen_[to] == start + 1) continue;
-          seen_[to] = start + 1;
-          next.push_back(to);
-          reached.push_back(to / 2);
-        }
-      }
-      level = std::move(next);
-    }
-    std::sort(reached.begin(), reached.end());
-    reached.erase(std::unique(reached.begin(), reached.end()), reached.end());
-    std::vector<TableName> names;
-    names.reserve(reached.size());
-    for (const std::size_t table : reached) names.push_back(tables[table].name);
-    return names;
-  }
-
- private:
-  std::vector<std::vector<std::size_t>> edges_;
-  std::vector<std::size_t> seen_;  ///< One more than the last start that reached each node.
-};
+std::vector<TableName> tables_reached(const Cascades& edges, std::size_t start,
+                                      const std::vector<Table>& tables) {
+  std::set<std::size_t> reached;
+  std::vector<std::size_t> level{start};
+  for (int depth = 0; depth < deepest_cascade; ++depth)
+    for (const std::size_t from : std::exchange(level, {}))
+      for (const std::size_t to : edges[from])
+        if (reached.insert(to).second) level.push_back(to);
+  std::vector<TableName> names;
+  for (const std::size_t node : reached)
+    if (names.empty() || names.back() != tables[node / 2].name) names.push_back(tables[node / 2].name);
+  return names;
+}
 
 }  // namespace
 
@@ -143,7 +125,6 @@ Catalog::Catalog(Definitions definitions) : definitions_(std::move(definitions))
     const Routine& routine = all.routines[i];
     routines_.emplace(routine_key(routine.name.schema, routine.name.name, routine.type), i);
   }
-  for (const std::string& name : all.loadable_functions) loadable_functions_.insert(lower(name));
   code_asks_ = asks_of(all);
   link_triggers();
   link_foreign_keys();
@@ -151,37 +132,33 @@ Catalog::Catalog(Definitions definitions) : definitions_(std::move(definitions))
 
 void Catalog::link_triggers() {
   std::vector<Trigger>& triggers = definitions_.triggers;
-  for (Trigger& trigger : triggers)
-    if (const Table* on = table(trigger.table.schema, trigger.table.name)) trigger.table = on->name;
-  sort_by(triggers, [](const Trigger& t) { return std::tie(t.table, t.event, t.body, t.sql_mode, t.name); });
-  triggers_.resize(tables().size());
-  for (std::size_t i = 0; i < triggers.size(); ++i) {
-    const auto on = tables_.find(key(triggers[i].table.schema, triggers[i].table.name));
+  for (Trigger& trigger : triggers) {
+    const auto on = tables_.find(key(trigger.table.schema, trigger.table.name));
     if (on == tables_.end()) continue;
-    if (triggers_[on->second].count++ == 0) triggers_[on->second].first = i;
+    trigger.table = definitions_.tables[on->second].name;
     definitions_.tables[on->second].has_triggers = true;
   }
+  sort_by(triggers, [](const Trigger& t) { return std::tie(t.table, t.event, t.body, t.sql_mode, t.name); });
 }
 
 void Catalog::link_foreign_keys() {
   using Action = ForeignKey::Action;
   std::vector<Table>& all = definitions_.tables;
-  Cascades cascades(all.size());
+  Cascades cascades(2 * all.size());
   for (const ForeignKey& link : definitions_.foreign_keys) {
     const auto parent = tables_.find(key(link.parent.schema, link.parent.name));
     const auto child = tables_.find(key(link.child.schema, link.child.name));
     for (const auto& end : {parent, child})
       if (end != tables_.end()) all[end->second].in_foreign_key = true;
     if (parent == tables_.end() || child == tables_.end()) continue;
-    const std::size_t child_update = Cascades::update(child->second);
+    const std::size_t parent_delete = 2 * parent->second, child_delete = 2 * child->second;
     if (link.on_delete != Action::none)
-      cascades.add(Cascades::deletion(parent->second),
-                   link.on_delete == Action::cascade ? Cascades::deletion(child->second) : child_update);
-    if (link.on_update != Action::none) cascades.add(Cascades::update(parent->second), child_update);
+      cascades[parent_delete].push_back(link.on_delete == Action::cascade ? child_delete : child_delete + 1);
+    if (link.on_update != Action::none) cascades[parent_delete + 1].push_back(child_delete + 1);
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
-    all[i].delete_cascades = cascades.reach(Cascades::deletion(i), all);
-    all[i].update_cascades = cascades.reach(Cascades::update(i), all);
+    all[i].delete_cascades = tables_reached(cascades, 2 * i, all);
+    all[i].update_cascades = tables_reached(cascades, 2 * i + 1, all);
   }
 }
 
@@ -195,36 +172,29 @@ std::string Catalog::routine_key(std::string_view schema, std::string_view name,
 }
 
 const Table* Catalog::table(std::string_view schema, std::string_view name) const {
-  if (loaded_)
-    return doubted_.has_table({std::string(schema), std::string(name)}) ? nullptr
-                                                                        : loaded_->table(schema, name);
-  return find_in(tables_, key(schema, name), definitions_.tables);
+  if (loaded_ && doubted_.has_table({std::string(schema), std::string(name)})) return nullptr;
+  return find_in(loaded().tables_, key(schema, name), definitions().tables);
 }
 
 const View* Catalog::view(std::string_view schema, std::string_view name) const {
-  if (loaded_)
-    return doubted_.has_table({std::string(schema), std::string(name)}) ? nullptr
-                                                                        : loaded_->view(schema, name);
-  return find_in(views_, key(schema, name), definitions_.views);
+  if (loaded_ && doubted_.has_table({std::string(schema), std::string(name)})) return nullptr;
+  return find_in(loaded().views_, key(schema, name), definitions().views);
 }
 
 const Routine* Catalog::routine(std::string_view schema, std::string_view name, Routine::Type type) const {
-  if (loaded_)
-    return doubted_.has_routine({std::string(schema), std::string(name)})
-               ? nullptr
-               : loaded_->routine(schema, name, type);
-  return find_in(routines_, routine_key(schema, name, type), definitions_.routines);
+  if (loaded_ && doubted_.has_routine({std::string(schema), std::string(name)})) return nullptr;
+  return find_in(loaded().routines_, routine_key(schema, name, type), definitions().routines);
 }
 
 std::span<const Trigger> Catalog::triggers(const Table& table) const {
-  if (loaded_) return loaded_->triggers(table);
-  const Run run = triggers_.at(static_cast<std::size_t>(&table - tables().data()));
-  return std::span(definitions_.triggers).subspan(run.first, run.count);
+  const std::vector<Trigger>& all = definitions().triggers;
+  return {std::ranges::lower_bound(all, table.name, {}, &Trigger::table),
+          std::ranges::upper_bound(all, table.name, {}, &Trigger::table)};
 }
 
 bool Catalog::is_loadable_function(std::string_view name) const {
-  const auto& names = loaded().loadable_functions_;
-  return !names.empty() && names.contains(lower(name));
+  return std::ranges::any_of(definitions().loadable_functions,
+                             [&](const std::string& each) { return same_word(each, name); });
 }
 
 std::shared_ptr<const Table> shared_copy(const Table& table) {

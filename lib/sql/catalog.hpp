@@ -5,7 +5,6 @@
 #include <span>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "sql/accounts.hpp"
@@ -184,9 +183,6 @@ class Catalog {
 
  private:
   using Positions = std::unordered_map<std::string, std::size_t>;
-  struct Run {
-    std::size_t first = 0, count = 0;
-  };
 
   const Catalog& loaded() const { return loaded_ ? *loaded_ : *this; }
   std::string key(std::string_view schema, std::string_view name) const;
@@ -196,8 +192,6 @@ class Catalog {
 
   Definitions definitions_;
   Positions tables_, views_, routines_;
-  std::vector<Run> triggers_;  ///< For each table.
-  std::unordered_set<std::string> loadable_functions_;
   CodeAsks code_asks_;
 
   // A catalog with doubts has only these.
