@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "ranking/table_scan.hpp"
+#include "mysql/connection.hpp"
+#include "sql/quote.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::ranking {
@@ -33,22 +34,39 @@ std::vector<sql::TableName> spellings_of(const sql::TableName& table, const sql:
   std::vector<sql::TableName> names = {table, {sql::lower(table.schema), sql::lower(table.name)}};
   if (const sql::Table* known = catalog ? catalog->table(table.schema, table.name) : nullptr)
     names.push_back(known->name);
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
 
-/// Gives the number of rows.
+/// Loads every row of one consistent read, which locks none, and gives their number.
 std::uint64_t load_table(mysql::Connection& connection, const RankedTable& ranked, Writer& writer) {
+  const sql::Table& table = *ranked.table;
+  const std::vector<std::size_t> columns = ranked.columns_used();
+  std::vector<sql::ColumnType> types;
+  std::vector<std::string> selected;
+  for (const std::size_t index : columns) {
+    const sql::ColumnType& type = table.columns[index].type;
+    const bool is_float = is_floating(type);
+    types.push_back(is_float ? "double" : type);
+    // The sum is a double, which the server prints in full.
+    selected.push_back(sql::quote_name(table.columns[index].name) + (is_float ? " + 0e0" : ""));
+  }
+
   writer.clear();
   std::uint64_t count = 0;
   std::vector<MemberChange> rows;
   try {
-    scan_table(connection, ranked, [&](MemberChange row) {
-      rows.push_back(std::move(row));
-      if (++count % Sets::max_changes == 0) writer.load(std::exchange(rows, {}));
-    });
-    writer.load(rows);
+    connection.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+    connection.query("SET time_zone = '+00:00', sql_mode = '', character_set_results = binary");
+    std::vector<sql::Value> row(table.columns.size());
+    const auto on_row = [&](mysql::RowView cells) {
+      for (std::size_t i = 0; i < columns.size(); ++i)
+        row[columns[i]] = sql::Value::of_cell(cells[i], types[i], false);
+      rows.push_back(ranked.change_for(row));
+      if (++count % Sets::max_changes == 0) writer.write({}, std::exchange(rows, {}));
+    };
+    connection.stream(
+        fmt::format("SELECT {} FROM {}", fmt::join(selected, ", "), sql::quote_name(table.name)), on_row);
+    writer.write({}, rows);
   } catch (const std::runtime_error&) {
     // A ranking that does not fit must not keep Redis full.
     writer.clear();
@@ -235,10 +253,10 @@ std::string Keeper::build(const RankedTable& ranked, std::uint64_t catalog_versi
   }
   const Backlog::Status after = backlog_.status();
   if (after.life != from.life || after.hidden > from.position) return waiting_for("its next build");
-  writer.publish({.life = from.life,
-                  .position = from.position,
-                  .horizon = std::max(from.position, after.latest),
-                  .signature = ranked.signature()});
+  writer.write({.life = from.life,
+                .position = from.position,
+                .horizon = std::max(from.position, after.latest),
+                .signature = ranked.signature()});
   ++builds_;
   spdlog::info("ranking of {}.{} by {}: built from {} rows", ranking_.table.schema, ranking_.table.name,
                ranking_.score, rows);

@@ -191,7 +191,7 @@ std::optional<Match> match_read(const sql::Tree& tree, const shortcut::Constants
   if (tree.verb != sql::Tree::Verb::select || !tree.resolved || !ranked.fault.empty() ||
       constants.scan.trimmed.size() > max_statement_size)
     return std::nullopt;
-  Match match{.ranked = std::move(ranked), .query = {.group = whole_group()}};
+  Match match{.ranked = std::move(ranked), .query = {.group = {whole_group}}};
   if (!Matcher(*tree.root, constants, in_utc, match).read()) return std::nullopt;
   // Parts of the text are used again, so none may lie in an executable comment.
   if (constants.text({0, constants.scan.tokens.size()}).find("*/") != std::string_view::npos)

@@ -29,12 +29,6 @@ std::optional<Group> text_group(const sql::Table& table, const sql::Column& colu
   return Group{fmt::format("t{:016x}", *folded), "=" + std::string(text)};
 }
 
-std::optional<std::size_t> find_column(const sql::Table& table, std::string_view name) {
-  const sql::Column* column = table.column(name);
-  if (column == nullptr) return std::nullopt;
-  return static_cast<std::size_t>(column - table.columns.data());
-}
-
 bool holds_scores(const sql::Column& column) {
   using enum sql::ColumnType::Kind;
   return std::ranges::count(std::array{integer, decimal, single, real, date, datetime, timestamp, time},
@@ -66,14 +60,14 @@ std::string find_fault(RankedTable& ranked, const policy::Ranking& ranking) {
   if (!ranked.text_key && !std::all_of(key.begin(), key.end(), is_integer))
     return "the primary key must be integers, or one CHAR or VARCHAR column of a common collation";
 
-  const auto score = find_column(table, ranking.score);
+  const auto score = table.position_of(ranking.score);
   if (!score) return fmt::format("the table has no column {}", ranking.score);
   if (!holds_scores(table.columns[*score]))
     return fmt::format("the score {} must be a number, a date or a time", ranking.score);
   ranked.score = *score;
 
   if (ranking.group.empty()) return column_fault(ranked);
-  ranked.group = find_column(table, ranking.group);
+  ranked.group = table.position_of(ranking.group);
   if (!ranked.group) return fmt::format("the table has no column {}", ranking.group);
   if (!is_integer(*ranked.group) && !holds_text(table.columns[*ranked.group]))
     return fmt::format("the group {} must be an integer, or CHAR or VARCHAR of a common collation",
@@ -105,7 +99,7 @@ std::string RankedTable::signature() const {
 }
 
 MemberChange RankedTable::change_for(std::span<const sql::Value> row) const {
-  MemberChange change{.group = whole_group(), .score = score_of(row[score])};
+  MemberChange change{.group = {whole_group}, .score = score_of(row[score])};
   for (const std::size_t column : table->primary_key) {
     if (text_key)
       change.member = row[column].text;
@@ -140,10 +134,6 @@ bool is_plain_text(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) {
     return c >= ' ' && c <= '~' && c != '\'' && c != '"' && c != '\\';
   });
-}
-
-Group whole_group() {
-  return {"all"};
 }
 
 void put_key_part(std::string& member, wire::Integer value) {

@@ -51,7 +51,7 @@ struct RankedTable {
 };
 
 /// The only set of a ranking without groups.
-Group whole_group();
+inline constexpr const char* whole_group = "all";
 
 /// Appends one column of an integer key, so that members sort as their keys do.
 void put_key_part(std::string& member, wire::Integer value);

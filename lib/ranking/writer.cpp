@@ -30,14 +30,6 @@ void Writer::clear() {
   } while (cursor != "0");
 }
 
-void Writer::load(std::span<const MemberChange> rows) {
-  write({}, rows);
-}
-
-void Writer::publish(SetsState state) {
-  write(std::move(state), {});
-}
-
 void Writer::advance(std::span<const MemberChange> changes, cache::Position to) {
   SetsState next = state_.value_or(SetsState{});
   next.horizon = std::max(next.horizon, to);

@@ -26,15 +26,12 @@ class Writer {
 
   /// Empties the ranking for a build.
   void clear();
-  /// At most Sets::max_changes rows of a build.
-  void load(std::span<const MemberChange> rows);
-  /// Ends a build. The writer and the turn are filled in.
-  void publish(SetsState state);
+  /// Applies at most Sets::max_changes, and leaves this state, whose writer and turn are filled in.
+  void write(SetsState next, std::span<const MemberChange> changes = {});
   /// Applies the changes from the state's position up to `to`. There must be a state.
   void advance(std::span<const MemberChange> changes, cache::Position to);
 
  private:
-  void write(SetsState next, std::span<const MemberChange> changes);
   std::string signed_text(SetsState state);
   void take(const redis::Reply& reply);
 

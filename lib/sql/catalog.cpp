@@ -84,6 +84,11 @@ const Column* Table::column(std::string_view column_name) const {
   return nullptr;
 }
 
+std::optional<std::size_t> Table::position_of(std::string_view column_name) const {
+  const Column* found = column(column_name);
+  return found != nullptr ? std::optional<std::size_t>(found - columns.data()) : std::nullopt;
+}
+
 ForeignKey::Action ForeignKey::action(std::string_view rule) {
   if (rule == "RESTRICT" || rule == "NO ACTION") return Action::none;
   return rule.starts_with("SET") ? Action::set : Action::cascade;

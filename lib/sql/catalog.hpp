@@ -67,6 +67,7 @@ struct Table {
 
   /// Whatever the case of its ASCII letters.
   const Column* column(std::string_view column_name) const;
+  std::optional<std::size_t> position_of(std::string_view column_name) const;
   bool operator==(const Table&) const = default;
 };
 

@@ -82,8 +82,7 @@ class Needs {
   void unresolved(const std::string& name) {
     if (!unresolved_.insert(lower(name)).second) return;
     for (auto& [item, needs] : tables_)
-      if (const Column* column = item->table->column(name))
-        needs[static_cast<std::size_t>(column - item->table->columns.data())] = ColumnRole::decisive;
+      if (const auto position = item->table->position_of(name)) needs[*position] = ColumnRole::decisive;
   }
 
   std::map<const FromItem*, std::vector<ColumnRole>> tables_;
