@@ -20,7 +20,6 @@ struct RowChange {
 
 /// What one transaction did to the tables of a subscriber.
 struct CommittedRows {
-  cache::Life life = 0;
   /// Just past its commit, and alike in every proxy. It may not be visible on the server yet: it is once
   /// the ledger's stamp has reached this.
   cache::Position position = 0;

@@ -4,7 +4,6 @@
 
 #include "cache/tags.hpp"
 #include "changes/binlog/compression.hpp"
-#include "changes/binlog/row_fit.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::changes {
@@ -32,6 +31,25 @@ bool is_inert(EventType type) {
       T::rows_query, T::previous_gtids, T::view_change,      T::annotate_rows,
       T::checkpoint, T::gtid_list,      T::start_encryption, T::transaction_context};
   return std::find(std::begin(inert), std::end(inert), type) != std::end(inert);
+}
+
+/// Whether the logged columns are those of the catalog's table. They are not where the server keeps
+/// hidden ones or old versions of rows, or the table has changed since.
+bool fits(const sql::Table& table, std::span<const ColumnFormat> columns) {
+  return !columns.empty() && !table.system_versioned &&
+         std::ranges::equal(columns, table.columns, is_format_of, {}, &sql::Column::type);
+}
+
+/// Whether an update may have changed a column that a foreign key can refer to.
+bool changes_a_key(const sql::Table& table, const RowDecoder& row) {
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    const auto& after = row.after()[i];
+    const auto& column = table.columns[i];
+    if (column.indexed &&
+        (after.state == cache::ImageCell::State::absent ? column.generated : after != row.before()[i]))
+      return true;
+  }
+  return false;
 }
 
 std::vector<sql::Value> values_of(std::span<const cache::ImageCell> cells, const sql::Table& table) {

@@ -7,29 +7,21 @@
 namespace rowstash::changes {
 namespace {
 
-/// Row events come in runs of three types: write, update and delete.
 struct RowsLayout {
-  EventType first;
-  bool has_extra;
-  bool zipped;
+  bool has_before, has_after, has_extra, zipped;
 };
-constexpr RowsLayout rows_layouts[] = {{EventType::write_rows_v1, false, false},
-                                       {EventType::write_rows, true, false},
-                                       {EventType::zipped_write_rows_v1, false, true},
-                                       {EventType::zipped_write_rows, true, true}};
 
-EventType plain_type(EventType type) {
-  return type == EventType::partial_update_rows ? EventType::update_rows : type;
-}
-
-int place_in_run(EventType type, const RowsLayout& layout) {
-  return static_cast<int>(plain_type(type)) - static_cast<int>(layout.first);
-}
-
-const RowsLayout* layout_of(EventType type) {
-  for (const auto& layout : rows_layouts)
-    if (place_in_run(type, layout) >= 0 && place_in_run(type, layout) < 3) return &layout;
-  return nullptr;
+/// Row events come in runs of three types: write, update and delete.
+std::optional<RowsLayout> layout_of(EventType type) {
+  using enum EventType;
+  if (type == partial_update_rows) type = update_rows;
+  for (const EventType first : {write_rows_v1, write_rows, zipped_write_rows_v1, zipped_write_rows}) {
+    const int place = static_cast<int>(type) - static_cast<int>(first);
+    if (place >= 0 && place < 3)
+      return RowsLayout{place != 0, place != 2, first == write_rows || first == zipped_write_rows,
+                        first >= zipped_write_rows_v1};
+  }
+  return std::nullopt;
 }
 
 bool has_bit(std::string_view bits, std::size_t index) {
@@ -39,15 +31,15 @@ bool has_bit(std::string_view bits, std::size_t index) {
 }  // namespace
 
 bool RowDecoder::has_rows(EventType type) {
-  return layout_of(type) != nullptr;
+  return layout_of(type).has_value();
 }
 
 // Table id (6), flags (2), perhaps extra data whose length (2) counts itself, the number of columns, a
 // bitmap of the columns in each image, and the rows.
 RowDecoder::RowDecoder(const LogEvent& event) : in_(event.body) {
-  const auto& layout = *layout_of(event.type);
-  has_before_ = place_in_run(event.type, layout) != 0;
-  has_after_ = place_in_run(event.type, layout) != 2;
+  const RowsLayout layout = layout_of(event.type).value_or(RowsLayout{});
+  has_before_ = layout.has_before;
+  has_after_ = layout.has_after;
   partial_ = event.type == EventType::partial_update_rows;
   zipped_ = layout.zipped;
   table_id_ = in_.fixed(6);

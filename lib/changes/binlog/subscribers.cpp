@@ -47,7 +47,6 @@ void Subscribers::remove(const RowSubscriber& subscriber) {
 }
 
 void Subscribers::start(cache::Stamp from, bool midway) {
-  life_ = from.life;
   if (!midway) abandon();
   for (const auto& each : subscriptions_) each.subscriber->on_start(from);
 }
@@ -101,7 +100,6 @@ void Subscribers::finish(cache::Position position) {
   for (auto& each : subscriptions_) {
     auto transaction = each.take();
     if (transaction.rows.empty() && transaction.hidden.empty()) continue;
-    transaction.life = life_;
     transaction.position = position;
     each.subscriber->on_transaction(std::make_shared<const CommittedRows>(std::move(transaction)));
   }

@@ -43,7 +43,6 @@ class Subscribers {
   };
 
   std::vector<Subscription> subscriptions_;
-  cache::Life life_ = 0;
 };
 
 }  // namespace rowstash::changes

@@ -28,7 +28,7 @@ struct Log {
   void commit(cache::Position position, const Image& before, const Image& after, std::size_t times = 1) {
     const changes::RowChange row{catalog->table("game", "players"), before, after};
     backlog.on_transaction(std::make_shared<const changes::CommittedRows>(
-        changes::CommittedRows{life, position, catalog, std::vector(times, row)}));
+        changes::CommittedRows{position, catalog, std::vector(times, row)}));
   }
 
   /// Each change as "group/id=score", or "lost".
@@ -69,7 +69,7 @@ BOOST_FIXTURE_TEST_CASE(rows_become_changes_to_sets, Log) {
 BOOST_FIXTURE_TEST_CASE(nothing_bridges_a_hidden_change_or_a_new_start, Log) {
   commit(110, {}, player(1, 3, 50));
   backlog.on_transaction(std::make_shared<const changes::CommittedRows>(
-      changes::CommittedRows{life, 120, catalog, {}, {{"game", "players"}}}));
+      changes::CommittedRows{120, catalog, {}, {{"game", "players"}}}));
   commit(130, {}, player(2, 3, 50));
   BOOST_TEST(between(110, 999) == "lost");
   BOOST_TEST(between(120, 999) == "3/2=50 ");
