@@ -33,10 +33,7 @@ std::vector<Tag> definition_tags(const sql::Analysis& read, const sql::Catalog& 
 }
 
 ServerId server_id(std::string_view identity) {
-  ServerId id = 0;
-  for (const char byte : digest(identity, policy::Hash::sha256).substr(0, sizeof id))
-    id = id << 8 | static_cast<unsigned char>(byte);
-  return id;
+  return wire::big_endian(digest(identity, policy::Hash::sha256).substr(0, sizeof(ServerId)));
 }
 
 }  // namespace rowstash::cache

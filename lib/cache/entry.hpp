@@ -28,34 +28,20 @@ struct Probed {
   Time ended;
 };
 
-/// A position that only grows, and that any thread may raise.
-class CheckedPosition {
- public:
-  CheckedPosition() = default;
-  CheckedPosition(const CheckedPosition& other) noexcept : position_(other.get()) {}
-  CheckedPosition& operator=(const CheckedPosition& other) noexcept {
-    position_ = other.get();
+/// An atomic that is copied with its entry.
+template <typename T>
+struct CopiedAtomic : std::atomic<T> {
+  CopiedAtomic() = default;
+  CopiedAtomic(const CopiedAtomic& other) noexcept : std::atomic<T>(other.load()) {}
+  CopiedAtomic& operator=(const CopiedAtomic& other) noexcept {
+    this->store(other.load());
     return *this;
   }
-
-  Position get() const { return position_.load(); }
-  void raise(Position position) { raise_to(position_, position); }
-
- private:
-  std::atomic<Position> position_ = 0;
 };
 
 /// What has come of an entry so far, which any thread may note. It decides only what work is worth doing.
 class EntryUse {
  public:
-  EntryUse() = default;
-  EntryUse(const EntryUse& other) noexcept : hits_(other.hits()), lacks_redis_(other.lacks_redis()) {}
-  EntryUse& operator=(const EntryUse& other) noexcept {
-    hits_ = other.hits();
-    lacks_redis_ = other.lacks_redis();
-    return *this;
-  }
-
   /// Only the first two are counted, so a hot entry's cache line is just read.
   std::uint8_t hits() const { return hits_.load(std::memory_order_relaxed); }
   void note_hit() {
@@ -67,8 +53,8 @@ class EntryUse {
   bool set_lacks_redis(bool lacks) { return lacks_redis_.exchange(lacks); }
 
  private:
-  std::atomic<std::uint8_t> hits_ = 0;
-  std::atomic<bool> lacks_redis_ = false;
+  CopiedAtomic<std::uint8_t> hits_;
+  CopiedAtomic<bool> lacks_redis_;
 };
 
 /// Immutable once it is shared, but for `checked` and `use`.
@@ -86,8 +72,8 @@ struct Entry {
   // These are not stored in Redis.
   /// If set, the key leaves out the statement's moving bound, and this was its value.
   std::shared_ptr<const sql::Value> bound;
-  /// Every change after the stamp and up to here was found harmless.
-  mutable CheckedPosition checked;
+  /// Every change after the stamp and up to here was found harmless. Any thread may raise it.
+  mutable CopiedAtomic<Position> checked;
   std::vector<Probed> probes;
   bool is_foreign = false;  ///< It came from Redis, so `created` rests on another proxy's clock.
   mutable EntryUse use;
@@ -97,7 +83,7 @@ struct Entry {
     return created - std::chrono::seconds(is_foreign ? 1 : 0) > time;
   }
   /// The result is that of every state of the data from the stamp up to this.
-  Stamp checked_stamp() const { return {stamp.life, std::max(stamp.position, checked.get())}; }
+  Stamp checked_stamp() const { return {stamp.life, std::max(stamp.position, checked.load())}; }
 };
 
 using EntryPtr = std::shared_ptr<const Entry>;

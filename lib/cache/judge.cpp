@@ -18,7 +18,7 @@ Verdict look_again(const Entry& entry, const Demand& demand, Stamp from, const L
   if (look.outcome == Look::Outcome::needs_probe) return Verdict::unproven;
   if (look.outcome == Look::Outcome::needs_sync) return Verdict::unsynced;
   if (look.outcome != Look::Outcome::harmless) return Verdict::changed;
-  entry.checked.raise(look.through);
+  raise_to(entry.checked, look.through);
   return Verdict::serve;
 }
 

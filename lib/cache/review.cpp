@@ -8,10 +8,7 @@ namespace {
 /// The bound as a date that both servers read without a warning, and compare with this column as it is.
 std::optional<sql::Value> date_of_bound(const sql::Value& bound, const sql::ColumnType& type,
                                         sql::TimeZone zone) {
-  const bool is_text = bound.kind == sql::Value::Kind::text &&
-                       bound.origin != sql::Value::Origin::hexadecimal &&
-                       bound.collation.charset != sql::Collation::Charset::unknown;
-  sql::Value date = is_text ? sql::Value::parse_date(bound.text, bound.origin) : bound;
+  sql::Value date = bound.is_readable_text() ? sql::Value::parse_date(bound.text, bound.origin) : bound;
   if (!date.has_date() || !date.fields().epoch()) return std::nullopt;
   // A result shows a TIMESTAMP in local time, which may repeat an hour.
   const bool is_sure = type.kind != sql::ColumnType::Kind::timestamp ||

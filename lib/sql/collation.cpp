@@ -31,22 +31,18 @@ Rule rule_named(std::string_view charset, std::string_view rest) {
   return among(rest, "0900_as_cs uca1400_as_cs") ? Rule::unicode_cs : Rule::unknown;
 }
 
-Order order_of(int a, int b) {
-  return a < b ? Order::less : Order::greater;
-}
-
 /// Of two printable characters that differ in more than case.
 Order order_of_characters(char a, char b, Rule rule) {
   if (rule == Rule::upper_case) {
     const auto upper = [](char c) { return c >= 'a' && c <= 'z' ? c - ('a' - 'A') : c; };
-    return order_of(upper(a), upper(b));
+    return order_between(upper(a), upper(b));
   }
   if (rule != Rule::unicode_ci && rule != Rule::unicode_cs) return Order::unequal;
   // The order among punctuation differs between versions of Unicode.
   const auto rank = [](char c) {
     return is_digit(c) || (lower(c) >= 'a' && lower(c) <= 'z') ? int{lower(c)} : c == ' ' ? 0 : 1;
   };
-  return rank(a) == rank(b) ? Order::unequal : order_of(rank(a), rank(b));
+  return rank(a) == rank(b) ? Order::unequal : order_between(rank(a), rank(b));
 }
 
 }  // namespace
@@ -93,8 +89,7 @@ Order compare_text(std::string_view a, std::string_view b, const Collation& coll
   bool differ_in_case = false;
   for (std::size_t i = 0; i < std::max(a.size(), b.size()); ++i) {
     const bool ended = i >= a.size() || i >= b.size();
-    if (ended && collation.charset == Charset::binary)
-      return a.size() < b.size() ? Order::less : Order::greater;
+    if (ended && collation.charset == Charset::binary) return order_between(a.size(), b.size());
     const char x = i < a.size() ? a[i] : ' ', y = i < b.size() ? b[i] : ' ';
     if (!same_charset && (is_high(x) || is_high(y))) return Order::unknown;
     if (x == y) continue;
@@ -104,7 +99,7 @@ Order compare_text(std::string_view a, std::string_view b, const Collation& coll
     if (in_padding && !(is_printable(x) && is_printable(y)) &&
         !(rule == Rule::bytes && (is_high(x) || is_high(y))))
       return Order::unknown;
-    if (rule == Rule::bytes) return order_of(static_cast<std::uint8_t>(x), static_cast<std::uint8_t>(y));
+    if (rule == Rule::bytes) return order_between(static_cast<std::uint8_t>(x), static_cast<std::uint8_t>(y));
     // Other characters may equal these, or be ignored.
     if (!is_printable(x) || !is_printable(y)) return Order::unknown;
     if (lower(x) != lower(y)) return order_of_characters(x, y, rule);

@@ -16,6 +16,11 @@ enum class Order : std::uint8_t {
   unknown,  ///< Only the server can tell.
 };
 
+template <typename Item>
+Order order_between(const Item& a, const Item& b) {
+  return a < b ? Order::less : b < a ? Order::greater : Order::equal;
+}
+
 struct Collation {
   enum class Charset : std::uint8_t {
     unknown,  ///< Not even ASCII may stand for itself.

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "sql/lexer.hpp"
 #include "sql/text.hpp"
 #include "wire/result_set.hpp"
 
@@ -50,14 +51,11 @@ NamedType type_sent_as(wire::Type sent_as) {
 /// From "('a','it''s')", in which a backslash escapes itself, a zero byte and the ends of lines.
 std::vector<std::string> parse_members(std::string_view list) {
   std::vector<std::string> members;
-  for (std::size_t at = 1; at < list.size() && list[at] == '\''; at += 2) {
-    std::string& member = members.emplace_back();
-    for (++at; at + 1 < list.size() && (list[at] != '\'' || list[at + 1] == '\''); ++at) {
-      const char first = list[at];
-      const char c = first == '\'' || first == '\\' ? list[++at] : first;
-      member += first != '\\' ? c : c == 'n' ? '\n' : c == 'r' ? '\r' : c == '0' ? '\0' : c;
-    }
-  }
+  Scan listed;
+  scan(list, {}, listed);
+  for (std::size_t at = 1; at < listed.tokens.size() && listed.tokens[at].kind == Token::Kind::string;
+       at += 2)
+    members.push_back(string_value(listed.tokens[at], {}));
   return members;
 }
 

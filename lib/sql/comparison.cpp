@@ -9,11 +9,6 @@
 namespace rowstash::sql {
 namespace {
 
-template <typename Item>
-Order order_between(const Item& a, const Item& b) {
-  return a < b ? Order::less : b < a ? Order::greater : Order::equal;
-}
-
 Order reversed(Order order) {
   return order == Order::less ? Order::greater : order == Order::greater ? Order::less : order;
 }
@@ -83,14 +78,9 @@ Order compare_numbers(const Value& a, const Value& b, bool loosely) {
   return is_sure ? Order::equal : Order::unknown;
 }
 
-bool is_readable_text(const Value& value) {
-  return value.kind == Value::Kind::text && value.origin != Value::Origin::hexadecimal &&
-         value.collation.charset != Collation::Charset::unknown;
-}
-
 Order compare_number_with_text(const Value& number, const Value& text) {
   // MySQL may give a parameter the type of the other side.
-  if (!is_readable_text(text) || (number.origin == Value::Origin::parameter && !text.is_constant()))
+  if (!text.is_readable_text() || (number.origin == Value::Origin::parameter && !text.is_constant()))
     return Order::unknown;
   const Value read =
       Value::parse_number(text.text, text.is_constant() ? text.origin : Value::Origin::computed);
@@ -158,7 +148,7 @@ Order compare_dates(const Value& a, const Value& b, TimeZone zone) {
 Order compare_with_ordinal(const Value& a, const Value& b) {
   if (a.kind == Value::Kind::year) {
     // A constant of one or two digits stands for a year from 1970 to 2069, as does a YEAR(2).
-    const Value number = is_readable_text(b) ? Value::parse_number(b.text) : b;
+    const Value number = b.is_readable_text() ? Value::parse_number(b.text) : b;
     const bool is_year =
         number.kind == Value::Kind::integer && number.integer > 1900 && number.integer <= 2155;
     return is_year && a.scale == 4 ? order_between(a.integer, number.integer) : Order::unknown;
@@ -184,7 +174,7 @@ Order compare(const Value& a, const Value& b, TimeZone zone) {
 
   if (a.has_date() || a.kind == Kind::time) {
     // In IN and BETWEEN, MySQL does not read a parameter as a time.
-    if (!is_readable_text(b) || (!a.has_date() && b.origin == Value::Origin::parameter))
+    if (!b.is_readable_text() || (!a.has_date() && b.origin == Value::Origin::parameter))
       return Order::unknown;
     const Value read =
         a.has_date() ? Value::parse_date(b.text, b.origin) : Value::parse_time(b.text, b.origin);

@@ -102,6 +102,10 @@ struct Value {
   bool is_number() const { return is_exact_number() || kind == Kind::single || kind == Kind::real; }
   bool has_date() const { return kind == Kind::date || kind == Kind::datetime || kind == Kind::timestamp; }
   bool is_constant() const { return origin >= Origin::literal; }
+  bool is_readable_text() const {
+    return kind == Kind::text && origin != Origin::hexadecimal &&
+           collation.charset != Collation::Charset::unknown;
+  }
 
   /// An exact number in units of ten to the power of minus `places`. Nothing if digits would be lost, or be
   /// more than 36.

@@ -35,12 +35,6 @@ Value binary_float(std::string_view bytes, const ColumnType& type) {
   return in.ok() && in.empty() ? float_of_type(number, type) : Value{};
 }
 
-std::uint64_t big_endian(std::string_view bytes) {
-  std::uint64_t value = 0;
-  for (const char byte : bytes) value = value << 8 | static_cast<std::uint8_t>(byte);
-  return value;
-}
-
 /// The unit of the last of `scale` digits of a second, in microseconds.
 std::uint32_t microseconds_at(unsigned scale) {
   constexpr std::uint32_t units[] = {1'000'000, 100'000, 10'000, 1'000, 100, 10, 1};
@@ -95,7 +89,7 @@ Value stored_decimal(std::string_view stored, const ColumnType& type) {
   wire::Reader in(bytes);
   std::string text = "0";
   const auto read_group = [&](std::size_t digits) {
-    if (digits > 0) text += fmt::format("{:0{}}", big_endian(in.bytes(decimal_size(digits))), digits);
+    if (digits > 0) text += fmt::format("{:0{}}", wire::big_endian(in.bytes(decimal_size(digits))), digits);
   };
   read_group(whole % 9);
   for (std::size_t i = 0; i < whole / 9; ++i) read_group(9);
@@ -113,7 +107,7 @@ Value stored_temporal(std::string_view bytes, const ColumnType& type) {
   const unsigned fraction_size = (type.scale + 1U) / 2;
   const std::size_t whole_size = type.kind == TypeKind::time ? 3 : type.kind == TypeKind::timestamp ? 4 : 5;
   if (type.scale > 6 || bytes.size() != whole_size + fraction_size) return {};
-  const std::uint64_t stored = big_endian(bytes);
+  const std::uint64_t stored = wire::big_endian(bytes);
   const std::uint64_t zero =
       type.kind == TypeKind::timestamp ? 0 : std::uint64_t{1} << (8 * bytes.size() - 1);
   const std::uint64_t number = stored < zero ? zero - stored : stored - zero,
@@ -206,7 +200,7 @@ Value Value::of_cell(std::optional<std::string_view> cell, const ColumnType& typ
       return float_of_type(type.kind == TypeKind::single ? single : number, type);
     }
     case TypeKind::bits:
-      return number_of_type(Kind::bits, big_endian(*cell), type);
+      return number_of_type(Kind::bits, wire::big_endian(*cell), type);
     case TypeKind::date:
     case TypeKind::datetime:
     case TypeKind::timestamp:
@@ -244,7 +238,7 @@ Value Value::of_image(std::string_view bytes, const ColumnType& type) {
     case TypeKind::year:
       return number_of_type(Kind::year, number == 0 ? 0 : 1900 + number, type);
     case TypeKind::bits:
-      return number_of_type(Kind::bits, big_endian(bytes), type);
+      return number_of_type(Kind::bits, wire::big_endian(bytes), type);
     case TypeKind::set:
       return number_of_type(Kind::set, number, type);
     case TypeKind::choice:

@@ -67,6 +67,13 @@ class Reader {
   bool ok_ = true;
 };
 
+/// An integer of up to 8 bytes with the high byte first, as the binary log has some.
+inline std::uint64_t big_endian(std::string_view bytes) {
+  std::uint64_t value = 0;
+  for (const char byte : bytes) value = value << 8 | static_cast<std::uint8_t>(byte);
+  return value;
+}
+
 /// An integer of up to 8 bytes.
 inline void put_fixed(std::string& out, std::uint64_t value, std::size_t size) {
   boost::endian::native_to_little_inplace(value);

@@ -47,8 +47,7 @@ std::optional<std::string> unzip(std::string_view bytes) {
   constexpr std::size_t best_ratio = 1032;
   wire::Reader in(bytes);
   const auto head = in.u8();
-  std::size_t size = 0;
-  for (const char byte : in.bytes(head & 7)) size = size << 8 | static_cast<std::uint8_t>(byte);
+  const std::size_t size = wire::big_endian(in.bytes(head & 7));
   if (!in.ok() || (head & 0xF0) != 0x80 || size > max_event_size || size > bytes.size() * best_ratio)
     return std::nullopt;
   std::string plain(size, '\0');

@@ -39,7 +39,7 @@ BOOST_FIXTURE_TEST_CASE(a_read_that_was_understood_under_other_definitions_is_no
 
 BOOST_FIXTURE_TEST_CASE(no_second_look_excuses_a_change_to_everything, Hearing) {
   ledger.touch_everything(++position);
-  entry.checked.raise(position);
+  raise_to(entry.checked, position);
   BOOST_TEST(gives(Verdict::changed));
 }
 
