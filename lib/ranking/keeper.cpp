@@ -62,7 +62,7 @@ std::uint64_t load_table(mysql::Connection& connection, const RankedTable& ranke
       for (std::size_t i = 0; i < columns.size(); ++i)
         row[columns[i]] = sql::Value::of_cell(cells[i], types[i], false);
       rows.push_back(ranked.change_for(row));
-      if (++count % Sets::max_changes == 0) writer.write({}, std::exchange(rows, {}));
+      if (++count % Writer::max_changes == 0) writer.write({}, std::exchange(rows, {}));
     };
     connection.stream(
         fmt::format("SELECT {} FROM {}", fmt::join(selected, ", "), sql::quote_name(table.name)), on_row);

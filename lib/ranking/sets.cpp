@@ -11,7 +11,6 @@
 namespace rowstash::ranking {
 namespace {
 
-constexpr policy::Duration write_timeout{2000};
 /// Above the size of any set, and small enough for Lua to add exactly.
 constexpr std::uint64_t beyond_any_rank = std::uint64_t{1} << 40;
 
@@ -34,11 +33,6 @@ bool put_in_order(std::vector<Member>& page, const SetQuery& query) {
   });
   const auto tied = [](const Member& a, const Member& b) { return a.score == b.score; };
   return query.ties != Ties::unknown || std::adjacent_find(page.begin(), page.end(), tied) == page.end();
-}
-
-/// From a script's array to its first element, the state.
-redis::Reply state_in(redis::Reply reply) {
-  return reply.elements.empty() ? std::move(reply) : std::move(reply.elements.front());
 }
 
 }  // namespace
@@ -96,48 +90,6 @@ io::Task<Found> Sets::find(const SetQuery& query) {
   }
   found.is_exact = put_in_order(found.page, query);
   co_return found;
-}
-
-io::Task<redis::Reply> Sets::state() {
-  redis::RedisCommand command("HGET", key_);
-  command.add("state");
-  co_return co_await redis_.call(std::move(command), write_timeout);
-}
-
-io::Task<redis::Reply> Sets::write(std::string expected, std::string next,
-                                   std::span<const MemberChange> changes) {
-  static const redis::Script script{std::string(lua::begin_write).append(lua::write)};
-  // Only the changes to one set need keep their order.
-  std::vector<const MemberChange*> by_set;
-  for (const MemberChange& change : changes) by_set.push_back(&change);
-  std::stable_sort(by_set.begin(), by_set.end(), [](const MemberChange* a, const MemberChange* b) {
-    return a->group.name < b->group.name;
-  });
-
-  auto command = redis::RedisCommand::on_whole_slot(script, key_);
-  command.add(expected).add(next);
-  for (auto run = by_set.begin(); run != by_set.end();) {
-    const Group& group = (*run)->group;
-    const bool adds = (*run)->score.has_value();
-    const auto end = std::find_if(run, by_set.end(), [&](const MemberChange* change) {
-      return change->group != group || change->score.has_value() != adds;
-    });
-    command.add(group.name).add(group.spelling).add(adds ? "ZADD" : "ZREM").add((end - run) * (adds ? 2 : 1));
-    for (; run != end; ++run) {
-      if (const auto& score = (*run)->score) command.add(fmt::format("{}", *score));
-      command.add((*run)->member);
-    }
-  }
-  co_return state_in(co_await redis_.call(std::move(command), write_timeout));
-}
-
-io::Task<redis::Reply> Sets::clear(std::string expected, std::string next, std::string& cursor) {
-  static const redis::Script script{std::string(lua::begin_write).append(lua::clear)};
-  auto command = redis::RedisCommand::on_whole_slot(script, key_);
-  command.add(expected).add(next).add(cursor);
-  redis::Reply reply = co_await redis_.call(std::move(command), write_timeout);
-  if (reply.elements.size() > 1) cursor = reply.elements[1].text;
-  co_return state_in(std::move(reply));
 }
 
 }  // namespace rowstash::ranking

@@ -46,20 +46,11 @@ struct Found {
 /// Any loop may call it.
 class Sets {
  public:
-  /// A write takes at most this many, so that Redis is never held for long.
-  static constexpr std::size_t max_changes = 1000;
-
   Sets(redis::Client& redis, std::string_view server_identity, const policy::Ranking& ranking);
 
+  redis::Client& client() const { return redis_; }
   const std::string& key() const { return key_; }
   io::Task<Found> find(const SetQuery& query);
-
-  // These give Redis's reply: a failure, or the text of the state that the ranking has afterwards.
-  io::Task<redis::Reply> state();
-  /// Changes nothing unless the ranking is in the state `expected`.
-  io::Task<redis::Reply> write(std::string expected, std::string next, std::span<const MemberChange> changes);
-  /// The same, for dropping some of the sets. Call it from a cursor of "0" until that is "0" again.
-  io::Task<redis::Reply> clear(std::string expected, std::string next, std::string& cursor);
 
  private:
   redis::Client& redis_;

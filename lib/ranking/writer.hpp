@@ -14,6 +14,9 @@ struct Overtaken : std::exception {};
 /// loop, and throw std::runtime_error if Redis fails. One thread uses it.
 class Writer {
  public:
+  /// A write takes at most this many, so that Redis is never held for long.
+  static constexpr std::size_t max_changes = 1000;
+
   Writer(Sets& sets, io::Loop& loop);
 
   const std::optional<SetsState>& state() const { return state_; }
@@ -26,14 +29,15 @@ class Writer {
 
   /// Empties the ranking for a build.
   void clear();
-  /// Applies at most Sets::max_changes, and leaves this state, whose writer and turn are filled in.
+  /// Applies at most max_changes, and leaves this state, whose writer and turn are filled in.
   void write(SetsState next, std::span<const MemberChange> changes = {});
   /// Applies the changes from the state's position up to `to`. There must be a state.
   void advance(std::span<const MemberChange> changes, cache::Position to);
 
  private:
   std::string signed_text(SetsState state);
-  void take(const redis::Reply& reply);
+  /// Notes the state that the ranking has afterwards, which is the reply or its first element.
+  redis::Reply call(redis::RedisCommand command);
 
   Sets& sets_;
   io::Loop& loop_;
