@@ -258,9 +258,7 @@ class Lexer {
     const std::size_t digits = skip(start, is_digit) - start;
     const bool has_six = digits >= 6 && (mariadb || (server.number >= 80034 && is_space(byte(start + 6))));
     const std::size_t length = has_six ? 6 : digits >= 5 ? 5 : 0;
-    std::uint32_t version = 0;
-    for (const char digit : text_.substr(start, length))
-      version = version * 10 + static_cast<std::uint32_t>(digit - '0');
+    const std::uint32_t version = number_in<std::uint32_t>(text_.substr(start, length)).value_or(0);
     const bool for_later_mysql = mariadb && !for_mariadb && version >= 50700 && version <= 99999;
     if (version <= server.number && !for_later_mysql) {
       in_executable_ = true;

@@ -29,8 +29,7 @@ class FieldReader {
     ok_ = ok_ && rest_.starts_with(before) && before.size() + digits <= rest_.size() &&
           all_digits(rest_.substr(before.size(), digits));
     if (!ok_) return 0;
-    std::uint32_t number = 0;
-    for (const char digit : rest_.substr(before.size(), digits)) number = number * 10 + (digit - '0');
+    const std::uint32_t number = number_in<std::uint32_t>(rest_.substr(before.size(), digits)).value_or(0);
     rest_.remove_prefix(before.size() + digits);
     ok_ = number <= most;
     return number;
@@ -146,11 +145,10 @@ Value Value::of_fields(Kind kind, const DateTime& fields, unsigned scale, Origin
 Value Value::parse_number(std::string_view text, Origin origin) {
   constexpr std::size_t most_digits = 65, most_places = 38;
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  const char* const end = text.data() + text.size();
   if (text.find_first_of("eE") != std::string_view::npos) {
-    Value value{.kind = Kind::real, .origin = origin, .scale = ColumnType::floating};
-    const auto read = std::from_chars(text.data(), end, value.real);
-    return read.ec == std::errc{} && read.ptr == end && std::isfinite(value.real) ? value : Value{};
+    const auto real = number_in<double>(text);
+    if (!real || !std::isfinite(*real)) return {};
+    return {.kind = Kind::real, .origin = origin, .scale = ColumnType::floating, .real = *real};
   }
   const bool negative = text.starts_with('-');
   const std::string_view digits = text.substr(negative ? 1 : 0), whole = digits.substr(0, digits.find('.'));
@@ -159,10 +157,9 @@ Value Value::parse_number(std::string_view text, Origin origin) {
   if (!all_digits(whole) || !all_digits(fraction) || (whole.empty() && fraction.empty()) ||
       count > most_digits || fraction.size() > most_places)
     return {};
-  std::uint64_t number = 0;
-  if (whole == digits && std::from_chars(digits.data(), end, number).ec == std::errc{} &&
-      (!negative || number <= std::uint64_t{1} << 63))
-    return of_integer(negative ? -wire::Integer{number} : number, origin);
+  const auto number = number_in<std::uint64_t>(digits);
+  if (number && (!negative || *number <= std::uint64_t{1} << 63))
+    return of_integer(negative ? -wire::Integer{*number} : *number, origin);
   return {.kind = Kind::decimal,
           .origin = origin,
           .scale = static_cast<std::uint8_t>(fraction.size()),

@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <charconv>
 #include <cmath>
 
+#include "sql/text.hpp"
 #include "sql/value.hpp"
 
 namespace rowstash::sql {
@@ -191,13 +191,10 @@ Value Value::of_cell(std::optional<std::string_view> cell, const ColumnType& typ
     case TypeKind::single:
     case TypeKind::real: {
       if (binary) return binary_float(*cell, type);
-      float single = 0;
-      double number = 0;
-      const char* const end = cell->data() + cell->size();
-      const auto read = type.kind == TypeKind::single ? std::from_chars(cell->data(), end, single)
-                                                      : std::from_chars(cell->data(), end, number);
-      if (read.ec != std::errc{} || read.ptr != end) return {};
-      return float_of_type(type.kind == TypeKind::single ? single : number, type);
+      const std::optional<double> number = type.kind == TypeKind::single
+                                               ? std::optional<double>(number_in<float>(*cell))
+                                               : number_in<double>(*cell);
+      return number ? float_of_type(*number, type) : Value{};
     }
     case TypeKind::bits:
       return number_of_type(Kind::bits, wire::big_endian(*cell), type);
