@@ -1,6 +1,5 @@
 #include "sql/analysis.hpp"
 
-#include "sql/ddl.hpp"
 #include "sql/footprint.hpp"
 #include "sql/parser.hpp"
 #include "sql/shape.hpp"

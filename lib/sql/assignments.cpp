@@ -1,5 +1,4 @@
 // SET statements.
-#include "sql/ddl.hpp"
 #include "sql/statement.hpp"
 #include "sql/text.hpp"
 

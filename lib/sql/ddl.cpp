@@ -1,4 +1,4 @@
-#include "sql/ddl.hpp"
+#include "sql/statement.hpp"
 
 #include "sql/builtins.hpp"
 #include "sql/text.hpp"

@@ -1,5 +1,5 @@
 // Which users and roles a statement changes.
-#include "sql/ddl.hpp"
+#include "sql/statement.hpp"
 
 namespace rowstash::sql {
 

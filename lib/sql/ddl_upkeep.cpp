@@ -1,5 +1,5 @@
 // What the statements that administer tables or the server change.
-#include "sql/ddl.hpp"
+#include "sql/statement.hpp"
 
 namespace rowstash::sql {
 namespace {

@@ -1,4 +1,4 @@
-#include "sql/dml.hpp"
+#include "sql/statement.hpp"
 
 #include "sql/text.hpp"
 

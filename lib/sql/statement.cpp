@@ -1,7 +1,5 @@
 #include "sql/statement.hpp"
 
-#include "sql/ddl.hpp"
-#include "sql/dml.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::sql {
