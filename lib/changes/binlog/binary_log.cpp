@@ -6,7 +6,6 @@
 #include "changes/binlog/dump.hpp"
 #include "changes/binlog/life_seed.hpp"
 #include "changes/binlog/poller.hpp"
-#include "changes/binlog/read_back.hpp"
 
 namespace rowstash::changes {
 namespace {
@@ -156,8 +155,9 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   void choose_start(mysql::Connection& connection, const LogState& state) {
     const auto server = connection.facts()->version;
     const auto end = read_log_end(connection).position;
-    if (!seed_.inherited()) return progress_.start(state, server, end);
-    const auto from = choose_read_back(read_log_files(connection), seed_.marks(state.log_id), end);
+    const auto marks = seed_.marks(state.log_id);
+    if (!marks) return progress_.start(state, server, end);
+    const auto from = choose_read_back(read_log_files(connection), *marks, end);
     catalog_.retire();
     catalog_.reload();
     await_catalog(catalog_);

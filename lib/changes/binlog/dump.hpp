@@ -1,4 +1,4 @@
-// The server sending its binary log on one connection.
+// The server sending its binary log on one connection, and where it can start to.
 #pragma once
 
 #include "changes/server.hpp"
@@ -27,5 +27,12 @@ class Dump {
   mysql::Connection& connection_;
   std::unique_ptr<st_mariadb_rpl, void (*)(st_mariadb_rpl*)> handle_;
 };
+
+/// A start reads at most this much of the log, to learn what changed since Redis was filled.
+inline constexpr std::uint64_t max_read_back = std::uint64_t{64} << 20;
+
+/// The earliest mark or start of a file that is within max_read_back of `end`; or else `end`.
+cache::Position choose_read_back(const std::vector<FilePosition>& files, std::vector<cache::Position> marks,
+                                 cache::Position end);
 
 }  // namespace rowstash::changes

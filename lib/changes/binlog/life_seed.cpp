@@ -56,13 +56,9 @@ LifeSeed::LifeSeed(const LogServices& services, Progress& progress, cache::Serve
   if (redis_) await_at_start([this] { return polls_.has_passed(1); }, timeout_ * 4);
 }
 
-bool LifeSeed::inherited() const {
+std::optional<std::vector<cache::Position>> LifeSeed::marks(const std::string& log_id) const {
   const std::lock_guard lock(mutex_);
-  return inherited_;
-}
-
-std::vector<cache::Position> LifeSeed::marks(const std::string& log_id) const {
-  const std::lock_guard lock(mutex_);
+  if (!inherited_) return std::nullopt;
   std::vector<cache::Position> positions;
   for (const auto& mark : marks_) {
     wire::Reader in(mark);

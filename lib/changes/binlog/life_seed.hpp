@@ -17,9 +17,8 @@ class LifeSeed {
   /// Returns once the progress has a seed: a private one if Redis is down, or there is none.
   LifeSeed(const LogServices& services, Progress& progress, cache::ServerId server);
 
-  /// Whether other proxies, or an earlier run, may have filled Redis under this seed.
-  bool inherited() const;
-  std::vector<cache::Position> marks(const std::string& log_id) const;
+  /// Nothing unless other proxies, or an earlier run, may have filled Redis under this seed.
+  std::optional<std::vector<cache::Position>> marks(const std::string& log_id) const;
   /// For when another server has taken the address.
   void set_server(cache::ServerId server);
 

@@ -45,7 +45,7 @@ void Progress::add_notice(Notice notice) {
 void Progress::apply(const Notice& notice) {
   if (notice.log_id != log_id_) return;
   const auto position = notice_positions_.add(notice.end);
-  if (note_wide_change(notice.writes, position, ledger_, keeper_)) reload_catalog_at(notice.end);
+  if (note_wide_change(notice.writes, position, ledger_, keeper_)) cache::raise_to(urgent_at_, notice.end);
   for (const auto& table : notice.writes.tables)
     ledger_.touch_definition(cache::definition_tag(table), position);
 }
@@ -80,7 +80,7 @@ void Progress::start(const LogState& log, sql::ServerVersion server, cache::Posi
 void Progress::begin_life(Interpreter& interpreter) {
   life_ = XXH64(log_id_.data(), log_id_.size(), seed_) | 1;
   keeper_.retire();
-  reload_catalog_at(std::max(interpreter.position(), first_catalog_ ? first_catalog_at_ : 0));
+  cache::raise_to(urgent_at_, std::max(interpreter.position(), first_catalog_ ? first_catalog_at_ : 0));
   ledger_.history().begin_life({life_, interpreter.position()});
   ledger_.begin_life(life_, interpreter.position(), server_id_);
   notice_positions_ = {};
@@ -194,11 +194,7 @@ void Progress::on_wide_change(const sql::Writes& writes, cache::Position positio
     if (position > first_catalog_at_) first_catalog_ = nullptr;
   }
   if (note_wide_change(change, notice_positions_.past_stamps(position), ledger_, keeper_))
-    reload_catalog_at(position);
-}
-
-void Progress::reload_catalog_at(cache::Position position) {
-  urgent_at_ = std::max(urgent_at_.load(), position);
+    cache::raise_to(urgent_at_, position);
 }
 
 void Progress::subscribe(RowSubscriber& subscriber, std::vector<sql::TableName> tables) {

@@ -83,7 +83,6 @@ class Progress final : private Effects {
   void on_filler(cache::Position position) override { visibility_.on_filler(position); }
 
   void begin_life(Interpreter& interpreter);
-  void reload_catalog_at(cache::Position position);
   void apply(const Notice& notice);
   void pass_samples(cache::Position read);
   void publish_read_point(cache::Position boundary);

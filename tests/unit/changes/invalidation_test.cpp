@@ -2,8 +2,8 @@
 
 #include <boost/test/unit_test.hpp>
 
+#include "changes/binlog/dump.hpp"
 #include "changes/binlog/notices.hpp"
-#include "changes/binlog/read_back.hpp"
 #include "changes/in_flight.hpp"
 #include "changes/polls.hpp"
 
