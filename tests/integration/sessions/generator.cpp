@@ -245,9 +245,11 @@ Step Generator::next(const Holdings& holdings) {
     --pauses_left_;
     return {.action = Action::pause};
   }
-  for (;;) {
+  for (std::size_t tries = 0;; ++tries) {
     if (dice_.percent(45)) client_ = dice_.below(clients_);
     const Holding& holding = holdings.of(client_);
+    // Clients that may each be tied shut one another out of a pool, until one of them leaves.
+    if (tries > 10'000 && holding.may_be_tied()) return {.action = Action::quit, .client = client_};
     const bool shut_out = holdings.is_shut_out(client_);
     if (shut_out && !dice_.percent(15)) continue;
 
