@@ -242,20 +242,21 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool& s
                                 !request.shape->names_table && !keeps_warnings(request);
   std::vector<std::string> statements;
   if (for_found_rows || for_the_rest || for_old_warnings) {
-    const bool counts = found_rows_ && !writes_in && (for_found_rows || *found_rows_ <= few_rows);
     const std::uint16_t warnings = asks.warnings   ? warning_count_.value_or(0)
                                    : repeats_count ? repeated_count()
                                                    : 0;
+    const bool reads = warnings != 0 || (found_rows_ && (for_found_rows || request.is_statement()));
+    const bool counts = reads && found_rows_ && !writes_in && (for_found_rows || *found_rows_ <= few_rows);
     // Warnings outlast only statements that read no table, whose FOUND_ROWS() is mostly 1.
-    statements.push_back(found_rows_ || warnings != 0 ? read_that_leaves(counts ? *found_rows_ : 1, warnings)
-                                                      : std::string(clears_warnings));
+    statements.push_back(reads ? read_that_leaves(counts ? *found_rows_ : 1, warnings)
+                               : statement_that_clears(flavor_));
     server_has_warnings = false;
     if (counts) server_found_rows_ = std::exchange(found_rows_, std::nullopt);
   }
   if (asks.warnings && can_signal() &&
       (word_is(request.scan.tokens, 0, "get") || request.shape->runs_other_sql || errors_in(*warnings_) != 0))
     statements.push_back(signals_of(*warnings_));
-  if (asks.row_count && row_count_ == -1 && statements.back() == clears_warnings)
+  if (asks.row_count && row_count_ == -1 && statements.back() == statement_that_clears(flavor_))
     statements.emplace_back("SHOW WARNINGS");
   const bool writes_count_in = writes_row_count_in(request);
   if (asks.row_count && row_count_ > -1 && !writes_count_in)

@@ -31,6 +31,13 @@ std::string signal_of(std::string_view row, std::span<const wire::ResultColumn> 
 
 }  // namespace
 
+// MariaDB's needs a table, though it reads none. MySQL would refuse that in an XA transaction that has
+// failed.
+std::string statement_that_clears(sql::Flavor flavor) {
+  return flavor == sql::Flavor::mysql ? "SET @@sql_notes = @@sql_notes"
+                                      : "SET @@sql_notes = IF(0, (SELECT 1 FROM (SELECT 1) t), @@sql_notes)";
+}
+
 // FOUND_ROWS() counts the rows that an offset skips, and each sum of a letter is a warning.
 std::string read_that_leaves(std::uint64_t found_rows, std::uint16_t warnings) {
   const std::string zero = warnings == 0

@@ -1,14 +1,13 @@
 // Statements that read no real table, and leave the diagnostics that a client was told of.
 #pragma once
 
+#include "sql/dialect.hpp"
 #include "wire/result_set.hpp"
 
 namespace rowstash::session {
 
-/// It has a table, so it clears the warnings. It reads none, so it leaves FOUND_ROWS() alone.
-inline constexpr std::string_view clears_warnings =
-    "SET @@sql_notes = IF(0, (SELECT 1 FROM (SELECT 1) t), @@sql_notes)";
-
+/// Clears the warnings, and leaves FOUND_ROWS() alone.
+std::string statement_that_clears(sql::Flavor flavor);
 /// A read that leaves these counts, and ROW_COUNT() at -1.
 std::string read_that_leaves(std::uint64_t found_rows, std::uint16_t warnings);
 /// Leaves ROW_COUNT() at `rows` if it may be a block of MariaDB's, and otherwise at 1. It leaves FOUND_ROWS()
