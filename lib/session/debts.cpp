@@ -211,7 +211,8 @@ MaybeDebt saving_debt(const Session& session) {
   const Request& request = session.request;
   const OwedDiagnostics& diagnostics = session.client.diagnostics;
   if (diagnostics.warnings_only_on_server(session.server.has_warnings) &&
-      (request.shape->analysis.has(sql::asks_diagnostics) || diagnostics.may_keep_warnings(request)))
+      (request.shape->analysis.has(sql::asks_diagnostics) || diagnostics.keeps_warnings(request) ||
+       diagnostics.may_keep_warnings(request)))
     return own_queries(session, Kind::warnings, {"SHOW WARNINGS"});
   if (diagnostics.found_rows_only_on_server() && request.runs() &&
       request.shape->analysis.has(sql::asks_found_rows))

@@ -177,7 +177,7 @@ bool OwedDiagnostics::keeps_warnings(const Request& request) const {
       opens_sequence)
     return false;
   constexpr std::string_view tableless =
-      "select do set use begin start commit rollback savepoint release unlock xa";
+      "select do set use begin start commit rollback savepoint release unlock xa kill";
   if (tokens.empty() || !sql::among(tokens[0].text, tableless)) return false;
   for (std::size_t at = 0; at < tokens.size(); ++at)
     if (word_is(tokens, at, "from") && !word_is(tokens, at + 1, "dual")) return false;
@@ -219,10 +219,10 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool& s
   const sql::Analysis& analysis = request.shape->analysis;
   if (restored_ || !request.runs()) return {};
   Asked asks = asked_by(request);
-  // On MariaDB stored code may leave them standing. So does XA END, after which no table can be read.
-  asks.warnings = asks.warnings ||
-                  (flavor_ == sql::Flavor::mariadb &&
-                   ((request.shape->runs_other_sql && can_signal()) || request.starts_with("xa", "end")));
+  // After XA END no table can be read.
+  const bool signals = may_keep_warnings(request) && can_signal();
+  asks.warnings =
+      asks.warnings || signals || (flavor_ == sql::Flavor::mariadb && request.starts_with("xa", "end"));
   // The read that puts FOUND_ROWS() back replaces the server's ROW_COUNT().
   if (found_rows_ && asks.row_count && analysis.has(sql::asks_found_rows) && !writes_found_rows_in(request))
     take_over_counts();
@@ -254,7 +254,8 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool& s
     if (counts) server_found_rows_ = std::exchange(found_rows_, std::nullopt);
   }
   if (asks.warnings && can_signal() &&
-      (word_is(request.scan.tokens, 0, "get") || request.shape->runs_other_sql || errors_in(*warnings_) != 0))
+      (word_is(request.scan.tokens, 0, "get") || signals || request.shape->runs_other_sql ||
+       errors_in(*warnings_) != 0))
     statements.push_back(signals_of(*warnings_));
   if (asks.row_count && row_count_ == -1 && statements.back() == statement_that_clears(flavor_))
     statements.emplace_back("SHOW WARNINGS");

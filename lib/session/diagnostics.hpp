@@ -39,9 +39,10 @@ class OwedDiagnostics {
   }
   /// Whether the warnings of earlier statements outlast this one, if it raises none.
   bool keeps_warnings(const Request& request) const;
-  /// On MariaDB they also outlast stored code that uses no table.
+  /// Whether only the server can tell, as MariaDB's outlast whatever turns out to use no table.
   bool may_keep_warnings(const Request& request) const {
-    return keeps_warnings(request) || (flavor_ == sql::Flavor::mariadb && request.shape->runs_other_sql);
+    return flavor_ == sql::Flavor::mariadb &&
+           (request.shape->runs_other_sql || (!request.shape->names_table && !keeps_warnings(request)));
   }
   /// Nothing if the server has it.
   std::optional<std::uint64_t> found_rows() const { return found_rows_; }

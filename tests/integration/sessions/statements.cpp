@@ -204,6 +204,7 @@ Forms error_forms() {
           {"DO 1 / 0"},
           {"USE nowhere", tableless},
           {"UPDATE t SET v = v + 1 WHERE id = $r; SELECT nothing", several_replies},
+          {"SHOW CREATE DATABASE two"},
           {"SHOW ERRORS"},
           {"SHOW COUNT(*) WARNINGS"},
           {"SHOW COUNT(*) ERRORS"}};
