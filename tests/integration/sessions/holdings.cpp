@@ -66,7 +66,7 @@ void note_text(Holding& client, const Step& step, unsigned error) {
 }  // namespace
 
 bool Holdings::locks_must_match() const {
-  return flavor_ == Flavor::mysql || std::ranges::none_of(clients_, &Holding::has_rolled_back_partly);
+  return std::ranges::none_of(clients_, &Holding::has_rolled_back_partly);
 }
 
 bool Holding::may_be_tied() const {

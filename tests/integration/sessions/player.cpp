@@ -177,7 +177,9 @@ std::optional<Mismatch> Player::interrupt(const Step& step) {
   const bool interrupted = reply.error == interrupted_error;
   tally_.interruptions += interrupted ? 1 : 0;
   // A read is also interrupted if the KILL comes while the proxy asks for its warnings or FOUND_ROWS().
-  if (interrupted && stage_.gate().has_passed(step.action == Action::execute ? "\x17" : '\x03' + step.text)) {
+  const bool is_read = step.form.starts_with("SELECT") || step.form.starts_with("execute SELECT");
+  if (interrupted && is_read &&
+      stage_.gate().has_passed(step.action == Action::execute ? "\x17" : '\x03' + step.text)) {
     direct->send(step);
     direct->receive(step);
   }
