@@ -43,7 +43,7 @@ class Holdings {
   /// Whether the step makes sense now, and is sure to wait for no other client.
   bool allows(const Step& step) const;
   void note(const Step& step, unsigned error);
-  /// Whether no client has rolled back to a savepoint. After a hit, MariaDB frees more row locks there.
+  /// Whether no client has rolled back to a savepoint. After a hit, the server frees more locks there.
   bool locks_must_match() const;
 
  private:
