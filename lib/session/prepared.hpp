@@ -60,6 +60,7 @@ struct HeldStatement {
   std::string types;         ///< As the server last got them.
   std::string type_history;  ///< That of the Prepared, at its last execute here.
   std::string rewritten;     ///< The text that the server got, if that is not the source.
+  bool had_cursor = false;   ///< MySQL then never answers an execute without one, even after a reset.
 };
 
 class PreparedStatements {

@@ -26,7 +26,7 @@ std::optional<HeldStatement> StatementShelf::take(const Prepared& statement, con
 
 std::optional<std::uint32_t> StatementShelf::put(const Prepared& statement, HeldStatement held) {
   constexpr std::size_t largest_text = 16 << 10;
-  if (!statement.source || !statement.settings || statement.has_cursor ||
+  if (!statement.source || !statement.settings || held.had_cursor ||
       statement.source->text.size() > largest_text)
     return held.id;
   std::string text = held.rewritten.empty() ? statement.source->text : std::exchange(held.rewritten, {});

@@ -20,6 +20,8 @@ BOOST_AUTO_TEST_CASE(a_shelved_statement_serves_only_its_like_and_the_oldest_mak
     BOOST_TEST(!shelf.take(other, ""));
   BOOST_TEST(shelf.take(statement("2"), "").value().id == 2U);
   BOOST_TEST(!shelf.has("2"));
+  BOOST_TEST(shelf.put(statement("2"), {.id = 2, .had_cursor = true}).value() == 2U);
+  BOOST_TEST(!shelf.has("2"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
