@@ -52,9 +52,13 @@ void put_eof(std::string& out, std::uint8_t sequence, std::uint16_t status, std:
   const bool as_ok = (capabilities & capability::deprecate_eof) != 0;
   const std::uint64_t fields =
       as_ok ? (std::uint64_t{warnings} << 16 | status) << 16 : std::uint64_t{status} << 16 | warnings;
-  const std::size_t size = as_ok ? 7 : 5;
-  put_fixed(out, size | std::uint64_t{sequence} << 24, header_size);
-  put_fixed(out, fields << 8 | static_cast<std::uint8_t>(marker::eof), size);
+  const std::uint32_t size = as_ok ? 7 : 5;
+  // Every hit ends in one, so it is appended in one piece.
+  std::array<unsigned char, header_size + sizeof fields> frame;
+  boost::endian::store_little_u32(frame.data(), size | std::uint32_t{sequence} << 24);
+  boost::endian::store_little_u64(frame.data() + header_size,
+                                  fields << 8 | static_cast<std::uint8_t>(marker::eof));
+  out.append(reinterpret_cast<const char*>(frame.data()), header_size + size);
 }
 
 }  // namespace rowstash::wire
