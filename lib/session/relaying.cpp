@@ -187,6 +187,12 @@ void after_statement(Session& session, const Shape& shape, const wire::Outcome& 
   std::optional<Holdings::Doubted> doubted = doubt_about(session, shape, outcome.error, distrust_catalog);
   if (doubted && !doubted->is_witnessed && statement.kind == sql::Kind::change)
     settings_may_have_changed(session);
+  // To open a view in another schema the server changes to that and back, so only the catalog can tell more.
+  const bool may_be_view = doubted && outcome.state_changed && statement.kind == sql::Kind::select &&
+                           std::ranges::any_of(statement.named, [&](const sql::TableName& name) {
+                             return name.schema != session.request.schema;
+                           });
+  if (may_be_view) doubted->is_witnessed = false;
   client.holdings.after(statement, session.request, succeeded, *session.login.facts, std::move(doubted));
   note_settings(session, shape, succeeded, now);
   note_sequences(session, shape);
@@ -204,7 +210,7 @@ void after_statement(Session& session, const Shape& shape, const wire::Outcome& 
   const bool may_be_gtid = outcome.ends_in_rows && may_log && session.server.witness &&
                            session.server.witness->hidden.last_gtid &&
                            (session.login.capabilities & wire::capability::deprecate_eof) == 0;
-  if (outcome.state_changed && session.server.witness && !explains_change && !may_be_gtid &&
+  if (outcome.state_changed && session.server.witness && !explains_change && !may_be_gtid && !may_be_view &&
       Witness::is_wanted_for(session.request, *client.settings)) {
     client.holdings.tie_for_good(Tie::opaque);
     client.holdings.temporary.doubt_all();

@@ -83,7 +83,11 @@ void Transaction::on_status(const Shape& statement, std::uint16_t status) {
 // For a statement that has succeeded, and whose reply shows no transaction.
 Transaction::Hold Transaction::hold_without_flag(const Shape& statement, bool had_autocommit) const {
   const sql::Analysis& analysis = statement.analysis;
-  const bool turned_autocommit_on = !had_autocommit && has_autocommit() && !statement.runs_other_sql;
+  // Where the flag for autocommit may lie, a SET that has ended a transaction shows that it was turned on.
+  const bool set_has_committed = flag_may_lie_ && hold_ == Hold::shown &&
+                                 analysis.has(sql::ends_transaction) && analysis.has(sql::changes_settings);
+  const bool turned_autocommit_on =
+      ((!had_autocommit && has_autocommit()) || set_has_committed) && !statement.runs_other_sql;
   if (analysis.kind == sql::Kind::finish || analysis.commits || analysis.xa == sql::Xa::ends ||
       turned_autocommit_on)
     return Hold::none;

@@ -53,8 +53,13 @@ void note_text(Holding& client, const Step& step, unsigned error) {
     client.held |= effect::shapes_next_transaction;
   if (step.form.starts_with("XA ")) client.has_used_xa = true;
   if (error != 0 && (mentions(step, "CALL") || mentions(step, "SELECT"))) client.has_called_in_vain = true;
-  if (error == 0 && step.action == Action::query && step.form.starts_with("SELECT v FROM"))
+  if (error == 0 && step.action == Action::query && step.form.starts_with("SELECT v FROM")) {
     client.has_found_rows = true;
+    client.has_failed_read_in_xa = false;
+  }
+  if (error != 0 && client.has_used_xa && mentions(step, "SELECT")) client.has_failed_read_in_xa = true;
+  if (mentions(step, "INSERT") && (client.held & effect::ties_until_reset) == 0)
+    client.has_inserted_untied = true;
   if (mentions(step, "ROLLBACK TO")) client.has_rolled_back_partly = true;
   if (step.form == "COMMIT" || step.form == "ROLLBACK" || step.form == "BEGIN")
     client.has_savepoint = client.has_rolled_back_partly = false;
@@ -114,6 +119,10 @@ bool Holdings::allows(const Step& step) const {
     return false;
   // The server keeps it through a change of user, where a pool gives a new session.
   if (mentions(step, "FOUND_ROWS") && !client.has_found_rows && pool_size_ != 0) return false;
+  // What a read leaves that a failed XA transaction refuses depends on how far it got.
+  if (mentions(step, "FOUND_ROWS") && client.has_failed_read_in_xa) return false;
+  // The manual says that behind a pool sql_auto_is_null finds only what was inserted while it was on.
+  if (mentions(step, "id IS NULL") && client.has_inserted_untied && pool_size_ != 0) return false;
   // The manual's limits say that MariaDB may log such a transaction.
   if (mentions(step, "last_gtid") && client.has_ended_savepoint_otherwise) return false;
   // The manual's limits say that a list of warnings keeps the character set that it was read in.

@@ -68,6 +68,18 @@ BOOST_AUTO_TEST_CASE(a_tie_from_doubt_ends_unless_the_new_catalog_bears_it_out) 
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_new_view_in_another_schema_ties_only_until_it_is_loaded) {
+  Shop shop(Flavor::mariadb, 1);
+  Client admin = shop.proxy.connect({.user = "admin"}), client = shop.connect(), neighbour = shop.connect();
+  BOOST_TEST_REQUIRE(shop.becomes_hit(client, "SELECT v FROM t"));
+  for (int i = 0; i < 10; ++i) {
+    const std::string name = "other.v" + std::to_string(i);
+    admin.query("CREATE VIEW " + name + " AS SELECT v FROM shop.t");
+    client.query("SELECT v FROM " + name);
+    BOOST_TEST_REQUIRE(neighbour.error_of("DO RAND()") == 0U);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(last_values_are_each_clients_own) {
   Shop shop(Flavor::mariadb, 1);
   shop.proxy.connect({.user = "admin"}).query("CREATE SEQUENCE shop.s");
