@@ -123,6 +123,10 @@ bool Holdings::allows(const Step& step) const {
   if (mentions(step, "FOUND_ROWS") && client.has_failed_read_in_xa) return false;
   // The manual says that behind a pool sql_auto_is_null finds only what was inserted while it was on.
   if (mentions(step, "id IS NULL") && client.has_inserted_untied && pool_size_ != 0) return false;
+  // MariaDB keeps an altered schema's old collation for a session that chooses it again, and a pool does not.
+  if (mentions(step, "@@collation_database") && client.has_chosen_altered_schema && pool_size_ != 0 &&
+      flavor_ == Flavor::mariadb)
+    return false;
   // The manual's limits say that MariaDB may log such a transaction.
   if (mentions(step, "last_gtid") && client.has_ended_savepoint_otherwise) return false;
   // The manual's limits say that a list of warnings keeps the character set that it was read in.
@@ -175,6 +179,9 @@ void Holdings::note(const Step& step, unsigned error) {
   }
   const Effects effects = effects_of(step);
   note_text(client, step, error);
+  has_altered_schema_ = has_altered_schema_ || mentions(step, "ALTER DATABASE");
+  if (has_altered_schema_ && (step.action == Action::init_db || step.form.starts_with("USE")))
+    client.has_chosen_altered_schema = true;
   client.held |= effects & (tying_effects | effect::serializable);
   if (!client.autocommit && (failed || (effects & effect::tableless) == 0)) client.held |= effect::begins;
   if ((client.held & effect::begins) != 0) client.held |= effects & effect::appends;

@@ -19,7 +19,8 @@ struct Holding {
 
   bool connected = false, autocommit = true, began_without_autocommit = false, has_used_xa = false;
   bool began_without_schema = false, has_failed_read_in_xa = false, has_inserted_untied = false;
-  bool has_new_character_set = false;   ///< It has read no table since.
+  bool has_new_character_set = false;  ///< It has read no table since.
+  bool has_chosen_altered_schema = false;
   bool has_called_in_vain = false;      ///< That puts its temporary tables in doubt.
   bool has_rolled_back_partly = false;  ///< In its present transaction.
   bool has_savepoint = false, has_ended_savepoint_otherwise = false;  ///< Than by COMMIT, ROLLBACK or BEGIN.
@@ -52,6 +53,7 @@ class Holdings {
 
   Flavor flavor_;
   std::size_t pool_size_;
+  bool has_altered_schema_ = false;
   bool global_autocommit_;
   std::array<Holding, client_count> clients_;
 };
