@@ -16,7 +16,7 @@ namespace rowstash::test {
 namespace {
 
 constexpr char com_query = 0x03;
-constexpr std::size_t commands_kept = 16;
+constexpr std::size_t commands_kept = 40;
 
 /// Appends what has arrived, and gives false at the end.
 bool take_bytes(int from, std::string& bytes) {

@@ -117,6 +117,11 @@ bool Holdings::allows(const Step& step) const {
   if (step.mishap == Mishap::kill_query && pool_size_ != 0 &&
       (mentions(step, "WARNINGS") || mentions(step, "ERRORS") || mentions(step, "warning_count")))
     return false;
+  // A real server has ended a transaction whose end it reports as interrupted, and the gate's stand-in has
+  // not.
+  if (step.mishap == Mishap::kill_query && client.has_savepoint && flavor_ == Flavor::mariadb &&
+      (effects & (effect::ends | effect::begins)) != 0)
+    return false;
   // The server keeps it through a change of user, where a pool gives a new session.
   if (mentions(step, "FOUND_ROWS") && !client.has_found_rows && pool_size_ != 0) return false;
   // What a read leaves that a failed XA transaction refuses depends on how far it got.
