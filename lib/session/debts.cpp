@@ -228,6 +228,9 @@ MaybeDebt diagnostics_debt(Session& session) {
   OwedDiagnostics& diagnostics = session.client.diagnostics;
   bool& has_warnings = session.server.has_warnings;
   MaybeDebt saving = saving_debt(session);
+  // The read that puts warnings back replaces FOUND_ROWS(), which a later statement may ask for.
+  if (!saving && !request.is_statement() && diagnostics.found_rows_only_on_server())
+    saving = counts_debt(session);
   if (bool would_have = has_warnings;
       saving && !OwedDiagnostics(diagnostics).settle(request, would_have, keeps_found_rows).empty())
     return saving;
