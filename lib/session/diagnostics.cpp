@@ -173,8 +173,9 @@ bool OwedDiagnostics::keeps_warnings(const Request& request) const {
   const bool opens_sequence = !analysis.advanced_sequences.empty() ||
                               std::ranges::any_of(analysis.last_value_uses,
                                                   [](const auto& use) { return !use.sequence.name.empty(); });
+  // A GET_LOCK() that times out clears them.
   if (flavor_ != sql::Flavor::mariadb || request.shape->names_table || !analysis.writes.empty() ||
-      opens_sequence)
+      opens_sequence || analysis.has(sql::takes_named_lock))
     return false;
   constexpr std::string_view tableless =
       "select do set use begin start commit rollback savepoint release unlock xa kill";

@@ -122,6 +122,8 @@ bool Holdings::allows(const Step& step) const {
   if (step.mishap == Mishap::kill_query && client.has_savepoint && flavor_ == Flavor::mariadb &&
       (effects & (effect::ends | effect::begins)) != 0)
     return false;
+  // Under LOCK TABLES the execute has failed. No driver fetches then, and an owed prepare would fail again.
+  if (step.action == Action::fetch && (client.held & effect::locks_tables) != 0) return false;
   // The server keeps it through a change of user, where a pool gives a new session.
   if (mentions(step, "FOUND_ROWS") && !client.has_found_rows && pool_size_ != 0) return false;
   // What a read leaves that a failed XA transaction refuses depends on how far it got.
