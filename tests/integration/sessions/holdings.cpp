@@ -39,8 +39,9 @@ void note_text(Holding& client, const Step& step, unsigned error) {
   if (client.has_new_character_set || mentions(step, "sql_mode"))
     for (auto& [slot, statement] : client.statements)
       statement.effects |= statement.has_double_quotes ? effect::ties_until_reset : 0;
-  // Preparing it is enough. A write to a table that may not exist is only harmless if the server says so.
-  const bool may_not_exist = mentions(step, "UPDATE one.") || mentions(step, "INSERT INTO one.scratch");
+  // Preparing it is enough. Using a table that may not exist is only harmless if the server says so.
+  const bool may_not_exist = mentions(step, "UPDATE one.") || mentions(step, "INTO one.scratch") ||
+                             mentions(step, "FROM one.scratch") || mentions(step, "FROM nowhere");
   if (mentions(step, "SET @a = ?") || (may_not_exist && error != 0 && error != no_such_table))
     client.held |= effect::ties_until_reset;
   // Only the server's error shows that a statement on unknown objects has done nothing.
