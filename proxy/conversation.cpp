@@ -97,13 +97,13 @@ Conversation::Conversation(Worker& worker, ClientConnection& client, backend::Se
       kill_switch_(worker.services.kill_switches, login.greeting().connection_id, client.stream),
       own_(worker, session_, server, link_),
       ends_{worker.services, session_, client, server, passed_, own_},
-      lookups_(worker, session_, server, own_, kill_switch_.interrupt()),
-      reads_(worker, ends_, lookups_) {
+      executor_(worker, session_, server, own_, kill_switch_.interrupt()),
+      reads_(worker, ends_, executor_) {
   worker_.conversations.insert(this);
   begin_session(std::move(lease));
   server_.stream.on_unawaited([this] {
     wake_if_idle();
-    lookups_.wake();
+    executor_.wake();
   });
 }
 
@@ -319,7 +319,7 @@ io::Task<> Conversation::answer_command() {
     policy = engine::choose_policy(session_, worker_.config());
   }
   if (concerned && request.runs()) {
-    ShortcutOffer offer(worker_.state, ends_, lookups_, reads_, policy);
+    ShortcutOffer offer(worker_.state, ends_, executor_, reads_, policy);
     const bool answered = co_await offer.make(kill_switch_.interrupt());
     if (answered) co_return;
   }

@@ -51,7 +51,7 @@ class Conversation {
   engine::Refusals refusals_;
   OwnQueries own_;
   const Relay::Ends ends_;
-  LookupRunner lookups_;
+  Executor executor_;
   Reads reads_;
 };
 

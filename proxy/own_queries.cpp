@@ -78,7 +78,7 @@ io::Task<backend::OwnReply> OwnQueries::run(std::string payload, Effect effect, 
 
 io::Task<backend::OwnReply> OwnQueries::read(const engine::Read& read) {
   const std::size_t limit = worker_.config().cache.max_result;
-  if (!session_.request.binary())
+  if (!read.binary)
     co_return co_await run(wire::encode_query(read.text, server_.capabilities), Effect::read, limit);
   const std::string prepare = static_cast<char>(wire::Command::prepare) + read.text;
   backend::OwnReply prepared = co_await run(prepare, Effect::read, 0);

@@ -32,7 +32,7 @@ class OwnQueries {
   /// Runs a command in the client's place, and tells the session.
   io::Task<backend::OwnReply> run(std::string payload, Effect effect,
                                   std::size_t limit = backend::ServerConnection::own_reply_limit);
-  /// Runs a shortcut's read, in the protocol of the client's statement.
+  /// Runs a read that is not the command in hand.
   io::Task<backend::OwnReply> read(const engine::Read& read);
   /// The server's error, if it will not prepare the statement.
   io::Task<std::optional<wire::Error>> try_preparing(std::string text);

@@ -7,15 +7,7 @@
 
 namespace rowstash::proxy {
 
-namespace {
-
-using LookupNext = engine::Lookup::Next;
-
-engine::Relayed miss_of(const engine::Lookup& lookup, cache::Clock::duration server_time = {}) {
-  return {lookup.reason().code, server_time, lookup.read().policy, lookup.clues()};
-}
-
-}  // namespace
+using LookupState = engine::Lookup::State;
 
 io::Task<> Reads::answer(const policy::Policy& policy, bool may_be_quick) {
   auto recalled = engine::recall(session_, thread_, cache::Clock::now());
@@ -87,19 +79,17 @@ io::Task<> Reads::send_hit(const wire::ResultSet& result, const cache::Diagnosti
 
 io::Task<> Reads::answer_read(const engine::Read& read, bool may_be_quick) {
   engine::Lookup lookup(session_, thread_, read);
-  LookupNext next = co_await lookups_.follow(lookup, lookup.start(cache::Clock::now()));
+  LookupState state = co_await executor_.follow(lookup, lookup.start(cache::Clock::now()));
   if (lookup.due() && refresher_.take_over(session_, own_.lease(), lookup))
-    next = co_await lookups_.follow(lookup, lookup.serve_meanwhile(cache::Clock::now()));
-  if (next == LookupNext::interrupt) co_return co_await ends_.client.send_interrupted();
-  if (next == LookupNext::read) co_return co_await relay(miss_of(lookup));
-  if (next == LookupNext::read_and_fill) {
+    state = co_await executor_.follow(lookup, lookup.serve_meanwhile(cache::Clock::now()));
+  if (state == LookupState::interrupted) co_return co_await ends_.client.send_interrupted();
+  if (state == LookupState::miss) co_return co_await relay(lookup.cause().relayed());
+  if (state == LookupState::miss_to_fill) {
     refresher_.consider(session_, own_.lease(), lookup);
     co_return co_await read_and_fill(lookup, nullptr);
   }
 
   const cache::EntryPtr entry = lookup.entry();
-  entry->use.note_hit();
-  read.shape->credit.on_hit();
   if (session_.request.arrival.verifying) co_return co_await read_and_fill(lookup, entry);
   // A slow client keeps the entry in memory, even once the tier has dropped it.
   engine::ReplyBudget::Claim claim(thread_.shared.replies, entry.get());
@@ -110,33 +100,21 @@ io::Task<> Reads::answer_read(const engine::Read& read, bool may_be_quick) {
 
 // `hit` is what the cache would have answered, if this is to verify it.
 io::Task<> Reads::read_and_fill(engine::Lookup& lookup, cache::EntryPtr hit) {
-  co_await lookups_.take_stamp(lookup);
   Relay relay(ends_);
-  Relay::Held held = co_await relay.hold(thread_.config->cache.max_result);
-  bool differs = false;
-  if (held.result) {
-    const bool asks_more = !lookup.diagnostic_queries(*held.result).empty();
-    if (asks_more) relay.set_aside();
-    differs = hit && !wire::same_rows(hit->result, *held.result);
-    thread_.counters.verified += hit ? 1 : 0;
-    const cache::EntryPtr filled = co_await lookups_.fill(lookup, std::move(*held.result));
-    if (filled && asks_more)
-      session_.client.diagnostics.on_hit(*lookup.read().shape, filled->result, filled->diagnostics);
-  } else {
-    lookup.give_up(held.let_go);
-  }
-  co_await relay.finish();
-  engine::Relayed relayed = miss_of(lookup, relay.server_time());
+  const Executor::Fetched fetched = co_await executor_.fetch(lookup, &relay);
+  engine::Relayed relayed = lookup.cause().relayed(fetched.server_time);
   relayed.only_to_verify = hit != nullptr;
   count_relayed(relayed);
-  if (differs) co_await verify(lookup, std::move(hit));
+  if (!hit || !fetched.entry) co_return;
+  ++thread_.counters.verified;
+  if (!wire::same_rows(hit->result, fetched.entry->result)) co_await verify(lookup, std::move(hit));
 }
 
 // The server's answer differed from the hit, which is right only if a write came between them.
 io::Task<> Reads::verify(engine::Lookup& lookup, cache::EntryPtr hit) {
   constexpr std::size_t shown = 500;
   const bool synced = co_await ends_.services.log->sync();
-  const cache::Verdict verdict = lookup.verdict_on(*hit, cache::Clock::now());
+  const cache::Verdict verdict = lookup.examiner().verdict_on(*hit, cache::Clock::now());
   const bool may_differ =
       verdict == cache::Verdict::serve_old || lookup.read().shape->analysis.refusal.only_drifts;
   if (!synced || !cache::is_fresh(verdict) || may_differ) co_return;
@@ -147,17 +125,17 @@ io::Task<> Reads::verify(engine::Lookup& lookup, cache::EntryPtr hit) {
 
 io::Task<> Reads::answer_found_rows(const engine::ToFoundRows& asked) {
   engine::Lookup lookup(session_, thread_, asked.form);
-  const LookupNext next = co_await lookups_.follow(lookup, lookup.start(cache::Clock::now()));
-  if (next == LookupNext::interrupt) co_return co_await ends_.client.send_interrupted();
-  if (next == LookupNext::serve && session_.request.arrival.verifying)
+  const LookupState state = co_await executor_.follow(lookup, lookup.start(cache::Clock::now()));
+  if (state == LookupState::interrupted) co_return co_await ends_.client.send_interrupted();
+  if (state == LookupState::hit && session_.request.arrival.verifying)
     co_return co_await relay({.code = session::reason::verified.code, .only_to_verify = true});
-  if (next == LookupNext::serve) {
+  if (state == LookupState::hit) {
     const cache::EntryPtr& form = lookup.entry();
     const wire::ResultSet reply = engine::with_count(form->result, asked.count);
     co_return co_await send_hit(reply, form->diagnostics, form->cost, lookup.tier());
   }
-  if (next == LookupNext::read_and_fill) co_return co_await read_and_fill(lookup, nullptr);
-  co_await relay(miss_of(lookup));
+  if (state == LookupState::miss_to_fill) co_return co_await read_and_fill(lookup, nullptr);
+  co_await relay(lookup.cause().relayed());
 }
 
 }  // namespace rowstash::proxy

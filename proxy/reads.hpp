@@ -4,7 +4,7 @@
 #include "engine/misses.hpp"
 #include "engine/recall.hpp"
 #include "engine/route.hpp"
-#include "proxy/lookup_runner.hpp"
+#include "proxy/executor.hpp"
 #include "proxy/relay.hpp"
 
 namespace rowstash::proxy {
@@ -12,13 +12,13 @@ namespace rowstash::proxy {
 /// One for each client.
 class Reads {
  public:
-  Reads(Worker& worker, const Relay::Ends& ends, LookupRunner& lookups)
+  Reads(Worker& worker, const Relay::Ends& ends, Executor& executor)
       : thread_(worker.state),
         refresher_(worker.refresher),
         ends_(ends),
         session_(ends.session),
         own_(ends.own),
-        lookups_(lookups) {}
+        executor_(executor) {}
 
   /// For an understood command. `may_be_quick`: no shortcut needs to see the statement again.
   io::Task<> answer(const policy::Policy& policy, bool may_be_quick);
@@ -40,7 +40,7 @@ class Reads {
   const Relay::Ends& ends_;
   session::Session& session_;
   OwnQueries& own_;
-  LookupRunner& lookups_;
+  Executor& executor_;
 };
 
 }  // namespace rowstash::proxy

@@ -4,10 +4,8 @@
 
 #include "engine/hits.hpp"
 #include "engine/misses.hpp"
-#include "engine/route.hpp"
-#include "proxy/lookup_runner.hpp"
+#include "proxy/executor.hpp"
 #include "proxy/pooled_link.hpp"
-#include "session/relaying.hpp"
 #include "session/sharing.hpp"
 
 namespace rowstash::proxy {
@@ -25,49 +23,37 @@ class StandIn {
                                            kill_switch_,
                                            std::make_unique<backend::Lease>(pool, server_, kind))),
         own_(worker, session, server_, link_),
-        lookups_(worker, session, server_, own_, kill_switch_.interrupt()) {
+        executor_(worker, session, server_, own_, kill_switch_.interrupt()) {
     server_.capabilities = session.login.capabilities;
   }
 
   /// Gives whether the result is worth watching further. `is_wanted`: a client has just found it due.
-  io::Task<bool> refresh(std::string_view payload, std::string_view key, bool is_wanted) {
-    using Next = engine::Lookup::Next;
-    engine::open_command(session_, worker_.state, payload, cache::Clock::now());
-    co_await own_.understand();
-    policy::Policy policy = engine::choose_policy(session_, worker_.config());
-    policy.relaxed = true;
-    policy.strict = false;
-    const engine::Route route = engine::route(session_, policy);
-    const auto* const cached = std::get_if<engine::ToCache>(&route);
-    if (cached == nullptr || cached->read.key != key) co_return false;
+  io::Task<bool> refresh(const engine::Read& read, bool is_wanted) {
+    using State = engine::Lookup::State;
+    static constexpr char ping = static_cast<char>(wire::Command::ping);
+    engine::open_command(session_, worker_.state, {&ping, 1}, cache::Clock::now());
+    session::understand(session_, worker_.state.shapes);
+    if (read.basis !=
+        cache::Basis{session_.request.arrival.privilege_epoch, worker_.state.shapes.catalog_version()})
+      co_return false;
 
-    engine::Lookup lookup(session_, worker_.state, cached->read);
+    engine::Lookup lookup(session_, worker_.state, read);
     lookup.count_no_hit();
-    const Next next = co_await lookups_.follow(lookup, lookup.start(cache::Clock::now()));
-    if (next != Next::read_and_fill) co_return next == Next::serve;
+    const State state = co_await executor_.follow(lookup, lookup.start(cache::Clock::now()));
+    if (state != State::miss_to_fill) co_return state == State::hit;
     const cache::EntryPtr old = lookup.due() ? lookup.due() : lookup.stale();
     if (!is_wanted && (!old || old->use.hits() == 0)) co_return false;
-    const bool filled = co_await read_and_fill(lookup);
+    const Executor::Fetched fetched = co_await executor_.fetch(lookup);
+    ++worker_.state.counters.refreshes;
+    // No witness has seen what stored code left on the connection.
+    const sql::Analysis& analysis = read.shape->analysis;
+    if (analysis.objects.size() != analysis.tables.size()) session_.server.is_tainted = true;
     co_await link_->finish();
     engine::count_server_time(worker_.state, server_.take_waited());
-    co_return filled && !session_.server.exists;
+    co_return fetched.kept&& session_.client.settings->digest == read.settings->digest;
   }
 
  private:
-  io::Task<bool> read_and_fill(engine::Lookup& lookup) {
-    co_await lookups_.take_stamp(lookup);
-    co_await own_.level(session::Need::request);
-    session::before_send(session_, {worker_.services.ledger.stamp(), cache::Clock::now()}, false);
-    std::string rewritten;
-    std::string command(session::outgoing(session_, rewritten));
-    backend::OwnReply reply = co_await server_.ask(std::move(command), worker_.config().cache.max_result);
-    session::after_reply(session_, reply.outcome, cache::Clock::now(), false);
-    ++worker_.state.counters.refreshes;
-    if (!reply.result) co_return false;
-    const cache::EntryPtr entry = co_await lookups_.fill(lookup, std::move(*reply.result));
-    co_return entry&& worker_.services.memory.peek(cache::hash_key(entry->key)) == entry;
-  }
-
   Worker& worker_;
   session::Session& session_;
   io::Stream no_client_;
@@ -75,35 +61,37 @@ class StandIn {
   KillSwitches::Switch kill_switch_;
   const std::unique_ptr<ServerLink> link_;
   OwnQueries own_;
-  LookupRunner lookups_;
+  Executor executor_;
 };
 
 }  // namespace
 
 struct Refresher::Job {
-  session::Session session;
-  std::string payload, key;
-  policy::Policy policy;
+  engine::Read read;
+  session::Session stand_in;
+  policy::ConfigPtr config;  ///< That its policy was chosen under.
   backend::PoolPtr pool;
   engine::ConnectionKind kind;
   bool is_watched = false, is_wanted = false, is_running = false;
 };
 
-// A client that is tied has state on its connection, which a copy of it would lack.
+// A client that is tied has state on its connection, which a stand-in would lack.
 Refresher::JobPtr Refresher::job_for(const session::Session& session, const backend::Lease* lease,
                                      const engine::Lookup& lookup) {
-  constexpr std::size_t largest_command = 64 << 10, most_statements = 256;
+  constexpr std::size_t largest_command = 64 << 10;
   const session::Request& request = session.request;
   if (lease == nullptr || request.arrival.verifying) return nullptr;
   const engine::Read& read = lookup.read();
   const cache::KeyHash hash = cache::hash_key(read.key);
   if (const auto known = jobs_.find(hash); known != jobs_.end()) return known->second;
   if (binds(session::tie_of(session)) || session.needs_server_to_end() || jobs_.size() == max_jobs ||
-      request.payload.size() > largest_command || session.client.prepared.all().size() > most_statements)
+      request.payload.size() > largest_command || session.settings() == nullptr ||
+      request.schema != read.settings->schema)
     return nullptr;
-  JobPtr job = std::make_shared<Job>(
-      Job{session, std::string(request.payload), read.key, read.policy, lease->pool(), lease->kind()});
-  session::lose_server(job->session);
+  JobPtr job = std::make_shared<Job>(Job{read, session::stand_in_for(session, request.arrival.time),
+                                         worker_.state.config, lease->pool(), lease->kind()});
+  job->read.policy.relaxed = true;
+  job->read.policy.strict = false;
   jobs_[hash] = job;
   if (!std::exchange(is_watching_, true)) worker_.loop.spawn(watch());
   return job;
@@ -111,7 +99,7 @@ Refresher::JobPtr Refresher::job_for(const session::Session& session, const back
 
 bool Refresher::take_over(const session::Session& session, const backend::Lease* lease,
                           const engine::Lookup& lookup) {
-  // Copying the client would cost more than a quick read.
+  // A stand-in would cost more than a quick read.
   if (lookup.due()->cost < std::chrono::milliseconds(1) && lookup.read().policy.max_stale.count() == 0)
     return false;
   const JobPtr job = job_for(session, lease, lookup);
@@ -140,14 +128,15 @@ io::Task<> Refresher::run(JobPtr job, std::shared_ptr<void> place) {
   // The client that asked for this must first have stopped leading the shared read.
   co_await io::yield();
   try {
-    StandIn stand_in(worker_, job->session, job->pool, job->kind);
-    goes_on = co_await stand_in.refresh(job->payload, job->key, job->is_wanted);
+    worker_.refresh();
+    StandIn stand_in(worker_, job->stand_in, job->pool, job->kind);
+    if (job->config == worker_.state.config) goes_on = co_await stand_in.refresh(job->read, job->is_wanted);
   } catch (const std::exception& error) {
     spdlog::debug("could not refresh a result: {}", error.what());
   }
   place.reset();
   job->is_running = job->is_wanted = false;
-  if (!goes_on || !job->is_watched) jobs_.erase(cache::hash_key(job->key));
+  if (!goes_on || !job->is_watched) jobs_.erase(cache::hash_key(job->read.key));
 }
 
 io::Task<> Refresher::watch() {
@@ -161,7 +150,8 @@ io::Task<> Refresher::watch() {
       if (job->is_running) return false;
       const cache::EntryPtr entry = services.memory.peek(listed.first);
       if (!entry || !(job->is_watched || job->is_wanted) || services.draining.load()) return true;
-      if (job->is_wanted || engine::may_need_refresh(*entry, job->policy, services.ledger, now)) start(job);
+      if (job->is_wanted || engine::may_need_refresh(*entry, job->read.policy, services.ledger, now))
+        start(job);
       return false;
     });
   }

@@ -14,7 +14,7 @@ namespace rowstash::proxy {
 
 class Worker;
 
-/// One for each thread. It runs each read as a copy of the client that sent it.
+/// One for each thread. It runs each read under the login and the settings of the client that sent it.
 class Refresher {
  public:
   static constexpr std::size_t max_jobs = 64;

@@ -76,11 +76,7 @@ std::optional<engine::Read> ShortcutOffer::plan(std::string text, std::vector<wi
   sql::scan(text, settings->dialect, scan);
   const session::ShapePtr shape = thread_.shapes.find(scan, settings->schema);
   if (shape->analysis.refusal || !session::access(session_, *shape, policy_).may_fill) return std::nullopt;
-  auto read = engine::plan_read(session_, text, scan, parameters, shape, policy_);
-  if (!read) return std::nullopt;
-  read->text = std::move(text);
-  read->parameters = std::move(parameters);
-  return read;
+  return engine::plan_stand_in(session_, scan, parameters, shape, policy_);
 }
 
 cache::EntryPtr ShortcutOffer::in_memory(const engine::Read& read) {
@@ -89,27 +85,24 @@ cache::EntryPtr ShortcutOffer::in_memory(const engine::Read& read) {
 
 io::Task<bool> ShortcutOffer::may_serve(const engine::Read& read, cache::EntryPtr entry) {
   engine::Lookup lookup(session_, thread_, read);
-  const LookupRunner::Next next =
-      co_await lookups_.follow(lookup, lookup.consider(std::move(entry), cache::Clock::now()));
-  co_return next == LookupRunner::Next::serve;
+  const Executor::State state =
+      co_await executor_.follow(lookup, lookup.consider(std::move(entry), cache::Clock::now()));
+  co_return state == Executor::State::hit;
 }
 
 io::Task<cache::EntryPtr> ShortcutOffer::find(const engine::Read& read, bool may_ask) {
   engine::Lookup lookup(session_, thread_, read);
-  const LookupRunner::Next next = co_await lookups_.follow(lookup, lookup.start(cache::Clock::now()));
-  if (next == LookupRunner::Next::serve) {
-    read.shape->credit.on_hit();
+  const Executor::State state = co_await executor_.follow(lookup, lookup.start(cache::Clock::now()));
+  if (state == Executor::State::hit) {
     saved_ += lookup.entry()->cost;
     co_return lookup.entry();
   }
-  if (next == LookupRunner::Next::interrupt || !may_ask) co_return nullptr;
+  if (state == Executor::State::interrupted || !may_ask) co_return nullptr;
   asked_server_ = true;
-  co_await lookups_.take_stamp(lookup);
-  backend::OwnReply reply = co_await own_.read(read);
-  server_time_ += ends_.server.last_wait();
-  too_much_ = !reply.result && reply.outcome.error == 0;
-  if (!reply.result) co_return nullptr;
-  co_return co_await lookups_.fill(lookup, std::move(*reply.result));
+  Executor::Fetched fetched = co_await executor_.fetch(lookup);
+  server_time_ += fetched.server_time;
+  too_much_ = fetched.is_too_large;
+  co_return std::move(fetched.entry);
 }
 
 io::Task<shortcut::Channel::Relayed> ShortcutOffer::relay() {

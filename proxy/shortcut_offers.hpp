@@ -12,13 +12,12 @@ shortcut::OfferedStatement describe_statement(const session::Session& session, c
 /// For one statement.
 class ShortcutOffer final : private shortcut::Channel {
  public:
-  ShortcutOffer(engine::ThreadState& thread, const Relay::Ends& ends, LookupRunner& lookups, Reads& reads,
+  ShortcutOffer(engine::ThreadState& thread, const Relay::Ends& ends, Executor& executor, Reads& reads,
                 const policy::Policy& policy)
       : thread_(thread),
         ends_(ends),
         session_(ends.session),
-        own_(ends.own),
-        lookups_(lookups),
+        executor_(executor),
         reads_(reads),
         policy_(policy) {}
 
@@ -40,8 +39,7 @@ class ShortcutOffer final : private shortcut::Channel {
   engine::ThreadState& thread_;
   const Relay::Ends& ends_;
   session::Session& session_;
-  OwnQueries& own_;
-  LookupRunner& lookups_;
+  Executor& executor_;
   Reads& reads_;
   const policy::Policy& policy_;
   bool asked_server_ = false;

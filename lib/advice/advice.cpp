@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "policy/config.hpp"
 #include "policy/rules.hpp"
 #include "policy/values.hpp"
 #include "sql/quote.hpp"

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "cache/stamp.hpp"
-#include "policy/config.hpp"
+#include "policy/policy.hpp"
 
 namespace rowstash::advice {
 

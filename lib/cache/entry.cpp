@@ -7,6 +7,27 @@
 
 namespace rowstash::cache {
 
+std::shared_ptr<Entry> derive(const Entry& source, std::string key, std::vector<Tag> tags,
+                              wire::ResultSet result) {
+  return std::make_shared<Entry>(Entry{.key = std::move(key),
+                                       .result = std::move(result),
+                                       .stamp = source.stamp,
+                                       .tags = std::move(tags),
+                                       .created = source.created,
+                                       .expires = source.expires,
+                                       .arrived = source.arrived,
+                                       .cost = source.cost,
+                                       .diagnostics = source.diagnostics,
+                                       .checked = source.checked,
+                                       .is_foreign = source.is_foreign});
+}
+
+void adopt(Entry& stored, std::vector<Tag> tags, Time now) {
+  stored.tags = std::move(tags);
+  stored.arrived = now;
+  stored.is_foreign = true;
+}
+
 Clock::duration until_a_day_may_begin(std::chrono::system_clock::time_point now) {
   constexpr std::chrono::minutes quarter(15);
   return quarter - now.time_since_epoch() % quarter;

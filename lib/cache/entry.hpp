@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cache/stamp.hpp"
-#include "policy/config.hpp"
+#include "policy/policy.hpp"
 #include "wire/result_set.hpp"
 
 namespace rowstash::sql {
@@ -87,6 +87,13 @@ struct Entry {
 };
 
 using EntryPtr = std::shared_ptr<const Entry>;
+
+/// An entry for rows that were taken from another's. It is as old, as far checked, and of the same origin and
+/// cost.
+std::shared_ptr<Entry> derive(const Entry& source, std::string key, std::vector<Tag> tags,
+                              wire::ResultSet result);
+/// Gives an entry from Redis what is not stored there.
+void adopt(Entry& stored, std::vector<Tag> tags, Time now);
 
 /// How long after `now` no time zone begins a new day. All are whole quarters of an hour from UTC.
 Clock::duration until_a_day_may_begin(std::chrono::system_clock::time_point now);

@@ -20,12 +20,8 @@ std::optional<sql::Value> date_of_bound(const sql::Value& bound, const sql::Colu
 
 const BoundRead& Review::read() {
   if (read_) return *read_;
-  if (statement_.scan == nullptr) {
-    own_scan_ = std::make_unique<sql::Scan>();
-    sql::scan(statement_.text, statement_.dialect, *own_scan_);
-  }
-  return read_.emplace(*statement_.footprint, own_scan_ ? *own_scan_ : *statement_.scan,
-                       statement_.parameters, statement_.conventions);
+  sql::scan(statement_.text, statement_.dialect, scan_);
+  return read_.emplace(*statement_.footprint, scan_, statement_.parameters, statement_.conventions);
 }
 
 const Look& Review::look(const Entry& entry, Stamp from, const Ledger& ledger) {

@@ -8,10 +8,9 @@ namespace rowstash::cache {
 /// It costs nothing until it is asked. One thread at a time uses it.
 class Review {
  public:
-  /// It borrows all of them. With no `scan`, it makes one of `text` when that is needed.
+  /// It borrows all of them, and scans the text only when that is needed.
   struct Statement {
     const sql::Footprint* footprint = nullptr;
-    const sql::Scan* scan = nullptr;
     std::string_view text;
     sql::Dialect dialect;
     std::span<const wire::Parameter> parameters;
@@ -37,7 +36,7 @@ class Review {
   const BoundRead& read();
 
   const Statement statement_;
-  std::unique_ptr<sql::Scan> own_scan_;
+  sql::Scan scan_;
   std::optional<BoundRead> read_;
   std::optional<Look> last_;
 };

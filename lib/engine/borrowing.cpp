@@ -1,5 +1,6 @@
 #include "engine/borrowing.hpp"
 
+#include "policy/config.hpp"
 #include "session/relaying.hpp"
 
 namespace rowstash::engine {

@@ -2,6 +2,7 @@
 
 #include <cassert>
 
+#include "policy/config.hpp"
 #include "session/relaying.hpp"
 
 namespace rowstash::engine {

@@ -1,6 +1,18 @@
 #include "engine/hits.hpp"
 
+#include "policy/config.hpp"
+
 namespace rowstash::engine {
+
+void open_command(session::Session& session, ThreadState& thread, std::string_view payload, cache::Time now) {
+  const double verify = thread.config->cache.verify;
+  session::open_request(
+      session, payload,
+      {now, thread.shared.ledger.privilege_epoch(), thread.shared.ledger.server(),
+       verify > 0 && thread.chance() < verify, thread.config->has_max_stale,
+       thread.shared.overlaps.load() != 0,
+       thread.shared.contact.lost_within(thread.config->longest_if_down, now), &thread.shapes});
+}
 
 QuickHit quick_hit(session::Session& session, ThreadState& thread) {
   const session::Request& request = session.request;
@@ -26,11 +38,9 @@ QuickHit quick_hit(session::Session& session, ThreadState& thread) {
   if (verdict > cache::Verdict::serve_old) return {};
   if (!demand.contact_lost && is_due(entry, policy, verdict == cache::Verdict::serve_old, now)) return {};
 
-  count_age(thread, *shape, demand, verdict, now);
-  entry.use.note_hit();
+  note_served(thread, *shape, entry, demand, verdict, now);
   node->resident->mark_used();
   shape->used = true;
-  shape->credit.on_hit();
   count_hit(thread.counters, *shape, entry.cost, Tier::memory);
   return {&entry.result, session::on_hit(session, *shape, entry.result, entry.diagnostics)};
 }

@@ -8,16 +8,7 @@
 namespace rowstash::engine {
 
 /// Starts on a command.
-inline void open_command(session::Session& session, ThreadState& thread, std::string_view payload,
-                         cache::Time now) {
-  const double verify = thread.config->cache.verify;
-  session::open_request(
-      session, payload,
-      {now, thread.shared.ledger.privilege_epoch(), thread.shared.ledger.server(),
-       verify > 0 && thread.chance() < verify, thread.config->has_max_stale,
-       thread.shared.overlaps.load() != 0,
-       thread.shared.contact.lost_within(thread.config->longest_if_down, now), &thread.shapes});
-}
+void open_command(session::Session& session, ThreadState& thread, std::string_view payload, cache::Time now);
 
 struct QuickHit {
   const wire::ResultSet* result = nullptr;  ///< Null on a miss. Valid until the thread does anything else.
@@ -26,6 +17,7 @@ struct QuickHit {
 /// A small hit that this thread has had before, found without reading the statement and without a lock.
 QuickHit quick_hit(session::Session& session, ThreadState& thread);
 
+/// The client's statement, which has this shape, is answered without the server.
 inline void count_hit(Counters& counters, session::Shape& shape, std::chrono::microseconds saved, Tier tier) {
   ++shape.counts.hits;
   shape.counts.saved += saved;
@@ -33,10 +25,13 @@ inline void count_hit(Counters& counters, session::Shape& shape, std::chrono::mi
   counters.saved += saved;
 }
 
-/// Counts a hit as old, if it is.
-inline void count_age(ThreadState& thread, const session::Shape& shape, const cache::Demand& demand,
-                      cache::Verdict verdict, cache::Time now) {
+/// The judge has let the entry be served for a read of this shape, which may be only a part of the client's
+/// answer.
+inline void note_served(ThreadState& thread, session::Shape& shape, const cache::Entry& entry,
+                        const cache::Demand& demand, cache::Verdict verdict, cache::Time now) {
   Counters& counters = thread.counters;
+  entry.use.note_hit();
+  shape.credit.on_hit();
   if (demand.contact_lost)
     ++counters.old_down;
   else if (verdict == cache::Verdict::serve_old)

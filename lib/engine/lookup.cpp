@@ -1,6 +1,9 @@
 #include "engine/lookup.hpp"
 
+#include <cassert>
+
 #include "engine/hits.hpp"
+#include "policy/config.hpp"
 
 namespace rowstash::engine {
 
@@ -12,43 +15,22 @@ Lookup::Lookup(const session::Session& session, ThreadState& thread, const Read&
       thread_(thread),
       shared_(thread.shared),
       read_(read),
-      access_(session::access(session, *read.shape, read.policy)),
-      review_(statement_of(session, read)),
-      demand_(demand_of(session, access_, *read.shape, read.policy, read.key, read.tags, shared_)),
-      key_less_bound_(key_less_bound(session, read)),
-      hash_(cache::hash_key(read.key)),
-      renewals_(thread.renewals),
-      surprises_(session.surprises) {}
+      examiner_(session, thread.shared, read),
+      cause_(session, thread, read),
+      renewals_(thread.renewals) {}
 
-Verdict Lookup::verdict_on(const cache::Entry& entry, cache::Time now) {
-  cache::Demand demand = demand_;
-  demand.review = &review_;
-  if (entry.bound) demand.key = key_less_bound_;
-  review_.forget();
-  return cache::judge(entry, demand, shared_.ledger, shared_.catalog_version(), now);
-}
-
-cache::EntryPtr Lookup::in_memory(cache::Time now) {
-  cache::EntryPtr own = shared_.memory.find(hash_, read_.key);
-  if (key_less_bound_.empty() || (own && cache::is_fresh(verdict_on(*own, now)))) return own;
-  cache::EntryPtr earlier = shared_.memory.find(cache::hash_key(key_less_bound_), key_less_bound_);
-  return earlier && cache::is_fresh(verdict_on(*earlier, now)) ? earlier : own;
-}
-
-Lookup::Next Lookup::miss(const session::Reason& why, Next next) {
-  reason_ = &why;
-  clues_.only_snapshot = only_snapshot_forbids(why);
-  entry_.reset();
-  return next;
+Lookup::State Lookup::miss(const session::Reason& why, State state) {
+  cause_.set(why);
+  if (std::exchange(entry_, nullptr)) cause_.on_unserved(access_.pinned && cache::is_fresh(verdict_));
+  return enter(state);
 }
 
 bool Lookup::take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now) {
   if (!entry || !entry->result.suits(session_.login.capabilities)) return false;
-  const Verdict verdict = verdict_on(*entry, now);
-  const auto& look = review_.last();
+  const Verdict verdict = examiner_.verdict_on(*entry, now);
+  const auto& look = examiner_.review().last();
   if (look) ++(cache::is_fresh(verdict) ? thread_.counters.harmless_looks : thread_.counters.stale_looks);
-  note_stale(*entry, verdict);
-  if (verdict == Verdict::lagging) reason_ = &reason::lagging;
+  cause_.on_verdict(*entry, verdict, look);
   if (!cache::is_fresh(verdict)) {
     const bool may_probe = verdict == Verdict::unproven && look && !entry->bound && probe_.empty();
     if (may_probe) probe_ = look->probe;
@@ -61,39 +43,45 @@ bool Lookup::take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now) {
   return true;
 }
 
-Lookup::Next Lookup::start(cache::Time now) {
-  if (read_.policy.ttl.count() == 0) return miss(reason::no_ttl, Next::read);
-  if (!access_.may_fill) return miss(*access_.no_hit, Next::read);
-  if (!shared_.ledger.current(now) && read_.policy.max_stale.count() == 0 && !demand_.contact_lost)
-    return miss(reason::lagging, Next::read);
+Lookup::State Lookup::start(cache::Time now) {
+  assert(state_ == State::unstarted);
+  return search(now);
+}
 
-  const bool found = take_if_fresh(in_memory(now), Tier::memory, now);
+Lookup::State Lookup::search(cache::Time now) {
+  if (read_.policy.ttl.count() == 0) return miss(reason::no_ttl, State::miss);
+  if (!access_.may_fill) return miss(*access_.no_hit, State::miss);
+  if (!shared_.ledger.current(now) && read_.policy.max_stale.count() == 0 && !demand_.contact_lost)
+    return miss(reason::lagging, State::miss);
+
+  const bool found = take_if_fresh(examiner_.in_memory(now), Tier::memory, now);
   // The log may show that the entry is stale, and then this reader is to replace it.
-  if (!std::exchange(has_started_, true) && found && verdict_ == Verdict::unsynced && !demand_.snapshot &&
+  if (state_ == State::unstarted && found && verdict_ == Verdict::unsynced && !demand_.snapshot &&
       access_.no_hit == nullptr) {
-    due_ = std::exchange(entry_, nullptr);
+    searches_again_ = true;
     return await_log();
   }
   const bool due = !found || is_due(now);
   if (!found && !is_worth_filling(now))
-    return miss(access_.no_hit != nullptr ? *access_.no_hit : reason::not_reused, Next::read);
+    return miss(access_.no_hit != nullptr ? *access_.no_hit : reason::not_reused, State::miss);
   if (access_.no_hit != nullptr && !access_.may_pin)
-    return miss(*access_.no_hit, due ? Next::read_and_fill : Next::read);
+    return miss(*access_.no_hit, due ? State::miss_to_fill : State::miss);
   if (!due || (found && !access_.may_wait)) return conclude(now);
   if (!access_.may_wait) {
-    const bool shared = take_if_fresh(shared_.shared_reads.peek(hash_), Tier::shared, now);
-    return shared || !is_worth_asking_redis(now) ? conclude(now) : Next::read_redis;
+    const bool shared = take_if_fresh(shared_.shared_reads.peek(examiner_.hash()), Tier::shared, now);
+    return shared || !is_worth_asking_redis(now) ? conclude(now) : enter(State::reading_redis);
   }
 
-  SharedReads::Joined joined = shared_.shared_reads.join(hash_);
+  SharedReads::Joined joined = shared_.shared_reads.join(examiner_.hash());
   if (joined.leads) {
     led_ = std::move(joined.read);
     if (found) led_->share(entry_);
-    return is_worth_asking_redis(now) ? Next::read_redis : conclude(now);
+    return is_worth_asking_redis(now) ? enter(State::reading_redis) : conclude(now);
   }
   if (found) return conclude(now);
   awaited_ = std::move(joined.read);
-  return awaited_->entry() ? on_woken(Wake::done_waiting, now) : Next::await_shared_read;
+  enter(State::awaiting_shared_read);
+  return awaited_->entry() ? on_woken(Wake::done_waiting, now) : state_;
 }
 
 bool Lookup::is_due(cache::Time now) const {
@@ -107,19 +95,20 @@ bool Lookup::is_worth_asking_redis(cache::Time now) const {
                                shape.redis.may_read(now));
 }
 
-Lookup::Next Lookup::await_log() const {
+Lookup::State Lookup::await_log() {
   const bool is_behind_barrier = demand_.barrier && shared_.ledger.synced() <= *demand_.barrier;
-  return demand_.unheard && !is_behind_barrier ? Next::catch_up : Next::sync_log;
+  return enter(demand_.unheard && !is_behind_barrier ? State::catching_up : State::syncing_log);
 }
 
 // The server's own answer would do as well, so the wait is not much longer than that would take.
 cache::Clock::duration Lookup::patience_for_log() const {
   using namespace std::chrono_literals;
-  return std::clamp<std::chrono::microseconds>((entry_ ? entry_ : due_)->cost, 5ms, 100ms);
+  return std::clamp<std::chrono::microseconds>(entry_->cost, 5ms, 100ms);
 }
 
-Lookup::Next Lookup::consider(cache::EntryPtr entry, cache::Time now) {
-  if (access_.no_hit != nullptr) return miss(*access_.no_hit, Next::read);
+Lookup::State Lookup::consider(cache::EntryPtr entry, cache::Time now) {
+  assert(state_ == State::unstarted);
+  if (access_.no_hit != nullptr) return miss(*access_.no_hit, State::miss);
   entry_ = std::move(entry);
   return sentence(now, true);
 }
@@ -127,26 +116,28 @@ Lookup::Next Lookup::consider(cache::EntryPtr entry, cache::Time now) {
 // The server would end a read that waits too long, so most of that time is left for it to do so.
 cache::Clock::duration Lookup::patience() const {
   return std::min<std::chrono::microseconds>(thread_.config->cache.max_wait,
-                                             session_.settings()->read_timeout / 10);
+                                             read_.settings->read_timeout / 10);
 }
 
-Lookup::Next Lookup::on_woken(Wake wake, cache::Time now) {
+Lookup::State Lookup::on_woken(Wake wake, cache::Time now) {
+  assert(state_ == State::awaiting_shared_read);
   const SharedReadPtr awaited = std::exchange(awaited_, nullptr);
   if (wake != Wake::done_waiting)
-    return miss(reason::absent, wake == Wake::killed ? Next::interrupt : Next::read);
+    return miss(reason::absent, wake == Wake::killed ? State::interrupted : State::miss);
   take_if_fresh(awaited->entry(), Tier::shared, now);
   return conclude(now);
 }
 
-Lookup::Next Lookup::on_redis(std::shared_ptr<cache::Entry> entry, cache::Time now) {
-  if (entry) adopt(*entry, now);
+Lookup::State Lookup::on_redis(std::shared_ptr<cache::Entry> entry, cache::Time now) {
+  assert(state_ == State::reading_redis);
+  if (entry) cache::adopt(*entry, read_.tags, now);
   if (entry && entry_ && read_.policy.max_stale.count() > 0 && entry->created <= entry_->created)
     entry.reset();
   const bool found = take_if_fresh(std::move(entry), Tier::redis, now);
   read_.shape->redis.on_read(found, read_.shape->last_row_count);
   if (found) {
     read_.shape->last_row_count = entry_->result.row_count;
-    shared_.memory.insert(hash_, entry_);
+    shared_.memory.insert(examiner_.hash(), entry_);
     if (led_) led_->share(entry_);
   }
   return conclude(now);
@@ -159,34 +150,38 @@ bool Lookup::is_worth_probing() {
 }
 
 // The answer goes into a copy, as an entry that is shared does not change.
-Lookup::Next Lookup::on_probe(std::optional<wire::ResultSet> answer, Wake wake, cache::Time now) {
+Lookup::State Lookup::on_probe(std::optional<wire::ResultSet> answer, Wake wake, cache::Time now) {
+  assert(state_ == State::probing);
   ++thread_.counters.probes;
   if (wake != Wake::done_waiting)
-    return miss(reason::changed, wake == Wake::killed ? Next::interrupt : Next::read);
-  if (surprises_ != session_.surprises) return miss(reason::no_settings, Next::read);
-  const auto entry = std::make_shared<cache::Entry>(*stale_);
+    return miss(reason::changed, wake == Wake::killed ? State::interrupted : State::miss);
+  if (examiner_.is_surprised()) return miss(reason::no_settings, State::miss);
+  const auto entry = cache::derive(*stale_, stale_->key, stale_->tags, stale_->result);
+  entry->probes = stale_->probes;
+  entry->use = stale_->use;
   cache::Probed& probed = entry->probes.emplace_back(cache::Probed{std::exchange(probe_, {}), nullptr, now});
   if (answer && answer->warnings == 0)
     probed.answer = std::make_shared<const wire::ResultSet>(std::move(*answer));
   const bool saved = take_if_fresh(entry, Tier::memory, now);
   if (probe_.empty()) read_.shape->probe_credit.on_probe(saved);
-  if (saved) shared_.memory.insert(hash_, entry_);
+  if (saved) shared_.memory.insert(examiner_.hash(), entry_);
   if (saved && led_) led_->share(entry_);
   return conclude(now);
 }
 
-Lookup::Next Lookup::conclude(cache::Time now) {
-  if (!entry_) return is_worth_probing() ? Next::probe : Next::read_and_fill;
+Lookup::State Lookup::conclude(cache::Time now) {
+  if (!entry_) return enter(is_worth_probing() ? State::probing : State::miss_to_fill);
   if (led_ && is_due(now)) {
     due_ = entry_;
-    return miss(reason::refreshed, Next::read_and_fill);
+    return miss(reason::refreshed, State::miss_to_fill);
   }
   led_.reset();
   if (access_.no_hit == nullptr) return sentence(now, true);
-  return is_worth_pinning() ? Next::pin_snapshot : miss(*access_.no_hit, Next::read);
+  return is_worth_pinning() ? enter(State::pinning_snapshot) : miss(*access_.no_hit, State::miss);
 }
 
-Lookup::Next Lookup::serve_meanwhile(cache::Time now) {
+Lookup::State Lookup::serve_meanwhile(cache::Time now) {
+  assert(state_ == State::miss_to_fill && due_);
   entry_ = std::exchange(due_, nullptr);
   led_.reset();
   return conclude(now);
@@ -202,44 +197,50 @@ bool Lookup::is_worth_pinning() const {
          entry_->cost > quick_read;
 }
 
-Lookup::Next Lookup::on_pinned(cache::Time now) {
-  access_ = session::access(session_, *read_.shape, read_.policy);
-  if (access_.no_hit != nullptr) return miss(*access_.no_hit, Next::read);
-  if (surprises_ != session_.surprises) return miss(reason::no_settings, Next::read);
-  demand_ = demand_of(session_, access_, *read_.shape, read_.policy, read_.key, read_.tags, shared_);
+Lookup::State Lookup::on_pinned(cache::Time now) {
+  assert(state_ == State::pinning_snapshot);
+  examiner_.renew();
+  if (access_.no_hit != nullptr) return miss(*access_.no_hit, State::miss);
+  if (examiner_.is_surprised()) return miss(reason::no_settings, State::miss);
   return sentence(now, true);
 }
 
-Lookup::Next Lookup::sentence(cache::Time now, bool may_sync) {
-  const Verdict verdict = verdict_on(*entry_, now);
+Lookup::State Lookup::sentence(cache::Time now, bool may_sync) {
+  const Verdict verdict = examiner_.verdict_on(*entry_, now);
   switch (verdict) {
     case Verdict::serve:
     case Verdict::serve_old:
-      if (is_for_client_) count_age(thread_, *read_.shape, demand_, verdict, now);
-      return Next::serve;
+      if (is_for_client_) note_served(thread_, *read_.shape, *entry_, demand_, verdict, now);
+      return enter(State::hit);
     case Verdict::unsynced:
-      return may_sync ? await_log() : miss(reason::lagging, Next::read);
+      return may_sync ? await_log() : miss(reason::lagging, State::miss);
     case Verdict::lagging:
-      return miss(reason::lagging, Next::read);
+      return miss(reason::lagging, State::miss);
     case Verdict::changed:
     case Verdict::unproven:
     case Verdict::other_snapshot:
-      return miss(reason::changed, Next::read);
+      return miss(reason::changed, State::miss);
     default:
-      return miss(reason::absent, Next::read);
+      return miss(reason::absent, State::miss);
   }
 }
 
-Lookup::Next Lookup::on_synced(bool synced, cache::Time now) {
-  due_.reset();
-  if (!synced) return miss(reason::lagging, Next::read);
-  return entry_ ? sentence(now, false) : start(now);
+Lookup::State Lookup::on_synced(bool synced, cache::Time now) {
+  assert(state_ == State::syncing_log || state_ == State::catching_up);
+  if (std::exchange(searches_again_, false)) entry_.reset();
+  if (!synced) return miss(reason::lagging, State::miss);
+  return entry_ ? sentence(now, false) : search(now);
+}
+
+Fill Lookup::begin_fill() {
+  assert(state_ == State::miss_to_fill || state_ == State::miss || state_ == State::hit);
+  return {thread_, examiner_, cause_, {std::move(led_), stale_, entry_}};
 }
 
 void Lookup::remember_hit() {
   const bool is_small = entry_->result.size() <= ReplyBudget::free_size;
   if (is_small && renewals_ == thread_.renewals)
-    thread_.hits.add(hash_, *entry_,
+    thread_.hits.add(examiner_.hash(), *entry_,
                      {read_.shape, read_.policy, sql::may_be_followed_by_comment(session_.request.scan)});
 }
 
@@ -256,9 +257,10 @@ bool Lookup::is_worth_filling(cache::Time now) {
   cache::Credit& credit = read_.shape->credit;
   if (credit.paying()) return true;
   const cache::Stamp stamp = shared_.ledger.stamp();
-  const cache::KeyHash hash = key_less_bound_.empty() ? hash_ : cache::hash_key(key_less_bound_);
+  const cache::KeyHash hash =
+      read_.key_less_bound.empty() ? examiner_.hash() : cache::hash_key(read_.key_less_bound);
   const auto before = thread_.sightings.exchange({hash, stamp.position, now});
-  if (before) note_sighting(*before, stamp.life);
+  if (before) cause_.on_sighting(*before, stamp.life);
   if (!before || now >= before->when + read_.policy.ttl) return false;
   const bool would_hit = now < before->when + read_.policy.max_stale ||
                          shared_.ledger.fresh({stamp.life, before->position}, read_.tags);

@@ -1,5 +1,7 @@
 #include "engine/misses.hpp"
 
+#include "policy/config.hpp"
+
 namespace rowstash::engine {
 namespace {
 

@@ -4,45 +4,12 @@
 #include "policy/rules.hpp"
 
 namespace rowstash::engine {
+namespace {
 
-policy::Policy choose_policy(const session::Session& session, const policy::Config& config) {
+std::string key_less_bound(const session::Session& session, const session::Shape& shape) {
   const session::Request& request = session.request;
-  const session::Settings* settings = session.settings();
-  if (settings == nullptr || !session.request.may_be_cached()) {
-    policy::Policy plain = config.cache.defaults;
-    plain.max_stale = {};
-    return plain;
-  }
-  return policy::choose(config, request.scan, request.shape->analysis, settings->account, request.schema);
-}
-
-std::optional<Read> plan_read(const session::Session& session, std::string_view text, const sql::Scan& scan,
-                              std::span<const wire::Parameter> parameters, session::ShapePtr shape,
-                              const policy::Policy& policy) {
-  Read read{.shape = std::move(shape), .policy = policy};
-  if (session.request.types_changed() || !session::make_key(session, text, parameters, read.key))
-    return std::nullopt;
-  if (const auto& footprint = read.shape->analysis.footprint)
-    read.tags = cache::read_tags({*footprint, scan, parameters, session.settings()->conventions});
-  return read;
-}
-
-cache::Review::Statement statement_of(const session::Session& session, const Read& read) {
-  const session::Request& request = session.request;
-  const session::Settings& settings = *session.client.settings;
-  const bool is_own = read.text.empty();
-  return {read.shape->analysis.footprint.get(),
-          is_own ? &request.scan : nullptr,
-          read.text,
-          settings.dialect,
-          is_own ? request.parameters : read.parameters,
-          settings.conventions};
-}
-
-std::string key_less_bound(const session::Session& session, const Read& read) {
-  const session::Request& request = session.request;
-  const auto& footprint = read.shape->analysis.footprint;
-  if (!footprint || !footprint->moving_bound || !read.text.empty()) return {};
+  const auto& footprint = shape.analysis.footprint;
+  if (!footprint || !footprint->moving_bound) return {};
   const auto before = std::span(request.scan.tokens).first(footprint->moving_bound->token);
   const sql::Token& bound = request.scan.tokens.at(before.size());
   std::string text(request.key_text()), key;
@@ -55,6 +22,60 @@ std::string key_less_bound(const session::Session& session, const Read& read) {
     parameters[place].bytes = {};
   // Every other key starts with a digest.
   return session::make_key(session, text, parameters, key) ? "moving bound " + key : std::string();
+}
+
+void keep_parameters(std::span<const wire::Parameter> parameters, Read& read) {
+  if (parameters.empty()) return;
+  std::string bytes;
+  for (const wire::Parameter& parameter : parameters) bytes += parameter.bytes;
+  read.parameter_bytes = std::make_shared<const std::string>(std::move(bytes));
+  read.parameters.assign(parameters.begin(), parameters.end());
+  wire::Reader kept(*read.parameter_bytes);
+  for (wire::Parameter& parameter : read.parameters) parameter.bytes = kept.bytes(parameter.bytes.size());
+}
+
+std::optional<Read> plan(const session::Session& session, std::string_view key_text, const sql::Scan& scan,
+                         std::span<const wire::Parameter> parameters, session::ShapePtr shape,
+                         const policy::Policy& policy) {
+  const session::Request& request = session.request;
+  Read read{.binary = request.binary(),
+            .basis = {request.arrival.privilege_epoch, shape->catalog_version},
+            .shape = std::move(shape),
+            .settings = session.client.settings,
+            .policy = policy};
+  if (request.types_changed() || !session::make_key(session, key_text, parameters, read.key))
+    return std::nullopt;
+  read.text = scan.text;
+  keep_parameters(parameters, read);
+  if (const auto& footprint = read.shape->analysis.footprint)
+    read.tags = cache::read_tags({*footprint, scan, parameters, read.settings->conventions});
+  return read;
+}
+
+}  // namespace
+
+policy::Policy choose_policy(const session::Session& session, const policy::Config& config) {
+  const session::Request& request = session.request;
+  const session::Settings* settings = session.settings();
+  if (settings == nullptr || !session.request.may_be_cached()) {
+    policy::Policy plain = config.cache.defaults;
+    plain.max_stale = {};
+    return plain;
+  }
+  return policy::choose(config, request.scan, request.shape->analysis, settings->account, request.schema);
+}
+
+std::optional<Read> plan_request(const session::Session& session, const policy::Policy& policy) {
+  const session::Request& request = session.request;
+  auto read = plan(session, request.key_text(), request.scan, request.parameters, request.shape, policy);
+  if (read) read->key_less_bound = key_less_bound(session, *request.shape);
+  return read;
+}
+
+std::optional<Read> plan_stand_in(const session::Session& session, const sql::Scan& scan,
+                                  std::span<const wire::Parameter> parameters, session::ShapePtr shape,
+                                  const policy::Policy& policy) {
+  return plan(session, scan.text, scan, parameters, std::move(shape), policy);
 }
 
 }  // namespace rowstash::engine

@@ -4,19 +4,25 @@
 #include <functional>
 
 #include "cache/judge.hpp"
-#include "cache/review.hpp"
 #include "engine/state.hpp"
 #include "session/access.hpp"
 
 namespace rowstash::engine {
 
-/// A read that the cache may hold, in the protocol of the client's statement.
+/// A read that the cache may hold, in the protocol of the client's statement. It owns all that it refers to,
+/// so it can outlive the request and the client.
 struct Read {
-  std::string text;                         ///< Only for a read of a shortcut's own, as is the next.
-  std::vector<wire::Parameter> parameters;  ///< Borrowed, and only for the binary protocol.
+  std::string text;
+  bool binary = false;
+  std::vector<wire::Parameter> parameters;  ///< Only for the binary protocol.
+  std::shared_ptr<const std::string> parameter_bytes;
   std::string key;
+  /// The key that it shares with reads that differ only in their moving bound. Empty if it has none.
+  std::string key_less_bound;
   std::vector<cache::Tag> tags;
+  cache::Basis basis;
   session::ShapePtr shape;
+  session::SettingsPtr settings;
   policy::Policy policy;  ///< The client's statement's.
   /// If set, it is called on the server's result before that becomes an entry.
   std::function<void(wire::ResultSet&)> arrange;
@@ -25,17 +31,12 @@ struct Read {
 /// How the understood statement is cached. The defaults if it is not cacheable.
 policy::Policy choose_policy(const session::Session& session, const policy::Config& config);
 
-/// Nothing if the connection has no key for it.
-std::optional<Read> plan_read(const session::Session& session, std::string_view text, const sql::Scan& scan,
-                              std::span<const wire::Parameter> parameters, session::ShapePtr shape,
-                              const policy::Policy& policy);
-
-/// What a review needs of a read that was planned for the session's request. It borrows from both.
-cache::Review::Statement statement_of(const session::Session& session, const Read& read);
-
-/// The key that the request shares with those that differ from it only in their moving bound. Empty if it has
-/// none.
-std::string key_less_bound(const session::Session& session, const Read& read);
+/// For the understood request itself. Nothing if the connection has no key for it.
+std::optional<Read> plan_request(const session::Session& session, const policy::Policy& policy);
+/// The same for a statement that is to stand in for the request.
+std::optional<Read> plan_stand_in(const session::Session& session, const sql::Scan& scan,
+                                  std::span<const wire::Parameter> parameters, session::ShapePtr shape,
+                                  const policy::Policy& policy);
 
 /// What the judge is to ask of an entry for a read of the request's connection. It borrows the key and tags.
 inline cache::Demand demand_of(const session::Session& session, const session::CacheAccess& access,

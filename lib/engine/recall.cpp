@@ -1,6 +1,7 @@
 #include "engine/recall.hpp"
 
 #include "cache/judge.hpp"
+#include "policy/config.hpp"
 #include "session/deferral.hpp"
 
 namespace rowstash::engine {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "policy/config.hpp"
 #include "session/deferral.hpp"
 #include "session/sharing.hpp"
 #include "session/understanding.hpp"

@@ -10,9 +10,7 @@ Route route_found_rows(const session::Session& session, policy::Policy policy) {
   policy.ttl = std::chrono::hours(1);
   policy.if_down = std::chrono::years(2);
   if (count && session::access(session, *request.shape, policy).no_hit == nullptr) {
-    if (auto form =
-            plan_read(session, request.key_text(), request.scan, request.parameters, request.shape, policy))
-      return ToFoundRows{std::move(*form), *count};
+    if (auto form = plan_request(session, policy)) return ToFoundRows{std::move(*form), *count};
   }
   return ToServer{request.shape->analysis.refusal.code};
 }
@@ -29,9 +27,8 @@ Route route(session::Session& session, const policy::Policy& policy) {
   const sql::Analysis& analysis = request.shape->analysis;
   if (!request.runs()) return ToServer{};
   if (is_cacheable(analysis, policy)) {
-    const std::string_view text = request.key_text();
-    if (auto read = plan_read(session, text, request.scan, request.parameters, request.shape, policy))
-      return ToCache{std::move(*read), text == sql::without_outer_comments(request.text).text};
+    if (auto read = plan_request(session, policy))
+      return ToCache{std::move(*read), request.key_text() == sql::without_outer_comments(request.text).text};
     return ToServer{
         (session.settings() != nullptr ? session::reason::prepared : session::reason::no_settings).code};
   }

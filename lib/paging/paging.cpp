@@ -5,6 +5,7 @@
 #include "cache/recent.hpp"
 #include "paging/list_notes.hpp"
 #include "paging/rows.hpp"
+#include "policy/config.hpp"
 #include "store/store.hpp"
 
 namespace rowstash::paging {
@@ -77,14 +78,6 @@ UnsureTypes unsure_types(const OfferedStatement& statement, const Form& form) {
 /// `total` counts the rows of the page's list.
 cache::Diagnostics diagnostics_of(const PageRequest& wanted, std::uint64_t total) {
   return {std::min(wanted.form.page.offset, total)};
-}
-
-/// An entry for `read` that is as old as `source`, and as far checked.
-cache::Entry copy_of(const cache::Entry& source, const Read& read, wire::ResultSet result) {
-  cache::Entry entry{read.key,       std::move(result), source.stamp,   read.tags,
-                     source.created, source.expires,    source.arrived, source.cost};
-  entry.checked = source.checked;
-  return entry;
 }
 
 class Paging final : public shortcut::Shortcut {
@@ -184,8 +177,8 @@ class Paging final : public shortcut::Shortcut {
       if (fit) co_return kept;
     }
     if (stale && wanted.can_cut(stale->result, stale->result.row_count) && stale->tags == list_read.tags) {
-      cache::Entry page = copy_of(*stale, list_read, cut(stale->result, wanted.form.page));
-      cache::EntryPtr judged = co_await judge_page(wanted, *read, std::move(page), stale->result.row_count);
+      cache::EntryPtr judged = co_await judge_page(
+          wanted, *read, *stale, cut(stale->result, wanted.form.page), stale->result.row_count);
       if (judged) memory_.insert(cache::hash_key(read->key), judged);
       if (judged) co_return judged;
     }
@@ -199,19 +192,18 @@ class Paging final : public shortcut::Shortcut {
     if (!stored.entry || stored.entry->key != list_read.key ||
         !wanted.can_cut(stored.entry->result, stored.total_rows))
       co_return nullptr;
-    stored.entry->arrived = cache::Clock::now();
-    cache::EntryPtr judged = co_await judge_page(wanted, *read, std::move(*stored.entry), stored.total_rows);
+    cache::adopt(*stored.entry, list_read.tags, cache::Clock::now());
+    cache::EntryPtr judged =
+        co_await judge_page(wanted, *read, *stored.entry, std::move(stored.entry->result), stored.total_rows);
     if (judged) ++redis_pages_;
     co_return judged;
   }
 
-  /// `page` has the stamp of a list of `rows` rows. Null unless it may be served.
-  io::Task<cache::EntryPtr> judge_page(const PageRequest& wanted, const Read& read, cache::Entry page,
-                                       std::uint64_t rows) {
-    page.key = read.key;
-    page.tags = read.tags;
-    page.diagnostics = diagnostics_of(wanted, rows);
-    const auto judged = std::make_shared<const cache::Entry>(std::move(page));
+  /// `page` is from `list`, which has `rows` rows. Null unless it may be served.
+  io::Task<cache::EntryPtr> judge_page(const PageRequest& wanted, const Read& read, const cache::Entry& list,
+                                       wire::ResultSet page, std::uint64_t rows) {
+    const auto judged = cache::derive(list, read.key, read.tags, std::move(page));
+    judged->diagnostics = diagnostics_of(wanted, rows);
     const bool fit = co_await wanted.channel.may_serve(read, judged);
     if (!fit) co_return nullptr;
     note_list(wanted, judged->result, rows, true);
@@ -228,7 +220,7 @@ class Paging final : public shortcut::Shortcut {
       if (!source || !wanted.is_whole(source->result.row_count) || source->result.warnings != 0) continue;
       auto result = sorted(source->result, wanted.form.items, unsure_types(wanted.statement, wanted.form));
       if (!result) break;
-      auto list = std::make_shared<const cache::Entry>(copy_of(*source, read, std::move(*result)));
+      cache::EntryPtr list = cache::derive(*source, read.key, read.tags, std::move(*result));
       if (memory_.enabled()) memory_.insert(cache::hash_key(read.key), list);
       if (store_ != nullptr) store_->fill(list, read.policy.layout);
       ++sorts_;

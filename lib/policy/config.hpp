@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "policy/credentials.hpp"
+#include "policy/policy.hpp"
 #include "sql/catalog.hpp"
 
 namespace re2 {
@@ -17,8 +18,6 @@ class RE2;
 }
 
 namespace rowstash::policy {
-
-using Duration = std::chrono::milliseconds;
 
 /// Its message names the file, the line and the cause, and holds no password.
 struct ConfigError : std::runtime_error {
@@ -34,8 +33,6 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
-enum class Layout : std::uint8_t { string, hash, packed };
-enum class Hash : std::uint8_t { sha256, md5 };
 enum class ClientTls : std::uint8_t { off, offered, required };
 enum class ServerTls : std::uint8_t { off, follow, required };
 
@@ -70,28 +67,6 @@ struct Tls {
   std::string server_ca;  ///< A file. Without it the server's certificate is not checked.
   bool server_check_host = false;
   std::string redis_ca;  ///< A file. Without it the system's authorities are trusted.
-};
-
-/// How one read is cached.
-struct Policy {
-  Duration ttl{60'000};  ///< Zero: not at all.
-  Layout layout = Layout::string;
-  bool relaxed = false;  ///< REPEATABLE READ is treated as READ COMMITTED.
-  bool paging = false;
-  bool strict = false;    ///< A hit shows all that was acknowledged anywhere before the read arrived.
-  Duration max_stale{0};  ///< A result younger than this is served whatever others have written.
-  Duration if_down{0};    ///< For this long after the server is lost, what was fresh then is served.
-  std::size_t rule = 0;   ///< The rule that matched, counted from 1; 0 for none.
-  /// The statement's own hint, which set the TTL. One that cannot be read, or contradicts itself, turns
-  /// caching off.
-  enum class Hint : std::uint8_t { none, skip, ttl, unreadable } hint = Hint::none;
-
-  /// Sets max_stale, over an inherited strict or ttl that contradicts it.
-  void allow_stale(Duration age) {
-    max_stale = age;
-    strict = strict && age.count() == 0;
-    ttl = std::max(ttl, age);
-  }
 };
 
 /// Every condition that is not empty must hold. Names are patterns, with * and ?.
@@ -167,8 +142,6 @@ struct Config {
   std::optional<WriteBehind> write_behind;
 };
 
-using ConfigPtr = std::shared_ptr<const Config>;
-
 /// Settings from flags and the environment, by name and as text. They win over the file's.
 using Overrides = std::vector<std::pair<std::string, std::string>>;
 
@@ -182,8 +155,7 @@ std::vector<std::string> keep_fixed_settings(const Config& running, Config& load
 /// changed in more than that keeps its own. Names the settings whose credentials differed.
 std::vector<std::string> renew_credentials(const Config& running, const Config& loaded);
 
-/// As the file spells them.
+/// As the file spells it.
 std::string in_quotes(const std::string& text);
-std::string_view name_of(Layout layout);
 
 }  // namespace rowstash::policy

@@ -79,10 +79,9 @@ io::Task<bool> fetch_together(const Match& match, std::span<PageRow* const> rows
   auto next = rows.begin();
   wire::for_each_payload(all->result.rows, [&](std::string_view payload) {
     PageRow& row = **next++;
-    cache::Entry entry{row.read.key, {}, all->stamp, row.read.tags, all->created, all->expires, all->arrived};
-    entry.result = all->result.without_rows();
-    entry.result.add_row(payload);
-    row.entry = std::make_shared<const cache::Entry>(std::move(entry));
+    wire::ResultSet alone = all->result.without_rows();
+    alone.add_row(payload);
+    row.entry = cache::derive(*all, row.read.key, row.read.tags, std::move(alone));
     if (memory.enabled()) memory.insert(cache::hash_key(row.read.key), row.entry);
   });
   co_return true;

@@ -1,7 +1,7 @@
 // What a client may take from the cache, under which key, and what a hit tells it.
 #pragma once
 
-#include "policy/config.hpp"
+#include "policy/policy.hpp"
 #include "session/reasons.hpp"
 #include "session/session.hpp"
 

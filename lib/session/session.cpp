@@ -45,6 +45,18 @@ Session::Session(Login settled, Privileges privileges, cache::Time now)
   }
 }
 
+Session stand_in_for(const Session& session, cache::Time now) {
+  const ClientState& client = session.client;
+  Session stand_in(session.login, client.privileges, now);
+  stand_in.client.settings = client.settings;
+  stand_in.client.start = client.start;
+  stand_in.client.was_reset = client.was_reset;
+  stand_in.client.status =
+      client.status & ~(wire::status::in_transaction | wire::status::in_read_only_transaction);
+  adopt(stand_in, client.settings);
+  return stand_in;
+}
+
 void adopt(Session& session, SettingsPtr settings) {
   ClientState& client = session.client;
   const Settings& old = *client.settings;

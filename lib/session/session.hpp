@@ -59,6 +59,9 @@ struct Session {
   std::uint32_t surprises = 0;
 };
 
+/// A new client of the same pool, with the login and the known settings of this one and nothing else.
+Session stand_in_for(const Session& session, cache::Time now);
+
 /// The client has been told of these settings.
 void adopt(Session& session, SettingsPtr settings);
 /// The server connection is known to have these.

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "policy/config.hpp"
+#include "policy/policy.hpp"
 
 namespace rowstash::store {
 

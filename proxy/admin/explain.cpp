@@ -116,7 +116,7 @@ class Explanation {
       add("note", "its key and tags depend on the values of its parameters; write values in to see the tags");
       co_return;
     }
-    const auto read = engine::plan_read(session_, request_.key_text(), request_.scan, {}, shape_, policy_);
+    const auto read = engine::plan_request(session_, policy_);
     if (read && services_.store) add("redis key", services_.store->redis_key(read->key, policy_.layout));
     const cache::BoundRead bound(*shape_->analysis.footprint, request_.scan, {},
                                  session_.client.settings->conventions);
@@ -127,32 +127,33 @@ class Explanation {
     if (!read || !is_cached) co_return;
 
     if (services_.ledger.unheard(shape_->definition_tags)) co_await services_.log->sync();
-    engine::Lookup lookup(session_, thread_, *read);
+    engine::Examiner examiner(session_, thread_.shared, *read);
     std::string where = "in memory";
-    cache::EntryPtr entry = lookup.in_memory(cache::Clock::now());
-    if (!cache::is_fresh(verdict_on(entry, lookup)) && services_.store) {
+    cache::EntryPtr entry = examiner.in_memory(cache::Clock::now());
+    if (!cache::is_fresh(verdict_on(entry, examiner)) && services_.store) {
       const auto stored = co_await services_.store->read(read->key, policy_.layout);
       if (stored && (!entry || stored->stamp != entry->stamp)) {
-        lookup.adopt(*stored, cache::Clock::now());
+        cache::adopt(*stored, read->tags, cache::Clock::now());
         entry = stored;
         where = "in Redis";
       }
     }
-    if (verdict_on(entry, lookup) == cache::Verdict::unsynced) co_await services_.log->sync();
-    const cache::Verdict verdict = verdict_on(entry, lookup);
+    if (verdict_on(entry, examiner) == cache::Verdict::unsynced) co_await services_.log->sync();
+    const cache::Verdict verdict = verdict_on(entry, examiner);
     is_served_ = verdict <= cache::Verdict::serve_old;
     add("now", describe_entry(entry, verdict, where));
     const bool is_stale = verdict == cache::Verdict::changed || verdict == cache::Verdict::unproven ||
                           verdict == cache::Verdict::other_snapshot || verdict == cache::Verdict::serve_old;
-    if (const std::string why = entry && is_stale && sees_all_ ? lookup.why_stale() : ""; !why.empty())
+    if (const std::string why = entry && is_stale && sees_all_ ? examiner.review().describe_last() : "";
+        !why.empty())
       add("changed by", why);
     // These two are learnt only by running it.
     for (const session::Reason* reason : {&session::reason::too_large, &session::reason::not_reused})
       if (shape_->counts.reason == reason->code) add("last miss", describe(*reason));
   }
 
-  static cache::Verdict verdict_on(const cache::EntryPtr& entry, engine::Lookup& lookup) {
-    return entry ? lookup.verdict_on(*entry, cache::Clock::now()) : cache::Verdict::other_key;
+  static cache::Verdict verdict_on(const cache::EntryPtr& entry, engine::Examiner& examiner) {
+    return entry ? examiner.verdict_on(*entry, cache::Clock::now()) : cache::Verdict::other_key;
   }
 
   std::string describe_entry(const cache::EntryPtr& entry, cache::Verdict verdict,

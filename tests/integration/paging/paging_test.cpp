@@ -301,6 +301,25 @@ BOOST_AUTO_TEST_CASE(a_page_from_redis_reads_only_its_own_rows) {
   BOOST_TEST(twin.raises(lists, page_at(145)));
 }
 
+// Another proxy's clock may be a second ahead, so a list that it read just after a write may be from before.
+BOOST_AUTO_TEST_CASE(a_page_from_redis_is_not_taken_to_show_a_write_of_the_same_second) {
+  using Clock = std::chrono::steady_clock;
+  const Database& database = with_articles();
+  const RedisServer redis;
+  const ProxyOptions options{.redis = redis.url(), .config = paging_config("max_stale = '5m'")};
+  const Proxy first(database, options), second(database, options);
+  Client other = first.connect(reader), app = second.connect(reader);
+  const Clock::time_point before = Clock::now();
+  app.query("UPDATE articles SET views = 7 WHERE id = 1");
+  other.query(page_at(0));
+  const bool is_same_second = Clock::now() < before + std::chrono::milliseconds(900);
+  await_fills(
+      first, [&] { return redis.keys("*row.string*").size(); }, 300);
+  second.connect(reader).query("UPDATE articles SET views = 8 WHERE id = 1");
+  const std::string views = app.query(page_at(0)).rows.at(0).at(1);
+  BOOST_TEST((views == "8" || (views == "7" && !is_same_second)), views);
+}
+
 BOOST_AUTO_TEST_CASE(a_list_that_is_replaced_on_its_way_to_redis_arrives_whole) {
   const Database& database = shared_database();
   database.fresh_schema("lists").query(

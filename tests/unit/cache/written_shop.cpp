@@ -122,7 +122,10 @@ cache::Verdict WrittenShop::verdict(const std::string& other) {
   sql::Scan scan;
   sql::scan(other.empty() ? sql_ : other, {}, scan);
   const sql::Analysis analysis = sql::analyze(scan, "shop", &catalog_);
-  cache::Review review({.footprint = analysis.footprint.get(), .scan = &scan, .conventions = conventions});
+  cache::Review review({.footprint = analysis.footprint.get(),
+                        .text = scan.text,
+                        .dialect = scan.dialect,
+                        .conventions = conventions});
   cache::Demand asked = demand();
   asked.review = &review;
   const cache::Verdict found = cache::judge(entry, asked, ledger, 0, now);

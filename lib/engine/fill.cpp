@@ -1,42 +1,42 @@
-// The half of Lookup that follows a miss.
-#include "engine/lookup.hpp"
+#include "engine/fill.hpp"
 
 namespace rowstash::engine {
 
 // A slow read is worth holding back a little for a good stamp, as is one of unknown cost.
-StampTry Lookup::take_stamp(cache::Time now) {
+StampTry Fill::take_stamp(cache::Time now) {
   constexpr std::chrono::microseconds longest_wait(25'000);
   if (read_.policy.max_stale.count() > 0) stamp_deadline_ = now;
   if (!stamp_deadline_)
     stamp_deadline_ = now + std::min(read_.shape->last_cost.value_or(longest_wait) / 4, longest_wait);
-  const StampTry taken = access_.snapshot ? StampTry{*access_.snapshot}
-                                          : try_stamp(shared_.ledger, read_.tags, now, *stamp_deadline_);
+  const std::optional<cache::Moment>& snapshot = examiner_.access().snapshot;
+  const StampTry taken =
+      snapshot ? StampTry{*snapshot} : try_stamp(shared_.ledger, read_.tags, now, *stamp_deadline_);
   moment_ = taken.moment;
   // The stamp would vouch for a key or tags that are no longer what such a read gets.
-  if (demand_.basis != cache::Basis{shared_.ledger.privilege_epoch(), shared_.catalog_version()})
+  if (read_.basis != cache::Basis{shared_.ledger.privilege_epoch(), shared_.catalog_version()})
     moment_.stamp = {};
   return taken;
 }
 
-std::vector<std::string_view> Lookup::diagnostic_queries(const wire::ResultSet& result) const {
+std::vector<std::string_view> Fill::diagnostic_queries(const wire::ResultSet& result) const {
   std::vector<std::string_view> queries;
   if (result.warnings != 0) queries.emplace_back("SHOW WARNINGS");
   if (read_.shape->analysis.found_rows_differs) queries.emplace_back("SELECT FOUND_ROWS() LIMIT 1");
   return queries;
 }
 
-bool Lookup::handles_time() const {
-  const auto& parameters = session_.request.parameters;
+bool Fill::handles_time() const {
+  const auto& parameters = read_.parameters;
   return read_.shape->analysis.handles_time ||
          std::ranges::find(parameters, wire::Type::time, &wire::Parameter::type) != parameters.end();
 }
 
-Lookup::Filled Lookup::fill(wire::ResultSet result, std::span<std::optional<wire::ResultSet>> answers,
-                            const Answered& answered) {
+Fill::Filled Fill::finish(wire::ResultSet result, std::span<std::optional<wire::ResultSet>> answers,
+                          const Answered& answered) {
   const cache::Time received = answered.time;
   using std::chrono::duration_cast;
   constexpr double most_jitter = 0.1;
-  const SharedReadPtr sharing = std::exchange(led_, nullptr);
+  const SharedReadPtr sharing = std::exchange(found_.led, nullptr);
   if (!std::ranges::all_of(answers, [](const auto& answer) { return answer.has_value(); })) return {};
   cache::Diagnostics diagnostics;
   if (read_.shape->analysis.found_rows_differs)
@@ -63,16 +63,17 @@ Lookup::Filled Lookup::fill(wire::ResultSet result, std::span<std::optional<wire
   shape.last_row_count = entry->result.row_count;
   shape.last_cost = entry->cost;
   // A hit that was verified must age as it would have, or a trial would promise too many.
-  if (entry_ && wire::same_rows(entry_->result, entry->result)) return {entry};
+  if (found_.verified && wire::same_rows(found_.verified->result, entry->result)) return {entry};
   const bool keeps = may_keep(*entry, received);
-  note_result(*entry, keeps);
-  if (stale_ && reason_ == &session::reason::changed && stale_->use.hits() == 0)
-    shape.credit.on_wasted(stale_->result.row_count, shape.counts.hits, shape.counts.misses);
+  const cache::EntryPtr& stale = found_.stale;
+  cause_.on_result(*entry, stale.get(), keeps);
+  if (stale && cause_.is(session::reason::changed) && stale->use.hits() == 0)
+    shape.credit.on_wasted(stale->result.row_count, shape.counts.hits, shape.counts.misses);
   if (!keeps) return {entry};
 
   shape.credit.on_fill(entry->cost, entry->result.row_count);
   ++thread_.counters.fills;
-  const cache::MemoryTier::Kept kept = shared_.memory.insert(hash_, entry);
+  const cache::MemoryTier::Kept kept = shared_.memory.insert(examiner_.hash(), entry);
   keep_for_later_bounds(*entry);
   if (sharing) sharing->share(entry);
   const bool for_redis = shared_.has_redis && goes_to_redis_at_once(*entry, kept, received);
@@ -81,7 +82,7 @@ Lookup::Filled Lookup::fill(wire::ResultSet result, std::span<std::optional<wire
 }
 
 // A memory tier that is full may soon drop it, but many rows cost more in Redis than on the server.
-bool Lookup::goes_to_redis_at_once(const cache::Entry& entry, cache::MemoryTier::Kept kept, cache::Time now) {
+bool Fill::goes_to_redis_at_once(const cache::Entry& entry, cache::MemoryTier::Kept kept, cache::Time now) {
   using Kept = cache::MemoryTier::Kept;
   constexpr std::size_t few_rows = 8;
   const std::size_t rows = entry.result.row_count;
@@ -93,27 +94,22 @@ bool Lookup::goes_to_redis_at_once(const cache::Entry& entry, cache::MemoryTier:
 }
 
 // A read that raced only harmless writes is as good as any.
-bool Lookup::may_keep(const cache::Entry& entry, cache::Time now) {
-  if (now >= entry.expires || surprises_ != session_.surprises) return false;
+bool Fill::may_keep(const cache::Entry& entry, cache::Time now) {
+  if (now >= entry.expires || examiner_.is_surprised()) return false;
   if (shared_.ledger.fresh(entry.stamp, entry.tags)) return true;
-  const cache::Verdict verdict = verdict_on(entry, now);
+  const cache::Verdict verdict = examiner_.verdict_on(entry, now);
   return cache::is_fresh(verdict) || verdict == cache::Verdict::unproven;
 }
 
-void Lookup::keep_for_later_bounds(const cache::Entry& entry) {
+void Fill::keep_for_later_bounds(const cache::Entry& entry) {
   constexpr std::size_t largest_copied = 64 << 10;
-  auto bound =
-      key_less_bound_.empty() || entry.result.size() > largest_copied ? std::nullopt : review_.bound();
+  auto bound = read_.key_less_bound.empty() || entry.result.size() > largest_copied
+                   ? std::nullopt
+                   : examiner_.review().bound();
   if (!bound) return;
-  const auto copy = std::make_shared<cache::Entry>(entry);
-  copy->key = key_less_bound_;
+  const auto copy = cache::derive(entry, read_.key_less_bound, entry.tags, entry.result);
   copy->bound = std::make_shared<const sql::Value>(std::move(*bound));
-  shared_.memory.insert(cache::hash_key(key_less_bound_), copy);
-}
-
-void Lookup::give_up(const session::Reason* why) {
-  if (why != nullptr) reason_ = why;
-  led_.reset();
+  shared_.memory.insert(cache::hash_key(read_.key_less_bound), copy);
 }
 
 }  // namespace rowstash::engine

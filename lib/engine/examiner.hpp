@@ -1,0 +1,40 @@
+// Puts entries before the judge, for one read of one connection.
+#pragma once
+
+#include "cache/review.hpp"
+#include "engine/read.hpp"
+
+namespace rowstash::engine {
+
+class Examiner {
+ public:
+  /// All three outlive it.
+  Examiner(const session::Session& session, SharedState& shared, const Read& read);
+
+  const Read& read() const { return read_; }
+  cache::KeyHash hash() const { return hash_; }
+  const session::CacheAccess& access() const { return access_; }
+  const cache::Demand& demand() const { return demand_; }
+  /// It has the second look of the last verdict, if there was one.
+  cache::Review& review() { return review_; }
+
+  cache::Verdict verdict_on(const cache::Entry& entry, cache::Time now);
+  /// What the memory tier holds for the read: under its own key, or else under one without its moving bound.
+  cache::EntryPtr in_memory(cache::Time now);
+  /// Works out the access and the demand again, as the connection's transaction has changed.
+  void renew();
+  /// Whether the connection has turned out to be otherwise than the read's key says.
+  bool is_surprised() const { return surprises_ != session_.surprises; }
+
+ private:
+  const session::Session& session_;
+  SharedState& shared_;
+  const Read& read_;
+  const cache::KeyHash hash_;
+  const std::uint32_t surprises_;
+  cache::Review review_;
+  session::CacheAccess access_;
+  cache::Demand demand_;
+};
+
+}  // namespace rowstash::engine

@@ -1,0 +1,105 @@
+#include "proxy/executor.hpp"
+
+namespace rowstash::proxy {
+
+io::Task<Executor::State> Executor::follow(engine::Lookup& lookup, State state) {
+  for (const engine::Read& read = lookup.read();;) {
+    if (state == State::awaiting_shared_read) {
+      const engine::Lookup::Wake wake = co_await await_shared_read(lookup);
+      state = lookup.on_woken(wake, cache::Clock::now());
+    } else if (state == State::reading_redis) {
+      auto entry = co_await services_.store->read(read.key, read.policy.layout, read.shape->last_row_count);
+      state = lookup.on_redis(std::move(entry), cache::Clock::now());
+    } else if (state == State::pinning_snapshot) {
+      co_await own_.level(session::Need::snapshot);
+      thread_.evidence.note_certain({advice::Tuning::relaxed, read.policy.rule}, server_.last_wait());
+      state = lookup.on_pinned(cache::Clock::now());
+    } else if (state == State::syncing_log) {
+      const bool synced = co_await services_.log->sync();
+      state = lookup.on_synced(synced, cache::Clock::now());
+    } else if (state == State::catching_up) {
+      const bool synced = co_await services_.log->catch_up(lookup.patience_for_log());
+      state = lookup.on_synced(synced, cache::Clock::now());
+    } else if (state == State::probing) {
+      backend::OwnReply reply = co_await own_.run(session_.own_query(lookup.probe()),
+                                                  OwnQueries::Effect::read, cache::largest_probe_answer);
+      const auto wake =
+          kill_switch_.fired() ? engine::Lookup::Wake::killed : engine::Lookup::Wake::done_waiting;
+      state = lookup.on_probe(std::move(reply.result), wake, cache::Clock::now());
+    } else {
+      if (state == State::hit && lookup.has_earned_redis(cache::Clock::now()))
+        services_.store->fill(lookup.entry(), read.policy.layout);
+      co_return state;
+    }
+  }
+}
+
+io::Task<engine::Lookup::Wake> Executor::await_shared_read(const engine::Lookup& lookup) {
+  using Wake = engine::Lookup::Wake;
+  const auto event = std::make_shared<io::Event>();
+  const auto shared = std::make_shared<io::Gate>();
+  shared->set_at(1, event);
+  lookup.shared_read().notify([shared] { shared->raise(1); });
+  kill_switch_.wake(event);
+  waiting_ = event;
+  server_.stream.watch();
+  co_await event->wait(cache::Clock::now() + lookup.patience());
+  if (kill_switch_.fired()) co_return Wake::killed;
+  co_return server_.has_left() ? Wake::server_left : Wake::done_waiting;
+}
+
+io::Task<> Executor::take_stamp(engine::Fill& fill) {
+  for (;;) {
+    const engine::StampTry taken = fill.take_stamp(cache::Clock::now());
+    if (taken.is_stale) services_.log->want_newer_stamp();
+    if (!taken.pauses) co_return;
+    co_await io::sleep(engine::stamp_pause);
+  }
+}
+
+// The fill has ended by the time that the reply goes on to the client, so that nobody waits for a slow one.
+io::Task<Executor::Fetched> Executor::fetch(engine::Lookup& lookup, Relay* relay) {
+  Fetched fetched = co_await read_and_fill(lookup, relay);
+  if (relay == nullptr) co_return fetched;
+  co_await relay->finish();
+  fetched.server_time = relay->server_time();
+  co_return fetched;
+}
+
+io::Task<Executor::Fetched> Executor::read_and_fill(engine::Lookup& lookup, Relay* relay) {
+  const engine::Read& read = lookup.read();
+  engine::Fill fill = lookup.begin_fill();
+  co_await take_stamp(fill);
+  Relay::Held held;
+  if (relay != nullptr) {
+    held = co_await relay->hold(thread_.config->cache.max_result);
+  } else {
+    backend::OwnReply reply = co_await own_.read(read);
+    if (!reply.result && reply.outcome.error == 0) held.let_go = &session::reason::too_large;
+    held.result = std::move(reply.result);
+  }
+  const engine::Fill::Answered answered{cache::Clock::now(), std::chrono::system_clock::now(),
+                                        server_.last_wait()};
+  if (held.let_go != nullptr) lookup.cause().set(*held.let_go);
+  if (!held.result)
+    co_return Fetched{.is_too_large = held.let_go == &session::reason::too_large,
+                      .server_time = answered.cost};
+
+  const std::vector<std::string_view> queries = fill.diagnostic_queries(*held.result);
+  const bool replaces_diagnostics = relay != nullptr && !queries.empty();
+  if (replaces_diagnostics) relay->set_aside();
+  std::vector<std::optional<wire::ResultSet>> answers;
+  for (const std::string_view query : queries) {
+    backend::OwnReply reply = co_await own_.run(session_.own_query(query), OwnQueries::Effect::nothing);
+    // The KILL was meant for the read, and has replaced its diagnostics.
+    if (reply.outcome.error == wire::interrupted().code) throw NotSent(wire::interrupted());
+    answers.push_back(std::move(reply.result));
+  }
+  engine::Fill::Filled filled = fill.finish(std::move(*held.result), answers, answered);
+  if (filled.for_redis) services_.store->fill(filled.entry, read.policy.layout, std::move(filled.sharing));
+  if (filled.entry && replaces_diagnostics)
+    session_.client.diagnostics.on_hit(*read.shape, filled.entry->result, filled.entry->diagnostics);
+  co_return Fetched{.entry = std::move(filled.entry), .kept = filled.kept, .server_time = answered.cost};
+}
+
+}  // namespace rowstash::proxy

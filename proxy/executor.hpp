@@ -1,0 +1,55 @@
+// Carries out a read: what its lookup asks for, and after a miss the read on the server and the fill.
+#pragma once
+
+#include "engine/lookup.hpp"
+#include "proxy/relay.hpp"
+
+namespace rowstash::proxy {
+
+/// One for each client, and for each read that has none.
+class Executor {
+ public:
+  using State = engine::Lookup::State;
+
+  Executor(Worker& worker, session::Session& session, backend::ServerConnection& server, OwnQueries& own,
+           const io::Interrupt& kill_switch)
+      : services_(worker.services),
+        thread_(worker.state),
+        session_(session),
+        server_(server),
+        own_(own),
+        kill_switch_(kill_switch) {}
+
+  /// Follows it from `state` to a hit, a miss or an interruption.
+  io::Task<State> follow(engine::Lookup& lookup, State state);
+
+  struct Fetched {
+    cache::EntryPtr entry;  ///< Whether or not it was fit to keep. Null without a whole result.
+    bool kept = false;
+    bool is_too_large = false;
+    cache::Clock::duration server_time{};
+  };
+  /// Stamps, sends and fills. With a `relay` it is the client's own command that is sent, and the client gets
+  /// the reply. Without one, the read goes as a query of the proxy's own.
+  io::Task<Fetched> fetch(engine::Lookup& lookup, Relay* relay = nullptr);
+
+  /// Ends any wait for another connection's read, since the server has left.
+  void wake() {
+    if (const auto event = waiting_.lock()) event->set();
+  }
+
+ private:
+  io::Task<engine::Lookup::Wake> await_shared_read(const engine::Lookup& lookup);
+  io::Task<> take_stamp(engine::Fill& fill);
+  io::Task<Fetched> read_and_fill(engine::Lookup& lookup, Relay* relay);
+
+  Services& services_;
+  engine::ThreadState& thread_;
+  session::Session& session_;
+  backend::ServerConnection& server_;
+  OwnQueries& own_;
+  const io::Interrupt& kill_switch_;
+  std::weak_ptr<io::Event> waiting_;
+};
+
+}  // namespace rowstash::proxy
