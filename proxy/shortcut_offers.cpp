@@ -7,16 +7,18 @@ shortcut::OfferedStatement describe_statement(const session::Session& session, c
   const session::Request& request = session.request;
   const session::Shape& shape = *request.shape;
   const bool is_current = shape.catalog_version == shapes.catalog_version();
-  shortcut::OfferedStatement statement{.request = request,
-                                       .analysis = shape.analysis,
-                                       .catalog = is_current ? shapes.catalog() : nullptr,
-                                       .catalog_version = shape.catalog_version,
-                                       .settings = session.settings(),
-                                       .policy = policy,
-                                       .access = session::access(session, shape, policy),
-                                       .account_tags = session.client.privileges.tags(),
-                                       .stands_alone = session::stands_alone(session, shape),
-                                       .capabilities = session.login.capabilities};
+  const std::span<const cache::Tag> accounts = session.client.privileges.tags();
+  shortcut::OfferedStatement statement{
+      .request = request,
+      .analysis = shape.analysis,
+      .catalog = is_current ? shapes.catalog() : nullptr,
+      .catalog_version = shape.catalog_version,
+      .settings = session.client.knows_settings() ? session.client.settings : nullptr,
+      .policy = policy,
+      .access = session::access(session, shape, policy),
+      .account_tags = {accounts.begin(), accounts.end()},
+      .stands_alone = session::stands_alone(session, shape),
+      .capabilities = session.login.capabilities};
   session::make_key(session, {}, {}, statement.context);
   return statement;
 }

@@ -17,11 +17,13 @@ void Examiner::renew() {
   access_ = session::access(session_, *read_.shape, read_.policy);
   demand_ = demand_of(session_, access_, *read_.shape, read_.policy, read_.key, read_.tags, shared_);
   demand_.basis = read_.basis;
+  demand_.accounts = {};  // They may move while the read waits.
 }
 
 cache::Verdict Examiner::verdict_on(const cache::Entry& entry, cache::Time now) {
   cache::Demand demand = demand_;
   demand.review = &review_;
+  demand.accounts = session_.client.privileges.tags();
   if (entry.bound) demand.key = read_.key_less_bound;
   review_.forget();
   return cache::judge(entry, demand, shared_.ledger, shared_.catalog_version(), now);

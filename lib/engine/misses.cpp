@@ -1,6 +1,7 @@
 #include "engine/misses.hpp"
 
 #include "policy/config.hpp"
+#include "session/reasons.hpp"
 
 namespace rowstash::engine {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "sql/quote.hpp"
 #include "sql/text.hpp"
 

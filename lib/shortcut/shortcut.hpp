@@ -18,14 +18,14 @@ struct OfferedStatement {
   const sql::Analysis& analysis;
   sql::CatalogPtr catalog;  ///< That it was analysed under. Null while there is none.
   std::uint64_t catalog_version = 0;
-  const session::Settings* settings = nullptr;  ///< Null if they could not be read.
+  session::SettingsPtr settings;  ///< Null if they could not be read.
   /// Alike for connections of one account, roles, privileges, settings, schema and protocol. Empty without
   /// settings or has_key. It does not change with a privilege change that a newer connection has seen, so
   /// whoever remembers a permission by it forgets that when the ledger's privilege_epoch() moves.
   std::string context;
   policy::Policy policy;
   session::CacheAccess access;
-  std::span<const cache::Tag> account_tags;  ///< Of the connection.
+  std::vector<cache::Tag> account_tags;  ///< Of the connection.
   /// Autocommit outside a transaction and any lock, on tables that no temporary table hides.
   bool stands_alone = false;
   std::uint64_t connection = 0;  ///< As after_passed() gets it.

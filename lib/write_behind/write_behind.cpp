@@ -76,7 +76,7 @@ bool keeps_locks(const OfferedStatement& statement) {
 
 /// Why the connection can use no hash. Empty if it can.
 std::string_view connection_obstacle(const OfferedStatement& statement) {
-  const session::Settings* settings = statement.settings;
+  const session::Settings* settings = statement.settings.get();
   if (!statement.stands_alone)
     return "the connection is in a transaction, holds a lock or has a temporary table";
   if (settings == nullptr || statement.context.empty() || !statement.request.has_key)
@@ -93,7 +93,7 @@ std::string_view connection_obstacle(const OfferedStatement& statement) {
 TableStatement on_table(const OfferedStatement& statement, const ListedTable& table) {
   TableStatement source{
       table, *statement.analysis.tree, {statement.request.scan, statement.request.parameters}};
-  if (const session::Settings* settings = statement.settings) {
+  if (const session::Settings* settings = statement.settings.get()) {
     const std::string_view collation = settings->collation_connection;
     source.client = std::min(repertoire_of(settings->character_set_client),
                              repertoire_of(collation.substr(0, collation.find('_'))));

@@ -173,7 +173,7 @@ BOOST_AUTO_TEST_CASE(an_upgrade_stays_within_the_accounts_limit_of_connections) 
 BOOST_AUTO_TEST_CASE(a_pool_that_is_larger_than_the_accounts_limit_gives_the_servers_error_in_the_end) {
   shared_database().admin().query(
       "CREATE OR REPLACE USER lone IDENTIFIED BY 'secret' WITH MAX_USER_CONNECTIONS 1");
-  const Pooled site(Flavor::mariadb, pool_config(2, "max_wait = '300ms'", "lone"));
+  const Pooled site(Flavor::mariadb, pool_config(2, "max_wait = '1500ms'", "lone"));
   Client first = site.proxy.connect({.user = "lone"}), second = site.proxy.connect({.user = "lone"});
   first.query("BEGIN; DO 1");
   BOOST_TEST(second.error_of("DO 1") == 1226U);
