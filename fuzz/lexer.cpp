@@ -18,11 +18,11 @@ void require(bool holds) {
 Catalog catalog_with(ServerVersion server, const std::string& code) {
   Definitions all{.server = server};
   for (const char* name : {"t", "u", "t1", "t2"})
-    all.tables.push_back(
-        {.name = {"d", name},
-         .engine = "InnoDB",
-         .columns = {{.name = "a", .type = "int"}, {.name = "b", .type = {"varchar(9)", "utf8mb4_bin"}}},
-         .indexes = {{"PRIMARY", true, {0, 1}}}});
+    all.tables.push_back({.name = {"d", name},
+                          .engine = "InnoDB",
+                          .columns = {{.name = "a", .type = ColumnType("int")},
+                                      {.name = "b", .type = {"varchar(9)", "utf8mb4_bin"}}},
+                          .indexes = {{"PRIMARY", true, {0, 1}}}});
   all.views = {{{"d", "v"}, code}};
   all.triggers = {{{"d", "u"}, Trigger::Event::insert, code}};
   all.routines = {{{"d", "p"}, Routine::Type::procedure, code}};

@@ -41,7 +41,7 @@ sql::ColumnType type_for(const ColumnFormat& format) {
     type.scale = format.decimals;
     if (is_format_of(format, type)) return type;
   }
-  return "json";
+  return sql::ColumnType("json");
 }
 
 sql::CatalogPtr catalog_for(const TableMap& map) {

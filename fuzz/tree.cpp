@@ -39,12 +39,13 @@ std::string text_of(std::span<const std::uint8_t> picks) {
 Catalog catalog_with(const std::string& view) {
   Definitions all{.server = {Flavor::mariadb, 101119}, .views = {{{"d", "v"}, view}}};
   for (const char* name : {"t", "u"})
-    all.tables.push_back({.name = {"d", name},
-                          .engine = "InnoDB",
-                          .columns = {{.name = "a", .type = "int"},
-                                      {.name = "b", .type = "datetime"},
-                                      {.name = "g", .type = "int", .generated = true, .expression = "`a`"}},
-                          .indexes = {{"PRIMARY", true, {0}}}});
+    all.tables.push_back(
+        {.name = {"d", name},
+         .engine = "InnoDB",
+         .columns = {{.name = "a", .type = ColumnType("int")},
+                     {.name = "b", .type = ColumnType("datetime")},
+                     {.name = "g", .type = ColumnType("int"), .generated = true, .expression = "`a`"}},
+         .indexes = {{"PRIMARY", true, {0}}}});
   all.routines = {{{"d", "f"}, Routine::Type::function, "RETURN (SELECT MAX(a) FROM u)"}};
   return Catalog(std::move(all));
 }

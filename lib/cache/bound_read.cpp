@@ -3,6 +3,7 @@
 #include "cache/warning_risk.hpp"
 #include "sql/footprint_text.hpp"
 #include "sql/functions.hpp"
+#include "sql/operations.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::cache {
@@ -10,11 +11,8 @@ namespace rowstash::cache {
 Conventions Conventions::of(std::string_view sql_mode, std::string_view character_set_client,
                             std::string_view collation_connection, std::string_view time_zone,
                             std::uint64_t max_sort_length) {
-  const auto has = [&](std::string_view mode) { return sql_mode.find(mode) != std::string_view::npos; };
   return {sql::Collation::of_literals(character_set_client, collation_connection),
-          sql::TimeZone::named(time_zone),
-          !has("ORACLE") && !has("PAD_CHAR_TO_FULL_LENGTH") && !has("EMPTY_STRING_IS_NULL"),
-          max_sort_length >= 1024};
+          sql::TimeZone::named(time_zone), sql::can_evaluate_under(sql_mode), max_sort_length >= 1024};
 }
 
 // MySQL may round a parameter to its column's type where it would not round a literal.

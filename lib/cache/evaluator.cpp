@@ -1,6 +1,6 @@
 #include "cache/evaluator.hpp"
 
-#include <cmath>
+#include <numeric>
 
 #include "sql/functions.hpp"
 #include "sql/text.hpp"
@@ -11,6 +11,7 @@ namespace {
 using sql::Order;
 using sql::Value;
 using Op = sql::Expression::Op;
+using Form = sql::Operation::Form;
 
 constexpr Truth is_null_truth{false, false, true}, not_null_truth{true, true, false};
 
@@ -37,19 +38,16 @@ Truth truth_of(Op op, Order order) {
 
 Truth truth_of(const Value& value) {
   if (value.is_null()) return is_null_truth;
-  if (value.kind == Value::Kind::bits) return Truth::of(value.integer != 0);
-  return value.is_exact_number() ? Truth::of(value.to_double() != 0) : Truth{};
+  if (!sql::can_evaluate(Form::truth, sql::type_of(value))) return {};
+  return Truth::of(value.kind == Value::Kind::bits ? value.integer != 0 : value.to_double() != 0);
 }
 
 Truth nullness_of(const Value& value) {
+  if (value.is_null()) return Truth::of(true);
   // In a WHERE clause a zero date counts as NULL, if its column cannot be.
-  if (value.kind == Value::Kind::unknown || (value.has_date() && value.integer == 0)) return not_null_truth;
-  return Truth::of(value.is_null());
-}
-
-/// The server picks one way to compare all the operands of IN or BETWEEN from their types.
-bool alike_in_type(const Value& a, const Value& b) {
-  return a.kind == b.kind || (a.is_exact_number() && b.is_exact_number()) || (a.has_date() && b.has_date());
+  const bool is_zero_date = value.has_date() && value.integer == 0;
+  return !is_zero_date && sql::can_evaluate(Form::null_test, sql::type_of(value)) ? Truth::of(false)
+                                                                                  : not_null_truth;
 }
 
 }  // namespace
@@ -105,12 +103,11 @@ Value Evaluator::first_not_null(const sql::Predicate& predicate) {
   if (operands.size() != 2 || operands[0].op != Op::column || operands[1].op != Op::literal) return {};
   const sql::ColumnType& type = table_.columns[operands[0].column].type;
   Value held = column(operands[0].column), other = constant(*operands[1].source);
-  if (type.kind == sql::ColumnType::Kind::text && other.kind == Value::Kind::text &&
-      other.collation.charset > sql::Collation::Charset::binary && sql::is_ascii(other.text))
+  if (!sql::can_evaluate(Form::fallback, sql::type_of(type), sql::type_of(other))) return {};
+  if (other.kind == Value::Kind::text) {
+    if (!other.is_readable_text() || !sql::is_ascii(other.text)) return {};
     other.collation = type.collation;
-  else if (other.kind != Value::Kind::integer ||
-           (type.kind != sql::ColumnType::Kind::integer && type.kind != sql::ColumnType::Kind::decimal))
-    return {};
+  }
   Value& chosen = held.is_null() ? other : held;
   chosen.origin = Value::Origin::computed;
   chosen.is_unsigned = false;
@@ -118,7 +115,8 @@ Value Evaluator::first_not_null(const sql::Predicate& predicate) {
 }
 
 Order Evaluator::order(const Value& a, const Value& b) {
-  const Order found = sql::compare(a, b, read_.conventions().zone);
+  const bool is_listed = a.is_null() || b.is_null() || sql::can_compare(a, b);
+  const Order found = is_listed ? sql::compare(a, b, read_.conventions().zone) : Order::unknown;
   const auto converts = [](const Value& text, const Value& other) {
     const bool may_be_text = text.kind == Value::Kind::text || text.kind == Value::Kind::opaque;
     return may_be_text && !text.is_constant() && (other.is_number() || other.has_date());
@@ -129,7 +127,6 @@ Order Evaluator::order(const Value& a, const Value& b) {
 
 Truth Evaluator::compared(const sql::Predicate& predicate) {
   const Value a = value(predicate.operands[0]), b = value(predicate.operands[1]);
-  // Not even NULL settles it, since `= ALL` is true of an empty subquery.
   if (a.kind == Value::Kind::unknown || b.kind == Value::Kind::unknown) return {};
   if (predicate.op != Op::same) return truth_of(predicate.op, order(a, b));
   if (a.is_null() || b.is_null()) return nullness_of(a.is_null() ? b : a);
@@ -138,28 +135,39 @@ Truth Evaluator::compared(const sql::Predicate& predicate) {
   return truth;
 }
 
-/// IN or BETWEEN.
+std::vector<Order> Evaluator::orders(sql::ListKind kind, const Value& subject, std::span<const Value> items) {
+  const bool is_sure = subject.is_null() || sql::compares_item_by_item(kind, subject, items);
+  std::vector<Order> found;
+  found.reserve(items.size());
+  for (const Value& item : items) found.push_back(order(subject, item));
+  // An item that does not compare may change how the server compares the others.
+  if (!is_sure || std::ranges::count(found, Order::unknown) != 0) std::ranges::fill(found, Order::unknown);
+  return found;
+}
+
+/// IN or BETWEEN. A value that is no row counts as a row of one column.
 Truth Evaluator::listed(const sql::Predicate& predicate) {
-  const auto items = std::span(predicate.operands).subspan(1);
-  const Value subject = value(predicate.operands[0]);
-  // It compares in the same way with any kind of number.
-  const bool is_small = subject.kind == Value::Kind::integer && !subject.is_constant() &&
-                        std::abs(subject.to_double()) < 0x1p53;
-  Truth truth = Truth::of(predicate.op == Op::between);
-  Value first;
-  bool is_sure = true;
-  for (const sql::Predicate& operand : items) {
-    const Value item = value(operand);
-    const Order found = order(subject, item);
-    if (first.kind == Value::Kind::unknown && !item.is_null()) first = item;
-    is_sure = is_sure && item.kind != Value::Kind::unknown && found != Order::unknown &&
-              (item.is_null() ? item.is_constant() : is_small || alike_in_type(first, item));
-    if (predicate.op == Op::in)
-      truth = disjunction(truth, truth_of(Op::equal, found));
-    else
-      truth = conjunction(truth, truth_of(&operand == items.data() ? Op::at_least : Op::at_most, found));
+  const sql::Predicate& subject = predicate.operands[0];
+  const auto rows = std::span(predicate.operands).subspan(1);
+  const bool of_rows = subject.op == Op::row, is_between = predicate.op == Op::between;
+  const sql::ListKind kind = of_rows      ? sql::ListKind::column_of_rows
+                             : is_between ? sql::ListKind::between
+                                          : sql::ListKind::in;
+  std::vector<Truth> matches(rows.size(), Truth::of(true));
+  std::vector<Value> items(rows.size());
+  for (std::size_t part = 0; part < (of_rows ? subject.operands.size() : 1); ++part) {
+    const auto value_in = [&](const sql::Predicate& row) {
+      return value(of_rows ? row.operands[part] : row);
+    };
+    std::ranges::transform(rows, items.begin(), value_in);
+    const std::vector<Order> found = orders(kind, value_in(subject), items);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const Op test = !is_between ? Op::equal : i == 0 ? Op::at_least : Op::at_most;
+      matches[i] = conjunction(matches[i], truth_of(test, found[i]));
+    }
   }
-  return is_sure ? truth : Truth{};
+  return std::accumulate(matches.begin(), matches.end(), Truth::of(is_between),
+                         is_between ? conjunction : disjunction);
 }
 
 Truth Evaluator::liked(const sql::Predicate& predicate) {

@@ -6,6 +6,7 @@
 
 #include "cache/bound_read.hpp"
 #include "cache/history.hpp"
+#include "sql/operations.hpp"
 
 namespace rowstash::cache {
 
@@ -42,6 +43,8 @@ class Evaluator {
   sql::Value call(const sql::Predicate& predicate);
   sql::Value first_not_null(const sql::Predicate& predicate);
   sql::Order order(const sql::Value& a, const sql::Value& b);
+  std::vector<sql::Order> orders(sql::ListKind kind, const sql::Value& subject,
+                                 std::span<const sql::Value> items);
   Truth compared(const sql::Predicate& predicate);
   Truth listed(const sql::Predicate& predicate);
   Truth liked(const sql::Predicate& predicate);

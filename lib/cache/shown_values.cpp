@@ -33,26 +33,22 @@ sql::Value ShownRow::held(std::size_t position, const sql::ColumnType& type) con
   return sql::Value::of_cell(cell, shown, binary_);
 }
 
-// A result may round a decimal or a double, and shows a TIMESTAMP in local time.
-sql::Value ShownRow::constant() const {
+sql::Value ShownRow::constant(sql::Types type) const {
   using sql::Value;
   constexpr int like_a_literal = 4;
   if (cells_.size() != 2) return {};
   const sql::ColumnType shown = sql::ColumnType::of(columns_[0]);
   Value value = Value::of_cell(cells_[0], shown, binary_);
   value.origin = Value::Origin::literal;
-  if (value.kind != Value::Kind::text)
-    return value.kind == Value::Kind::integer ||
-                   (value.has_date() && shown.kind != sql::ColumnType::Kind::timestamp)
-               ? value
-               : Value{};
+  if (value.kind != Value::Kind::text) return sql::type_of(shown) == type ? value : Value{};
+  // Arithmetic on a date that is written as a string gives a string.
+  if (type == sql::types::date) return Value::parse_date(value.text);
 
   // Any other string is compared under its own collation, not under the column's.
-  const bool yields = Value::of_cell(cells_[1], "int", false).integer >= like_a_literal;
+  const bool yields = Value::parse_number(cells_[1].value_or("")).integer >= like_a_literal;
+  if (!yields || (type & sql::types::string) == 0) return {};
   if (shown.is_binary_string())
-    return Value::of_text(value.text, shown.collation,
-                          yields ? Value::Origin::hexadecimal : Value::Origin::computed);
-  if (!yields) return Value::parse_date(value.text);
+    return Value::of_text(value.text, shown.collation, Value::Origin::hexadecimal);
   const bool is_whole = shown.collation.charset != sql::Collation::Charset::unknown &&
                         value.text.find('?') == std::string::npos;
   return is_whole ? Value::of_text(value.text, sql::Collation::named("ascii")) : Value{};

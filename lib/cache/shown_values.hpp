@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sql/footprint.hpp"
-#include "sql/value.hpp"
+#include "sql/operations.hpp"
 #include "wire/result_set.hpp"
 
 namespace rowstash::cache {
@@ -23,8 +23,8 @@ class ShownRow {
     return position < cells_.size() ? sql::Value::of_cell(cells_[position], type, false) : sql::Value{};
   }
   /// Of the answer to FootprintText::constant_probe(): a value that can stand in for the constant, or an
-  /// unknown one.
-  sql::Value constant() const;
+  /// unknown one. `type` is its probed_type().
+  sql::Value constant(sql::Types type) const;
 
  private:
   bool binary_;

@@ -2,18 +2,35 @@
 
 #include "sql/footprint_text.hpp"
 #include "sql/functions.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::cache {
 namespace {
 
-/// The server sorts by no more than max_sort_length bytes of a string's weights, which hold this many bytes
-/// of any text.
-constexpr std::size_t longest_sorted_text = 100;
+/// How many of a string's first bytes the server is sure to sort by. Its sort key has max_sort_length bytes
+/// at most, and on MariaDB only as many characters as the type holds of its widest, which is 63 for TINYTEXT.
+std::size_t sorted_length(const sql::Value& value, const sql::ColumnType& type) {
+  const bool is_roomy = sql::among(
+      type.name, "char varchar binary varbinary text blob mediumtext mediumblob longtext longblob");
+  // A Unicode collation gives one character of three bytes up to 18 weights.
+  const bool expands = type.collation.rule == sql::Collation::Rule::unicode_ci ||
+                       type.collation.rule == sql::Collation::Rule::unicode_cs;
+  std::size_t weights = 0;
+  for (std::size_t i = 0; i < value.text.size(); ++i) {
+    weights += expands && sql::is_high(value.text[i]) ? 6 : 1;
+    if (weights > (is_roomy ? 100U : 60U)) return i;
+  }
+  return std::string::npos;
+}
 
-sql::Value sorted_part(sql::Value value) {
-  if (value.kind == sql::Value::Kind::text && value.text.size() > longest_sorted_text)
-    value.text.resize(longest_sorted_text);
-  return value;
+/// As ORDER BY sorts two values of a column, whichever prefix of a string it goes by.
+sql::Order order_of_keys(sql::Value a, sql::Value b, const sql::ColumnType& type, sql::TimeZone zone) {
+  const bool are_text = a.kind == sql::Value::Kind::text && b.kind == sql::Value::Kind::text;
+  const std::size_t length =
+      are_text ? std::min(sorted_length(a, type), sorted_length(b, type)) : std::string::npos;
+  for (sql::Value* side : {&a, &b}) side->text.resize(std::min(side->text.size(), length));
+  const sql::Order order = sql::sort_order(a, b, zone);
+  return order == sql::Order::equal && length != std::string::npos ? sql::Order::unknown : order;
 }
 
 const Probed* answer_to(const Entry& entry, std::string_view sql) {
@@ -116,7 +133,7 @@ std::vector<UseRules::Bound> UseRules::last_sort_keys() {
     if (column.generated ||
         (column.type.kind == sql::ColumnType::Kind::text && !read_.conventions().sorts_whole))
       break;
-    bounds.push_back({shown->column, key.descending, sorted_part(row.held(shown->position, column.type))});
+    bounds.push_back({shown->column, key.descending, row.held(shown->position, column.type)});
   }
   return bounds;
 }
@@ -124,11 +141,8 @@ std::vector<UseRules::Bound> UseRules::last_sort_keys() {
 bool UseRules::sorts_after_the_result() {
   if (!last_) last_ = last_sort_keys();
   for (const Bound& bound : *last_) {
-    const sql::Value value = evaluator_.column(bound.column);
-    const sql::Order order = sql::sort_order(sorted_part(value), bound.value, read_.conventions().zone);
-    if (order == sql::Order::equal &&
-        std::max(value.text.size(), bound.value.text.size()) >= longest_sorted_text)
-      return false;
+    const sql::Order order = order_of_keys(evaluator_.column(bound.column), bound.value,
+                                           use_.table->columns[bound.column].type, read_.conventions().zone);
     if (order != sql::Order::equal)
       return order == (bound.descending ? sql::Order::less : sql::Order::greater);
   }
@@ -186,7 +200,8 @@ sql::Value UseRules::probed_constant(const sql::Expression& source) {
   if (probed == nullptr && constant_probe_.empty()) constant_probe_ = std::move(sql);
   if (probed == nullptr || !probed->answer || probed->answer->row_count != 1) return {};
   ShownRow row(*probed->answer);
-  return row.read(last_row(*probed->answer)) ? row.constant() : sql::Value{};
+  return row.read(last_row(*probed->answer)) ? row.constant(sql::probed_type(source, read_.scan()))
+                                             : sql::Value{};
 }
 
 }  // namespace rowstash::cache

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "sql/functions.hpp"
+#include "sql/operations.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::cache {
@@ -79,16 +80,31 @@ class RiskSurvey {
       return yield_of(constant);
     if (node.op != Op::call) return 0;
     if (node.name == "date") return a_date_or_time;
+    if (node.name == "cast") return yield_of_cast(node, depth);
+    if (const sql::Types type = sql::probed_type(node, read_.scan()); (type & ~sql::types::string) != 0)
+      return type == sql::types::date ? a_date_or_time : a_number;
     Yield all = 0;
     const bool makes_text = sql::among(node.name, "lower upper trim concat");
-    if (makes_text || sql::among(node.name, "coalesce ifnull nullif min max"))
+    if (makes_text || sql::among(node.name, "coalesce ifnull nullif min max any some all"))
       for (const sql::Expression* operand : node.operands) all |= yield(*operand, depth + 1);
     const Yield text = all & (a_held_text | a_word);
     return makes_text || text != 0 ? text : all;
   }
 
+  /// Its argument is an opaque node, of the value and the type. A type that is not known counts as a number,
+  /// since text may not fit it either.
+  Yield yield_of_cast(const sql::Expression& cast, std::size_t depth) {
+    if (cast.operands.size() != 1 || cast.operands[0]->operands.size() < 2) return 0;
+    const std::vector<sql::Expression*>& parts = cast.operands[0]->operands;
+    const std::string_view type =
+        (cast.text != nullptr ? *cast.text : read_.scan()).tokens[parts[1]->tokens.first].text;
+    if (!sql::among(type, "char nchar binary"))
+      return sql::among(type, "date datetime time") ? a_date_or_time : a_number;
+    return yield(*parts[0], depth + 1) & (a_held_text | a_word);
+  }
+
   static bool adds_interval(const sql::Expression& node) {
-    return std::ranges::count(node.operands, "interval", &sql::Expression::name) > 0;
+    return std::ranges::any_of(node.operands, &sql::Expression::is_interval);
   }
 
   /// Whether comparing these reads a value as a type that it may not fit.
@@ -112,6 +128,10 @@ class RiskSurvey {
   }
 
   bool converts(const sql::Expression& node) {
+    if (node.op == Op::call && node.name == "cast" &&
+        (yield_of_cast(node, 0) & (a_number | a_date_or_time)) != 0)
+      return (yield(*node.operands[0]->operands[0]) & a_held_text) != 0;
+    if (node.is_quantified()) return converts(Op::in, node.operands);
     return node.op >= Op::equal && node.op <= Op::in && !node.operands.empty() &&
            converts(node.op, node.operands);
   }

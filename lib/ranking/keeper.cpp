@@ -46,7 +46,7 @@ std::uint64_t load_table(mysql::Connection& connection, const RankedTable& ranke
   for (const std::size_t index : columns) {
     const sql::ColumnType& type = table.columns[index].type;
     const bool is_float = is_floating(type);
-    types.push_back(is_float ? "double" : type);
+    types.push_back(is_float ? sql::ColumnType("double") : type);
     // The sum is a double, which the server prints in full.
     selected.push_back(sql::quote_name(table.columns[index].name) + (is_float ? " + 0e0" : ""));
   }

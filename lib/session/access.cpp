@@ -98,6 +98,11 @@ CacheAccess access(const Session& session, const Shape& shape, const policy::Pol
 }
 
 bool stands_alone(const Session& session, const Shape& shape) {
+  // A view reads the real table, but a probe names that table itself, and would read the temporary one.
+  const auto is_hidden = [&](const sql::TableName& table) {
+    return session.client.holdings.temporary.may_hide(table);
+  };
+  if (shape.analysis.footprint && std::ranges::any_of(shape.analysis.tables, is_hidden)) return false;
   return autocommits(session.client) && !session.client.holdings.locks.any() &&
          access(session, shape, {}).no_hit == nullptr;
 }

@@ -29,7 +29,8 @@ struct CacheAccess {
 bool make_key(const Session& session, std::string_view text, std::span<const wire::Parameter> parameters,
               std::string& out);
 CacheAccess access(const Session& session, const Shape& shape, const policy::Policy& policy);
-/// Whether the request is a transaction of its own, outside any lock, on the real tables.
+/// Whether the request is a transaction of its own, outside any lock, on the real tables. For a read, a
+/// query that names the tables behind its views would find the real ones too.
 bool stands_alone(const Session& session, const Shape& shape);
 /// Whether a query of the proxy's own can spell the name in the connection's character set.
 bool can_name(const Settings& settings, const sql::TableName& table);

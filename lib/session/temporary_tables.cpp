@@ -15,9 +15,7 @@ sql::TableName folded(const sql::TableName& table) {
 }  // namespace
 
 bool TemporaryTables::may_hide(const sql::Analysis& statement) const {
-  if (none()) return false;
-  return in_doubt(statement) != nullptr || std::any_of(statement.named.begin(), statement.named.end(),
-                                                       [&](const auto& table) { return has(table); });
+  return !none() && std::ranges::any_of(statement.named, [&](const auto& table) { return may_hide(table); });
 }
 
 bool TemporaryTables::has(const sql::TableName& table) const {

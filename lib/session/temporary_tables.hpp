@@ -19,6 +19,10 @@ class TemporaryTables {
   bool may_merge() const { return may_merge_; }
   /// Whether the statement names a table that is not known to be the real one.
   bool may_hide(const sql::Analysis& statement) const;
+  /// Whether the name is not known to be that of the real table.
+  bool may_hide(const sql::TableName& table) const {
+    return has(table) || (unsure_ && !real_.contains(table));
+  }
   /// Whether the table is known to be temporary.
   bool has(const sql::TableName& table) const;
   /// A table of the statement's that the server must be asked about, or null.

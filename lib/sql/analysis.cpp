@@ -88,6 +88,8 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
     (code->function != nullptr ? read_function : read_code)(*code, catalog->server(), findings);
   // Stored code that follows DDL may no longer be what the catalog has.
   if (several && result.writes.defines()) findings.add(changes_settings | hides_tables);
+  if (scan.hint_may_set && result.tests_for_null)
+    findings.refuse("variable", "", "its hint may set sql_auto_is_null, which changes what IS NULL finds");
   findings.finish();
 
   if (several && !result.has(opaque))
@@ -100,6 +102,11 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
     tree->resolved = tree->resolved && catalog != nullptr;
     if (catalog != nullptr && tree->root != nullptr) resolve(*tree, scan, schema, *catalog);
     result.tree = tree;
+  }
+  // Under settings that are not known, nothing can be told from the conditions, nor matched by a shortcut.
+  if (scan.hint_may_set && tree != nullptr) {
+    tree->resolved = false;
+    result.wrapped = true;
   }
   if (!result.refusal || result.refusal.only_drifts) {
     result.footprint = std::make_shared<const Footprint>(

@@ -111,7 +111,8 @@ struct Analysis {
   bool sets_globals = false;  ///< SET GLOBAL or SET PERSIST, or opaque SQL.
   /// The catalog is null, or lacks or doubts something that it reaches, so a later one may tell more.
   bool rests_on_doubt = false;
-  /// A select that follows SET STATEMENT max_statement_time = N FOR, so its text is more than its tree.
+  /// Its text is more than its tree: it follows SET STATEMENT max_statement_time = N FOR, or a hint may set a
+  /// variable.
   bool wrapped = false;
   std::vector<TableName> advanced_sequences;  ///< Those that it may advance. Sorted, each once.
   std::vector<LastValueUse> last_value_uses;  ///< Those that its own text evaluates, in their order.

@@ -52,7 +52,7 @@ struct ColumnType {
   ColumnType() = default;
   /// From COLUMN_TYPE and COLLATION_NAME: "decimal(8,2) unsigned", or "enum('a','b')" and "latin1_bin".
   ColumnType(std::string_view declared, std::string_view collated);
-  ColumnType(const char* declared) : ColumnType(declared, {}) {}  // NOLINT(google-explicit-constructor)
+  explicit ColumnType(std::string_view declared) : ColumnType(declared, {}) {}
   /// A result shows an ENUM or a SET as text, and does not tell the collation of text.
   static ColumnType of(const wire::ResultColumn& column);
 

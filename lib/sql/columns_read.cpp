@@ -54,8 +54,12 @@ class Needs {
   void clauses(const QueryBlock& block, bool is_root) {
     std::vector<Expression*> keys = block.group;
     for (const SortItem& item : block.order) keys.push_back(item.value);
-    // A literal there may be the position of any output.
-    const bool by_position = std::ranges::count(keys, Op::literal, &Expression::op) != 0;
+    // A key that reads nothing may be the position of any output, as 2, +2 and -(-2) are.
+    const auto reads = [](const Expression& node) {
+      return node.from != nullptr || node.query != nullptr || node.op == Op::star;
+    };
+    const bool by_position =
+        std::ranges::any_of(keys, [&](const Expression* key) { return !key->contains(reads); });
     if (by_position || !block.other_clauses.empty()) outputs(block, ColumnRole::decisive);
     // Beside a table's unique key, its plain columns cannot make two rows of the result alike.
     for (std::size_t i = 0; block.distinct && i < block.outputs.size(); ++i)

@@ -87,8 +87,8 @@ void Findings::use(const Table& table) {
   else if (!among(table.engine, cached_engines))
     refuse("engine", dotted(table.name),
            " uses the " + table.engine + " engine, whose rows can change unseen");
-  if (std::ranges::find(table.columns, "time", &Column::type) != table.columns.end())
-    result.handles_time = true;
+  for (const Column& column : table.columns)
+    if (column.type.kind == ColumnType::Kind::time) result.handles_time = true;
   // Only MariaDB lets a virtual column read the clock or the connection.
   if (catalog_->server().flavor != Flavor::mariadb) return;
   for (const Column& column : table.columns)

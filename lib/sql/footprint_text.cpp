@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string/join.hpp>
 
+#include "sql/operations.hpp"
 #include "sql/quote.hpp"
 #include "sql/shape.hpp"
 #include "sql/text.hpp"
@@ -30,6 +31,8 @@ std::string put_together(const Predicate& predicate, std::vector<std::string> pa
   switch (predicate.op) {
     case call:
       return predicate.source->name + '(' + boost::join(parts, ", ") + ')';
+    case row:
+      return '(' + boost::join(parts, ", ") + ')';
     case negation:
       return "NOT " + parts[0];
     case minus:
@@ -53,7 +56,7 @@ std::string put_together(const Predicate& predicate, std::vector<std::string> pa
 bool is_atom(const Predicate& predicate) {
   using enum Expression::Op;
   if (predicate.op != literal)
-    return predicate.op == column || predicate.op == call || predicate.op == opaque;
+    return predicate.op == column || predicate.op == call || predicate.op == row || predicate.op == opaque;
   const Expression::Op op = predicate.source->op;
   return op == literal || op == prefixed || op == call || op == minus;
 }
@@ -132,10 +135,8 @@ std::optional<std::string> FootprintText::spell(const Predicate& predicate, cons
 }
 
 std::optional<std::string> FootprintText::constant_probe(const Expression& constant) const {
-  // A quotient has more digits than a result shows. A view's strings are under the collation of its maker.
-  const bool divides = constant.contains([](const Expression& node) { return node.name == "/"; });
   const std::optional<std::string> text =
-      divides || constant.text != nullptr ? std::nullopt : spell(constant, Style::exact);
+      probed_type(constant, scan_) == 0 ? std::nullopt : spell(constant, Style::exact);
   if (!text || text->size() > longest_probe / 2) return std::nullopt;
   return std::string(select_for_probe) + *text + ", COERCIBILITY(" + *text + ") LIMIT 1";
 }

@@ -15,7 +15,7 @@ class FootprintText {
       : footprint_(footprint), scan_(scan), parameters_(parameters) {}
 
   /// Gives one row: the constant and its COERCIBILITY(). Text that is not binary is compared under a column's
-  /// collation only if that is 4 or more. Nothing if a result could not show the value exactly.
+  /// collation only if that is 4 or more. Nothing for a constant that has no probed_type().
   std::optional<std::string> constant_probe(const Expression& constant) const;
 
   /// For a use with a far side. Gives at most `limit` rows: distinct values of the near side's column, as the

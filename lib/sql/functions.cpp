@@ -7,6 +7,7 @@
 #include <boost/algorithm/hex.hpp>
 #include <cmath>
 
+#include "sql/operations.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::sql {
@@ -81,13 +82,11 @@ Value of_string(std::string_view name, Value value) {
       return {};
     return Value::of_text(boost::algorithm::unhex(text), Collation::named("binary"));
   }
-  if (name == "md5" && value.is_constant()) {
+  if (name == "md5") {
     std::array<unsigned char, 16> sum{};
     if (EVP_Digest(text.data(), text.size(), sum.data(), nullptr, EVP_md5(), nullptr) != 1) return {};
     return Value::of_text(fmt::format("{:02x}", fmt::join(sum, "")), Collation::named("ascii"));
   }
-  // A collation for a language may give I another lower case.
-  if (is_binary || value.collation.rule == Collation::Rule::unknown) return {};
   if (!among(name, "lower lcase upper ucase")) return {};
   for (char& c : text)
     c = name[0] == 'l' ? lower(c) : c >= 'a' && c <= 'z' ? static_cast<char>(c - ('a' - 'A')) : c;
@@ -158,16 +157,11 @@ bool like_match(std::span<const int> text, std::span<const int> pattern, bool ho
 }  // namespace
 
 Value apply(std::string_view name, std::span<const Value> operands, TimeZone zone) {
-  constexpr std::string_view keep_null =
-      "+ - * / div % mod & | ^ abs date year month day dayofmonth hour lower lcase upper ucase length "
-      "octet_length char_length character_length";
   Value result;
-  if (std::ranges::any_of(operands, &Value::is_null))
-    result.kind = among(name, keep_null) ? Value::Kind::null : Value::Kind::unknown;
-  else if (operands.size() == 1)
-    result = of_one(name, operands[0], zone);
-  else if (operands.size() == 2)
-    result = arithmetic(name, operands[0], operands[1]);
+  if (can_apply(name, operands, zone))
+    result = std::ranges::any_of(operands, &Value::is_null) ? Value{Value::Kind::null}
+             : operands.size() == 1                         ? of_one(name, operands[0], zone)
+                                                            : arithmetic(name, operands[0], operands[1]);
   const auto is_parameter = [](const Value& value) { return value.origin == Value::Origin::parameter; };
   result.origin = !std::ranges::all_of(operands, &Value::is_constant) ? Value::Origin::computed
                   : std::ranges::any_of(operands, is_parameter)       ? Value::Origin::parameter
@@ -176,8 +170,8 @@ Value apply(std::string_view name, std::span<const Value> operands, TimeZone zon
 }
 
 std::optional<bool> matches_like(const Value& subject, const Value& pattern, char escape) {
-  if (subject.kind != Value::Kind::text || pattern.kind != Value::Kind::text || subject.is_constant() ||
-      !pattern.is_constant() || subject.collation.rule == Collation::Rule::unknown)
+  if (subject.is_constant() || !pattern.is_constant() ||
+      !can_evaluate(Operation::Form::like, type_of(subject), type_of(pattern)))
     return std::nullopt;
   const auto text = like_characters(subject, subject.collation, std::nullopt);
   const auto wanted = like_characters(pattern, subject.collation, escape);

@@ -8,7 +8,8 @@
 namespace rowstash::sql {
 
 /// The result of a sign such as "+" or "div", or of a function such as "lower", in lower case. "-" may have
-/// one operand. It is unknown for any other name, and wherever the server might warn, fail or differ.
+/// one operand. It is unknown for what is not among operations(), and wherever the server might warn, fail or
+/// differ.
 Value apply(std::string_view name, std::span<const Value> operands, TimeZone zone);
 
 /// Whether a column's text matches a constant pattern. Nothing if only the server can tell.

@@ -247,7 +247,10 @@ class Lexer {
     }
     read_hints(text_.substr(at_ + 2, close - at_ - 2), out_.hints);
     comment_ = at_;
-    if (byte(at_ + 2) == '+') return keep(close + 2);
+    if (byte(at_ + 2) == '+') {
+      if (!only_chooses_plan(text_.substr(at_ + 3, close - at_ - 3))) out_.hint_may_set = true;
+      return keep(close + 2);
+    }
     at_ = close + 2;
   }
 
@@ -340,6 +343,7 @@ void scan(std::string_view text, const Dialect& dialect, Scan& out) {
   out.tokens.clear();
   out.placeholders.clear();
   out.hints = {};
+  out.hint_may_set = false;
   out.dialect_matters = false;
   out.readable = true;
   Lexer(out).run();

@@ -36,6 +36,8 @@ struct Scan {
   /// have one Analysis.
   std::string shape;
   Hints hints;
+  /// It has an optimizer hint that may do more than choose a plan, as SET_VAR does. The shape shows this.
+  bool hint_may_set = false;
   /// Whether another sql_mode or character set could change the statement's effects.
   bool dialect_matters = false;
   /// False after an unclosed quote or comment, or whatever else leaves the server's tokens in doubt.

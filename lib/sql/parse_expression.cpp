@@ -194,6 +194,10 @@ Expression* Parser::comparison(Range& in, Expression* left) {
       accept("like of");
     else
       made->op = comparison_of(t_.text(in.first++));
+    if (t_.word(in.first, "any some all") && t_.symbol(in.first + 1, "(")) {
+      made->op = Op::opaque;
+      made->name = "quantified";
+    }
     add_operand(*made, in, of_bit_or);
   }
   made->tokens = {left->tokens.first, in.first};

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "sql/builtins.hpp"
+#include "sql/operations.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::sql {
@@ -25,7 +26,7 @@ bool is_spelt_exactly(const Expression& node) {
 /// Whether it has one value throughout the statement, which a SELECT of its text would give.
 bool is_constant(const Expression& expression) {
   using enum Expression::Op;
-  if (expression.op == row || (expression.op == opaque && expression.name == "interval")) return false;
+  if (expression.op == row || expression.is_interval()) return false;
   return !expression.contains([](const Expression& node) {
     if (!is_spelt_exactly(node)) return true;
     // COLLATE changes how the value is compared.
@@ -38,16 +39,30 @@ bool is_constant(const Expression& expression) {
 
 Predicate translate(const Expression& expression, const ColumnMap& map);
 
-/// (a, b) = (1, 2) is a = 1 AND b = 2.
-Predicate rows_equal(const Expression& left, const Expression& right, const ColumnMap& map) {
-  if (right.op != ExpressionOp::row || right.operands.size() != left.operands.size()) return {};
-  Predicate all{ExpressionOp::all};
-  for (std::size_t i = 0; i < left.operands.size(); ++i)
-    all.operands.push_back({ExpressionOp::equal,
-                            0,
-                            nullptr,
-                            {translate(*left.operands[i], map), translate(*right.operands[i], map)}});
-  return all;
+/// (a, b) = (1, 2) is a = 1 AND b = 2. A list of several rows stays whole, since the server settles one type
+/// for each of its columns.
+Predicate translate_rows(const Expression& comparison, const ColumnMap& map) {
+  using enum Expression::Op;
+  const std::vector<Expression*>& subject = comparison.operands.front()->operands;
+  if (comparison.op != equal && comparison.op != in) return {};
+  Predicate list{in, 0, &comparison};
+  for (const Expression* each : comparison.operands) {
+    if (each->op != row || each->operands.size() != subject.size()) return {};
+    Predicate& made = list.operands.emplace_back(Predicate{row, 0, each});
+    for (const Expression* operand : each->operands) made.operands.push_back(translate(*operand, map));
+  }
+  Predicate pairs{all, 0, &comparison};
+  for (std::size_t i = 0; i < subject.size(); ++i) {
+    if (subject[i]->op != column) return {};
+    Predicate& own = list.operands[0].operands[i];
+    const std::optional<BaseColumn> base = base_column(*subject[i]);
+    if (list.operands.size() == 2)
+      pairs.operands.push_back(
+          {equal, 0, nullptr, {std::move(own), std::move(list.operands[1].operands[i])}});
+    else if (!base || !can_evaluate(Operation::Form::row_list, type_of(base->column().type), types::any))
+      own = {};
+  }
+  return list.operands.size() == 2 ? pairs : list;
 }
 
 Predicate translate(const Expression& expression, const ColumnMap& map) {
@@ -59,16 +74,9 @@ Predicate translate(const Expression& expression, const ColumnMap& map) {
   const bool known = op >= all || (op == call && builtin(expression.name) == Builtin::pure);
   if (!known || (op == in && operands.size() == 2 && operands[1]->op == subquery)) return {};
 
+  if (!operands.empty() && operands.front()->op == row) return translate_rows(expression, map);
+
   Predicate made{op, 0, &expression};
-  if (!operands.empty() && operands.front()->op == row) {
-    // The left side is copied for each row on the right.
-    const auto is_column = [](const Expression* operand) { return operand->op == column; };
-    if ((op != equal && op != in) || !std::ranges::all_of(operands.front()->operands, is_column)) return {};
-    made.op = any;
-    for (std::size_t i = 1; i < operands.size(); ++i)
-      made.operands.push_back(rows_equal(*operands[0], *operands[i], map));
-    return made;
-  }
   for (const Expression* operand : operands) made.operands.push_back(translate(*operand, map));
   return made;
 }
@@ -117,6 +125,12 @@ PinnedValues pinned_values(const Predicate& predicate) {
     return found;
   }
   if ((predicate.op != equal && predicate.op != in) || operands.size() < 2) return {};
+  if (operands[0].op == row) {
+    std::vector<Predicate> lists(operands[0].operands.size(), {in});
+    for (const Predicate& each : operands)
+      for (std::size_t i = 0; i < lists.size(); ++i) lists[i].operands.push_back(each.operands[i]);
+    return pinned_by_all(lists);
+  }
   const Predicate& pinned = predicate.op == equal && operands[1].op == column ? operands[1] : operands[0];
   std::vector<const Expression*> values;
   for (const Predicate& operand : operands)
@@ -138,6 +152,8 @@ bool rejects_nulls(const Predicate& predicate) {
   const std::vector<Predicate>& operands = predicate.operands;
   if (predicate.op == all) return std::ranges::any_of(operands, rejects_nulls);
   if (predicate.op == any) return std::ranges::all_of(operands, rejects_nulls);
+  if (predicate.op == in && operands.front().op == row)
+    return std::ranges::any_of(operands.front().operands, passes_null);
   if (predicate.op == is_true || predicate.op == is_false) return passes_null(operands.front());
   if (predicate.op == negation && operands.front().op == is_null)
     return passes_null(operands.front().operands.front());

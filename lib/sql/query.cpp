@@ -33,6 +33,30 @@ std::size_t end_of_last_gtid(const Tokens& t, std::size_t at) {
   return is_meant && same_word(t.name(name), "last_gtid") ? name + 1 : 0;
 }
 
+/// Whether the word TIME may stand for the type, its function or its literal, and not for a column or an
+/// alias.
+bool may_name_time_type(const Tokens& t, const Tree& tree, Range range) {
+  using Op = Expression::Op;
+  std::set<std::size_t> words;
+  for (std::size_t at = range.first; at < range.end; ++at)
+    if (t.is_bare(at) && same_word(t.text(at), "time")) words.insert(at);
+  if (words.empty()) return false;
+  for (const Expression& node : tree.expressions) {
+    if (node.op == Op::column) words.erase(node.tokens.end - 1);
+    // The parser takes the type for a column in CONVERT(a, TIME), and in syntax that it does not know.
+    const auto is_the_word = [&](const Expression* operand) {
+      return operand->op == Op::column && operand->tokens.size() == 1 &&
+             t.word(operand->tokens.first, "time");
+    };
+    const bool may_hold_type = node.op == Op::opaque || (node.op == Op::call && node.name == "convert");
+    if (may_hold_type && std::ranges::any_of(node.operands, is_the_word)) return true;
+  }
+  for (const QueryBlock& block : tree.blocks)
+    for (const SelectItem& item : block.items)
+      if (!item.name.empty()) words.erase(item.tokens.end - 1);
+  return !words.empty();
+}
+
 }  // namespace
 
 QueryWalker::QueryWalker(const Tokens& tokens, std::string_view schema, Findings& findings, const Code* code)
@@ -83,6 +107,7 @@ void QueryWalker::report(const Tree& tree, Range range) {
     if (code_ != nullptr && code_->edits != 0) findings_.run_unseen();
   }
   for (std::size_t at = range.first; at < range.end; ++at) note_word(at);
+  if (may_name_time_type(t_, tree, range)) findings_.result.handles_time = true;
   note_session(range);
   for (const Expression& node : tree.expressions) {
     if (node.op == Expression::Op::call) note_call(node);
@@ -145,8 +170,8 @@ void QueryWalker::note_word(std::size_t at) {
     findings_.refuse("function", "", "its result depends on how the server runs it");
   } else if (before("is", "null unknown") || same_word(word, "isnull")) {
     findings_.result.tests_for_null = true;
-  } else if (same_word(word, "time") || t_.symbol(at - 1, "{")) {
-    findings_.result.handles_time = true;  // A type, a function or a literal, as in {t '10:00'}.
+  } else if (t_.symbol(at - 1, "{")) {
+    findings_.result.handles_time = true;  // It may be a literal, as in {t '10:00'}.
   }
 }
 

@@ -35,6 +35,7 @@ void write_shape(Scan& scan) {
       shape.append(has_xpath && token.text.find('$') != std::string_view::npos ? "'$'" : "'?'");
   }
   shape.append(run);
+  if (scan.hint_may_set) shape.append(" /*+ SET_VAR */");
   if (!scan.readable) shape.append(" /* unreadable */");
 }
 
@@ -80,6 +81,21 @@ bool changes_own_dialect(const std::vector<Token>& tokens) {
     }
   }
   return false;
+}
+
+bool only_chooses_plan(std::string_view hints) {
+  constexpr std::string_view plan_hints =
+      "bka bnl derived_condition_pushdown group_index hash_join icp index index_merge join_fixed_order "
+      "join_index join_order join_prefix join_suffix max_execution_time merge mrr order_index qb_name "
+      "range_optimization resource_group rowid_filter semijoin skip_scan split_materialized subquery";
+  for (std::size_t open = 0; (open = hints.find('(')) != std::string_view::npos;
+       hints.remove_prefix(open + 1)) {
+    std::string_view name = trim(hints.substr(0, open));
+    name.remove_prefix(name.find_last_of(" \t\r\n),") + 1);
+    if (same_word(name.substr(0, 3), "no_")) name.remove_prefix(3);
+    if (!among(name, plan_hints)) return false;
+  }
+  return true;
 }
 
 void read_hints(std::string_view comment, Hints& hints) {

@@ -35,4 +35,7 @@ bool changes_own_dialect(const std::vector<Token>& tokens);
 /// Notes the hints in the text of one plain comment.
 void read_hints(std::string_view comment, Hints& hints);
 
+/// Whether all the optimizer hints in the text of one comment are known to leave the settings as they are.
+bool only_chooses_plan(std::string_view hints);
+
 }  // namespace rowstash::sql

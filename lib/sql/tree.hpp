@@ -71,6 +71,11 @@ struct Expression {
   const FromItem* from = nullptr;
   std::size_t index = 0;
 
+  /// As in `INTERVAL 1 DAY`. A column or a function may have the same name.
+  bool is_interval() const { return op == Op::opaque && name == "interval"; }
+  /// As in `a = ANY (SELECT ...)`, which is true or false of no rows even if `a` is NULL.
+  bool is_quantified() const { return op == Op::opaque && name == "quantified"; }
+
   /// Whether the test holds of this node or one below it. It does not enter subqueries.
   template <typename Test>
   bool contains(const Test& test) const {

@@ -161,12 +161,12 @@ Value Value::of_parameter(const wire::Parameter& parameter, const Collation& str
     const bool is_blob = sent >= Type::tiny_blob && sent <= Type::blob;
     value = of_text(std::string(parameter.bytes), is_blob ? Collation::named("binary") : strings);
   } else if (sent == Type::real || sent == Type::single) {
-    value = binary_float(parameter.bytes, sent == Type::real ? "double" : "float");
+    value = binary_float(parameter.bytes, ColumnType(sent == Type::real ? "double" : "float"));
     if (!std::isfinite(value.real)) value = {};
   } else if (sent == Type::date || sent == Type::time) {
-    value = binary_temporal(parameter.bytes, sent == Type::date ? "date" : "time");
+    value = binary_temporal(parameter.bytes, ColumnType(sent == Type::date ? "date" : "time"));
   } else if (sent == Type::datetime || sent == Type::timestamp) {
-    value = binary_temporal(parameter.bytes, "datetime");
+    value = binary_temporal(parameter.bytes, ColumnType("datetime"));
   }
   value.origin = Origin::parameter;
   return value;

@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(columns_come_with_their_types_defaults_and_constraints) {
     using Default = sql::Column::Default;
     using Names = std::vector<std::string>;
     const auto& columns = table.columns;
-    BOOST_CHECK(columns[0].type == "decimal(8,2) unsigned" && columns[0].type.scale == 2);
+    BOOST_CHECK(columns[0].type == sql::ColumnType("decimal(8,2) unsigned") && columns[0].type.scale == 2);
     BOOST_TEST(columns[0].default_text == "1.50");
     BOOST_TEST(columns[1].type.members == Names({"a,b", "it's", "c\\"}));
     BOOST_TEST(columns[1].default_text == "a,b");

@@ -51,7 +51,20 @@ std::string ReadMaker::literal_for(const SampleType& type) {
   return constant(values_.percent(3) ? "NULL" : values_.among(values_.percent(15) ? type.near : type.values));
 }
 
+ConditionMaker ReadMaker::conditions_on(const Source& source) {
+  std::vector<SampleColumn> columns;
+  for (const SampleType& type : source.table->types)
+    columns.push_back({fmt::format("{}.c{}", source.alias, columns.size()), &type});
+  return {std::move(columns), schema_.flavor, dice_, values_};
+}
+
+// Those that the table gives have operands that suit each other. The others mix all types.
 std::string ReadMaker::typed_test(const Source& source) {
+  if (const std::size_t kind = dice_.below(10); kind < 6) {
+    ConditionMaker maker = conditions_on(source);
+    const auto made = kind == 0 ? maker.unlisted() : maker.listed(dice_.among(listed_operations()));
+    if (made) return fmt::format("({}({}))", dice_.word({"", "", "NOT "}), *made);
+  }
   const std::size_t index = dice_.below(Schema::typed_columns);
   const SampleType& type = source.table->types[index];
   const std::string name = fmt::format("{}.c{}", source.alias, index), first = literal_for(type),
@@ -325,6 +338,8 @@ SampleRead ReadMaker::read() {
                     : kind < 36 ? set_operation()
                     : kind < 39 ? unexpired()
                                 : "";
+  if (sql.starts_with("SELECT ") && dice_.percent(4))
+    sql.insert(7, ConditionMaker({}, schema_.flavor, dice_, values_).setting_hint());
   if (sql.empty())
     sql = "WITH RECURSIVE up AS (SELECT id, k FROM a WHERE id = " +
           constant(std::to_string(values_.roll(Schema::max_id))) +

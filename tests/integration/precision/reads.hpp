@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "schema.hpp"
+#include "conditions.hpp"
 
 namespace rowstash::test {
 
@@ -37,6 +37,7 @@ class ReadMaker {
   using Sources = std::vector<Source>;
 
   std::string literal_for(const SampleType& type);
+  ConditionMaker conditions_on(const Source& source);
   std::string typed_test(const Source& source);
   std::string subquery_test(const Source& source);
   std::string condition(const Sources& sources, int depth = 0);

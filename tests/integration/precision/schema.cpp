@@ -89,6 +89,7 @@ std::vector<SampleType> text_types(Flavor flavor) {
       {"BINARY(3)", Family::text, words + Literals{"x'610000'", "'abc'"}, near},
       {"BLOB", Family::text, words + Literals{"REPEAT('a', 3000)"}, near},
       {"TEXT", Family::text, words + Literals{"REPEAT('a', 3000)", "CONCAT(REPEAT('a', 3000), 'b')"}, near},
+      {"TINYTEXT", Family::text, {"'a'", "'z'", "REPEAT('u', 70)", "CONCAT(REPEAT('u', 70), 'b')"}, near},
       {"ENUM('b','a','10','é','')",
        Family::text,
        {"'a'", "'b'", "'10'", "'é'", "''", "'none'"},
@@ -115,7 +116,7 @@ std::string create_table(Dice& dice, const SampleTable& table, bool is_child) {
   for (std::size_t i = 0; i < table.types.size(); ++i) {
     const std::string& type = table.types[i].declaration;
     sql += fmt::format(", c{} {} NULL", i, type);
-    if (type != "JSON" && type != "TEXT" && type != "BLOB" && dice.percent(40))
+    if (table.types[i].can_be_indexed() && dice.percent(40))
       keys += fmt::format(", KEY ({}c{})", dice.word({"", "", "k, "}), i);
   }
   if (is_child)
@@ -127,6 +128,19 @@ std::string create_table(Dice& dice, const SampleTable& table, bool is_child) {
 }
 
 }  // namespace
+
+std::vector<SampleType> all_sample_types(Flavor flavor) {
+  std::vector<SampleType> types = number_types();
+  for (const auto& family : {temporal_types(), text_types(flavor)})
+    types.insert(types.end(), family.begin(), family.end());
+  if (flavor == Flavor::mysql) return types;
+  types.push_back({"INET6", Family::other, {"'::1'", "'1::'", "'::ffff:1.2.3.4'"}, {"'0::1'"}});
+  types.push_back({"UUID",
+                   Family::other,
+                   {"'123e4567-e89b-12d3-a456-426614174000'", "'00000000-0000-1000-8000-000000000001'"},
+                   {"'123E4567E89B12D3A456426614174000'"}});
+  return types;
+}
 
 Schema::Schema(Dice& dice, Flavor server) : flavor(server) {
   const std::vector<std::vector<SampleType>> families = {number_types(), number_types(), temporal_types(),
@@ -176,8 +190,8 @@ std::string random_settings(Dice& dice, Flavor flavor) {
       flavor == Flavor::mariadb && dice.percent(8)
           ? dice.word({"EMPTY_STRING_IS_NULL", "TIME_ROUND_FRACTIONAL"})
           : dice.word({"", "", "TRADITIONAL", "STRICT_TRANS_TABLES", "ANSI_QUOTES,PIPES_AS_CONCAT",
-                       "HIGH_NOT_PRECEDENCE", "PAD_CHAR_TO_FULL_LENGTH",
-                       "NO_BACKSLASH_ESCAPES,NO_UNSIGNED_SUBTRACTION", "ALLOW_INVALID_DATES"});
+                       "HIGH_NOT_PRECEDENCE", "PAD_CHAR_TO_FULL_LENGTH", "NO_BACKSLASH_ESCAPES",
+                       "NO_UNSIGNED_SUBTRACTION", "ALLOW_INVALID_DATES"});
   const std::string names = dice.word({"utf8mb4", "utf8mb4", "utf8mb4 COLLATE utf8mb4_bin",
                                        "utf8mb4 COLLATE utf8mb4_unicode_ci", "latin1", "binary"});
   return fmt::format("SET NAMES {}, sql_mode = '{}', time_zone = '{}'", names, mode,

@@ -18,7 +18,14 @@ struct SampleType {
   Family family = Family::other;
   std::vector<std::string> values;  ///< Literals, with those at the type's ends.
   std::vector<std::string> near;    ///< Constants that the type does not hold as they are.
+
+  bool can_be_indexed() const {
+    return declaration != "JSON" && !declaration.ends_with("TEXT") && declaration != "BLOB";
+  }
 };
+
+/// Of every family, and with those that only this server has.
+std::vector<SampleType> all_sample_types(Flavor flavor);
 
 struct SampleTable {
   std::string name;

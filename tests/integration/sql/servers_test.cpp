@@ -198,6 +198,22 @@ BOOST_AUTO_TEST_CASE(collations_that_pin_equate_only_what_folds_alike) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_time_is_known_by_its_type_and_not_by_its_name) {
+  for (const test::Flavor flavor : test::flavors()) {
+    test::Database& database = test::shared_database(flavor);
+    database.fresh_schema("times").query(
+        "CREATE TABLE whole (t TIME); CREATE TABLE fine (t TIME(3)); CREATE TABLE named (time BIGINT)");
+    const CatalogPtr catalog = catalog_of(database);
+    const auto handles_time = [&](std::string_view text) {
+      return analyze(scan_for(*catalog, text), "times", catalog.get()).handles_time;
+    };
+    BOOST_TEST(handles_time("SELECT DATE(t) FROM whole"));
+    BOOST_TEST(handles_time("SELECT DATE(t) FROM fine"));
+    BOOST_TEST(handles_time("SELECT DATE(CONVERT(time, TIME)) FROM named"));
+    BOOST_TEST(!handles_time("SELECT time FROM named WHERE time > 1"));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(stored_code_is_read_as_the_server_keeps_it) {
   for (const test::Flavor flavor : test::flavors()) {
     test::Database& database = test::shared_database(flavor);

@@ -232,6 +232,12 @@ BOOST_AUTO_TEST_CASE(a_conversion_is_found_through_expressions_rows_and_subqueri
         {"COALESCE(u.active, '') = ''", true},
         {"COALESCE(u.active, '1x') < 1", false},
         {"DATE(i.made) = u.name", false},
+        {"u.name = FLOOR(1.5)", false},
+        {"u.name = CAST(1 AS DOUBLE)", false},
+        {"u.name = CAST(1 AS CHAR)", true},
+        {"CAST(u.name AS SIGNED) > 1", false},
+        {"CAST(u.id AS SIGNED) > 1", true},
+        {"u.name = ANY (SELECT id FROM users)", false},
         {"i.made + INTERVAL u.id DAY > '2024-02-29'", true},
         {"(u.id, u.name) = (1, 2)", false},
         {"(u.id, u.name) = (1, 'a')", true},
@@ -250,7 +256,8 @@ BOOST_AUTO_TEST_CASE(only_the_rule_of_columns_holds_where_arithmetic_on_another_
                                      {"u.id % 10", true},
                                      {"10 % u.id", false},
                                      {"u.id / 0", false},
-                                     {"u.name + 0", false}})
+                                     {"u.name + 0", false},
+                                     {"u.name + INTERVAL(1, 2)", false}})
     run_trials({{(joined + term).c_str(), "0", "", "1,1,5,a,1,-", stands}});
 }
 

@@ -16,14 +16,18 @@ std::vector<std::string> split_at(std::string_view text, char separator) {
 
 sql::Definitions shop_tables() {
   const sql::ColumnType text{"varchar(300)", "utf8mb4_general_ci"};
-  const sql::Column id{.name = "id", .type = "int", .nullable = false};
+  const sql::Column id{.name = "id", .type = sql::ColumnType("int"), .nullable = false};
   sql::Table items{.name = {"shop", "items"},
                    .engine = "InnoDB",
                    .indexes = {{"PRIMARY", true, {0}}, {"owned", false, {1, 3}}}};
-  items.columns = {
-      id, {"owner", "int"}, {"score", "int"}, {"name", text}, {"views", "int"}, {"made", "date"}};
+  items.columns = {id,
+                   {"owner", sql::ColumnType("int")},
+                   {"score", sql::ColumnType("int")},
+                   {"name", text},
+                   {"views", sql::ColumnType("int")},
+                   {"made", sql::ColumnType("date")}};
   sql::Table users{.name = {"shop", "users"}, .engine = "InnoDB", .indexes = {{"PRIMARY", true, {0}}}};
-  users.columns = {id, {"name", text}, {"active", "int"}};
+  users.columns = {id, {"name", text}, {"active", sql::ColumnType("int")}};
   return {.tables = {items, users}};
 }
 

@@ -13,7 +13,7 @@ sql::CatalogPtr one_table() {
   sql::Definitions definitions;
   definitions.tables.push_back({.name = {"s", "t"},
                                 .engine = "InnoDB",
-                                .columns = {{.name = "id", .type = "int"}},
+                                .columns = {{.name = "id", .type = sql::ColumnType("int")}},
                                 .indexes = {{.name = "PRIMARY", .unique = true, .columns = {0}}}});
   return std::make_shared<const sql::Catalog>(std::move(definitions));
 }

@@ -18,8 +18,10 @@ World* the_world = nullptr;
 
 sql::CatalogPtr catalog_at(int definition) {
   sql::Table table{.name = the_table, .engine = "InnoDB"};
-  table.columns = {
-      {.name = "id", .type = "int", .nullable = false}, {"v", "int"}, {"pad", "int"}, {"made", "date"}};
+  table.columns = {{.name = "id", .type = sql::ColumnType("int"), .nullable = false},
+                   {"v", sql::ColumnType("int")},
+                   {"pad", sql::ColumnType("int")},
+                   {"made", sql::ColumnType("date")}};
   if (definition % 2 == 0) table.indexes = {{"PRIMARY", true, {0}}};
   return std::make_shared<const sql::Catalog>(sql::Definitions{.tables = {table}});
 }

@@ -8,10 +8,10 @@ namespace rowstash::ranking {
 /// game.players (id INT PRIMARY KEY, season INT, score INT, name TEXT)
 inline sql::CatalogPtr players_catalog() {
   sql::Table table{.name = {"game", "players"}, .engine = "InnoDB", .indexes = {{"PRIMARY", true, {0}}}};
-  table.columns = {{.name = "id", .type = "int", .nullable = false},
-                   {.name = "season", .type = "int"},
-                   {.name = "score", .type = "int"},
-                   {.name = "name", .type = "text"}};
+  table.columns = {{.name = "id", .type = sql::ColumnType("int"), .nullable = false},
+                   {.name = "season", .type = sql::ColumnType("int")},
+                   {.name = "score", .type = sql::ColumnType("int")},
+                   {.name = "name", .type = sql::ColumnType("text")}};
   return std::make_shared<const sql::Catalog>(sql::Definitions{.tables = {table}});
 }
 

@@ -21,9 +21,10 @@ BOOST_AUTO_TEST_CASE(scores_keep_the_order_of_their_values_and_spell_them_again)
     std::vector<const char*> ascending;
   };
   const Case cases[] = {
-      {"decimal(20,2)", {"-9999999999999.99", "-0.10", "0.00", "0.07", "1.00", "9007199254740991.00"}},
-      {"date", {"0000-00-00", "1999-12-31", "2024-00-00", "2024-02-31", "9999-12-31"}},
-      {"datetime(6)",
+      {sql::ColumnType("decimal(20,2)"),
+       {"-9999999999999.99", "-0.10", "0.00", "0.07", "1.00", "9007199254740991.00"}},
+      {sql::ColumnType("date"), {"0000-00-00", "1999-12-31", "2024-00-00", "2024-02-31", "9999-12-31"}},
+      {sql::ColumnType("datetime(6)"),
        {"1800-01-01 00:00:00.000001", "2024-02-29 23:59:59.999998", "2024-02-29 23:59:59.999999",
         "9999-12-31 23:59:59.000000"}},
   };
@@ -36,7 +37,8 @@ BOOST_AUTO_TEST_CASE(scores_keep_the_order_of_their_values_and_spell_them_again)
       before = score;
     }
   }
-  BOOST_TEST(score_of_text("-838:59:59", "time") < score_of_text("-00:00:00.5", "time"));
+  BOOST_TEST(score_of_text("-838:59:59", sql::ColumnType("time")) <
+             score_of_text("-00:00:00.5", sql::ColumnType("time")));
 }
 
 BOOST_AUTO_TEST_CASE(a_value_that_a_double_cannot_hold_is_marked) {
@@ -45,8 +47,8 @@ BOOST_AUTO_TEST_CASE(a_value_that_a_double_cannot_hold_is_marked) {
   BOOST_TEST(score_of(sql::Value::of_integer(limit + 1)) == inexact_score);
   BOOST_TEST(score_of(sql::Value::of_integer(-limit - 1)) == inexact_score);
   BOOST_TEST(score_of({sql::Value::Kind::null}) == null_score);
-  BOOST_TEST(score_of_text("0.1000000000000000001", "decimal") == inexact_score);
-  BOOST_TEST(score_of_text("9999-12-31 23:59:59.999999", "datetime") == inexact_score);
+  BOOST_TEST(score_of_text("0.1000000000000000001", sql::ColumnType("decimal")) == inexact_score);
+  BOOST_TEST(score_of_text("9999-12-31 23:59:59.999999", sql::ColumnType("datetime")) == inexact_score);
 }
 
 BOOST_AUTO_TEST_CASE(a_constant_is_a_bound_only_where_comparing_is_exact) {

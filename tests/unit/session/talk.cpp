@@ -33,7 +33,8 @@ Talk::Talk(sql::Flavor flavor)
   for (const std::string name : {"items", "orders", "notes"}) {
     definitions.tables.push_back({.name = {"shop", name},
                                   .engine = name == "notes" ? "MyISAM" : "InnoDB",
-                                  .columns = {{.name = "id", .type = "int"}, {.name = "n", .type = "int"}},
+                                  .columns = {{.name = "id", .type = sql::ColumnType("int")},
+                                              {.name = "n", .type = sql::ColumnType("int")}},
                                   .indexes = {{"PRIMARY", true, {0}}}});
   }
   shapes_.set_catalog(std::make_shared<sql::Catalog>(std::move(definitions)), 1);

@@ -16,14 +16,14 @@ const Catalog& three_tables() {
     for (const char* name : {"a", "b", "c"})
       all.tables.push_back({.name = {"d", name},
                             .engine = "InnoDB",
-                            .columns = {{.name = "id", .type = "int", .nullable = false},
-                                        {.name = "x", .type = "int"},
-                                        {.name = "y", .type = "int"},
+                            .columns = {{.name = "id", .type = ColumnType("int"), .nullable = false},
+                                        {.name = "x", .type = ColumnType("int")},
+                                        {.name = "y", .type = ColumnType("int")},
                                         {.name = "s", .type = {"varchar(9)", "utf8mb4_general_ci"}},
-                                        {.name = "at", .type = "datetime"}},
+                                        {.name = "at", .type = ColumnType("datetime")}},
                             .indexes = {{"PRIMARY", true, {0}}}});
     all.tables[1].columns.push_back(
-        {.name = "twice", .type = "int", .generated = true, .expression = "`y` * 2"});
+        {.name = "twice", .type = ColumnType("int"), .generated = true, .expression = "`y` * 2"});
     all.tables[2].indexes.push_back({"xy", false, {1, 2}});
     all.views = {
         {{"d", "live"}, "select `d`.`a`.`id` AS `k`,`d`.`a`.`s` AS `s`,`at` from `d`.`a` where `d`.`a`.`x`"},
@@ -101,8 +101,12 @@ BOOST_AUTO_TEST_CASE(conditions) {
       {"SELECT 1 FROM a WHERE (x = 1 OR y < -2) AND at IS NULL AND s NOT LIKE 'a%'",
        "a: ((x = 1) OR (y < -2)) AND at IS NULL AND NOT (s LIKE 'a%')"},
       {"SELECT 1 FROM a WHERE s = UNHEX(MD5(7)) AND x & 4 = 0", "a: s = UNHEX(MD5(7)) AND (x & 4) = 0"},
-      {"SELECT 1 FROM a WHERE (x, y) IN ((1, 2), (3, 4))",
-       "a: ((x = 1) AND (y = 2)) OR ((x = 3) AND (y = 4))"},
+      {"SELECT 1 FROM a WHERE (x, y) IN ((1, 2), (3, 4))", "a: (x, y) IN ((1, 2), (3, 4))"},
+      {"SELECT 1 FROM a WHERE (x, y) = (1, 2)", "a: (x = 1) AND (y = 2)"},
+      {"SELECT /*+ SET_VAR(sql_mode = '') */ 1 FROM a WHERE x = 1", ""},
+      {"SELECT /*+ NO_ICP(a) NEW_HINT (a) */ 1 FROM a WHERE x = 1", ""},
+      {"SELECT /*+ NO_ICP(a) MAX_EXECUTION_TIME (9) */ 1 FROM a WHERE x = 1", "a: x = 1"},
+      {"SELECT 1 FROM a LEFT JOIN b ON a.x = 1 WHERE NOT (b.x = SOME (SELECT x FROM c))", ""},
       {"SELECT 1 FROM a, b WHERE a.x = 1 AND b.x = 2 OR a.x = 3", "a: ((x = 1) AND (... = 2)) OR (x = 3)"},
       {"SELECT 1 FROM a WHERE s = 'a' COLLATE utf8mb4_bin AND x NOT IN (SELECT 1)", ""},
       {"SELECT 1 FROM b WHERE twice = 2", ""},
@@ -176,6 +180,8 @@ BOOST_AUTO_TEST_CASE(shown_only) {
       {"SELECT DISTINCT a.id, a.s, a.x > b.x FROM a JOIN b", "a: s"},
       {"SELECT s FROM a", ""},
       {"SELECT id, s FROM a ORDER BY 2", ""},
+      {"SELECT id, s FROM a ORDER BY +2", ""},
+      {"SELECT id, s FROM a ORDER BY -(-2)", ""},
       {"SELECT id, s AS n FROM a ORDER BY n", ""},
       {"SELECT id, MAX(s) FROM a", ""},
       {"SELECT id, LAG(s) OVER () FROM a", ""},
@@ -231,7 +237,10 @@ BOOST_AUTO_TEST_CASE(probes) {
   };
   BOOST_TEST(constant("SELECT 1 FROM a WHERE x = (1 + 2) /* c */ * 3") ==
              "SELECT /* rowstash probe */ (1 + 2) * 3, COERCIBILITY((1 + 2) * 3) LIMIT 1");
-  BOOST_TEST(constant("SELECT 1 FROM a WHERE x = 1 / 3").empty());
+  BOOST_TEST(!constant("SELECT 1 FROM a WHERE at = CAST('2024-2-1' AS DATE) + INTERVAL 1 DAY").empty());
+  for (const std::string unlisted : {"1 / 3", "CAST('::1' AS INET6)", "CONCAT(CAST(1 AS JSON))",
+                                     "IF(1, 2, 3)", "CAST(1 AS DATETIME(3))", "BINARY 'a'"})
+    BOOST_TEST(constant("SELECT 1 FROM a WHERE x = " + unlisted).empty(), unlisted);
   BOOST_TEST(constant("SELECT 1 FROM a WHERE x = ? + 1").empty());
 }
 

@@ -208,9 +208,12 @@ BOOST_AUTO_TEST_CASE(notes_a_test_for_null) {
 BOOST_AUTO_TEST_CASE(notes_a_time_that_could_take_the_current_day) {
   for (const char* text : {"SELECT DATE(opens) FROM hours", "SELECT DATE(CAST(v AS TIME)) FROM t",
                            "SELECT DATE(SEC_TO_TIME(v)) FROM t", "SELECT v FROM t WHERE v > TIME '10:00'",
-                           "SELECT v FROM t WHERE v > {t '10:00'}"})
+                           "SELECT v FROM t WHERE v > {t '10:00'}", "SELECT CONVERT(v, TIME) FROM t",
+                           "SELECT TIME(v) FROM t", "SELECT JSON_VALUE(v, '$' RETURNING TIME) FROM t",
+                           "SELECT 1 FROM t, JSON_TABLE(v, '$' COLUMNS (c TIME PATH '$')) j"})
     BOOST_TEST(analyzed(text).handles_time, text);
   BOOST_TEST(!analyzed("SELECT DATE(v), TIMESTAMP(v) FROM t WHERE name = 'time'").handles_time);
+  BOOST_TEST(!analyzed("SELECT MAX(time), v AS time FROM t WHERE t.time > 1 ORDER BY time").handles_time);
 }
 
 BOOST_AUTO_TEST_CASE(says_when_it_may_read_other_tables) {

@@ -64,11 +64,11 @@ void add_code(Definitions& all) {
 Table sample_table(const std::string& name, const std::string& engine) {
   return {.name = {"d", name},
           .engine = engine,
-          .columns = {{.name = "id", .type = "bigint"},
-                      {.name = "k", .type = "int"},
+          .columns = {{.name = "id", .type = ColumnType("bigint")},
+                      {.name = "k", .type = ColumnType("int")},
                       {.name = "name", .type = {"varchar(9)", "utf8mb4_general_ci"}},
                       {.name = "turkish", .type = {"varchar(9)", "utf8mb4_turkish_ci"}},
-                      {.name = "v", .type = "int"}},
+                      {.name = "v", .type = ColumnType("int")}},
           .indexes = {{"PRIMARY", true, {0}}, {"k", false, {1}}, {"name", false, {2, 3}}}};
 }
 
@@ -82,9 +82,12 @@ Definitions sample_definitions(ServerVersion server) {
   all.tables.emplace_back(sample_table("t")).name.schema = "e";
   all.tables.emplace_back(sample_table("seq")).is_sequence = true;
   all.tables.emplace_back(sample_table("aging"))
-      .columns.push_back(
-          {.name = "age", .type = "int", .generated = true, .expression = "to_days(curdate()) - `v`"});
-  all.tables.emplace_back(sample_table("hours")).columns.push_back({.name = "opens", .type = "time"});
+      .columns.push_back({.name = "age",
+                          .type = ColumnType("int"),
+                          .generated = true,
+                          .expression = "to_days(curdate()) - `v`"});
+  all.tables.emplace_back(sample_table("hours"))
+      .columns.push_back({.name = "opens", .type = ColumnType("time(3)")});
   all.tables.emplace_back(sample_table("binary_names")).columns[2].type = {"varchar(9)", "utf8mb4_bin"};
 
   using Action = ForeignKey::Action;

@@ -184,9 +184,9 @@ BOOST_AUTO_TEST_CASE(a_read_has_the_tags_that_writes_touch) {
 
 BOOST_AUTO_TEST_CASE(pins_by_keys_of_several_columns_and_by_other_types) {
   Table table{.name = {"d", "p"}, .engine = "InnoDB"};
-  table.columns = {{"space", "int"},
-                   {"title", "varbinary(9)"},
-                   {"day", "date"},
+  table.columns = {{"space", ColumnType("int")},
+                   {"title", ColumnType("varbinary(9)")},
+                   {"day", ColumnType("date")},
                    {"state", {"enum('new','old')", "utf8mb4_general_ci"}}};
   table.indexes = {{"named", true, {0, 1}}, {"day", false, {2}}, {"state", false, {3}}};
   const Catalog catalog({.tables = {table}});

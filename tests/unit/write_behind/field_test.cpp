@@ -7,7 +7,7 @@ using namespace rowstash::write_behind;
 using namespace std::string_literals;
 
 BOOST_AUTO_TEST_CASE(a_value_fits_only_if_the_server_would_store_it_unchanged) {
-  const Field cash({.type = "decimal(3,2)"}), seen({.type = "datetime(2)"});
+  const Field cash({.type = sql::ColumnType("decimal(3,2)")}), seen({.type = sql::ColumnType("datetime(2)")});
   const Field name({.type = {"char(3)", "utf8mb3_bin"}, .nullable = false}),
       note({.type = {"tinytext", "utf8mb4_bin"}});
   const Field state({.type = {"enum('on','off')", "ascii_bin"}});
@@ -57,7 +57,7 @@ BOOST_AUTO_TEST_CASE(a_value_fits_only_if_the_server_would_store_it_unchanged) {
 }
 
 BOOST_AUTO_TEST_CASE(an_operand_is_exact_in_a_double) {
-  const Field big({.type = "bigint"});
+  const Field big({.type = sql::ColumnType("bigint")});
   BOOST_TEST(big.operand(sql::Value::parse_number("-3999999999999999")).has_value());
   BOOST_TEST(!big.operand(sql::Value::parse_number("4000000000000000")));
   BOOST_TEST(2 * static_cast<double>(script_limit) < 0x1p53);
@@ -66,7 +66,7 @@ BOOST_AUTO_TEST_CASE(an_operand_is_exact_in_a_double) {
 BOOST_AUTO_TEST_CASE(an_argument_fits_only_if_it_is_exact) {
   const auto text_of = [](wire::Type type, const std::string& bytes, bool is_unsigned = false) {
     const sql::Value value = sql::Value::of_parameter({type, is_unsigned, false, bytes}, {});
-    return Field({.type = value.is_number() ? "decimal(30,0)" : "datetime(6)"})
+    return Field({.type = sql::ColumnType(value.is_number() ? "decimal(30,0)" : "datetime(6)")})
         .fit(value, Repertoire::ascii)
         .value_or("-");
   };
