@@ -21,13 +21,18 @@ struct Checks final : Effects, RowSubscriber {
 
   sql::CatalogPtr catalog() override { return known; }
   void on_start(cache::Stamp /*from*/) override {}
-  void on_transaction(std::shared_ptr<const CommittedRows> transaction) override {
-    for (const auto& row : transaction->rows) {
-      require(!row.before.empty() || !row.after.empty());
-      for (const auto* const image : {&row.before, &row.after}) {
-        require(image->empty() || image->size() == row.table->columns.size());
-        for (const auto& value : *image) require(value.kind != sql::Value::Kind::unknown);
-      }
+  void on_transaction(const CommittedRows& transaction) override {
+    for (const TableChange* change : transaction.tables) {
+      change->for_each_row([&](const RowChange& row) {
+        const auto& columns = change->table().columns;
+        require(!row.before.empty() || !row.after.empty());
+        for (const auto image : {row.before, row.after}) {
+          require(image.empty() || image.size() == columns.size());
+          for (std::size_t i = 0; i < image.size(); ++i)
+            require(image[i].value(columns[i].type).is_null() ||
+                    image[i].state != cache::ImageCell::State::null);
+        }
+      });
     }
   }
 };
@@ -68,7 +73,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         static_cast<EventType>(type) == EventType::table_map ? parse_table_map(body) : std::nullopt;
     if (map && !checks.known) {
       checks.known = catalog_for(*map);
-      subscribers.add(checks, {map->name}, false);
+      subscribers.add(checks, {map->name});
     }
     std::string event(4, '\0');
     wire::put_fixed(event, type, 5);

@@ -92,9 +92,7 @@ void History::add(Tag table, Position position, std::span<const ImageCell> befor
 
   const std::lock_guard lock(mutex_);
   TablePast& past = past_of(table, position);
-  // A transaction that was cut short is read again from its start.
-  row.position =
-      past.blocks.empty() ? position : std::max(position, past.blocks.back()->rows.back().position);
+  row.position = position;
   Block* const block = block_for(past, encoded_.size());
   if (block == nullptr) {
     ++usage_.dropped;

@@ -60,8 +60,8 @@ struct RowImages {
   void read(const PastRow& row);
 };
 
-/// The one thread that follows the log writes it, and any thread reads it. It has every change to a table
-/// that does not touch the table's bulk_tag().
+/// The one thread that follows the log writes it, and any thread reads it. It has every committed change to a
+/// table that does not touch the table's bulk_tag().
 class History {
  public:
   /// Of a longer value it keeps only whether it changed.
@@ -77,7 +77,8 @@ class History {
 
   /// Forgets all, and knows nothing of the changes up to `from`. Call it before the ledger begins that life.
   void begin_life(Stamp from);
-  /// `table` is a table_tag(). One image is empty, or both have a cell for every column.
+  /// `table` is a table_tag(), and `position` is never before the last. One image is empty, or both have a
+  /// cell for every column.
   void add(Tag table, Position position, std::span<const ImageCell> before, std::span<const ImageCell> after,
            std::span<const Tag> tags);
   /// Every change up to here has been added and has touched the ledger, and any other has a later position.

@@ -5,8 +5,9 @@ namespace rowstash::cache {
 Ledger::Ledger(Clock::duration max_lag, std::size_t slots, std::size_t history_bytes)
     : max_lag_(max_lag),
       slots_(slots),
-      definitions_(definition_slots),
       privileges_(max_lag),
+      tables_(std::max<std::size_t>(slots / 32, 1)),
+      definitions_(std::max<std::size_t>(slots / 128, 16)),
       history_(history_bytes) {}
 
 Stamp Ledger::stamp() const {
@@ -18,7 +19,10 @@ Stamp Ledger::stamp() const {
 bool Ledger::fresh(Stamp stamp, std::span<const Tag> tags) const {
   const auto turn = turns_.load();
   if (stamp.life == 0 || stamp.life != life_.load() || stamp.position < floor_.load()) return false;
-  const auto unchanged = [&](Tag tag) { return slots_[slot_of(tag)].load() <= stamp.position; };
+  const auto unchanged = [&](Tag tag) {
+    if (!is_of_rows(tag)) return tables_.of(tag) <= stamp.position;
+    return slots_[slot_of(tag)].load() <= stamp.position || tables_.of(any_row_like(tag)) <= stamp.position;
+  };
   return std::all_of(tags.begin(), tags.end(), unchanged) && turn == turns_.load();
 }
 
@@ -30,7 +34,8 @@ void Ledger::begin_life(Life life, Position floor, ServerId server, Time now) {
   server_ = server;
   privileges_.note_all(now);
   for (auto& slot : slots_) slot.store(0, std::memory_order_relaxed);
-  for (auto& slot : definitions_) slot.store(0, std::memory_order_relaxed);
+  tables_.clear();
+  definitions_.clear();
   last_definition_ = 0;
   floor_ = floor;
   visible_ = 0;
@@ -39,12 +44,14 @@ void Ledger::begin_life(Life life, Position floor, ServerId server, Time now) {
 }
 
 void Ledger::touch(Tag tag, Position position) {
-  raise_to(slots_[slot_of(tag)], position);
+  const Tag wide = is_of_rows(tag) ? any_row_like(tag) : tag;
+  if (tables_.of(wide) < position) tables_.raise(wide, position);
+  if (is_of_rows(tag)) raise_to(slots_[slot_of(tag)], position);
 }
 
 void Ledger::touch_definition(Tag tag, Position position) {
   raise_to(last_definition_, position);
-  raise_to(definitions_[tag % definition_slots], position);
+  definitions_.raise(tag, position);
 }
 
 void Ledger::touch_everything(Position position) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cache/history.hpp"
+#include "cache/last_changes.hpp"
 #include "cache/privilege_changes.hpp"
 
 namespace rowstash::cache {
@@ -25,7 +26,8 @@ class Ledger {
  public:
   static constexpr std::size_t default_slots = std::size_t{1} << 20;
 
-  /// `slots` is a power of two. Tags that share a slot cost each other hits, never an answer.
+  /// `slots` is a power of two, for the tags of rows. One that shares a slot with a touched tag counts as
+  /// touched if rows of its own table have changed. The other tags are told apart.
   explicit Ledger(Clock::duration max_lag, std::size_t slots = default_slots, std::size_t history_bytes = 0);
 
   /// The rows behind the touches, under a lock of their own. Only the binary log begins a life in it.
@@ -37,9 +39,7 @@ class Ledger {
   bool fresh(Stamp stamp, std::span<const Tag> tags) const;
   /// The same for tags of definitions and accounts, but for the life. Rows cannot excuse a change to one.
   bool definitions_unchanged(Stamp stamp, std::span<const Tag> tags) const {
-    const auto unchanged = [&](Tag tag) {
-      return definitions_[tag % definition_slots].load() <= stamp.position;
-    };
+    const auto unchanged = [&](Tag tag) { return definitions_.of(tag) <= stamp.position; };
     return follows_definitions(stamp) || std::all_of(tags.begin(), tags.end(), unchanged);
   }
   /// Whether that holds for all such tags.
@@ -47,7 +47,9 @@ class Ledger {
   /// The server whose log this life is of.
   ServerId server() const { return server_.load(); }
   /// The memory that fresh() reads for a tag, so that it can be fetched ahead.
-  const void* place_of(Tag tag) const { return &slots_[slot_of(tag)]; }
+  const void* place_of(Tag tag) const {
+    return is_of_rows(tag) ? &slots_[slot_of(tag)] : tables_.place_of(tag);
+  }
   /// Whether hits may be served: the log was known to be complete less than max_lag ago.
   bool current(Time now) const { return holds_.load() == 0 && confirmed() > now - max_lag_; }
   /// The same for a time at which the server could still be reached, whatever its loss has held since.
@@ -62,6 +64,11 @@ class Ledger {
   /// may concern an object with one of these definition tags.
   std::optional<Time> unheard(std::span<const Tag> objects) const {
     return last_unheard_.load() < synced() ? std::nullopt : find_unheard(objects);
+  }
+  /// The same for a reader whose own last write ended at `own_write`. A writer also sees all that was
+  /// committed before its write, such as a trigger that the catalog lacked.
+  std::optional<Time> unheard(std::span<const Tag> objects, Time own_write) const {
+    return std::max(unheard(objects), own_write >= synced() ? std::optional(own_write) : std::nullopt);
   }
   /// Whether nothing has been read for a while, so that the log may be polled less often.
   bool is_idle(Time now) const { return now > last_read_.load() + std::chrono::seconds(2); }
@@ -97,8 +104,9 @@ class Ledger {
   static int weight_of(Hold cause) { return cause == Hold::change ? change_hold : 1; }
   std::optional<Time> find_unheard(std::span<const Tag> objects) const;
 
-  static constexpr std::size_t definition_slots = std::size_t{1} << 16;
-
+  static bool is_of_rows(Tag tag) { return (tag & row_bit) != 0; }
+  /// Stands for all the tags of rows that the same table has.
+  static Tag any_row_like(Tag tag) { return tag & (table_bits | row_bit); }
   std::size_t slot_of(Tag tag) const { return tag & (slots_.size() - 1); }
 
   const Clock::duration max_lag_;
@@ -108,9 +116,10 @@ class Ledger {
   std::atomic<Position> floor_ = 0;
   std::atomic<ServerId> server_ = 0;
   std::atomic<Position> last_definition_ = 0;
-  std::vector<std::atomic<Position>> definitions_;
   std::atomic<int> holds_ = 0;
   PrivilegeChanges privileges_;
+  LastChanges tables_;  ///< The tags of tables and columns, and any_row_like().
+  LastChanges definitions_;
   // These move all the time, so they stay off the cache line of the rest.
   alignas(64) std::atomic<Position> visible_ = 0;
   alignas(64) std::atomic<Time> confirmed_ = Time::min();

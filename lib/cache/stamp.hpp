@@ -12,6 +12,10 @@ using Time = Clock::time_point;
 
 /// Names data that a read depends on and a write touches. It is the same in every proxy.
 using Tag = std::uint64_t;
+/// The tags of rows have this bit, and those of one table are alike in `table_bits`.
+inline constexpr Tag row_bit = Tag{1} << 20;
+inline constexpr int table_shift = 21;
+inline constexpr Tag table_bits = ((Tag{1} << 31) - 1) << table_shift;
 /// Grows along the change log, within one life.
 using Position = std::uint64_t;
 /// A stretch of the change log in which nothing was missed. Never zero, and never used twice.

@@ -31,8 +31,19 @@ Tag hash_tag(char kind, const sql::TableName& table, std::string_view column = {
   return XXH3_64bits(bytes.data(), bytes.size());
 }
 
+Tag wide_tag(char kind, const sql::TableName& table, std::string_view column = {}) {
+  return hash_tag(kind, table, column) & ~row_bit;
+}
+
+/// `sibling` is any tag of the same table's rows.
+Tag row_tag(Tag sibling, std::uint64_t hash) {
+  return (hash & ~table_bits) | (sibling & table_bits) | row_bit;
+}
+
+/// It is a tag of rows if the first is.
 Tag joined_tag(Tag first, std::uint64_t second) {
-  return XXH3_64bits_withSeed(&second, sizeof second, first);
+  const std::uint64_t hash = XXH3_64bits_withSeed(&second, sizeof second, first);
+  return (first & row_bit) != 0 ? row_tag(first, hash) : hash & ~row_bit;
 }
 
 void add_column_tags(const sql::TableName& table, ColumnMask columns, std::vector<Tag>& tags) {
@@ -212,25 +223,31 @@ ColumnMask mask_of_read(const sql::TableUse& use) {
 }
 
 Tag table_tag(const sql::TableName& table) {
-  return hash_tag('t', table);
+  return wide_tag('t', table);
 }
 
 Tag bulk_tag(const sql::TableName& table) {
-  return hash_tag('b', table);
+  return wide_tag('b', table);
 }
 
 Tag rows_tag(const sql::TableName& table) {
-  return hash_tag('r', table);
+  return wide_tag('r', table);
 }
 
-std::optional<Tag> value_tag(const sql::Table& table, const sql::Column& column, const sql::Value& held) {
+std::optional<std::uint64_t> value_hash(const sql::Table& table, const sql::Column& column,
+                                        const sql::Value& held) {
   const auto key = sql::equality_key(held, column.type);
   if (!key) return std::nullopt;
   return hash_tag(column.type.kind == sql::ColumnType::Kind::text ? 's' : 'i', table.name, column.name, *key);
 }
 
+std::optional<Tag> value_tag(const sql::Table& table, const sql::Column& column, const sql::Value& held) {
+  const auto hash = value_hash(table, column, held);
+  return hash ? std::optional(row_tag(hash_tag('v', table.name), *hash)) : std::nullopt;
+}
+
 Tag untagged_value_tag(const sql::Table& table, const sql::Column& column) {
-  return hash_tag('c', table.name, column.name);
+  return wide_tag('c', table.name, column.name);
 }
 
 void add_row_tags(const sql::Table& table, std::span<const ImageCell> before,

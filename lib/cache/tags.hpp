@@ -26,7 +26,11 @@ Tag rows_tag(const sql::TableName& table);
 /// Touched by a change to a row that has this value in an indexed column, before or after. Nothing if rows
 /// with another tag could equal it.
 std::optional<Tag> value_tag(const sql::Table& table, const sql::Column& column, const sql::Value& held);
-/// Touched in place of that by a value that has no tag. Every read pinned by this column depends on it.
+/// What that tag is made from. Rankings name their sets in Redis by it, so it must not change.
+std::optional<std::uint64_t> value_hash(const sql::Table& table, const sql::Column& column,
+                                        const sql::Value& held);
+/// Touched in place of value_tag() by a value that has no tag. Every read pinned by this column depends on
+/// it.
 Tag untagged_value_tag(const sql::Table& table, const sql::Column& column);
 
 /// Adds what a change to one row touches, besides table_tag(). One image is empty, or both have a cell for

@@ -14,7 +14,12 @@ void await_at_start(const std::function<bool()>& condition, policy::Duration lim
 }
 
 void await_catalog(const mysql::CatalogKeeper& catalog) {
-  await_at_start([&] { return catalog.current().catalog != nullptr; }, std::chrono::seconds(60));
+  await_at_start(
+      [&] {
+        catalog.check_first_load();
+        return catalog.current().catalog != nullptr;
+      },
+      std::chrono::seconds(60));
 }
 
 std::string binary_log_fault(mysql::Connection& connection) {
@@ -43,6 +48,8 @@ std::unique_ptr<ChangeLog> open_change_log(const policy::Config& config, cache::
     log = open_stream_log(services, read_server_run(*connection), fault);
   else
     log = open_in_process_log(services, read_server_run(*connection), fault);
+  // The start of a life has the catalog loaded, but the stream has none while Redis is down.
+  if (log->kind() == ChangeLog::Kind::stream) catalog.reload();
   await_catalog(catalog);
   return log;
 }

@@ -53,7 +53,8 @@ class ChangeLog {
 };
 
 /// Chooses the best log that is usable, and returns once the ledger is current or Redis is seen to be
-/// down. `redis` may be null. Throws if the server cannot be reached.
+/// down. `redis` may be null. It has the first catalog loaded. Throws if the server cannot be reached, or a
+/// grant is missing.
 std::unique_ptr<ChangeLog> open_change_log(const policy::Config& config, cache::Ledger& ledger,
                                            mysql::CatalogKeeper& catalog, redis::Client* redis);
 

@@ -23,7 +23,7 @@ std::unique_ptr<ChangeLog> open_binary_log(const LogServices& services, mysql::C
 
 /// Blocks until the condition holds, or for `limit`. Only start-up has the time for that.
 void await_at_start(const std::function<bool()>& condition, policy::Duration limit);
-/// The same, for the catalog's load.
+/// The same, for the catalog's load. Throws if the first one fails.
 void await_catalog(const mysql::CatalogKeeper& catalog);
 
 }  // namespace rowstash::changes

@@ -1,36 +1,25 @@
-// Decoded row changes from the binary log, for whoever keeps something current from them.
+// The feed of committed transactions from the binary log, for whoever keeps something current from them.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "changes/position.hpp"
-#include "sql/catalog.hpp"
-#include "sql/value.hpp"
+#include "changes/table_change.hpp"
 
 namespace rowstash::changes {
 
-/// Each image has a value for each of the table's columns, in the catalog's order, and none is unknown.
-struct RowChange {
-  const sql::Table* table = nullptr;
-  std::vector<sql::Value> before;  ///< Empty for an insert.
-  std::vector<sql::Value> after;   ///< Empty for a delete.
-};
-
-/// What one transaction did to the tables of a subscriber.
+/// What one transaction did to the tables of a subscriber. It has no row that was rolled back or only
+/// prepared.
 struct CommittedRows {
   /// Just past its commit, and alike in every proxy. It may not be visible on the server yet: it is once
   /// the ledger's stamp has reached this.
   cache::Position position = 0;
-  sql::CatalogPtr catalog;      ///< Owns the tables that `rows` point to.
-  std::vector<RowChange> rows;  ///< In order, and none of a hidden table.
-  /// Tables whose rows may have changed in ways that cannot be told: by a statement logged as text, DDL, a
-  /// cascade, a partial image, XA, more than max_transaction_bytes, or while there was no catalog.
-  std::vector<sql::TableName> hidden;
+  std::vector<const TableChange*> tables;
+  bool hides_all = false;  ///< Any table may also have changed in ways that cannot be told.
 };
 
-/// Roughly the most memory that the rows of one CommittedRows take.
+/// Roughly the most memory that the rows of one transaction take. Past it, its largest table is hidden.
 inline constexpr std::size_t max_transaction_bytes = std::size_t{16} << 20;
 
 /// Its calls never overlap, and come in the log's order. They hold up every commit, so they only take note.
@@ -39,9 +28,9 @@ class RowSubscriber {
   /// Every transaction after `from` will be told, and nothing is known of those before. It is the first
   /// call, and comes again after a gap and with each new life, when positions may start again.
   virtual void on_start(cache::Stamp from) = 0;
-  /// Only for a transaction that has rows or hidden tables. It comes before the OK of that commit is
-  /// released, unless the wait for the log runs out; the ledger is then not current until it has come.
-  virtual void on_transaction(std::shared_ptr<const CommittedRows> transaction) = 0;
+  /// Once for each transaction that concerns it, before the ledger is synced past that commit. The client may
+  /// have had its OK by then: see Ledger::unheard(). What it is given is valid only during the call.
+  virtual void on_transaction(const CommittedRows& transaction) = 0;
 
  protected:
   ~RowSubscriber() = default;
@@ -57,8 +46,7 @@ class RowFeed {
   /// No call is under way once it returns.
   virtual void unsubscribe(RowSubscriber& subscriber) = 0;
 
-  /// Every transaction up to here has been told to the subscribers. It is never behind the ledger's stamp,
-  /// nor behind a commit whose OK was released in time.
+  /// Every transaction up to here has been told to the subscribers. It is never behind the ledger's stamp.
   virtual cache::Stamp read_so_far() const = 0;
   /// Has the ledger's stamp follow what was told as soon as it can. It costs the server a query.
   virtual void hurry_stamp() {}

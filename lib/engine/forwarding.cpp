@@ -79,12 +79,11 @@ const sql::Writes& Forwarding::writes() {
   return widened_;
 }
 
-// A table with an unheard write could not be served in an outage. Rankings and write-behind answer from rows
-// of their own, and count on each commit having been heard.
+// A table with an unheard write could not be served in an outage. Write-behind answers from rows
+// of its own, and counts on each commit having been heard.
 OkTiming Forwarding::when_ok(const policy::Config& config) const {
   if (is_lost_) return OkTiming::never;
-  const bool must_wait =
-      config.longest_if_down.count() > 0 || !config.rankings.empty() || config.write_behind;
+  const bool must_wait = config.longest_if_down.count() > 0 || config.write_behind;
   return must_wait ? OkTiming::after_log : OkTiming::early;
 }
 

@@ -13,7 +13,6 @@
 namespace rowstash::mysql {
 
 CatalogKeeper::CatalogKeeper(const policy::MysqlUrl& url, const policy::Tls& tls) : server_(url, tls) {
-  with_connection([this](Connection& connection) { installed_ = loaded_ = load_catalog(connection); });
   thread_ = std::thread([this] { run(); });
 }
 
@@ -30,6 +29,11 @@ CatalogKeeper::~CatalogKeeper() {
 CatalogKeeper::Snapshot CatalogKeeper::current() const {
   const std::lock_guard lock(mutex_);
   return {installed_, version_.load()};
+}
+
+void CatalogKeeper::check_first_load() const {
+  const std::lock_guard lock(mutex_);
+  if (first_failure_) std::rethrow_exception(first_failure_);
 }
 
 std::uint64_t CatalogKeeper::version() const {
@@ -138,10 +142,14 @@ bool CatalogKeeper::try_load(std::unique_lock<std::mutex>& lock,
   try {
     with_connection(load);
     if (!std::exchange(failure_, {}).empty()) spdlog::info("the catalog can be loaded again");
-    succeeded = true;
+    succeeded = has_read_ = true;
   } catch (const std::exception& error) {
-    if (!stopping_ && std::exchange(failure_, error.what()) != error.what())
+    if (!has_read_) {
+      const std::lock_guard failing(mutex_);
+      first_failure_ = std::current_exception();
+    } else if (!stopping_ && std::exchange(failure_, error.what()) != error.what()) {
       spdlog::warn("cannot load the catalog, and will keep trying: {}", error.what());
+    }
   }
   {
     const std::lock_guard calling(calling_);

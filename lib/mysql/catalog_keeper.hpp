@@ -15,7 +15,8 @@ class CatalogKeeper {
   /// With more objects and accounts than this in doubt, the whole catalog is retired.
   static constexpr std::size_t max_doubts = 8192;
 
-  /// Loads the first catalog. Throws if the server cannot be reached, or a grant is missing.
+  /// The catalog starts retired, since it is of use only if it was loaded after a place in the change log.
+  /// Throws if the server cannot be reached.
   CatalogKeeper(const policy::MysqlUrl& url, const policy::Tls& tls);
   ~CatalogKeeper();
 
@@ -27,6 +28,8 @@ class CatalogKeeper {
     std::uint64_t version = 0;
   };
   Snapshot current() const;
+  /// Throws what kept the first catalog from being loaded, such as a missing grant, if anything has.
+  void check_first_load() const;
   /// Changes whenever current() does. It takes no lock.
   std::uint64_t version() const;
   /// Whether a write may now reach tables that its analysis under that version did not find. It takes no
@@ -74,7 +77,8 @@ class CatalogKeeper {
   void look(std::unique_lock<std::mutex>& lock);
 
   FollowedServer server_;
-  std::string failure_;  ///< The loading thread's.
+  std::string failure_;    ///< The loading thread's, as is the next.
+  bool has_read_ = false;  ///< Whether any load has succeeded.
 
   std::mutex calling_;  ///< Guards these two, also while they run.
   std::function<bool()> caught_up_;
@@ -88,7 +92,8 @@ class CatalogKeeper {
   /// What is in doubt, and since which change.
   std::map<sql::Redefinition, ChangeNumber> objects_;
   std::map<std::string, ChangeNumber> accounts_;
-  ChangeNumber changes_ = 0, visible_ = 0, retired_at_ = 0;
+  ChangeNumber changes_ = 1, visible_ = 0, retired_at_ = 1;
+  std::exception_ptr first_failure_;
   policy::Duration interval_{};
   Clock::time_point next_look_;
   std::atomic<bool> stopping_ = false;

@@ -5,23 +5,43 @@
 namespace rowstash::ranking {
 namespace {
 
-/// Nothing if what the transaction did to the ranking cannot be told.
-std::optional<std::vector<MemberChange>> changes_in(const changes::CommittedRows& transaction,
-                                                    const policy::Ranking& ranking) {
-  if (!transaction.hidden.empty() || !transaction.catalog) return std::nullopt;
-  const RankedTable ranked = RankedTable::of(ranking, *transaction.catalog);
-  std::vector<MemberChange> changes;
-  for (const changes::RowChange& row : transaction.rows) {
-    if (row.table != ranked.table) continue;
-    if (!ranked.fault.empty()) return std::nullopt;
-    std::optional<MemberChange> before, after;
-    if (!row.before.empty()) before = ranked.change_for(row.before);
-    if (!row.after.empty()) after = ranked.change_for(row.after);
-    if (before == after) continue;
+/// Gives false if what happened to the ranking cannot be told, as when an image lacks one of its columns.
+bool add_changes(const changes::TableChange& table, const policy::Ranking& ranking,
+                 std::vector<MemberChange>& changes) {
+  if (table.is_hidden()) return false;
+  const RankedTable ranked = RankedTable::of(ranking, *table.catalog());
+  if (ranked.table != &table.table()) return true;
+  if (!ranked.fault.empty()) return false;
+  const std::vector<std::size_t> used = ranked.columns_used();
+  std::vector<sql::Value> values(ranked.table->columns.size());
+  bool is_known = true;
+  const auto member_in = [&](std::span<const cache::ImageCell> image) -> std::optional<MemberChange> {
+    if (image.empty()) return std::nullopt;
+    for (const std::size_t column : used) {
+      values[column] = image[column].value(ranked.table->columns[column].type);
+      is_known = is_known && values[column].kind != sql::Value::Kind::unknown;
+    }
+    return is_known ? std::optional(ranked.change_for(values)) : std::nullopt;
+  };
+  table.for_each_row([&](const changes::RowChange& row) {
+    is_known = is_known && changes.size() < Backlog::max_changes;
+    if (!is_known) return;
+    std::optional<MemberChange> before = member_in(row.before), after = member_in(row.after);
+    if (before == after) return;
     if (before && (!after || before->group != after->group || before->member != after->member))
       changes.push_back({std::move(before->group), std::move(before->member), std::nullopt});
     if (after) changes.push_back(std::move(*after));
-  }
+  });
+  return is_known;
+}
+
+/// Nothing if what the transaction did to the ranking cannot be told.
+std::optional<std::vector<MemberChange>> changes_in(const changes::CommittedRows& transaction,
+                                                    const policy::Ranking& ranking) {
+  if (transaction.hides_all) return std::nullopt;
+  std::vector<MemberChange> changes;
+  for (const changes::TableChange* table : transaction.tables)
+    if (!add_changes(*table, ranking, changes)) return std::nullopt;
   return changes;
 }
 
@@ -39,10 +59,10 @@ void Backlog::on_start(cache::Stamp from) {
   if (on_news_) on_news_();
 }
 
-void Backlog::on_transaction(std::shared_ptr<const changes::CommittedRows> transaction) {
-  auto changes = changes_in(*transaction, ranking_);
+void Backlog::on_transaction(const changes::CommittedRows& transaction) {
+  auto changes = changes_in(transaction, ranking_);
   if (changes && changes->empty()) return;
-  const cache::Position position = transaction->position;
+  const cache::Position position = transaction.position;
   {
     const std::lock_guard lock(mutex_);
     status_.latest = std::max(status_.latest, position);

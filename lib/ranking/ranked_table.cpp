@@ -24,7 +24,7 @@ bool holds_text(const sql::Column& column) {
 }
 
 std::optional<Group> text_group(const sql::Table& table, const sql::Column& column, std::string_view text) {
-  const auto folded = cache::value_tag(table, column, sql::Value::of_text(std::string(text), {}));
+  const auto folded = cache::value_hash(table, column, sql::Value::of_text(std::string(text), {}));
   if (!folded) return std::nullopt;
   return Group{fmt::format("t{:016x}", *folded), "=" + std::string(text)};
 }

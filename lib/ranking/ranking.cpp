@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cache/judge.hpp"
 #include "cache/recent.hpp"
 #include "ranking/keeper.hpp"
 #include "ranking/rows.hpp"
@@ -18,6 +19,8 @@ using shortcut::Channel;
 using shortcut::OfferedStatement;
 
 constexpr std::size_t remembered_permits = 4096;
+/// It is as long as any hit waits, since the server is slow at what a ranking answers.
+constexpr std::chrono::milliseconds patience_for_log{100};
 
 /// The server has answered a statement of this shape for this account, with these columns.
 struct KnownShape {
@@ -163,6 +166,28 @@ class Rankings final : public shortcut::Shortcut {
     permits_.update(key, [&](KnownShape& known) { known = std::move(learnt); });
   }
 
+  /// Gives whether the feed has told of every write that the answer must show, after a wait if need be. To
+  /// the judge, the sets are an entry with no tags: the feed keeps them current, and the permit covers
+  /// definitions.
+  io::Task<bool> hear_writes(const OfferedStatement& statement) {
+    const cache::Ledger& ledger = inputs_.ledger;
+    cache::Demand demand{.ttl = std::chrono::hours(1), .barrier = statement.access.barrier};
+    demand.unheard = ledger.unheard(statement.request.shape->definition_tags, statement.access.last_write);
+    const auto judge_now = [&] {
+      const cache::Time now = cache::Clock::now();
+      const cache::Entry sets{.stamp = ledger.stamp(), .created = now, .expires = cache::Time::max()};
+      demand.basis = {ledger.privilege_epoch(), statement.catalog_version};
+      return cache::judge(sets, demand, ledger, statement.catalog_version, now);
+    };
+    const cache::Verdict verdict = judge_now();
+    if (verdict != cache::Verdict::unsynced) co_return verdict == cache::Verdict::serve;
+    if (demand.barrier >= ledger.synced())
+      co_await inputs_.log.sync();
+    else
+      co_await inputs_.log.catch_up(patience_for_log);
+    co_return judge_now() == cache::Verdict::serve;
+  }
+
   io::Task<Answer> answer_match(const OfferedStatement& statement, const Match& match, Keeper& keeper,
                                 Channel& channel) {
     const std::string key = permit_key(statement, match);
@@ -171,12 +196,10 @@ class Rankings final : public shortcut::Shortcut {
       co_await ask_server(statement, key, channel);
       co_return shortcut::Done{};
     }
-    if (!keeper.is_ready() || !inputs_.ledger.current(cache::Clock::now())) co_return shortcut::Pass{};
-
-    if (statement.access.barrier > inputs_.ledger.synced()) {
-      const bool synced = co_await inputs_.log.sync();
-      if (!synced) co_return shortcut::Pass{};
-    }
+    if (!keeper.is_ready()) co_return shortcut::Pass{};
+    const bool is_heard = co_await hear_writes(statement);
+    // The log may just have told of a change to the table's definition, or to the account.
+    if (!is_heard || !permitted_columns(statement, key)) co_return shortcut::Pass{};
 
     // Taken first, so that `wanted` covers every change up to it.
     cache::Stamp when = inputs_.ledger.stamp();

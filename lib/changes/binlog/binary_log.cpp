@@ -158,10 +158,11 @@ class BinaryLog final : public ChangeLog, private RowFeed {
     const auto marks = seed_.marks(state.log_id);
     if (!marks) return progress_.start(state, server, end);
     const auto from = choose_read_back(read_log_files(connection), *marks, end);
-    catalog_.retire();
+    const auto seed = progress_.seed();
     catalog_.reload();
     await_catalog(catalog_);
-    progress_.start(state, server, from, catalog_.current().catalog, end);
+    progress_.start(state, server, from,
+                    {catalog_.current().catalog, end, read_log_end(connection).position, seed});
   }
 
   void follow(mysql::Connection& connection) {
@@ -222,7 +223,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
     if (read_log_state(connection).log_id != place.log_id) return false;
     Subscribers subscribers;
     subscribers.start(from, false);
-    subscribers.add(subscriber, std::move(tables), false);
+    subscribers.add(subscriber, std::move(tables));
     ReplayEffects effects(catalog_.current().catalog, subscribers);
     Interpreter interpreter(connection.facts()->version, from.position, effects, subscribers);
     Dump dump(connection, read_log_files(connection), from.position, false);

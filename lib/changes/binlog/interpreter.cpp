@@ -52,13 +52,6 @@ bool changes_a_key(const sql::Table& table, const RowDecoder& row) {
   return false;
 }
 
-std::vector<sql::Value> values_of(std::span<const cache::ImageCell> cells, const sql::Table& table) {
-  std::vector<sql::Value> values;
-  values.reserve(cells.size());
-  for (std::size_t i = 0; i < cells.size(); ++i) values.push_back(cells[i].value(table.columns[i].type));
-  return values;
-}
-
 }  // namespace
 
 bool Interpreter::read(std::string_view bytes) {
@@ -77,6 +70,8 @@ bool Interpreter::read(std::string_view bytes) {
     const auto offset = in.u64();
     const auto next = position_of(in.rest(), offset);
     if (!next || *next < boundary_) return false;
+    // A file ends inside a transaction only after a crash, which may have rolled that back.
+    subscribers_.hide_rows();
     if (open_) end();
     position_ = *next;
   } else {
@@ -228,8 +223,10 @@ void Interpreter::on_xa_prepare(const LogEvent& event) {
   auto& transaction = open();
   if (prepared_.size() >= max_prepared) prepared_.clear();
   if (!one_phase && transaction.xa) prepared_[transaction.xid] = std::move(*transaction.xa);
-  if (one_phase) effects_.on_unordered(position_);
-  subscribers_.hide_rows();
+  if (one_phase)
+    effects_.on_unordered(position_);
+  else
+    subscribers_.drop_prepared(transaction.catalog.get());
   end();
 }
 
@@ -303,23 +300,20 @@ std::optional<bool> Interpreter::read_rows(RowDecoder& decoder, const TableMap& 
   if (!fits(table, map.columns)) return std::nullopt;
   auto& transaction = open();
   const bool wanted = subscribers_.want(table.name);
-  if (!wanted && transaction.rows >= max_tagged_rows) return std::nullopt;
+  const auto is_past_use = [&] { return !wanted && transaction.rows >= max_tagged_rows; };
+  if (is_past_use()) return std::nullopt;
   const bool may_cascade = decoder.has_before() && decoder.has_after() && !table.update_cascades.empty();
-  const cache::Tag whole_table = cache::table_tag(table.name);
   bool key_changed = false;
   while (decoder.next(map.columns)) {
+    if (is_past_use()) return std::nullopt;
     tags_.clear();
-    if (++transaction.rows <= max_tagged_rows) {
+    if (++transaction.rows <= max_tagged_rows)
       cache::add_row_tags(table, decoder.before(), decoder.after(), tags_);
-      effects_.on_row(whole_table, decoder, tags_, position_);
-    } else {
-      tags_.push_back(cache::bulk_tag(table.name));
-    }
+    else
+      effects_.touch(cache::bulk_tag(table.name), position_);
     for (const auto tag : tags_) effects_.touch(tag, position_);
     key_changed = key_changed || (may_cascade && changes_a_key(table, decoder));
-    if (!wanted) continue;
-    const RowChange row{&table, values_of(decoder.before(), table), values_of(decoder.after(), table)};
-    subscribers_.add_row(transaction.catalog, row);
+    subscribers_.add_row(transaction.catalog, table, {decoder.before(), decoder.after(), tags_});
   }
   return decoder.ok() ? std::optional(key_changed) : std::nullopt;
 }

@@ -18,9 +18,6 @@ class Effects {
   /// `start` is where the transaction's first event starts.
   virtual void on_begin(cache::Position /*start*/, bool /*anonymous*/) {}
   virtual void touch(cache::Tag /*tag*/, cache::Position /*position*/) {}
-  /// Comes before the touches of each row that has tags of its own. `table` is a table_tag().
-  virtual void on_row(cache::Tag /*table*/, const RowDecoder& /*row*/, std::span<const cache::Tag> /*tags*/,
-                      cache::Position /*position*/) {}
   /// For writes to everything, and changes to definitions or privileges.
   virtual void on_wide_change(const sql::Writes& /*writes*/, cache::Position /*position*/) {}
   /// The change may become visible a moment after the server's signal says that it is.

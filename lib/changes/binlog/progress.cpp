@@ -16,12 +16,17 @@ cache::Stamp Progress::read_so_far() const {
   return read_point_.stamp;
 }
 
+std::uint64_t Progress::seed() {
+  const std::lock_guard lock(mutex_);
+  return seed_;
+}
+
 void Progress::set_seed(std::uint64_t seed, std::vector<Notice> notices) {
   const std::lock_guard lock(mutex_);
   seed_ = seed;
   notices_ = std::move(notices);
   if (!interpreter_) return;
-  first_catalog_ = nullptr;
+  first_.catalog = nullptr;
   begin_life(*interpreter_);
 }
 
@@ -63,14 +68,13 @@ cache::Position Progress::boundary_at(cache::Position stamp) {
 }
 
 void Progress::start(const LogState& log, sql::ServerVersion server, cache::Position from,
-                     sql::CatalogPtr catalog, cache::Position loaded_at) {
+                     FirstCatalog first) {
   const std::lock_guard lock(mutex_);
   ++starts_;
   server_ = server;
   log_id_ = log.log_id;
   server_id_ = log.server;
-  first_catalog_ = std::move(catalog);
-  first_catalog_at_ = loaded_at;
+  first_ = std::move(first);
   samples_.clear();
   visibility_ = Visibility(from);
   urgent_at_ = 0;
@@ -79,8 +83,8 @@ void Progress::start(const LogState& log, sql::ServerVersion server, cache::Posi
 
 void Progress::begin_life(Interpreter& interpreter) {
   life_ = XXH64(log_id_.data(), log_id_.size(), seed_) | 1;
-  keeper_.retire();
-  cache::raise_to(urgent_at_, std::max(interpreter.position(), first_catalog_ ? first_catalog_at_ : 0));
+  if (!first_.catalog || first_.seed != seed_) keeper_.retire();
+  cache::raise_to(urgent_at_, std::max(interpreter.position(), first_.catalog ? first_.loaded_by : 0));
   ledger_.history().begin_life({life_, interpreter.position()});
   ledger_.begin_life(life_, interpreter.position(), server_id_);
   notice_positions_ = {};
@@ -172,26 +176,21 @@ void Progress::publish_visible() {
 }
 
 sql::CatalogPtr Progress::catalog() {
-  if (first_catalog_) {
+  if (first_.catalog) {
     // Giving it up for none would have the next row touch everything that was read back.
-    if (stamp_urgent() || !keeper_.current().catalog) return first_catalog_;
-    first_catalog_ = nullptr;
+    if (stamp_urgent() || !keeper_.current().catalog) return first_.catalog;
+    first_.catalog = nullptr;
   }
   if (snapshot_.version != keeper_.version() || !snapshot_.catalog) snapshot_ = keeper_.current();
   return snapshot_.catalog;
 }
 
-void Progress::on_row(cache::Tag table, const RowDecoder& row, std::span<const cache::Tag> tags,
-                      cache::Position position) {
-  ledger_.history().add(table, position, row.before(), row.after(), tags);
-}
-
 void Progress::on_wide_change(const sql::Writes& writes, cache::Position position) {
   sql::Writes change = writes;
   // The catalog that the log is read back with is from after the change, and so lacks what was dropped by it.
-  if (first_catalog_ && change.defines()) {
+  if (first_.catalog && change.defines()) {
     change.everything = change.definitions = true;
-    if (position > first_catalog_at_) first_catalog_ = nullptr;
+    if (position > first_.loaded_at) first_.catalog = nullptr;
   }
   if (note_wide_change(change, notice_positions_.past_stamps(position), ledger_, keeper_))
     cache::raise_to(urgent_at_, position);
@@ -200,7 +199,7 @@ void Progress::on_wide_change(const sql::Writes& writes, cache::Position positio
 void Progress::subscribe(RowSubscriber& subscriber, std::vector<sql::TableName> tables) {
   const std::lock_guard lock(mutex_);
   const auto from = read_so_far();
-  subscribers_.add(subscriber, std::move(tables), interpreter_ && interpreter_->position() != from.position);
+  subscribers_.add(subscriber, std::move(tables));
   subscriber.on_start(from);
 }
 

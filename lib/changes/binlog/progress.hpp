@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "changes/binlog/history_writer.hpp"
 #include "changes/binlog/interpreter.hpp"
 #include "changes/binlog/notices.hpp"
 #include "changes/binlog/visibility.hpp"
@@ -18,7 +19,9 @@ class Progress final : private Effects {
  public:
   /// `ask` is called when a sample or a newer stamp is needed. It must not call back.
   Progress(cache::Ledger& ledger, mysql::CatalogKeeper& catalog, Polls& polls, std::function<void()> ask)
-      : ledger_(ledger), keeper_(catalog), polls_(polls), ask_(std::move(ask)) {}
+      : ledger_(ledger), keeper_(catalog), polls_(polls), ask_(std::move(ask)), history_(ledger) {
+    subscribers_.add_for_all(history_);
+  }
 
   struct ReadPoint {
     std::string log_id;
@@ -36,10 +39,16 @@ class Progress final : private Effects {
   void add_notice(Notice notice);
   /// The end of the last transaction at or before a stamp's position.
   cache::Position boundary_at(cache::Position stamp);
-  /// Begins a life at `from`, knowing nothing of what came before. A catalog that was loaded after the log
-  /// reached `loaded_at` serves to read up to there, and beyond until the next DDL.
-  void start(const LogState& log, sql::ServerVersion server, cache::Position from,
-             sql::CatalogPtr catalog = nullptr, cache::Position loaded_at = 0);
+  /// The keeper's catalog, where it was loaded before the log is read. It serves to read the log up to
+  /// `loaded_at`, and beyond until the next DDL. It is loaded again only if there is DDL, or a new seed.
+  struct FirstCatalog {
+    sql::CatalogPtr catalog;
+    cache::Position loaded_at, loaded_by;  ///< The log's end before the load, and after it.
+    std::uint64_t seed;                    ///< From before the load.
+  };
+  std::uint64_t seed();
+  /// Begins a life at `from`, knowing nothing of what came before.
+  void start(const LogState& log, sql::ServerVersion server, cache::Position from, FirstCatalog first = {});
   /// Goes back to the last boundary, for a new dump, and gives it.
   cache::Position resume();
   /// False if the place in the log has been lost.
@@ -76,8 +85,6 @@ class Progress final : private Effects {
   sql::CatalogPtr catalog() override;
   void on_begin(cache::Position start, bool anonymous) override { visibility_.on_begin(start, anonymous); }
   void touch(cache::Tag tag, cache::Position position) override { ledger_.touch(tag, position); }
-  void on_row(cache::Tag table, const RowDecoder& row, std::span<const cache::Tag> tags,
-              cache::Position position) override;
   void on_wide_change(const sql::Writes& writes, cache::Position position) override;
   void on_unordered(cache::Position position) override { visibility_.on_unordered(position); }
   void on_filler(cache::Position position) override { visibility_.on_filler(position); }
@@ -103,11 +110,11 @@ class Progress final : private Effects {
   cache::Life life_ = 0;
   std::optional<Interpreter> interpreter_;
   Visibility visibility_;
+  HistoryWriter history_;
   Subscribers subscribers_;
   std::deque<Sample> samples_;  ///< Not yet passed.
   mysql::CatalogKeeper::Snapshot snapshot_;
-  sql::CatalogPtr first_catalog_;
-  cache::Position first_catalog_at_ = 0;
+  FirstCatalog first_{};
   /// The catalog is reloaded once this is visible. Zero if it is not waiting.
   std::atomic<cache::Position> urgent_at_ = 0;
   std::atomic<bool> stamp_lags_ = false;

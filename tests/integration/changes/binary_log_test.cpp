@@ -1,6 +1,7 @@
 // What each kind of logged write touches, and what subscribers hear of it.
 #include <boost/test/unit_test.hpp>
 
+#include "cache/tags.hpp"
 #include "follower.hpp"
 #include "support/eventually.hpp"
 
@@ -27,18 +28,20 @@ const LoggedWrite logged_writes[] = {
      "BEGIN; UPDATE p SET v = 7 WHERE id = 1; SAVEPOINT s; DELETE FROM p; ROLLBACK TO s; COMMIT",
      "1",
      "p;"},
-    {{}, "SET binlog_row_image = MINIMAL; UPDATE p SET v = v + 1 WHERE id = 2", "2", "?p;"},
+    {{}, "SET binlog_row_image = MINIMAL; UPDATE p SET v = v + 1 WHERE id = 2", "2", "~p;"},
     {{},
      "SET binlog_row_image = MINIMAL; UPDATE p SET id = 3 WHERE id = 1; UPDATE p SET id = 1 WHERE id = 3",
      "1c",
-     "?p?c;?p?c;"},
-    {{}, "SET binlog_row_image = NOBLOB; UPDATE p SET v = v + 1 WHERE id = 2", "2", "?p;"},
+     "~p?c;~p?c;"},
+    {{}, "SET binlog_row_image = NOBLOB; UPDATE p SET v = v + 1 WHERE id = 2", "2", "~p;"},
     {{}, "SET binlog_format = STATEMENT; SET @n = 2; UPDATE o SET v = v + @n + RAND()", "o", ""},
     {{}, "SET binlog_format = STATEMENT; INSERT INTO p (id) VALUES (9)", "12", "?p;"},
     {{}, "SET binlog_format = STATEMENT; DELETE FROM p WHERE id = 9", "12c", "?c?p;"},
     {{}, R"(SET binlog_format = STATEMENT, sql_mode = 'ANSI_QUOTES'; UPDATE "o" SET v = v + 1)", "o", ""},
-    {{}, "XA START 'a'; UPDATE p SET v = v + 1 WHERE id = 1; XA END 'a'; XA PREPARE 'a'", "1", "?p;"},
+    {{}, "XA START 'a'; UPDATE p SET v = v + 1 WHERE id = 1; XA END 'a'; XA PREPARE 'a'", "1", ""},
     {{}, "XA COMMIT 'a'", "12", "?p;"},
+    {{}, "XA START 'r'; DELETE FROM p WHERE id = 2; XA END 'r'; XA PREPARE 'r'; XA ROLLBACK 'r'", "2c", ""},
+    {{}, "XA START 'o'; UPDATE p SET v = v + 1 WHERE id = 1; XA END 'o'; XA COMMIT 'o' ONE PHASE", "1", "p;"},
     {{}, "XA START 'b'; UPDATE o SET v = v + 1; XA END 'b'; XA COMMIT 'b' ONE PHASE", "o", ""},
     {{}, "UPDATE plain SET v = v + 1", "", ""},
     {{}, "FLUSH BINARY LOGS", "", ""},
@@ -60,7 +63,7 @@ const LoggedWrite logged_writes[] = {
      "p;"},
     {Flavor::mysql,
      "SET binlog_row_value_options = PARTIAL_JSON; UPDATE p SET j = JSON_REPLACE(j, '$.a', 2) WHERE id = 1",
-     "1", "?p;"},
+     "1", "~p;"},
     {Flavor::mysql, "SET binlog_rows_query_log_events = ON; UPDATE p SET v = v + 1 WHERE id = 2", "2", "p;"},
     {Flavor::mariadb,
      "SET GLOBAL log_bin_compress = ON; SET binlog_format = STATEMENT; UPDATE o SET v = v + LENGTH('" +
@@ -109,6 +112,102 @@ BOOST_AUTO_TEST_CASE(each_kind_of_write_touches_what_it_changed_and_little_else)
       }
     }
     BOOST_TEST(recorder.starts().size() == 1U);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_history_has_nothing_that_was_rolled_back_or_only_prepared) {
+  struct Case {
+    const char* sql;
+    std::size_t rows;
+    bool is_hidden;
+    std::optional<Flavor> only{};
+  };
+  const char* const partly_undone =
+      "BEGIN; UPDATE p SET v = v + 1 WHERE id = 1; SAVEPOINT s; UPDATE plain SET v = v + "
+      "1; UPDATE p SET v = v + 1; "
+      "ROLLBACK TO s; COMMIT";
+  const Case cases[] = {{"BEGIN; UPDATE p SET v = v + 1; COMMIT", 2, false},
+                        {"BEGIN; UPDATE p SET v = v + 1; UPDATE plain SET v = v + 1; ROLLBACK", 0, false},
+                        {partly_undone, 0, true, Flavor::mariadb},
+                        // MySQL cuts the rows that are undone from its log.
+                        {partly_undone, 1, false, Flavor::mysql},
+                        {"XA START 'a'; UPDATE p SET v = v + 1; XA END 'a'; XA PREPARE 'a'", 0, false},
+                        {"XA ROLLBACK 'a'", 0, false},
+                        {"XA START 'a'; UPDATE p SET v = v + 1; XA END 'a'; XA PREPARE 'a'", 0, false},
+                        {"XA COMMIT 'a'", 0, true}};
+  const cache::Tag bulk[] = {cache::bulk_tag(parent_table)};
+  for (const auto flavor : flavors()) {
+    auto sql = make_logged_tables(shared_database(flavor));
+    Follower follower(shared_database(flavor));
+    for (const Case& one : cases) {
+      if (one.only.value_or(flavor) != flavor) continue;
+      BOOST_TEST_INFO_SCOPE(flavor << ": " << one.sql);
+      const auto stamp = follower.settle();
+      sql.query(one.sql);
+      follower.settle();
+      std::vector<cache::History::Run> runs;
+      follower.ledger.history().since(cache::table_tag(parent_table), stamp, ~cache::ColumnMask{0}, runs);
+      std::size_t rows = 0;
+      for (const auto& run : runs) rows += run.rows.size();
+      BOOST_TEST(rows == one.rows);
+      BOOST_TEST(follower.ledger.fresh(stamp, bulk) == !one.is_hidden);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(long_values_that_nobody_subscribes_to_cost_the_history_no_rows) {
+  auto sql = make_logged_tables(shared_database());
+  sql.query("INSERT INTO p (id, v, b) SELECT seq, 0, REPEAT('x', 60000) FROM seq_10_to_310");
+  Follower follower(shared_database());
+  const auto stamp = follower.settle();
+  sql.query("UPDATE p SET v = 1, b = IF(id = 10, REPEAT('y', 60000), b) WHERE id >= 10");
+  follower.settle();
+  std::vector<cache::History::Run> runs;
+  follower.ledger.history().since(cache::table_tag(parent_table), stamp, ~cache::ColumnMask{0}, runs);
+  std::size_t rows = 0, changed = 0;
+  for (const auto& run : runs) {
+    rows += run.rows.size();
+    for (const auto& row : run.rows) changed += (row.columns & cache::column_bit(3)) != 0 ? 1 : 0;
+  }
+  BOOST_TEST(rows == 301U);
+  BOOST_TEST(changed == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_busy_table_touches_no_tag_of_another) {
+  auto sql = make_logged_tables(shared_database());
+  Follower follower(shared_database());
+  const auto stamp = follower.settle();
+  for (int from = 10; from < 20'000; from += 4000)
+    sql.query("INSERT INTO o SELECT seq + " + std::to_string(from) + ", 0 FROM seq_1_to_4000");
+  follower.settle();
+  const auto catalog = follower.catalog.current().catalog;
+  const sql::Table& table = *catalog->table("logged", "p");
+  std::vector<cache::Tag> tags(5000);
+  for (std::size_t id = 0; id < tags.size(); ++id)
+    tags[id] = cache::value_tag(table, table.columns[0], sql::Value::of_integer(id)).value();
+  BOOST_TEST(follower.ledger.fresh(stamp, tags));
+  BOOST_TEST(!follower.fresh(stamp, other_table, 11));
+}
+
+BOOST_AUTO_TEST_CASE(a_start_loads_the_catalog_once) {
+  for (const bool has_log : {true, false}) {
+    const RedisServer redis;
+    const Database database({.binlog = has_log});
+    auto admin = database.admin();
+    if (has_log) admin.query("RESET MASTER");
+    admin.query("SET GLOBAL log_output = 'TABLE'; SET GLOBAL general_log = ON");
+    const auto loads = [&] {
+      return std::stoi(
+          admin.value("SELECT COUNT(*) FROM mysql.general_log WHERE argument LIKE 'SELECT ROUTINE_SCHEMA%'"));
+    };
+    // The last start reads the log back.
+    for (const RedisServer* shared : {static_cast<const RedisServer*>(nullptr), &redis, &redis}) {
+      const int before = loads();
+      Follower follower(database, shared);
+      follower.settle();
+      BOOST_TEST_INFO("binary log " << has_log << ", Redis " << (shared != nullptr));
+      BOOST_TEST(loads() - before == 1);
+    }
   }
 }
 

@@ -57,7 +57,7 @@ Recorder::~Recorder() {
   if (feed_) feed_->unsubscribe(*this);
 }
 
-std::vector<changes::CommittedRows> Recorder::take() {
+std::vector<HeardTransaction> Recorder::take() {
   const std::lock_guard lock(mutex_);
   return std::exchange(transactions_, {});
 }
@@ -65,8 +65,13 @@ std::vector<changes::CommittedRows> Recorder::take() {
 std::string Recorder::summary() {
   std::string text;
   for (const auto& transaction : take()) {
-    for (const auto& row : transaction.rows) text += row.table->name.name;
-    for (const auto& table : transaction.hidden) text += "?" + table.name;
+    for (const auto& row : transaction.rows) {
+      const auto lacks = [](const auto& image) {
+        return std::ranges::count(image, sql::Value::Kind::unknown, &sql::Value::kind) > 0;
+      };
+      text += (lacks(row.before) || lacks(row.after) ? "~" : "") + row.table;
+    }
+    for (const auto& table : transaction.hidden) text += "?" + table;
     text += ';';
   }
   return text;
@@ -82,9 +87,23 @@ void Recorder::on_start(cache::Stamp from) {
   starts_.push_back(from);
 }
 
-void Recorder::on_transaction(std::shared_ptr<const changes::CommittedRows> transaction) {
+void Recorder::on_transaction(const changes::CommittedRows& transaction) {
+  HeardTransaction heard{transaction.position};
+  if (transaction.hides_all) heard.hidden.emplace_back("*");
+  for (const changes::TableChange* change : transaction.tables) {
+    if (change->is_hidden()) heard.hidden.push_back(change->name().name);
+    const auto values_of = [&](std::span<const cache::ImageCell> image) {
+      std::vector<sql::Value> values(image.size());
+      for (std::size_t i = 0; i < image.size(); ++i)
+        values[i] = image[i].value(change->table().columns[i].type);
+      return values;
+    };
+    change->for_each_row([&](const changes::RowChange& row) {
+      heard.rows.push_back({change->name().name, values_of(row.before), values_of(row.after)});
+    });
+  }
   const std::lock_guard lock(mutex_);
-  transactions_.push_back(*transaction);
+  transactions_.push_back(std::move(heard));
 }
 
 }  // namespace rowstash::test

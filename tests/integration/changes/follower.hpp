@@ -31,6 +31,17 @@ class Follower {
   io::Loop loop;
 };
 
+struct HeardRow {
+  std::string table;
+  std::vector<sql::Value> before, after;
+};
+
+struct HeardTransaction {
+  cache::Position position = 0;
+  std::vector<HeardRow> rows;
+  std::vector<std::string> hidden;  ///< "*" for all tables.
+};
+
 /// Keeps what it is told. With a feed, it is subscribed while it lives.
 class Recorder final : public changes::RowSubscriber {
  public:
@@ -39,19 +50,20 @@ class Recorder final : public changes::RowSubscriber {
   ~Recorder();
 
   /// The transactions since the last call.
-  std::vector<changes::CommittedRows> take();
-  /// The same in short: "t" for each row of table t, "?t" if it is hidden, and ";" after each transaction.
+  std::vector<HeardTransaction> take();
+  /// The same in short: "t" for each row of table t, "~t" for a partial one, "?t" if it is hidden, and ";"
+  /// after each transaction.
   std::string summary();
   std::vector<cache::Stamp> starts();
 
  private:
   void on_start(cache::Stamp from) override;
-  void on_transaction(std::shared_ptr<const changes::CommittedRows> transaction) override;
+  void on_transaction(const changes::CommittedRows& transaction) override;
 
   changes::RowFeed* feed_ = nullptr;
   std::mutex mutex_;
   std::vector<cache::Stamp> starts_;
-  std::vector<changes::CommittedRows> transactions_;
+  std::vector<HeardTransaction> transactions_;
 };
 
 }  // namespace rowstash::test

@@ -15,6 +15,11 @@ struct Kept {
   test::Client admin = database.fresh_schema("kept");
   mysql::CatalogKeeper keeper{test::url_of(database), {}};
 
+  Kept() {
+    keeper.reload();
+    next_catalog();
+  }
+
   sql::CatalogPtr next_catalog() const {
     sql::CatalogPtr catalog;
     BOOST_TEST_REQUIRE(test::eventually([&] { return (catalog = keeper.current().catalog) != nullptr; }));

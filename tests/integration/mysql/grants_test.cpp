@@ -2,6 +2,7 @@
 
 #include "mysql/catalog_keeper.hpp"
 #include "service.hpp"
+#include "support/eventually.hpp"
 
 using namespace rowstash;
 
@@ -30,7 +31,14 @@ BOOST_AUTO_TEST_CASE(the_advised_grant_mends_the_fault) {
     const mysql::GrantFaults faults = faults_of(database, "few");
     BOOST_TEST(advised(faults.catalog) == "GRANT SHOW VIEW, TRIGGER ON *.* TO 'few'@'%';");
     BOOST_TEST(advised(faults.binary_log) == "GRANT REPLICATION SLAVE ON *.* TO 'few'@'%';");
-    const auto start = [&] { mysql::CatalogKeeper(test::url_of(database, "few"), {}); };
+    const auto start = [&] {
+      mysql::CatalogKeeper keeper(test::url_of(database, "few"), {});
+      keeper.reload();
+      BOOST_TEST(test::eventually([&] {
+        keeper.check_first_load();
+        return keeper.current().catalog != nullptr;
+      }));
+    };
     BOOST_TEST(test::mentions(test::failure_of(start), faults.catalog));
 
     admin.query(advised(faults.catalog));

@@ -6,6 +6,7 @@
 #include <future>
 
 #include "board.hpp"
+#include "support/forwarder.hpp"
 #include "support/redis_server.hpp"
 
 using namespace rowstash::test;
@@ -64,6 +65,42 @@ BOOST_AUTO_TEST_CASE(upkeep_that_leaves_the_table_alone_costs_no_build_and_no_an
     }
     BOOST_TEST(board.builds() == builds);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_commit_leaves_the_wait_for_the_log_to_the_next_answer) {
+  const RedisServer redis;
+  const Database& database = with_game(teams_of(30) + "; CREATE TABLE other (v INT)");
+  Forwarder forwarder({database.port()});
+  const Proxy proxy(
+      forwarder.url(),
+      {.redis = redis.url(), .config = "redis_timeout = '5s'\n[cache]\nmax_lag = '10m'\n" + ranking_of("p")});
+  Client writer = proxy.connect({.schema = "game"}), reader = proxy.connect({.schema = "game"}),
+         bystander = proxy.connect({.schema = "game"});
+  const std::string best = "SELECT score FROM p ORDER BY score DESC, id DESC LIMIT 1";
+  const auto raises = [&](const char* metric, Client& client, const std::string& sql) {
+    const double before = proxy.metric(metric);
+    client.query(sql);
+    return proxy.metric(metric) > before;
+  };
+  const auto other_hits = [&] { return raises("rowstash_hits_total", bystander, "SELECT v FROM other"); };
+  BOOST_TEST_REQUIRE(eventually([&] { return raises(answers_metric, reader, best); }));
+  BOOST_TEST_REQUIRE(eventually(other_hits));
+
+  forwarder.delay_log(std::chrono::hours(1));
+  writer.query("UPDATE p SET score = 1000 WHERE id = 1");
+  // A commit that had waited in vain would have stopped all hits.
+  BOOST_TEST(other_hits());
+  BOOST_TEST(reader.value(best) == "1000");
+  BOOST_TEST(writer.value(best) == "1000");
+
+  forwarder.delay_log(std::chrono::milliseconds(5));
+  BOOST_TEST_REQUIRE(eventually([&] { return raises(answers_metric, reader, best); }));
+  const double answers = proxy.metric(answers_metric);
+  for (int score = 1001; score < 1030; ++score) {
+    writer.query(fmt::format("UPDATE p SET score = {} WHERE id = 1", score));
+    BOOST_TEST(reader.value(best) == std::to_string(score));
+  }
+  BOOST_TEST(proxy.metric(answers_metric) > answers);
 }
 
 BOOST_AUTO_TEST_CASE(any_loss_in_redis_is_seen_and_mended) {

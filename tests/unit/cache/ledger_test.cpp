@@ -1,6 +1,7 @@
 #include "cache/ledger.hpp"
 
 #include <boost/test/unit_test.hpp>
+#include <random>
 
 namespace rowstash::cache {
 
@@ -14,6 +15,8 @@ BOOST_AUTO_TEST_CASE(judges_a_stamp_by_its_life_and_tags) {
   ledger.begin_life(7, 5);
   ledger.touch(1, 20);
   ledger.touch(1, 10);
+  constexpr Tag row = row_bit | 2;
+  ledger.touch(row, 20);
   ledger.set_visible(15);
   ledger.set_visible(12);
   BOOST_CHECK(ledger.stamp() == (Stamp{7, 15}));
@@ -28,7 +31,11 @@ BOOST_AUTO_TEST_CASE(judges_a_stamp_by_its_life_and_tags) {
       {"untouched", {7, 5}, {2, 3}, true},
       {"one of its tags touched since", {7, 19}, {2, 1}, false},
       {"stamped at the change", {7, 20}, {1}, true},
-      {"a tag that shares the slot", {7, 19}, {17}, false},
+      {"a table's tag in the same bucket", {7, 19}, {17}, true},
+      {"a row that was touched", {7, 19}, {row}, false},
+      {"a row of its table in the same slot", {7, 19}, {row + 16}, false},
+      {"a row of its table in another slot", {7, 19}, {row + 1}, true},
+      {"a row of another table in the same slot", {7, 19}, {row + (Tag{1} << table_shift)}, true},
       {"from before what was seen", {7, 4}, {2}, false},
       {"of another life", {8, 99}, {2}, false},
       {"of no life", {0, 99}, {}, false},
@@ -40,6 +47,21 @@ BOOST_AUTO_TEST_CASE(judges_a_stamp_by_its_life_and_tags) {
   ledger.begin_life(8, 0);
   const Tag touched[] = {1};
   BOOST_TEST((!ledger.fresh({7, 30}, {}) && ledger.fresh(ledger.stamp(), touched)));
+}
+
+BOOST_AUTO_TEST_CASE(a_full_bucket_forgets_its_oldest_tag_and_no_change) {
+  LastChanges changes(1);
+  std::array<Position, 8> truth{};
+  std::mt19937 random(1);
+  for (Position position = 1; position < 1000; ++position) {
+    const Tag tag = random() % truth.size();
+    const Position at = position + random() % 5;
+    changes.raise(tag, at);
+    truth[tag] = std::max(truth[tag], at);
+    for (Tag each = 0; each < truth.size(); ++each) BOOST_REQUIRE(changes.of(each) >= truth[each]);
+  }
+  for (Position position = 2000; position < 2100; ++position) changes.raise(1 + position % 3, position);
+  BOOST_TEST(changes.of(5) < 2000U);
 }
 
 BOOST_AUTO_TEST_CASE(is_current_only_just_after_a_confirmation) {

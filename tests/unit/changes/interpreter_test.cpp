@@ -18,7 +18,7 @@ sql::CatalogPtr one_table() {
   return std::make_shared<const sql::Catalog>(std::move(definitions));
 }
 
-struct WrittenLog : Effects {
+struct WrittenLog : Effects, RowSubscriber {
   sql::CatalogPtr known = one_table();
   const sql::Table& table = known->tables()[0];
   Subscribers subscribers;
@@ -26,6 +26,19 @@ struct WrittenLog : Effects {
   Interpreter interpreter{{}, end, *this, subscribers};
   std::set<cache::Tag> touched;
   sql::Writes widened;
+
+  std::string heard;  ///< Each transaction's number of rows, or "?" if they are hidden.
+
+  WrittenLog() { subscribers.add_for_all(*this); }
+
+  void on_start(cache::Stamp /*from*/) override {}
+  void on_transaction(const CommittedRows& transaction) override {
+    for (const TableChange* change : transaction.tables) {
+      int rows = 0;
+      change->for_each_row([&](const RowChange& /*row*/) { ++rows; });
+      heard += change->is_hidden() ? "?;" : std::to_string(rows) + ';';
+    }
+  }
 
   sql::CatalogPtr catalog() override { return known; }
   void touch(cache::Tag tag, cache::Position /*position*/) override { touched.insert(tag); }
@@ -71,6 +84,28 @@ BOOST_AUTO_TEST_CASE(a_row_touches_its_value_and_its_table) {
                           cache::value_tag(table, table.columns[0], sql::Value::of_integer(0)).value_or(0)};
   BOOST_CHECK(touched == expected);
   BOOST_TEST(widened.empty());
+}
+
+BOOST_AUTO_TEST_CASE(rows_are_told_only_at_their_commit_and_once) {
+  begin();
+  send(EventType::write_rows_v1, inserts(2));
+  subscribers.abandon();
+  begin();
+  send(EventType::write_rows_v1, inserts(2));
+  send(EventType::write_rows_v1, inserts(1));
+  BOOST_TEST(heard == "");
+  send(EventType::xid, "12345678");
+  BOOST_TEST(heard == "3;");
+}
+
+BOOST_AUTO_TEST_CASE(rows_that_may_not_have_been_committed_are_hidden) {
+  begin();
+  send(EventType::write_rows_v1, inserts(1));
+  send(EventType::query, std::string(14, '\0') + "ROLLBACK");
+  begin();
+  send(EventType::write_rows_v1, inserts(1));
+  send(EventType::rotate, std::string("\4\0\0\0\0\0\0\0", 8) + "binlog.000004");
+  BOOST_TEST(heard == "?;?;");
 }
 
 BOOST_AUTO_TEST_CASE(offsets_go_past_32_bits) {

@@ -13,11 +13,24 @@ using namespace rowstash::ranking;
 
 namespace {
 
-using Image = std::vector<sql::Value>;
+/// Each column's bytes, as a row event has them.
+using Image = std::vector<std::string>;
 
 Image player(int id, int season, int score, const char* name = "") {
-  return {sql::Value::of_integer(id), sql::Value::of_integer(season), sql::Value::of_integer(score),
-          sql::Value::of_text(name, {})};
+  Image image;
+  for (const int value : {id, season, score})
+    wire::put_fixed(image.emplace_back(), static_cast<std::uint64_t>(value), 4);
+  image.emplace_back(name);
+  return image;
+}
+
+/// An empty column is absent.
+std::vector<cache::ImageCell> cells_of(const Image& image) {
+  using State = cache::ImageCell::State;
+  std::vector<cache::ImageCell> cells;
+  for (const std::string& bytes : image)
+    cells.push_back({bytes.empty() ? State::absent : State::present, bytes});
+  return cells;
 }
 
 struct Log {
@@ -26,9 +39,10 @@ struct Log {
   Log() { backlog.on_start({life, 100}); }
 
   void commit(cache::Position position, const Image& before, const Image& after, std::size_t times = 1) {
-    const changes::RowChange row{catalog->table("game", "players"), before, after};
-    backlog.on_transaction(std::make_shared<const changes::CommittedRows>(
-        changes::CommittedRows{position, catalog, std::vector(times, row)}));
+    changes::TableChange change({"game", "players"});
+    for (std::size_t i = 0; i < times; ++i)
+      change.add(catalog, *catalog->table("game", "players"), {cells_of(before), cells_of(after), {}}, 100);
+    backlog.on_transaction({position, {&change}});
   }
 
   /// Each change as "group/id=score", or "lost".
@@ -68,14 +82,23 @@ BOOST_FIXTURE_TEST_CASE(rows_become_changes_to_sets, Log) {
 
 BOOST_FIXTURE_TEST_CASE(nothing_bridges_a_hidden_change_or_a_new_start, Log) {
   commit(110, {}, player(1, 3, 50));
-  backlog.on_transaction(std::make_shared<const changes::CommittedRows>(
-      changes::CommittedRows{120, catalog, {}, {{"game", "players"}}}));
+  const changes::TableChange hidden({"game", "players"});
+  backlog.on_transaction({120, {&hidden}});
   commit(130, {}, player(2, 3, 50));
   BOOST_TEST(between(110, 999) == "lost");
   BOOST_TEST(between(120, 999) == "3/2=50 ");
   BOOST_TEST(backlog.status().hidden == 120U);
   backlog.on_start({life, 200});
   BOOST_TEST(between(130, 999) == "lost");
+}
+
+BOOST_FIXTURE_TEST_CASE(an_image_that_lacks_a_ranked_column_is_a_hidden_change, Log) {
+  Image partial = player(1, 3, 50);
+  partial[1].clear();
+  commit(110, partial, player(1, 3, 60));
+  BOOST_TEST(backlog.status().hidden == 110U);
+  backlog.on_transaction({.position = 120, .hides_all = true});
+  BOOST_TEST(backlog.status().hidden == 120U);
 }
 
 BOOST_FIXTURE_TEST_CASE(the_oldest_transactions_go_whole_when_it_is_full, Log) {
