@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "engine/catalog_wait.hpp"
 #include "engine/hits.hpp"
 #include "engine/misses.hpp"
 #include "proxy/admin/statements.hpp"
@@ -19,6 +20,8 @@ namespace {
 using backend::Disconnect;
 using Cause = Disconnect::Cause;
 using Activity = ServerLink::Activity;
+
+constexpr std::chrono::milliseconds catalog_pause(2);
 
 /// `origin` is the client's address, if the server is told of it and so may choose another account by it.
 std::string describe_login(const wire::Login& login, std::string_view origin) {
@@ -290,7 +293,7 @@ bool Conversation::should_await_catalog() const {
 
 io::Task<> Conversation::await_catalog() {
   while (should_await_catalog()) {
-    co_await io::sleep(std::chrono::milliseconds(2));
+    co_await io::sleep(catalog_pause);
     worker_.refresh();
   }
   co_await own_.understand();
@@ -301,6 +304,12 @@ io::Task<> Conversation::answer_command() {
   co_await own_.understand();
   const session::Request& request = session_.request;
   if (request.shape->analysis.runs_unseen() && should_await_catalog()) co_await await_catalog();
+  const engine::CatalogWait wait(session_, worker_.state);
+  while (wait.goes_on(cache::Clock::now())) {
+    co_await io::sleep(catalog_pause);
+    if (kill_switch_.interrupt().fired()) throw NotSent(wire::interrupted());
+    co_await own_.understand();
+  }
   if (const auto id = own_id_to_kill(request)) {
     const bool answered =
         co_await answer_kill(ends_, *id, own_.lease() != nullptr ? own_.lease()->pool().get() : nullptr);

@@ -3,7 +3,6 @@
 #include <cassert>
 
 #include "engine/hits.hpp"
-#include "policy/config.hpp"
 
 namespace rowstash::engine {
 
@@ -111,12 +110,6 @@ Lookup::State Lookup::consider(cache::EntryPtr entry, cache::Time now) {
   if (access_.no_hit != nullptr) return miss(*access_.no_hit, State::miss);
   entry_ = std::move(entry);
   return sentence(now, true);
-}
-
-// The server would end a read that waits too long, so most of that time is left for it to do so.
-cache::Clock::duration Lookup::patience() const {
-  return std::min<std::chrono::microseconds>(thread_.config->cache.max_wait,
-                                             read_.settings->read_timeout / 10);
 }
 
 Lookup::State Lookup::on_woken(Wake wake, cache::Time now) {

@@ -44,7 +44,9 @@ class Lookup {
   MissCause& cause() { return cause_; }
   const std::string& probe() const { return probe_; }
   SharedRead& shared_read() const { return *awaited_; }
-  cache::Clock::duration patience() const;
+  cache::Clock::duration patience() const {
+    return patience_for_other_read(*thread_.config, *read_.settings);
+  }
   cache::Clock::duration patience_for_log() const;
   const cache::EntryPtr& entry() const { return entry_; }
   /// In miss_to_fill: the entry that could still be served, if the read is only to refresh it.

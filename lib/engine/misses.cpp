@@ -1,7 +1,7 @@
 #include "engine/misses.hpp"
 
+#include "engine/read.hpp"
 #include "policy/config.hpp"
-#include "session/reasons.hpp"
 
 namespace rowstash::engine {
 namespace {
@@ -10,10 +10,7 @@ namespace {
 void note_repeat(ThreadState& thread, const session::Session& session, advice::Clues& clues,
                  cache::Time now) {
   const session::Request& request = session.request;
-  cache::KeyHash hash = cache::hash_key(request.scan.trimmed);
-  for (const wire::Parameter& parameter : request.parameters)
-    hash = hash * 31 + cache::hash_key(parameter.bytes);
-  const auto earlier = thread.shared.past_fills.exchange(hash, {.arrived = now}, false);
+  const auto earlier = thread.shared.past_fills.exchange(hash_of(request), {.arrived = now}, false);
   if (!earlier) return;
   clues.age = std::max(now - earlier->arrived, cache::Clock::duration());
   clues.after_own_write = session.client.own_writes.latest(request.shape->analysis.tables) > earlier->arrived;

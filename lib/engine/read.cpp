@@ -65,6 +65,19 @@ policy::Policy choose_policy(const session::Session& session, const policy::Conf
   return policy::choose(config, request.scan, request.shape->analysis, settings->account, request.schema);
 }
 
+// The server would end a read that waits too long, so most of that time is left for it to do so.
+cache::Clock::duration patience_for_other_read(const policy::Config& config,
+                                               const session::Settings& settings) {
+  return std::min<std::chrono::microseconds>(config.cache.max_wait, settings.read_timeout / 10);
+}
+
+cache::KeyHash hash_of(const session::Request& request) {
+  cache::KeyHash hash = cache::hash_key(request.scan.trimmed);
+  for (const wire::Parameter& parameter : request.parameters)
+    hash = hash * 31 + cache::hash_key(parameter.bytes);
+  return hash;
+}
+
 std::optional<Read> plan_request(const session::Session& session, const policy::Policy& policy) {
   const session::Request& request = session.request;
   auto read = plan(session, request.key_text(), request.scan, request.parameters, request.shape, policy);

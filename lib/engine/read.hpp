@@ -60,6 +60,12 @@ inline cache::Demand demand_of(const session::Session& session, const session::C
   return demand;
 }
 
+/// How long a connection may wait for another's read.
+cache::Clock::duration patience_for_other_read(const policy::Config& config,
+                                               const session::Settings& settings);
+/// Alike for requests with one text and the same values. It is no key.
+cache::KeyHash hash_of(const session::Request& request);
+
 /// Whether one reader is to refresh an entry that may still be served.
 inline bool is_due(const cache::Entry& entry, const policy::Policy& policy, bool is_old, cache::Time now) {
   const bool ends_at_max_stale = is_old || policy.ttl <= policy.max_stale;

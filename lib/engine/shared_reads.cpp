@@ -18,6 +18,11 @@ cache::EntryPtr SharedRead::entry() const {
   return entry_;
 }
 
+bool SharedRead::is_done() const {
+  const std::lock_guard lock(mutex_);
+  return done_;
+}
+
 void SharedRead::notify(std::function<void()> wake) {
   std::unique_lock lock(mutex_);
   if (!done_) return waiters_.push_back(std::move(wake));

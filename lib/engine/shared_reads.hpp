@@ -15,6 +15,7 @@ class SharedRead {
   void share(cache::EntryPtr entry);
   /// Null until one is shared. Whoever takes it must have it judged.
   cache::EntryPtr entry() const;
+  bool is_done() const;
   /// Calls `wake` at the first share(), on that thread, or at once if that has been.
   void notify(std::function<void()> wake);
 

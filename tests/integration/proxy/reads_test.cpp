@@ -50,6 +50,29 @@ BOOST_AUTO_TEST_CASE(two_hundred_clients_share_one_cold_read) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_read_that_is_running_is_not_sent_again_while_the_catalog_loads) {
+  Site site(Flavor::mariadb, {.config = "admins = ['admin']\n[cache]\nmax_wait = '50s'\nmax_lag = '20s'"});
+  Client routines = site.database.admin(), watcher = site.database.admin();
+  // The catalog has the routines in it, so it cannot be loaded.
+  routines.query("LOCK TABLES mysql.proc WRITE");
+  site.proxy.connect({.user = "admin"}).query("ROWSTASH PURGE");
+  BOOST_REQUIRE(eventually([&] { return site.proxy.metric("rowstash_catalog_tables") == 0; }));
+  auto clients = warm_clients(site, 20);
+  site.admin.query("LOCK TABLES t WRITE");
+  ReadLog reads(site.database);
+  auto answers = start_reads(clients, "SELECT SUM(v) FROM t");
+  BOOST_REQUIRE(site.runs("SUM(v)"));
+  routines.query("UNLOCK TABLES");
+  BOOST_REQUIRE(eventually([&] {
+    return watcher.value(
+               "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE info LIKE 'SELECT SUM%'") != "1";
+  }));
+  site.admin.query("UNLOCK TABLES");
+  for (auto& answer : answers) BOOST_TEST(answer.get() == "60");
+  const auto seen = reads.take();
+  BOOST_TEST(std::count(seen.begin(), seen.end(), "SELECT SUM(v) FROM t") == 2);
+}
+
 BOOST_AUTO_TEST_CASE(kill_frees_one_waiter_and_a_killed_leader_shares_no_error) {
   Site site(Flavor::mariadb, {.config = "[cache]\nmax_wait = '50s'\nmax_lag = '20s'"});
   auto leader = warm_clients(site, 1);
