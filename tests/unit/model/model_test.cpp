@@ -146,11 +146,25 @@ class ModelClient {
     world_.services.kill_switches.interrupt(id_);
   }
 
+  Question choose_question() {
+    const int id = static_cast<int>(world_.below(TableState::rows));
+    switch (world_.below(8)) {
+      case 0:
+        return {.last = id};
+      case 1:
+        return {.first = id, .last = id, .after_day = static_cast<int>(1 + world_.below(6))};
+      case 2:
+        return {.last = TableState::rows - 1, .offset = id, .limit = 1 + id % 2};
+      case 3:
+      case 4:
+        return {.first = id % 2, .last = id % 2, .follows_link = true};
+      default:
+        return {.first = id, .last = id};
+    }
+  }
+
   io::Task<> read() {
-    const int first = static_cast<int>(world_.below(TableState::rows));
-    const std::size_t form = world_.below(6);
-    const Question question{form == 0 ? 0 : first, first,
-                            form == 1 ? static_cast<int>(1 + world_.below(6)) : 0};
+    const Question question = choose_question();
     const Arrival arrival{world_.now, world_.visible, tally_.acknowledged, world_.defined_here,
                           world_.services.engine.contact.lost(world_.now)};
     reading_ = ++tally_.seen["reads"];
@@ -176,6 +190,9 @@ class ModelClient {
           tally_.seen["in a snapshot"] += is_hit && in_snapshot ? 1 : 0;
           tally_.seen["strict"] += is_hit && policy.strict ? 1 : 0;
           tally_.seen["pooled"] += is_hit && is_pooled_ ? 1 : 0;
+          tally_.seen["joined"] += is_hit && question.follows_link ? 1 : 0;
+          tally_.seen["cut from a list"] +=
+              is_hit && Answer::of(result).question.limit > question.limit ? 1 : 0;
           return;
         }
         wrong = fmt::format("{}{}{}{}{}", why, policy.strict ? ", strict" : "",
@@ -285,7 +302,7 @@ void play(unsigned seed, Tally& tally) {
   for (const proxy::Worker& worker : workers) count(worker.state.counters, tally);
   tally.seen["quick"] += scheduler.quick_fills;
   tally.seen["memory"] -= scheduler.quick_fills;
-  tally.seen["caught up"] += world.catch_ups;
+  for (const auto& [event, times] : world.seen) tally.seen[event] += times;
 }
 
 }  // namespace
@@ -299,9 +316,11 @@ BOOST_AUTO_TEST_CASE(no_order_of_reads_fills_commits_and_faults_gives_a_wrong_an
     BOOST_TEST_REQUIRE(tally.faults.empty(),
                        "seed " << seed << ": " << (tally.faults.empty() ? "" : tally.faults[0]));
   }
-  for (const char* event : {"reads", "quick", "memory", "redis", "shared", "pooled", "in a snapshot",
-                            "second looks", "woken", "timed out", "killed", "recalled", "caught up", "strict",
-                            "old, as changed", "old, as lagging", "old, as down"}) {
+  for (const char* event :
+       {"reads",         "quick",        "memory",          "redis",           "shared",         "pooled",
+        "in a snapshot", "second looks", "woken",           "timed out",       "killed",         "recalled",
+        "caught up",     "strict",       "old, as changed", "old, as lagging", "old, as down",   "inserts",
+        "updates",       "deletes",      "joined",          "answered probes", "cut from a list"}) {
     BOOST_TEST_MESSAGE(event << ": " << tally.seen[event]);
     BOOST_TEST(tally.seen[event] >= 10U, event << " came " << tally.seen[event] << " times");
   }

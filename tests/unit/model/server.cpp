@@ -176,8 +176,7 @@ std::string FakeServer::run_query(const ConnectionPtr& connection, std::string_v
   const auto begins = [&sql](std::string_view word) { return sql.starts_with(word); };
   if (says("rowstash probe") && says("CONCAT_WS(")) return settings_on(*connection);
   if (begins("/*")) sql.remove_prefix(sql.find_first_not_of(' ', sql.find("*/") + 2));
-  // A second look's probes are left without an answer.
-  if (begins("SELECT /* rowstash probe */")) return refusal_on(*connection);
+  if (begins("SELECT /* rowstash probe */")) return probe(*connection, sql);
 
   const bool starts = begins("BEGIN") || begins("START"), ends = begins("COMMIT") || begins("ROLLBACK");
   if (starts || ends) {
@@ -192,8 +191,28 @@ std::string FakeServer::run_query(const ConnectionPtr& connection, std::string_v
 
   if (const auto question = Question::parse(sql)) return read(*connection, *question);
   if (says("MASTER_POS_WAIT")) return rows_on(*connection, one_row({std::to_string(world_.visible)}));
+  // No client asks for these values, which the proxy keeps with an entry or takes from a pool's connection.
+  if (says("LAST_INSERT_ID(0)")) return rows_on(*connection, one_row({"9", "0", "0"}));
+  if (says("FOUND_ROWS()")) return rows_on(*connection, one_row({"9"}));
   if (begins("SELECT")) return rows_on(*connection, one_row({"1"}));
   return starts || ends || begins("SET") || begins("DO") ? ok_on(*connection) : refusal_on(*connection);
+}
+
+// A second look asks which link the near side of the join has. Now and then the server refuses to say.
+std::string FakeServer::probe(const Connection& connection, std::string_view sql) {
+  constexpr std::string_view condition = "`id` = ";
+  const std::size_t at = sql.find(condition);
+  if (at == std::string_view::npos || sql.find("`link`") > at || world_.below(10) == 0)
+    return refusal_on(connection);
+  ++world_.seen["answered probes"];
+  const std::size_t id = std::stoul(std::string(sql.substr(at + condition.size())));
+  // The answer may rest on a commit that the proxy has yet to follow.
+  if (world_.below(2) == 0) world_.move_link(id);
+  const TableState& state = world_.states[connection.snapshot.value_or(world_.visible)];
+  std::vector<std::vector<std::string>> links;
+  if (const auto& row = state.by_id.at(id)) links.push_back({std::to_string(row->link)});
+  const std::vector<std::string_view> names{"link"};
+  return rows_on(connection, wire::text_result(names, links, fake_capabilities));
 }
 
 // The proxy may have chosen the TTL at any time since the client sent the read. It is not known for whom a

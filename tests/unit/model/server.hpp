@@ -53,6 +53,7 @@ class FakeServer {
   /// Each gives the frames of its reply.
   std::string run(const ConnectionPtr& connection, std::string_view command);
   std::string run_query(const ConnectionPtr& connection, std::string_view sql);
+  std::string probe(const Connection& connection, std::string_view sql);
   std::string read(const Connection& connection, const Question& question) const;
   /// Gives whether the connection goes on.
   io::Task<bool> write(io::Stream& stream, Client& writer);

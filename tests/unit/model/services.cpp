@@ -1,5 +1,6 @@
 // The world's catalog, log and Redis, in place of the parts of proxy::Services that would reach real ones.
 #include "cache/definition_tags.hpp"
+#include "paging/rows.hpp"
 #include "support/fake_probe.hpp"
 #include "world.hpp"
 
@@ -36,7 +37,7 @@ class WorldsLog : public changes::ChangeLog {
   }
 
   io::Task<bool> catch_up(cache::Clock::duration /*patience*/) override {
-    ++world_.catch_ups;
+    ++world_.seen["caught up"];
     return sync();
   }
 
@@ -106,6 +107,16 @@ io::Task<std::shared_ptr<cache::Entry>> Store::read(std::string_view key, policy
   std::shared_ptr<cache::Entry> entry = world.read_redis(std::string(key));
   co_await world.pause();
   co_return entry;
+}
+
+io::Task<Page> Store::read_page(std::string_view key, policy::Layout layout, std::uint64_t first,
+                                std::uint64_t count, std::uint32_t row_count_hint) {
+  Page page;
+  page.entry = co_await read(key, layout, row_count_hint);
+  if (!page.entry) co_return page;
+  page.total_rows = page.entry->result.row_count;
+  page.entry->result = paging::cut(page.entry->result, {first, count});
+  co_return page;
 }
 
 void Store::fill(cache::EntryPtr entry, policy::Layout /*layout*/, std::shared_ptr<void> held) {

@@ -21,6 +21,7 @@ sql::CatalogPtr catalog_at(int definition) {
   table.columns = {{.name = "id", .type = sql::ColumnType("int"), .nullable = false},
                    {"v", sql::ColumnType("int")},
                    {"pad", sql::ColumnType("int")},
+                   {"link", sql::ColumnType("int")},
                    {"made", sql::ColumnType("date")}};
   if (definition % 2 == 0) table.indexes = {{"PRIMARY", true, {0}}};
   return std::make_shared<const sql::Catalog>(sql::Definitions{.tables = {table}});
@@ -35,35 +36,79 @@ std::string column_named(std::string_view name, wire::Type type) {
   return definition;
 }
 
+/// The cells of a row as the log has them, or none if the row does not exist.
+std::vector<std::string> logged_bytes(const TableState& state, int id) {
+  const std::optional<TableRow>& row = state.by_id.at(id);
+  std::vector<std::string> cells;
+  if (!row) return cells;
+  for (const int value : {id, row->v, row->pad, row->link})
+    wire::put_fixed(cells.emplace_back(), static_cast<std::uint64_t>(value), 4);
+  wire::put_fixed(cells.emplace_back(), 2020 << 9 | 1 << 5 | 5, 3);
+  return cells;
+}
+
+std::vector<cache::ImageCell> image_of(const std::vector<std::string>& cells) {
+  std::vector<cache::ImageCell> image;
+  image.reserve(cells.size());
+  for (const std::string& cell : cells) image.push_back({cache::ImageCell::State::present, cell});
+  return image;
+}
+
+std::vector<int> values_for(const Question& question, const TableState& state) {
+  std::vector<int> values;
+  for (int id = question.first; id <= question.last && question.after_day < 5; ++id) {
+    std::optional<TableRow> row = state.by_id.at(id);
+    if (row && question.follows_link) row = state.by_id.at(row->link);
+    if (row) values.push_back(row->v);
+  }
+  if (question.limit == 0) return values;
+  values.erase(values.begin(),
+               values.begin() + std::min<std::ptrdiff_t>(question.offset, std::ssize(values)));
+  values.resize(std::min<std::size_t>(values.size(), question.limit));
+  return values;
+}
+
+constexpr std::string_view joined_read = "SELECT f.v, f.made FROM t n JOIN t f ON f.id = n.link WHERE n.";
+
 }  // namespace
 
 std::string Question::sql() const {
   const std::string rows =
       first == last ? fmt::format("id = {}", first) : fmt::format("id BETWEEN {} AND {}", first, last);
+  if (follows_link) return std::string(joined_read) + rows;
   return "SELECT v, made FROM t WHERE " + rows +
-         (after_day != 0 ? fmt::format(" AND made > '2020-01-0{}'", after_day) : "");
+         (after_day != 0 ? fmt::format(" AND made > '2020-01-0{}'", after_day) : "") +
+         (limit != 0 ? fmt::format(" ORDER BY id LIMIT {} OFFSET {}", limit, offset) : "");
 }
 
 std::optional<Question> Question::parse(std::string_view sql) {
-  if (!sql.starts_with("SELECT v, made FROM t")) return std::nullopt;
-  const auto digit_after = [sql](std::string_view words, int otherwise) {
+  const bool follows_link = sql.starts_with(joined_read);
+  if (!follows_link && !sql.starts_with("SELECT v, made FROM t")) return std::nullopt;
+  if (follows_link) sql.remove_prefix(joined_read.size());
+  const auto number_after = [sql](std::string_view words, int otherwise) {
     const std::size_t at = sql.find(words);
-    return at == std::string_view::npos ? otherwise : sql[at + words.size()] - '0';
+    return at == std::string_view::npos ? otherwise : std::stoi(std::string(sql.substr(at + words.size())));
   };
-  const int first = digit_after("id = ", digit_after("BETWEEN ", 0));
-  return Question{first, digit_after(fmt::format("BETWEEN {} AND ", first), first), digit_after("-01-0", 0)};
+  const int first = number_after("id = ", number_after("BETWEEN ", 0));
+  return Question{.first = first,
+                  .last = number_after(fmt::format("BETWEEN {} AND ", first), first),
+                  .after_day = number_after("-01-0", 0),
+                  .follows_link = follows_link,
+                  .offset = number_after("OFFSET ", 0),
+                  .limit = number_after("LIMIT ", 0)};
 }
 
 wire::ResultSet Answer::from(const TableState& state) const {
   const std::string origin =
-      fmt::format("{} {} {} {} {} {}", question.first, question.last, question.after_day, grants,
+      fmt::format("{} {} {} {:d} {} {} {} {} {}", question.first, question.last, question.after_day,
+                  question.follows_link, question.offset, question.limit, grants,
                   read_at.time_since_epoch().count(), ttl.count());
   wire::ResultSet result{.column_count = 2};
   wire::put_frame(result.head, 1, "\2");
   wire::put_frame(result.head, 2, column_named(std::to_string(state.definition), wire::Type::integer));
   wire::put_frame(result.head, 3, column_named(origin, wire::Type::date));
-  for (int id = question.first; id <= question.last && question.after_day < 5; ++id) {
-    const std::string value = std::to_string(state.v.at(id));
+  for (const int v : values_for(question, state)) {
+    const std::string value = std::to_string(v);
     result.add_row(wire::encode_row(std::vector<wire::Cell>{value, "2020-01-05"}, {}, false));
   }
   return result;
@@ -73,7 +118,8 @@ Answer Answer::of(const wire::ResultSet& result) {
   Answer answer;
   std::int64_t read_at = 0, ttl = 0;
   std::istringstream(std::string(result.columns().at(1).name)) >> answer.question.first >>
-      answer.question.last >> answer.question.after_day >> answer.grants >> read_at >> ttl;
+      answer.question.last >> answer.question.after_day >> answer.question.follows_link >>
+      answer.question.offset >> answer.question.limit >> answer.grants >> read_at >> ttl;
   answer.read_at = cache::Time(cache::Clock::duration(read_at));
   answer.ttl = policy::Duration(ttl);
   return answer;
@@ -169,8 +215,30 @@ std::size_t World::commit(TableState next, bool is_logged) {
 
 std::size_t World::commit_row(bool is_logged) {
   TableState next = states.back();
-  (below(2) == 0 ? next.v : next.pad).at(below(TableState::rows)) = static_cast<int>(states.size());
+  // Joins start from the first rows, so the row that one of them links to is written more than its share.
+  const std::optional<TableRow>& near = next.by_id.at(below(2));
+  std::optional<TableRow>& row = next.by_id.at(near && below(2) == 0 ? near->link : below(TableState::rows));
+  const int unused = static_cast<int>(states.size());
+  const int step = static_cast<int>(1 + below(TableState::rows - 1));
+  const std::size_t choice = below(10);
+  if (!row)
+    row = TableRow{unused, unused, step};
+  else if (choice == 0)
+    row.reset();
+  else if (choice < 3)
+    row->link = (row->link + step) % TableState::rows;
+  else
+    (choice < 7 ? row->v : row->pad) = unused;
   return commit(next, is_logged);
+}
+
+void World::move_link(std::size_t id) {
+  TableState next = states.back();
+  std::optional<TableRow>& row = next.by_id.at(id);
+  if (!row) return;
+  row->link = (row->link + 1) % TableState::rows;
+  visible = commit(next, logs_every_write);
+  stalled_until_ = std::max(stalled_until_, now + 3ms);
 }
 
 std::size_t World::commit_ddl() {
@@ -197,6 +265,7 @@ void World::change_grants() {
 
 void World::change_policy() {
   policy::Policy& next = policies.emplace_back();
+  next.paging = below(3) == 0;
   next.ttl = below(3) == 0 ? 15ms : 400ms;
   const std::size_t freshness = below(6);
   next.strict = freshness == 0;
@@ -247,17 +316,10 @@ void World::follow() {
 
 void World::touch_row(const TableState& before, const TableState& after) {
   int id = 0;
-  while (before.v.at(id) == after.v.at(id) && before.pad.at(id) == after.pad.at(id)) ++id;
-  std::array<std::string, 8> bytes;
-  std::vector<cache::ImageCell> cells;
-  for (const TableState* state : {&before, &after}) {
-    for (const int value : {id, state->v.at(id), state->pad.at(id), 2020 << 9 | 1 << 5 | 5}) {
-      std::string& cell = bytes.at(cells.size());
-      wire::put_fixed(cell, static_cast<std::uint64_t>(value), cells.size() % 4 == 3 ? 3 : 4);
-      cells.push_back({cache::ImageCell::State::present, cell});
-    }
-  }
-  const auto old_image = std::span(cells).first(4), new_image = std::span(cells).last(4);
+  while (before.by_id.at(id) == after.by_id.at(id)) ++id;
+  const std::vector<std::string> old_bytes = logged_bytes(before, id), new_bytes = logged_bytes(after, id);
+  const std::vector<cache::ImageCell> old_image = image_of(old_bytes), new_image = image_of(new_bytes);
+  ++seen[old_image.empty() ? "inserts" : new_image.empty() ? "deletes" : "updates"];
   std::vector<cache::Tag> tags{cache::table_tag(the_table)};
   cache::add_row_tags(catalog->tables().front(), old_image, new_image, tags);
   ledger_.history().add(tags.front(), position_of(followed), old_image, new_image, tags);

@@ -8,11 +8,17 @@
 
 namespace rowstash::test {
 
-/// The table shop.t (id, v, pad, made) after some commits. Every row was made on 2020-01-05.
+struct TableRow {
+  int v = 0, pad = 0;
+  int link = 0;  ///< The id of a row, which may have been deleted.
+  bool operator==(const TableRow&) const = default;
+};
+
+/// The table shop.t (id, v, pad, link, made) after some commits. Every row was made on 2020-01-05.
 struct TableState {
   static constexpr int rows = 4;
 
-  std::array<int, rows> v{}, pad{};
+  std::array<std::optional<TableRow>, rows> by_id{TableRow{}, TableRow{}, TableRow{}, TableRow{}};
   int definition = 0;  ///< DDL changes every answer. It also adds and drops the index on `id`.
   int grants = 0;      ///< The account's privileges, which a connection gets at its login.
   cache::Time committed;
@@ -22,8 +28,10 @@ struct TableState {
 
 /// One of the reads that clients send.
 struct Question {
-  int first = 0, last = 0;  ///< The ids that it reads.
-  int after_day = 0;        ///< If set, it asks for rows that were made after that day of the month.
+  int first = 0, last = 0;    ///< The ids that it reads.
+  int after_day = 0;          ///< If set, it asks for rows that were made after that day of the month.
+  bool follows_link = false;  ///< It asks for the row that the row `first` links to, by a join.
+  int offset = 0, limit = 0;  ///< With a limit, it asks for a page of its rows.
 
   std::string sql() const;
   /// Nothing if it is another statement.
@@ -65,9 +73,11 @@ class World {
   /// From now on, things happen that no client does.
   void run_on(io::Loop& loop);
 
-  /// Each gives the number of the state that it leads to.
+  /// Each gives the number of the state that it leads to. A row is inserted, updated or deleted.
   std::size_t commit_row(bool is_logged = true);
   std::size_t commit_ddl();
+  /// Makes the row link to another, if it exists. That is visible at once.
+  void move_link(std::size_t id);
   /// The same as the commit's wait for the log running out.
   void hold_until_followed(std::size_t state);
 
@@ -84,7 +94,7 @@ class World {
   std::vector<policy::Policy> policies{1};  ///< All that have held. The last one holds now.
   sql::CatalogPtr catalog;
   std::uint64_t catalog_version = 1;
-  std::size_t catch_ups = 0;  ///< Hits that have waited for the log in place of a commit.
+  std::map<std::string, std::size_t> seen;  ///< How often each kind of event came.
   /// Of the last outage: when the server last answered before it, and when it was last seen to go on.
   cache::Time contact_lost, down_at;
   proxy::Services services;
