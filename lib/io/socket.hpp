@@ -2,16 +2,29 @@
 //
 // Asio tries each read before it waits. Between a reply and the next command that try always fails, and is a
 // third of a hit's system calls. Its reactor leaves the try out after an operation that reports the socket
-// drained, but no public operation does, so this one is written against the reactor itself.
+// drained, but no public operation does, so this one is written against the reactor itself. The reactor is
+// private to Asio, so any version of Boost that the tests have not run on gets the public read.
 #pragma once
 
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
 
-#include <boost/asio/detail/reactor.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/version.hpp>
 #include <cstring>
+
+#ifndef ROWSTASH_USES_REACTOR
+#if defined(BOOST_ASIO_HAS_EPOLL) && (BOOST_VERSION / 100 == 1081 || BOOST_VERSION / 100 == 1091)
+#define ROWSTASH_USES_REACTOR 1
+#else
+#define ROWSTASH_USES_REACTOR 0
+#endif
+#endif
+
+#if ROWSTASH_USES_REACTOR
+#include <boost/asio/detail/reactor.hpp>
+#endif
 
 namespace rowstash::io {
 
@@ -23,8 +36,7 @@ using AsioSocket =
 template <typename Owner>
 class Socket : public AsioSocket {
  public:
-  explicit Socket(boost::asio::io_context& context)
-      : AsioSocket(context.get_executor()), reactor_(boost::asio::use_service<Reactor>(context)) {}
+  explicit Socket(boost::asio::io_context& context) : AsioSocket(context.get_executor()) {}
 
   /// Call it once the socket is open.
   void configure() {
@@ -37,6 +49,12 @@ class Socket : public AsioSocket {
   }
 
   /// As async_read_some, one at a time. `owner` must keep this socket alive. For `quick`, see Stream.
+#if !ROWSTASH_USES_REACTOR
+  void start_read(boost::asio::mutable_buffer buffer, std::shared_ptr<Owner> owner, bool /*quick*/) {
+    async_read_some(buffer, [owner = std::move(owner)](const boost::system::error_code& error,
+                                                       std::size_t count) { owner->on_read(error, count); });
+  }
+#else
   void start_read(boost::asio::mutable_buffer buffer, std::shared_ptr<Owner> owner, bool quick) {
     // Without its first try the reactor asks the kernel again, which finds a close that was overlooked.
     const bool try_first = quick || !read_.quick;
@@ -110,8 +128,9 @@ class Socket : public AsioSocket {
     std::shared_ptr<Owner> owner;
   };
 
-  Reactor& reactor_;
+  Reactor& reactor_ = boost::asio::use_service<Reactor>(get_executor().context());
   Read read_;
+#endif
 };
 
 }  // namespace rowstash::io
