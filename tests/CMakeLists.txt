@@ -4,6 +4,8 @@ add_subdirectory(support)
 
 add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC Boost::unit_test_framework)
+add_library(test_on_mysql OBJECT on_mysql.cpp)
+target_link_libraries(test_on_mysql PRIVATE Boost::unit_test_framework test_support)
 
 # Each folder of unit/ and integration/ is one program, such as unit_wire. A folder that is named
 # after a library of lib/ links it.
@@ -19,14 +21,19 @@ foreach(kind unit integration)
     endif()
     if(kind STREQUAL integration)
       rowstash_driver(${kind}_${name})
+      target_link_libraries(${kind}_${name} PRIVATE test_on_mysql)
     endif()
-    add_test(NAME ${kind}_${name} COMMAND ${kind}_${name})
+    add_test(NAME ${kind}_${name} COMMAND ${kind}_${name} --report_level=short)
     # COST makes the slow kind start first. The expression is what support/proxy.cpp prints.
     string(COMPARE EQUAL ${kind} integration slow)
     set_tests_properties(${kind}_${name} PROPERTIES
       LABELS ${kind} COST ${slow} TIMEOUT 600 FAIL_REGULAR_EXPRESSION "rowstash crashed")
   endforeach()
 endforeach()
+
+# CTest shows nothing of a program that passes, so this tells it when the cases on MySQL were left out.
+add_test(NAME integration_on_mysql COMMAND integration_support --run_test=the_cases_also_run_on_mysql)
+set_tests_properties(integration_on_mysql PROPERTIES LABELS integration SKIP_REGULAR_EXPRESSION "is skipped")
 
 # The model test has its own definitions of lib/io and of what would reach a real server or Redis. The linker
 # meets those first, and is told to pass over the libraries' own.
@@ -39,4 +46,5 @@ target_link_libraries(integration_proxy PRIVATE rowstash_session)
 target_link_libraries(unit_sql PRIVATE rowstash_cache)
 target_link_libraries(integration_sql PRIVATE rowstash_cache rowstash_mysql)
 target_link_libraries(integration_precision PRIVATE fmt::fmt rowstash_sql)
+target_link_libraries(integration_together PRIVATE fmt::fmt)
 target_link_libraries(integration_state PRIVATE rowstash_session)

@@ -1,4 +1,4 @@
-# Real servers and clients for the tests and the benchmark. It does not use Boost.Test.
+# Real servers and clients for the tests and the benchmark. Only needs.hpp uses Boost.Test.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.hpp)
 add_library(test_support STATIC ${sources})
 rowstash_driver(test_support)

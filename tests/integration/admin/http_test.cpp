@@ -1,9 +1,9 @@
-#include <iostream>
 #include <list>
 #include <set>
 #include <sstream>
 
 #include "shop.hpp"
+#include "support/needs.hpp"
 #include "support/redis_server.hpp"
 
 using namespace rowstash::test;
@@ -17,12 +17,12 @@ std::vector<std::string> split_lines(const std::string& text) {
   return lines;
 }
 
-/// The page after its script has run. Empty, with a notice, if there is no Chromium.
+bool has_chromium() {
+  return run({"sh", "-c", "command -v chromium"}).status == 0;
+}
+
+/// The page after its script has run.
 std::string page_in_browser(std::uint16_t port) {
-  if (run({"sh", "-c", "command -v chromium"}).status != 0) {
-    std::cerr << "Skipping the dashboard's test in a browser: chromium is not installed.\n";
-    return "";
-  }
   const TempFolder profile;
   return output_of({"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--log-level=3",
                     "--no-proxy-server", "--disable-background-networking",
@@ -54,7 +54,8 @@ BOOST_AUTO_TEST_CASE(the_manual_lists_exactly_the_metrics) {
   for (const std::string& name : documented) BOOST_TEST(served.contains(name), name << " is not served");
 }
 
-BOOST_AUTO_TEST_CASE(a_statement_stays_text_in_the_page_the_metrics_and_the_log) {
+BOOST_AUTO_TEST_CASE(a_statement_stays_text_in_the_page_the_metrics_and_the_log,
+                     *needs("chromium", has_chromium)) {
   Shop shop({.config = with_admin + "log_level = 'debug'\n[cache]\nverify = 1"});
   const std::string name = "`</code><script>document.title='x'</script>\"\\\nforged 1`";
   const std::string read = "SELECT name AS " + name + " FROM products";
@@ -76,7 +77,6 @@ BOOST_AUTO_TEST_CASE(a_statement_stays_text_in_the_page_the_metrics_and_the_log)
   BOOST_TEST(!has(top + data, "\xE9"));
 
   const std::string page = page_in_browser(shop.proxy.http_port());
-  if (page.empty()) return;
   BOOST_TEST(has(page, "&lt;/code&gt;&lt;script&gt;document.title='x'&lt;/script&gt;\"\\\nforged 1"));
   BOOST_TEST(has(page, "<title>Rowstash</title>"));
   BOOST_TEST(has(page, R"(<b id="redis">none</b>)"));

@@ -2,6 +2,7 @@
 
 #include "drivers.hpp"
 #include "support/eventually.hpp"
+#include "support/needs.hpp"
 #include "support/proxy.hpp"
 #include "support/read_log.hpp"
 #include "support/redis_server.hpp"
@@ -110,8 +111,7 @@ BOOST_AUTO_TEST_CASE(clients_with_different_capabilities_share_a_cache) {
 }
 
 // MySQL's client drops the EOF packets and sends query attributes, and MariaDB's does neither.
-BOOST_AUTO_TEST_CASE(each_vendors_client_hits_on_what_the_other_cached) {
-  if (!available(Flavor::mysql)) return;
+BOOST_AUTO_TEST_CASE(each_vendors_client_hits_on_what_the_other_cached, *needs_mysql()) {
   Shop shop(Flavor::mysql, {.config = "[cache]\nttl = '1h'\nmax_lag = '30s'"});
   const auto read = [](Flavor vendor, std::uint16_t port, const std::string& sql) {
     return output_of(shell(vendor, port) + CommandLine{"--default-character-set=latin1", "shop", "-e", sql});
@@ -128,8 +128,7 @@ BOOST_AUTO_TEST_CASE(each_vendors_client_hits_on_what_the_other_cached) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(the_command_line_clients_make_a_first_login_to_mysql) {
-  if (!available(Flavor::mysql)) return;
+BOOST_AUTO_TEST_CASE(the_command_line_clients_make_a_first_login_to_mysql, *needs_mysql()) {
   const Shop shop(Flavor::mysql);
   for (const Flavor vendor : flavors()) {
     BOOST_TEST_INFO_SCOPE("the client of " << vendor);

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "drivers.hpp"
+#include "support/needs.hpp"
 #include "support/proxy.hpp"
 #include "support/read_log.hpp"
 
@@ -55,8 +56,7 @@ BOOST_AUTO_TEST_CASE(every_kind_of_exchange_works_and_reads_hit) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(mysqls_client_may_insist_on_either_algorithm) {
-  if (!available(Flavor::mysql)) return;
+BOOST_AUTO_TEST_CASE(mysqls_client_may_insist_on_either_algorithm, *needs_mysql()) {
   for (const Flavor flavor : flavors()) {
     const Database& database = shared_database(flavor);
     const Proxy proxy(database);

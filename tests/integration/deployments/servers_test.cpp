@@ -1,9 +1,11 @@
 // Addresses that move or balance, replicas, and servers as hosting services set them up.
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 #include "shop.hpp"
 #include "support/forwarder.hpp"
+#include "support/needs.hpp"
 
 namespace rowstash::test {
 namespace {
@@ -25,6 +27,12 @@ void check_follows(const Proxy& proxy, Client& admin) {
   admin.query("UPDATE t SET v = v + 1");
   BOOST_TEST(eventually([&] { return app.text(first_price) == admin.text(first_price); }, 10s));
   BOOST_TEST(cached(proxy, app) == admin.text(first_price));
+}
+
+bool has_key_plugin() {
+  const std::string installed = shared_database().admin().value("SELECT @@plugin_dir");
+  return std::filesystem::exists(environment("ROWSTASH_MARIADB_PLUGINS", installed) +
+                                 "/file_key_management.so");
 }
 
 }  // namespace
@@ -100,7 +108,8 @@ BOOST_AUTO_TEST_CASE(what_a_replica_applied_unlogged_shows_once_it_stops) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(an_encrypted_log_is_followed_under_a_disguised_version) {
+BOOST_AUTO_TEST_CASE(an_encrypted_log_is_followed_under_a_disguised_version,
+                     *needs("MariaDB's file_key_management.so", has_key_plugin)) {
   const TempFolder folder;
   CommandLine flags = {"--version=8.0.36", "--encrypt-binlog", "--plugin-load-add=file_key_management",
                        "--file-key-management-filename=" + folder.write("keys", "1;" + std::string(64, 'a'))};
@@ -115,8 +124,7 @@ BOOST_AUTO_TEST_CASE(an_encrypted_log_is_followed_under_a_disguised_version) {
   check_follows(proxy, admin);
 }
 
-BOOST_AUTO_TEST_CASE(the_system_schemas_may_be_withheld) {
-  if (!available(Flavor::mysql)) return;
+BOOST_AUTO_TEST_CASE(the_system_schemas_may_be_withheld, *needs_mysql()) {
   const Database& database = shared_database(Flavor::mysql);
   Client admin = make_shop(database);
   admin.query(
@@ -137,8 +145,8 @@ BOOST_AUTO_TEST_CASE(the_system_schemas_may_be_withheld) {
   admin.query("DROP ROLE seller, clerk; GRANT SELECT ON *.* TO rowstash; SET GLOBAL partial_revokes = OFF");
 }
 
-BOOST_AUTO_TEST_CASE(a_galera_node_shows_what_it_applies_and_gives_no_hits_without_a_quorum) {
-  if (galera_provider().empty()) return;
+BOOST_AUTO_TEST_CASE(a_galera_node_shows_what_it_applies_and_gives_no_hits_without_a_quorum,
+                     *needs_variable("ROWSTASH_GALERA")) {
   const std::uint16_t first_port = free_port();
   const Database first({.flags = galera_flags(first_port)});
   Client on_first = first.admin();

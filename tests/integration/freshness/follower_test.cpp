@@ -111,24 +111,23 @@ BOOST_AUTO_TEST_CASE(rotation_and_a_killed_connection_lose_nothing) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_transaction_that_begins_just_after_ddl_still_hits) {
-  const auto hits_after_ddl = [](Flavor flavor) {
+// On a busy machine the stamp may not come in time, and then the transaction has waited as long as it may.
+BOOST_AUTO_TEST_CASE(a_transaction_that_begins_just_after_ddl_waits_so_that_it_can_hit) {
+  constexpr std::chrono::milliseconds longest_wait(149);
+  for (const auto flavor : flavors()) {
     const FollowedServer server(flavor);
     Client app = connect_app(server.proxy);
-    app.query("CREATE TABLE other AS SELECT 1 v");
-    app.query("BEGIN");
     const auto hits = server.proxy.metric("rowstash_hits_total");
     const auto reads_and_hits = [&] {
       BOOST_TEST(app.text(value_of_two) == "0");
       return server.proxy.metric("rowstash_hits_total") > hits;
     };
-    return eventually(reads_and_hits, std::chrono::seconds(3));
-  };
-  for (const auto flavor : flavors()) {
-    // On a busy machine the wait for a stamp may run out.
-    bool hit = false;
-    for (int tries = 0; tries < 5 && !hit; ++tries) hit = hits_after_ddl(flavor);
-    BOOST_TEST(hit, flavor);
+    app.query("CREATE TABLE other AS SELECT 1 v");
+    const auto began = FollowedServer::Clock::now();
+    app.query("BEGIN");
+    BOOST_TEST(app.text(value_of_two) == "0");
+    const bool waited_in_vain = FollowedServer::Clock::now() - began >= longest_wait;
+    BOOST_TEST((waited_in_vain || eventually(reads_and_hits)), flavor);
   }
 }
 

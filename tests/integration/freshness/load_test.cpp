@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "stage.hpp"
+#include "support/needs.hpp"
 
 namespace rowstash::test {
 namespace {
@@ -134,8 +135,7 @@ BOOST_AUTO_TEST_CASE(mariadb) {
   run_counting_load("MariaDB", shared_database(), &redis, "following the binary log");
 }
 
-BOOST_AUTO_TEST_CASE(mysql) {
-  if (!available(Flavor::mysql)) return;
+BOOST_AUTO_TEST_CASE(mysql, *needs_mysql()) {
   const RedisServer redis;
   const auto& database = shared_database(Flavor::mysql);
   run_counting_load("MySQL", database, &redis, "following the binary log");

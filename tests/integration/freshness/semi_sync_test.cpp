@@ -3,6 +3,7 @@
 #include <future>
 
 #include "stage.hpp"
+#include "support/needs.hpp"
 
 namespace rowstash::test {
 namespace {
@@ -49,8 +50,7 @@ BOOST_AUTO_TEST_CASE(mariadb) {
   admin.query("SET GLOBAL max_binlog_size = DEFAULT");
 }
 
-BOOST_AUTO_TEST_CASE(mysql) {
-  if (!available(Flavor::mysql)) return;
+BOOST_AUTO_TEST_CASE(mysql, *needs_mysql()) {
   const auto& database = shared_database(Flavor::mysql);
   make_two_rows(database).query("INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'");
   const Proxy proxy(database, lasting_cache());

@@ -3,6 +3,7 @@
 #include "mysql/catalog_keeper.hpp"
 #include "service.hpp"
 #include "support/eventually.hpp"
+#include "support/needs.hpp"
 
 using namespace rowstash;
 
@@ -61,8 +62,7 @@ BOOST_AUTO_TEST_CASE(only_a_default_role_counts) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(a_partial_revoke_is_a_missing_grant) {
-  if (!test::available(test::Flavor::mysql)) return;
+BOOST_AUTO_TEST_CASE(a_partial_revoke_is_a_missing_grant, *test::needs_mysql()) {
   const test::Database& database = test::shared_database(test::Flavor::mysql);
   test::Client admin = database.admin();
   admin.query(

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "pooled.hpp"
+#include "support/needs.hpp"
 
 namespace rowstash::test {
 
@@ -106,8 +107,7 @@ BOOST_AUTO_TEST_CASE(the_server_still_decides_and_a_reload_brings_the_new_passwo
   }
 }
 
-BOOST_AUTO_TEST_CASE(both_passwords_work_while_the_server_retains_the_old_one) {
-  if (!available(Flavor::mysql)) return;
+BOOST_AUTO_TEST_CASE(both_passwords_work_while_the_server_retains_the_old_one, *needs_mysql()) {
   Client admin = shared_database(Flavor::mysql).admin();
   admin.query("DROP USER IF EXISTS twofold; CREATE USER twofold IDENTIFIED BY 'secret'");
   const Pooled site(Flavor::mysql, pool_config(1, "", "twofold"));

@@ -214,9 +214,13 @@ class Script {
     const bool changes_schema = what.starts_with("USE") || what.starts_with("init_db");
     std::string cached = pairs_[who][1].observe(action, changes_schema);
     // The others' ties have used up the pool, and the action has not run.
-    for (int tries = 0; cached == "error 1105" && tries < 5; ++tries) {
+    if (cached == "error 1105") {
       replace_all_but(who);
-      cached = pairs_[who][1].observe(action, changes_schema);
+      const auto gets_a_connection = [&] {
+        cached = pairs_[who][1].observe(action, changes_schema);
+        return cached != "error 1105";
+      };
+      BOOST_TEST_REQUIRE(eventually(gets_a_connection));
     }
     const std::string direct = pairs_[who][0].observe(action, changes_schema);
     // MySQL 8.0.19 garbles some replies to a prepared DESCRIBE, and the client loses its place.

@@ -1,5 +1,6 @@
 #include "site.hpp"
 #include "support/certificates.hpp"
+#include "support/needs.hpp"
 
 using namespace rowstash::test;
 
@@ -23,8 +24,7 @@ BOOST_AUTO_TEST_CASE(the_server_decides_who_logs_in) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_first_caching_sha2_login_works_in_every_mix_of_legs) {
-  if (!available(Flavor::mysql)) return;
+BOOST_AUTO_TEST_CASE(a_first_caching_sha2_login_works_in_every_mix_of_legs, *needs_mysql()) {
   for (const std::string server : {"off", "follow", "required"}) {
     Site site(Flavor::mysql, {.config = "[tls]\nserver = '" + server + "'"});
     for (const bool tls : {false, true}) {

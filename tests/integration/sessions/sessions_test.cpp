@@ -12,6 +12,7 @@
 #include <iostream>
 
 #include "rounds.hpp"
+#include "support/needs.hpp"
 
 namespace rowstash::test {
 namespace {
@@ -67,7 +68,7 @@ void play_setups(Flavor flavor, bool autocommit) {
   for (const std::size_t pool_size : {0, 1, 2}) setups.push_back({flavor, autocommit, true, pool_size});
   std::erase_if(setups,
                 [&](const Setup& setup) { return setup.name().find(options.setup) == std::string::npos; });
-  if (setups.empty() || !available(flavor)) return;
+  if (setups.empty()) return;
   const Servers servers = start_servers(flavor, autocommit);
   for (Setup& setup : setups) {
     // Each set-up plays other rounds, unless the seeds are given.
@@ -91,11 +92,11 @@ BOOST_AUTO_TEST_CASE(mariadb_without_autocommit) {
   play_setups(Flavor::mariadb, false);
 }
 
-BOOST_AUTO_TEST_CASE(mysql_with_autocommit) {
+BOOST_AUTO_TEST_CASE(mysql_with_autocommit, *needs_mysql()) {
   play_setups(Flavor::mysql, true);
 }
 
-BOOST_AUTO_TEST_CASE(mysql_without_autocommit) {
+BOOST_AUTO_TEST_CASE(mysql_without_autocommit, *needs_mysql()) {
   play_setups(Flavor::mysql, false);
 }
 

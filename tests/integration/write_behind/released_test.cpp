@@ -1,9 +1,9 @@
 // What version 0.1 stored and offered still works. scripts/test builds it, and names it in ROWSTASH_RELEASED.
-#include <iostream>
 #include <regex>
 #include <set>
 
 #include "game.hpp"
+#include "support/needs.hpp"
 
 namespace rowstash::test {
 namespace {
@@ -37,12 +37,9 @@ std::set<std::string> offers_of(const std::string& program, const Proxy& proxy) 
 
 }  // namespace
 
-BOOST_AUTO_TEST_CASE(the_released_versions_file_queue_and_interface_still_work) {
+BOOST_AUTO_TEST_CASE(the_released_versions_file_queue_and_interface_still_work,
+                     *needs_variable("ROWSTASH_RELEASED")) {
   const std::string released = environment("ROWSTASH_RELEASED");
-  if (released.empty()) {
-    std::cerr << "Skipping the upgrade from version 0.1, as ROWSTASH_RELEASED names no build of it.\n";
-    return;
-  }
   Game game({.settings =
                  "interval = '1h'\n[cache]\nttl = '1h'\npaging = true\n[[rule]]\ntables = ['game.other']\n"
                  "layout = 'hash'\n[[ranking]]\ntable = 'game.other'\nscore = 'id'"});
