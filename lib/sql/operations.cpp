@@ -156,6 +156,11 @@ bool compares_item_by_item(ListKind kind, const Value& subject, std::span<const 
   for (const Value& item : items) {
     if (item.is_null() && item.is_constant() && kind == ListKind::in) continue;
     if (!can_compare(subject, item, form)) return false;
+    // Except in a plain list of constants, MySQL takes 18446744073709551615 for equal to -1.
+    const auto has_top_bit = [](const Value& value) {
+      return value.kind == Value::Kind::integer && value.integer > INT64_MAX;
+    };
+    if (form != Form::comparison && (has_top_bit(subject) || has_top_bit(item))) return false;
     // Two constants are compared under the type and the collation of some other operand.
     if (subject.is_constant() && item.is_constant() && !(subject.is_exact_number() && item.is_exact_number()))
       return false;

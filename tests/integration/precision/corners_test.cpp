@@ -45,6 +45,8 @@ const Corner corners[] = {
     {Flavor::mariadb, "CREATE TABLE t (big BIGINT, n INT)",
      "SELECT n FROM t WHERE (big, n) IN ((9007199254740992, 1), (1e0, 2))",
      "INSERT INTO t VALUES (9007199254740993, 1)"},
+    {Flavor::mysql, "CREATE TABLE t (big BIGINT UNSIGNED, n INT)", "SELECT n FROM t WHERE big IN (n, 1)",
+     "INSERT INTO t VALUES (18446744073709551615, -1)"},
     // A comparison of NULL with no rows is not NULL.
     {{},
      "CREATE TABLE t (id INT); CREATE TABLE b (id INT, x INT); CREATE TABLE c (x INT)",
