@@ -52,11 +52,10 @@ inline cache::Demand demand_of(const session::Session& session, const session::C
   demand.accounts = session.client.privileges.tags();
   demand.max_stale = policy.max_stale;
   demand.own_write = access.own_write;
-  demand.unheard = shared.ledger.unheard(shape.definition_tags);
   demand.contact_lost = request.arrival.contact_lost_within(policy.if_down);
-  // A writer also sees all that was committed before its write, such as a trigger that the catalog lacked.
-  if (shared.log_is_the_servers && !demand.contact_lost && access.last_write >= shared.ledger.synced())
-    demand.unheard = std::max(demand.unheard, std::optional(access.last_write));
+  demand.unheard = shared.log_is_the_servers && !demand.contact_lost
+                       ? shared.ledger.unheard(shape.definition_tags, access.last_write)
+                       : shared.ledger.unheard(shape.definition_tags);
   return demand;
 }
 
