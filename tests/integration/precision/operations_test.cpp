@@ -124,8 +124,9 @@ BOOST_DATA_TEST_CASE(what_is_on_the_table_is_evaluated_and_nothing_else,
 
   Score score;
   const std::size_t reads = std::stoul(environment("ROWSTASH_PRECISION_READS", "10000"));
-  for (std::uint64_t seed = std::stoul(environment("ROWSTASH_PRECISION_SEED", "1")); score.reads < reads;
-       ++seed) {
+  // A round writes few rows, so an operation may need more rounds to meet a value that it can decide.
+  for (std::uint64_t seed = std::stoul(environment("ROWSTASH_PRECISION_SEED", "1"));
+       score.reads < (unseen.empty() ? reads : 5 * reads); ++seed) {
     WideRound round(database, proxy, seed, score, unseen);
     round.play(unseen);
     const auto wrong = std::exchange(score.wrong, {});
