@@ -38,8 +38,9 @@ std::optional<Read> plan(const session::Session& session, std::string_view key_t
                          std::span<const wire::Parameter> parameters, session::ShapePtr shape,
                          const policy::Policy& policy) {
   const session::Request& request = session.request;
+  const cache::Basis basis{request.arrival.privilege_epoch, shape->catalog_version};
   Read read{.binary = request.binary(),
-            .basis = {request.arrival.privilege_epoch, shape->catalog_version},
+            .basis = basis,
             .shape = std::move(shape),
             .settings = session.client.settings,
             .policy = policy};

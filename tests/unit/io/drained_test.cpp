@@ -23,9 +23,9 @@ enum class Leaving : std::uint8_t { close, reset };
 /// All that the peer sends, and its close, has arrived and been announced before the first read.
 Task<Drained> read_what_waits(std::size_t size, Haste haste, Leaving leaving) {
   const std::uint16_t port = test::free_port();
-  Listener listener(Loop::current(), listen_on_port("127.0.0.1", port));
   int accepted = -1;
-  listener.start(
+  const Listener listener(
+      Loop::current(), listen_on_port("127.0.0.1", port),
       [&](int descriptor) {
         const linger at_once{.l_onoff = leaving == Leaving::reset ? 1 : 0};
         setsockopt(descriptor, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);

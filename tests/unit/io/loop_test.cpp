@@ -114,9 +114,10 @@ BOOST_AUTO_TEST_CASE(a_stream_reads_while_it_writes_and_says_why_it_ended) {
     const std::uint16_t port = test::free_port();
     Loop loop;
     BOOST_TEST(loop.block_on(round_trip(port, "", false)) == "Connection refused");
-    Listener listener(loop, listen_on_port("127.0.0.1", port));
     const auto context = tls ? std::optional(TlsContext::for_accepting("", "")) : std::nullopt;
-    listener.start([&](int descriptor) { loop.spawn(echo(descriptor, context)); }, "");
+    const Listener listener(
+        loop, listen_on_port("127.0.0.1", port),
+        [&](int descriptor) { loop.spawn(echo(descriptor, context)); }, "");
     BOOST_CHECK(loop.block_on(round_trip(port, bytes, tls)) == bytes + "timed out");
   }
 }
