@@ -113,6 +113,7 @@ void understand(Session& session, Shapes& shapes) {
   if (executes && request.prepared != nullptr)
     return analyze(request, shapes, request.prepared->source, dialect);
   if (request.command != Command::query && request.command != Command::prepare) {
+    sql::scan({}, dialect, request.scan);  // The last command's tokens point at bytes that have gone.
     request.shape = shape_of_command(request.command);
     return;
   }

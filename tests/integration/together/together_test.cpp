@@ -117,7 +117,9 @@ class Player {
 
   bool expects(unsigned code, const Table& table) {
     constexpr unsigned interrupted = 1317;
-    const std::set<unsigned> of_a_closed_connection{1927, 2006, 2013}, of_a_stalled_queue{1105, 1180, 1205};
+    // A client that is being killed may first hear that its server connection has gone.
+    const std::set<unsigned> of_a_closed_connection{1105, 1927, 2006, 2013},
+        of_a_stalled_queue{1105, 1180, 1205};
     if (of_a_closed_connection.contains(code) && disconnected_ == id_) {
       ++match_.disconnections;
       client_.reset();
