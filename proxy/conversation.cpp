@@ -283,28 +283,11 @@ io::Task<> Conversation::refuse(const NotSent& refusal) {
                      "the server refused what the client was told it had: " + refusal.error.message);
 }
 
-// A statement that the catalog cannot explain may do anything at all. That would end the hits of a client
-// that has just made a procedure and now calls it.
-bool Conversation::should_await_catalog() const {
-  const sql::CatalogPtr& catalog = worker_.state.shapes.catalog();
-  if (catalog && catalog->doubts().objects.empty()) return false;
-  return cache::Clock::now() < session_.client.own_writes.last() + std::chrono::milliseconds(100);
-}
-
-io::Task<> Conversation::await_catalog() {
-  while (should_await_catalog()) {
-    co_await io::sleep(catalog_pause);
-    worker_.refresh();
-  }
-  co_await own_.understand();
-}
-
 io::Task<> Conversation::answer_command() {
   kill_switch_.arm();
   co_await own_.understand();
   const session::Request& request = session_.request;
-  if (request.shape->analysis.runs_unseen() && should_await_catalog()) co_await await_catalog();
-  const engine::CatalogWait wait(session_, worker_.state);
+  engine::CatalogWait wait(session_, worker_.state);
   while (wait.goes_on(cache::Clock::now())) {
     co_await io::sleep(catalog_pause);
     if (kill_switch_.interrupt().fired()) throw NotSent(wire::interrupted());

@@ -32,8 +32,6 @@ class Conversation {
   io::Task<std::optional<NotSent>> try_answer();
   io::Task<> answer_command();
   io::Task<> refuse(const NotSent& refusal);
-  bool should_await_catalog() const;
-  io::Task<> await_catalog();
   bool ping_is_due() const;
   engine::ServerLoss server_loss(bool in_command, bool in_transaction) const;
   io::Task<> switch_user();

@@ -20,10 +20,8 @@ PooledLink::~PooledLink() {
 // A global variable that is set after the login must not reach the client, so its defaults are settled now.
 // If that fails, its first statement tries again.
 io::Task<> PooledLink::begin() {
-  static constexpr char ping = static_cast<char>(wire::Command::ping);
   if (!session_.awaits_start() || worker_.state.shared.contact.lost(cache::Clock::now())) co_return;
-  engine::open_command(session_, worker_.state, {&ping, 1}, cache::Clock::now());
-  session::understand(session_, worker_.state.shapes);
+  engine::open_own_work(session_, worker_.state, cache::Clock::now());
   const backend::PoolUsage usage = lease_->pool()->usage();
   try {
     co_await borrow(usage.lent < usage.size ? Need::ordinary : Need::urgent);

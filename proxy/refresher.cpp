@@ -30,9 +30,7 @@ class StandIn {
   /// Gives whether the result is worth watching further. `is_wanted`: a client has just found it due.
   io::Task<bool> refresh(const engine::Read& read, bool is_wanted) {
     using State = engine::Lookup::State;
-    static constexpr char ping = static_cast<char>(wire::Command::ping);
-    engine::open_command(session_, worker_.state, {&ping, 1}, cache::Clock::now());
-    session::understand(session_, worker_.state.shapes);
+    engine::open_own_work(session_, worker_.state, cache::Clock::now());
     if (read.basis !=
         cache::Basis{session_.request.arrival.privilege_epoch, worker_.state.shapes.catalog_version()})
       co_return false;
@@ -46,8 +44,7 @@ class StandIn {
     const Executor::Fetched fetched = co_await executor_.fetch(lookup);
     ++worker_.state.counters.refreshes;
     // No witness has seen what stored code left on the connection.
-    const sql::Analysis& analysis = read.shape->analysis;
-    if (analysis.objects.size() != analysis.tables.size()) session_.server.is_tainted = true;
+    if (read.shape->analysis.reaches_views_or_routines()) session_.server.is_tainted = true;
     co_await link_->finish();
     engine::count_server_time(worker_.state, server_.take_waited());
     co_return fetched.kept&& session_.client.settings->digest == read.settings->digest;

@@ -1,5 +1,7 @@
 #include "engine/hits.hpp"
 
+#include "session/understanding.hpp"
+
 #include "policy/config.hpp"
 
 namespace rowstash::engine {
@@ -12,6 +14,12 @@ void open_command(session::Session& session, ThreadState& thread, std::string_vi
        verify > 0 && thread.chance() < verify, thread.config->has_max_stale,
        thread.shared.overlaps.load() != 0,
        thread.shared.contact.lost_within(thread.config->longest_if_down, now), &thread.shapes});
+}
+
+void open_own_work(session::Session& session, ThreadState& thread, cache::Time now) {
+  static constexpr char ping = static_cast<char>(wire::Command::ping);
+  open_command(session, thread, {&ping, 1}, now);
+  session::understand(session, thread.shapes);
 }
 
 QuickHit quick_hit(session::Session& session, ThreadState& thread) {

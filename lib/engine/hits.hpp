@@ -7,6 +7,8 @@
 
 namespace rowstash::engine {
 
+/// Starts on work that no command has asked for, such as a refresh. The session takes it for a ping.
+void open_own_work(session::Session& session, ThreadState& thread, cache::Time now);
 /// Starts on a command.
 void open_command(session::Session& session, ThreadState& thread, std::string_view payload, cache::Time now);
 

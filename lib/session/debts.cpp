@@ -302,9 +302,8 @@ MaybeDebt first_debt(Session& session, Need need) {
   if (MaybeDebt debt = settings_debt(session, need)) return debt;
   if (need == Need::settings) return std::nullopt;
   // Once a SET has turned autocommit off, the doubt could no longer be settled.
-  const sql::Analysis& analysis = request.shape->analysis;
   const bool sets_autocommit = need == Need::request && request.runs() && session.login.is_pooled &&
-                               analysis.has(sql::changes_settings) && analysis.has(sql::ends_transaction);
+                               request.shape->analysis.may_set_autocommit();
   if ((need == Need::own_query || sets_autocommit) && is_hold_in_doubt(server.transaction))
     return hold_test(session);
   if (need != Need::request) return begin_debt(session, need);

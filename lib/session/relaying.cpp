@@ -178,6 +178,22 @@ std::optional<Holdings::Doubted> doubt_about(const Session& session, const Shape
       session.server.witness || std::ranges::find(names_nothing, error) != names_nothing.end()};
 }
 
+/// Whether the server has reported a change to the session that the analysis does not explain.
+bool witness_contradicts(const Session& session, const sql::Analysis& statement,
+                         const wire::Outcome& outcome) {
+  const std::shared_ptr<const Witness>& witness = session.server.witness;
+  if (!witness || !outcome.state_changed) return false;
+  const bool explains_change = statement.uses(sql::sets_variables) || statement.has(sql::hides_tables) ||
+                               !statement.temporary_created.empty() || !statement.temporary_dropped.empty() ||
+                               statement.writes.defines();
+  // An EOF of the old form has only a flag, which the tracker of GTIDs sets too.
+  const bool may_log = !statement.writes.empty() || !statement.advanced_sequences.empty();
+  const bool may_be_gtid = outcome.ends_in_rows && may_log && witness->hidden.last_gtid &&
+                           (session.login.capabilities & wire::capability::deprecate_eof) == 0;
+  return !explains_change && !may_be_gtid &&
+         Witness::is_wanted_for(session.request, *session.client.settings);
+}
+
 void after_statement(Session& session, const Shape& shape, const wire::Outcome& outcome, cache::Time now,
                      bool distrust_catalog) {
   const sql::Analysis& statement = shape.analysis;
@@ -202,16 +218,7 @@ void after_statement(Session& session, const Shape& shape, const wire::Outcome& 
     session.server.is_tainted = true;
   if (statement.has(sql::waits_for_others)) client.barrier = now;
 
-  const bool explains_change = statement.uses(sql::sets_variables) || statement.has(sql::hides_tables) ||
-                               !statement.temporary_created.empty() || !statement.temporary_dropped.empty() ||
-                               statement.writes.defines();
-  // An EOF of the old form has only a flag, which the tracker of GTIDs sets too.
-  const bool may_log = !statement.writes.empty() || !statement.advanced_sequences.empty();
-  const bool may_be_gtid = outcome.ends_in_rows && may_log && session.server.witness &&
-                           session.server.witness->hidden.last_gtid &&
-                           (session.login.capabilities & wire::capability::deprecate_eof) == 0;
-  if (outcome.state_changed && session.server.witness && !explains_change && !may_be_gtid && !may_be_view &&
-      Witness::is_wanted_for(session.request, *client.settings)) {
+  if (!may_be_view && witness_contradicts(session, statement, outcome)) {
     client.holdings.tie_for_good(Tie::opaque);
     client.holdings.temporary.doubt_all();
     settings_may_have_changed(session);

@@ -47,8 +47,7 @@ void Transaction::after(const Shape& statement, const wire::Outcome& outcome, bo
     special_ = Special::current;
   const bool reads_plainly = analysis.kind == sql::Kind::select && !analysis.writes_rows() &&
                              !statement.runs_other_sql && !analysis.runs_unseen() &&
-                             analysis.advanced_sequences.empty() &&
-                             analysis.objects.size() == analysis.tables.size();
+                             analysis.advanced_sequences.empty() && !analysis.reaches_views_or_routines();
   if (!is_open() || outcome.error != 0 || !written_.empty() ||
       !(reads_plainly || statement.is_about_savepoint || analysis.opens_nothing))
     since_own_snapshot_ = Since::anything;
@@ -84,8 +83,7 @@ void Transaction::on_status(const Shape& statement, std::uint16_t status) {
 Transaction::Hold Transaction::hold_without_flag(const Shape& statement, bool had_autocommit) const {
   const sql::Analysis& analysis = statement.analysis;
   // Where the flag for autocommit may lie, a SET that has ended a transaction shows that it was turned on.
-  const bool set_has_committed = flag_may_lie_ && hold_ == Hold::shown &&
-                                 analysis.has(sql::ends_transaction) && analysis.has(sql::changes_settings);
+  const bool set_has_committed = flag_may_lie_ && hold_ == Hold::shown && analysis.may_set_autocommit();
   const bool turned_autocommit_on =
       ((!had_autocommit && has_autocommit()) || set_has_committed) && !statement.runs_other_sql;
   if (analysis.kind == sql::Kind::finish || analysis.commits || analysis.xa == sql::Xa::ends ||

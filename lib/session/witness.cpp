@@ -10,7 +10,7 @@ namespace {
 
 bool runs_code(const Shape& shape) {
   const sql::Analysis& statement = shape.analysis;
-  return shape.runs_other_sql || statement.objects.size() != statement.tables.size() ||
+  return shape.runs_other_sql || statement.reaches_views_or_routines() ||
          (statement.kind == sql::Kind::change && statement.reads_unlisted);
 }
 

@@ -61,6 +61,9 @@ enum class Kind : std::uint8_t {
 
 /// Why a statement cannot be cached.
 struct Refusal {
+  /// The code for a read whose tables the catalog has yet to load.
+  static constexpr std::string_view no_catalog = "no_catalog";
+
   std::string_view code;  ///< One of a few fixed words, fit for a metric's label. Empty if it can be.
   std::string reason;     ///< The cause and what to change. It holds no literal.
   /// Its result only drifts, with the clock or with an index's statistics, so max_stale lifts the refusal.
@@ -119,6 +122,9 @@ struct Analysis {
 
   bool uses(std::uint16_t any) const { return (session_use & any) != 0; }
   bool runs_unseen() const { return !set_variables.empty() && set_variables.front() == "*"; }
+  bool reaches_views_or_routines() const { return objects.size() != tables.size(); }
+  /// Whether it may be a SET of autocommit.
+  bool may_set_autocommit() const { return has(changes_settings) && has(ends_transaction); }
   bool writes_rows() const { return writes.everything || !writes.tables.empty() || !unknown_writes.empty(); }
   bool has(std::uint32_t any) const { return (effects & any) != 0; }
 };

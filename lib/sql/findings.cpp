@@ -149,9 +149,10 @@ const Table* Findings::read(const TableName& name) {
   if (is_system_schema(name.schema))
     refuse("system_schema", dotted(name), " is a system table, which changes without a write");
   else if (catalog_ == nullptr)
-    refuse("no_catalog", "", "the catalog is being loaded; reads are cached again once it is");
+    refuse(Refusal::no_catalog, "", "the catalog is being loaded; reads are cached again once it is");
   else if (catalog_->doubt(name) != Doubt::none)
-    refuse("no_catalog", dotted(name), " has just changed; reads of it are cached again once it is loaded");
+    refuse(Refusal::no_catalog, dotted(name),
+           " has just changed; reads of it are cached again once it is loaded");
   else
     refuse("unknown_table", dotted(name), " is not in the catalog: it is temporary, very new or misspelt");
   return nullptr;

@@ -78,6 +78,26 @@ BOOST_AUTO_TEST_CASE(a_hot_and_costly_result_is_read_again_after_a_write_until_n
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_refresh_that_ran_stored_code_leaves_its_connection_to_no_client) {
+  for (const Flavor flavor : flavors()) {
+    BOOST_TEST_INFO_SCOPE(flavor);
+    Database& database = shared_database(flavor);
+    database.fresh_schema("code").query(
+        "CREATE FUNCTION twice(n INT) RETURNS INT DETERMINISTIC RETURN 2 * n");
+    Pooled site(flavor, pool_config(1, "[cache]\nmax_stale = '2s'\n"));
+    Client client = site.connect();
+    const std::string sql = "SELECT code.twice(v) FROM t WHERE id = 1";
+    BOOST_REQUIRE(eventually(
+        [&] { return client.value(sql) == "20" && site.proxy.metric("rowstash_hits_total") > 0; }));
+    const Rows connections = site.server_connections();
+    site.admin.query("UPDATE t SET v = v + 1");
+    for (int i = 0; i < 1000 && client.value(sql) != "22"; ++i)
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    BOOST_REQUIRE(site.proxy.metric("rowstash_refreshes_total") > 0);
+    BOOST_TEST(eventually([&] { return site.server_connections() != connections; }));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace rowstash::test

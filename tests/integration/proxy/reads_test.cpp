@@ -28,6 +28,27 @@ std::vector<Client> warm_clients(const Site& site, std::size_t count) {
   return clients;
 }
 
+/// Empties the catalog, which cannot be loaded again until the connection that this gives unlocks its tables.
+Client hold_catalog_back(const Site& site) {
+  Client routines = site.database.admin();
+  routines.query("LOCK TABLES mysql.proc WRITE");
+  site.proxy.connect({.user = "admin"}).query("ROWSTASH PURGE");
+  BOOST_REQUIRE(eventually([&] { return site.proxy.metric("rowstash_catalog_tables") == 0; }));
+  return routines;
+}
+
+/// Gives the answer. A kill that comes before the statement does nothing, as on the server, so it is
+/// repeated.
+std::string kill_until_answered(Client& killer, const std::string& kind, const Client& client,
+                                std::future<std::string>& answer) {
+  const std::string sql = kind + std::to_string(client.id());
+  BOOST_REQUIRE(eventually([&] {
+    killer.error_of(sql);
+    return answer.wait_for(std::chrono::milliseconds(200)) == std::future_status::ready;
+  }));
+  return answer.get();
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(two_hundred_clients_share_one_cold_read) {
@@ -52,11 +73,7 @@ BOOST_AUTO_TEST_CASE(two_hundred_clients_share_one_cold_read) {
 
 BOOST_AUTO_TEST_CASE(a_read_that_is_running_is_not_sent_again_while_the_catalog_loads) {
   Site site(Flavor::mariadb, {.config = "admins = ['admin']\n[cache]\nmax_wait = '50s'\nmax_lag = '20s'"});
-  Client routines = site.database.admin(), watcher = site.database.admin();
-  // The catalog has the routines in it, so it cannot be loaded.
-  routines.query("LOCK TABLES mysql.proc WRITE");
-  site.proxy.connect({.user = "admin"}).query("ROWSTASH PURGE");
-  BOOST_REQUIRE(eventually([&] { return site.proxy.metric("rowstash_catalog_tables") == 0; }));
+  Client routines = hold_catalog_back(site), watcher = site.database.admin();
   auto clients = warm_clients(site, 20);
   site.admin.query("LOCK TABLES t WRITE");
   ReadLog reads(site.database);
@@ -73,19 +90,40 @@ BOOST_AUTO_TEST_CASE(a_read_that_is_running_is_not_sent_again_while_the_catalog_
   BOOST_TEST(std::count(seen.begin(), seen.end(), "SELECT SUM(v) FROM t") == 2);
 }
 
+BOOST_AUTO_TEST_CASE(pooled_reads_that_wait_for_the_catalog_hold_no_connection_and_can_be_killed) {
+  const RedisServer redis;
+  Site site(Flavor::mariadb,
+            {.redis = redis.url(),
+             .config = "admins = ['admin']\n[cache]\nmax_wait = '50s'\nmax_lag = '20s'\n"
+                       "[[pool]]\nuser = 'app'\npassword = 'secret'\nsize = 2\nmax_wait = '50s'"});
+  Client routines = hold_catalog_back(site), other = site.connect();
+  auto leader = warm_clients(site, 1), waiters = warm_clients(site, 4);
+  redis.freeze();
+  site.admin.query("LOCK TABLES t WRITE");
+  ReadLog reads(site.database);
+  auto led = start_reads(leader, "SELECT SUM(v) FROM t");
+  BOOST_REQUIRE(site.runs("SUM(v)"));
+  auto waited = start_reads(waiters, "SELECT SUM(v) FROM t");
+  BOOST_TEST(kill_until_answered(other, "KILL QUERY ", waiters[0], waited[0]) == "error 1317");
+  BOOST_TEST(kill_until_answered(other, "KILL ", waiters[1], waited[1]).starts_with("error"));
+  BOOST_TEST(other.value("SELECT RAND() < 2") == "1");
+  const auto seen = reads.take();
+  BOOST_TEST(std::count(seen.begin(), seen.end(), "SELECT SUM(v) FROM t") == 1, "the waiters did not wait");
+
+  site.admin.query("ALTER TABLE t MODIFY v BIGINT; UPDATE t SET v = v + 1");
+  routines.query("UNLOCK TABLES");
+  site.admin.query("UNLOCK TABLES");
+  for (auto* answer : {led.data(), &waited[2], &waited[3]}) BOOST_TEST(answer->get() == "63");
+  redis.thaw();
+}
+
 BOOST_AUTO_TEST_CASE(kill_frees_one_waiter_and_a_killed_leader_shares_no_error) {
   Site site(Flavor::mariadb, {.config = "[cache]\nmax_wait = '50s'\nmax_lag = '20s'"});
   auto leader = warm_clients(site, 1);
   auto waiters = warm_clients(site, 3);
   Client killer = site.connect();
   const auto kill = [&](const char* kind, const Client& client, std::future<std::string>& answer) {
-    const std::string sql = kind + std::to_string(client.id());
-    // A kill that comes before the statement does nothing, as on the server.
-    BOOST_REQUIRE(eventually([&] {
-      killer.error_of(sql);
-      return answer.wait_for(std::chrono::milliseconds(200)) == std::future_status::ready;
-    }));
-    return answer.get();
+    return kill_until_answered(killer, kind, client, answer);
   };
   site.admin.query("LOCK TABLES t WRITE");
   ReadLog reads(site.database);

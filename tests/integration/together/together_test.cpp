@@ -1,5 +1,5 @@
-// A pool, paging, rankings, write-behind and max_stale in one proxy, while clients are killed and Redis
-// stalls.
+// A pool, paging, rankings, write-behind and max_stale in one proxy, while clients are killed, tables are
+// altered and Redis stalls.
 #include <fmt/format.h>
 
 #include <array>
@@ -224,6 +224,9 @@ BOOST_DATA_TEST_CASE(no_answer_is_wrong_with_every_feature_at_once, boost::unit_
     play_on();
     for (Player& player : players) player.interrupt(killer);
     players.at(round % player_count).disconnect(killer);
+    const Table& altered = tables.at(round % tables.size());
+    (round % 3 == 0 ? admin : killer)
+        .query(fmt::format("ALTER TABLE together.{} ADD spare{} INT", altered.name, round));
     play_on();
 
     redis.freeze();
