@@ -6,6 +6,7 @@
 #include "paging/list_notes.hpp"
 #include "paging/rows.hpp"
 #include "policy/config.hpp"
+#include "sql/footprint.hpp"
 #include "store/store.hpp"
 
 namespace rowstash::paging {
@@ -36,9 +37,18 @@ struct PageRequest {
   }
 };
 
+/// MariaDB sorts these by a prefix under a small LIMIT, and by the whole value under a large one.
+bool may_sort_tiny_text(const sql::TableUse& use) {
+  for (std::size_t i = 0; i < use.decisive.size(); ++i)
+    if (use.decisive[i] && use.table->columns[i].type.name == "tinytext") return true;
+  return false;
+}
+
 std::optional<Form> form_of(const OfferedStatement& statement) {
-  if (!statement.analysis.tree) return std::nullopt;
-  return match_form(*statement.analysis.tree, {statement.request.scan, statement.request.parameters});
+  const sql::Analysis& analysis = statement.analysis;
+  if (!analysis.tree || std::ranges::any_of(analysis.footprint->uses, may_sort_tiny_text))
+    return std::nullopt;
+  return match_form(*analysis.tree, {statement.request.scan, statement.request.parameters});
 }
 
 std::string list_text(const Form& form, std::string_view order, std::uint64_t row_limit) {
@@ -114,7 +124,9 @@ class Paging final : public shortcut::Shortcut {
   void explain(const OfferedStatement& statement, shortcut::Report& report) const override {
     const auto form = form_of(statement);
     if (!form) {
-      report.rows.push_back({"paging", "no: it must end in ORDER BY and LIMIT, without SQL_CALC_FOUND_ROWS"});
+      report.rows.push_back(
+          {"paging",
+           "no: it must end in ORDER BY and LIMIT, without SQL_CALC_FOUND_ROWS, and only show any TINYTEXT"});
       return;
     }
     const ListNotes notes = notes_.get(notes_key_of(statement, *form));

@@ -380,3 +380,15 @@ BOOST_AUTO_TEST_CASE(every_layout_pages_on_a_cluster_without_a_memory_tier) {
     BOOST_TEST(!twin.raises(redis_pages, page_at(10)));
   }
 }
+
+BOOST_AUTO_TEST_CASE(a_page_that_is_sorted_by_a_tinytext_is_the_servers) {
+  const Database& database = shared_database();
+  database.fresh_schema("lists").query(
+      "CREATE TABLE links (id INT PRIMARY KEY, url TINYTEXT COLLATE utf8mb4_general_ci, n INT);"
+      "INSERT INTO links VALUES (1, REPEAT('u', 70), 9), (2, CONCAT(REPEAT('u', 70), 'b'), 1), (3, 'z', 1)");
+  const Proxy proxy(database, {.config = paging_config()});
+  Twin twin(database, proxy, reader);
+  BOOST_REQUIRE(
+      eventually([&] { return twin.raises(pages, "SELECT id, url FROM links ORDER BY id LIMIT 2"); }));
+  BOOST_TEST(!twin.raises(pages, "SELECT id FROM links ORDER BY url, n, id LIMIT 2"));
+}
