@@ -93,7 +93,7 @@ Polls::Number LifeSeed::announce(const sql::Writes& writes) {
 
 io::Task<bool> LifeSeed::told(Polls::Number poll) {
   co_await polls_.pass_or_hold(poll, io::Clock::now() + timeout_ / 2);
-  co_return told_ >= poll;
+  co_return !redis_ || told_ >= poll;
 }
 
 io::Task<bool> LifeSeed::flush() {
