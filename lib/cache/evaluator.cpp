@@ -89,7 +89,9 @@ Value Evaluator::call(const sql::Predicate& predicate) {
   if (result.kind != Value::Kind::unknown) return result;
   // It may overflow, divide by zero, or read a number or a date from text that is none.
   const auto is_integer = [](const Value& each) { return each.kind == Value::Kind::integer; };
-  may_warn_ = may_warn_ || (sql::among(name, "+ - *") && std::ranges::all_of(operands, is_integer));
+  may_warn_ = may_warn_ || (sql::among(name, "+ - * div") && std::ranges::all_of(operands, is_integer));
+  const auto may_not_fit = [&](const Value& each) { return each.is_number() && !is_integer(each); };
+  may_warn_ = may_warn_ || (sql::gives_integer(name) && std::ranges::any_of(operands, may_not_fit));
   const auto is_odd = [](const Value& each) { return each.kind == Value::Kind::text && !each.is_constant(); };
   if (predicate.op != Op::call || sql::among(name, "mod abs date year month day"))
     may_warn_ = may_warn_ || std::ranges::any_of(operands, is_odd) ||

@@ -171,6 +171,11 @@ class RiskSurvey {
   bool may_fail(const sql::Expression& node) {
     if (node.op != Op::arithmetic || adds_interval(node)) return false;
     if (((yield(*node.operands[0]) | yield(*node.operands[1])) & a_held_text) != 0) return true;
+    const auto may_not_fit = [&](const sql::Expression* operand) {
+      const std::vector<sql::Value> range = extremes(*operand);
+      return range.empty() || (node.name == "div" && range[0].integer == INT64_MIN);
+    };
+    if (sql::gives_integer(node.name) && std::ranges::any_of(node.operands, may_not_fit)) return true;
     // A divisor that is no constant number reads as zero here.
     if (sql::among(node.name, "/ div %")) return read_.constant(*node.operands[1]).to_double() == 0;
     const std::vector<sql::Value> range = extremes(node);

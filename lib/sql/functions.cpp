@@ -26,7 +26,8 @@ Value integer_arithmetic(std::string_view sign, const Value& a, const Value& b) 
   wire::Integer product = 0;
   if (sign == "+" || sign == "-") return checked_integer(sign == "+" ? x + y : x - y, is_unsigned);
   if (sign == "*" && !__builtin_mul_overflow(x, y, &product)) return checked_integer(product, is_unsigned);
-  if (sign == "div" && y != 0) return checked_integer(x / y, is_unsigned);
+  // MySQL fails to divide the least BIGINT, even by 1.
+  if (sign == "div" && y != 0 && x != INT64_MIN) return checked_integer(x / y, is_unsigned);
   if (among(sign, "% mod") && y != 0) return checked_integer(x % y, a.is_unsigned);
   if (x < 0 || y < 0 || !among(sign, "& | ^")) return {};
   return checked_integer(sign == "&" ? x & y : sign == "|" ? x | y : x ^ y, true);

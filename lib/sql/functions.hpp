@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "sql/text.hpp"
 #include "sql/value.hpp"
 
 namespace rowstash::sql {
@@ -11,6 +12,11 @@ namespace rowstash::sql {
 /// one operand. It is unknown for what is not among operations(), and wherever the server might warn, fail or
 /// differ.
 Value apply(std::string_view name, std::span<const Value> operands, TimeZone zone);
+
+/// Whether the operator turns any number into an integer, and so warns or fails if that is out of range.
+inline bool gives_integer(std::string_view name) {
+  return among(name, "div & | ^ << >>");
+}
 
 /// Whether a column's text matches a constant pattern. Nothing if only the server can tell.
 std::optional<bool> matches_like(const Value& subject, const Value& pattern, char escape);

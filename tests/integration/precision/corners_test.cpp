@@ -67,6 +67,13 @@ const Corner corners[] = {
      "INSERT INTO t VALUES (5, CONCAT(REPEAT('u', 70), 'a')), (7, 'z')",
      "SELECT id, url FROM t ORDER BY url, id LIMIT 1",
      "INSERT INTO t VALUES (1, CONCAT(REPEAT('u', 70), 'c'))"},
+    // The server warns or fails on a row that it does not return.
+    {Flavor::mysql, "CREATE TABLE t (big BIGINT)", "SELECT COUNT(*) FROM t WHERE big DIV 1 = 2",
+     "INSERT INTO t VALUES (-9223372036854775808)"},
+    {{},
+     "CREATE TABLE t (d DECIMAL(30), n INT)",
+     "SELECT COUNT(*) FROM t WHERE d & 1 AND n > 1",
+     "INSERT INTO t VALUES (99999999999999999999, 0)"},
     // A column of this name is no interval, so the new row's text is read as a number, with a warning.
     {{},
      "CREATE TABLE t (s VARCHAR(9), n INT, `interval` INT)",
@@ -109,8 +116,9 @@ BOOST_DATA_TEST_CASE(a_write_that_only_looks_harmless_evicts, boost::unit_test::
     site.cache(read);
     const Result before = site.referee.proxied().query(corner.read);
     site.write(corner.write);
-    BOOST_TEST((site.referee.proxied().query(corner.read) != before), corner.read);
-    site.referee.compare(read);
+    BOOST_TEST(!site.referee.hits(read), corner.read);
+    BOOST_TEST((site.admin.error_of(corner.read) != 0 || site.referee.proxied().query(corner.read) != before),
+               corner.read);
     for (const std::string& wrong : site.score.wrong) BOOST_ERROR(wrong);
   }
 }

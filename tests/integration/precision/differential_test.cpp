@@ -179,9 +179,12 @@ void play_rounds(Deployment& site, const char* usual_reads, const std::function<
   const auto kept = [](const Proxy& proxy) {
     return proxy.metric("rowstash_second_looks_total", "harmless");
   };
-  BOOST_TEST_MESSAGE(fmt::format(
-      "{} reads, {} refused by the server; {} hits, {} after a second look; {} from Redis, {} after one",
-      site.score.reads, site.score.refused, hits, kept(site.first), shared, kept(site.second)));
+  BOOST_TEST_MESSAGE(
+      fmt::format("{} reads, {} refused by the server and {} answered by it in two ways; {} hits, {} after a "
+                  "second look; {} from Redis, {} after one",
+                  site.score.reads, site.score.refused, site.score.contradicted, hits, kept(site.first),
+                  shared, kept(site.second)));
+  BOOST_TEST(site.score.contradicted < 10 + site.score.reads / 1000);
   BOOST_TEST(site.score.refused < site.score.reads / 5);
   BOOST_TEST(kept(site.first) > static_cast<double>(site.score.reads) / 100);
   BOOST_TEST(kept(site.second) > 0);

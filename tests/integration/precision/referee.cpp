@@ -82,6 +82,24 @@ Result Referee::Side::run(const SampleRead& read, Statements& prepared) {
   }
 }
 
+// Each is asked on the same data, as a statement that has never been executed.
+bool Referee::server_also_gives(const Result& answer, const SampleRead& read) {
+  for (const char* plan :
+       {"optimizer_search_depth = DEFAULT", "optimizer_switch = 'semijoin=off'",
+        "optimizer_switch = 'semijoin=off,materialization=off'", "optimizer_switch = 'firstmatch=off'",
+        "optimizer_switch = 'derived_merge=off'", "optimizer_switch = 'index_condition_pushdown=off'",
+        "optimizer_search_depth = 1", "max_seeks_for_key = 1", "sort_buffer_size = 67108864"}) {
+    direct_.client.query(std::string("SET ") + plan);
+    Statements anew;
+    const bool is_same = direct_.run(read, anew) == answer;
+    direct_.client.query(
+        "SET optimizer_switch = DEFAULT, optimizer_search_depth = DEFAULT, max_seeks_for_key = DEFAULT, "
+        "sort_buffer_size = DEFAULT");
+    if (is_same) return true;
+  }
+  return false;
+}
+
 void Referee::compare(const SampleRead& read) {
   const Result ours = proxied_.run(read, proxied_.statements), theirs = direct_.run(read, direct_.statements);
   ++score_.reads;
@@ -89,14 +107,15 @@ void Referee::compare(const SampleRead& read) {
   const std::string name = with_parameters(read);
   const std::size_t last_right = std::exchange(last_right_[name], log_.count());
   if (ours == theirs) return;
+  const std::string warnings = direct_.client.text("SHOW WARNINGS");
+  if (server_also_gives(ours, read)) {
+    ++score_.contradicted;
+    return;
+  }
   std::ostringstream report;
   report << settings_ << (in_snapshot_ ? ", in a snapshot" : "") << "\n"
          << name << "\nthe proxy gave  " << ours << "\nthe server gave " << theirs
-         << "\nits warnings: " << direct_.client.text("SHOW WARNINGS");
-  // This shows up a server that contradicts itself.
-  Statements anew;
-  report << "\nasked anew, it gave " << direct_.run(read, anew)
-         << "\nthe last writes:" << log_.since(last_right);
+         << "\nits warnings: " << warnings << "\nthe last writes:" << log_.since(last_right);
   score_.wrong.push_back(report.str());
 }
 

@@ -26,6 +26,8 @@ class WriteLog {
 
 struct Score {
   std::size_t reads = 0, refused = 0;  ///< Compared; and those of them that the server refused.
+  /// Answers that differed from the server's, and that it gave too under another plan or when prepared anew.
+  std::size_t contradicted = 0;
   std::vector<std::string> wrong;
 };
 
@@ -55,6 +57,8 @@ class Referee {
     /// An error is a result without columns.
     Result run(const SampleRead& read, Statements& prepared);
   };
+
+  bool server_also_gives(const Result& answer, const SampleRead& read);
 
   const Proxy& proxy_;
   const std::string settings_;
