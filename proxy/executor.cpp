@@ -49,6 +49,7 @@ io::Task<engine::Lookup::Wake> Executor::await_shared_read(const engine::Lookup&
 }
 
 io::Task<> Executor::take_stamp(engine::Fill& fill) {
+  if (fill.awaits_log()) co_await services_.log->sync();
   for (;;) {
     const engine::StampTry taken = fill.take_stamp(cache::Clock::now());
     if (taken.is_stale) services_.log->want_newer_stamp();

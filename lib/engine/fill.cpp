@@ -13,7 +13,8 @@ StampTry Fill::take_stamp(cache::Time now) {
       snapshot ? StampTry{*snapshot} : try_stamp(shared_.ledger, read_.tags, now, *stamp_deadline_);
   moment_ = taken.moment;
   // The stamp would vouch for a key or tags that are no longer what such a read gets.
-  if (read_.basis != cache::Basis{shared_.ledger.privilege_epoch(), shared_.catalog_version()})
+  if (awaits_log() ||
+      read_.basis != cache::Basis{shared_.ledger.privilege_epoch(), shared_.catalog_version()})
     moment_.stamp = {};
   return taken;
 }

@@ -23,6 +23,11 @@ class Fill {
         cause_(cause),
         found_(std::move(found)) {}
 
+  /// Whether the change log must be synced before take_stamp(), or else nothing is kept.
+  bool awaits_log() const {
+    const std::optional<cache::Time>& locked_at = examiner_.access().locked_at;
+    return locked_at && shared_.ledger.synced() <= *locked_at;
+  }
   StampTry take_stamp(cache::Time now);
   /// The queries whose answers finish() needs. Each replaces what the later ones do not ask for.
   std::vector<std::string_view> diagnostic_queries(const wire::ResultSet& result) const;

@@ -1,19 +1,17 @@
 #include "engine/hits.hpp"
 
-#include "session/understanding.hpp"
-
 #include "policy/config.hpp"
 
 namespace rowstash::engine {
 
 void open_command(session::Session& session, ThreadState& thread, std::string_view payload, cache::Time now) {
   const double verify = thread.config->cache.verify;
-  session::open_request(
-      session, payload,
-      {now, thread.shared.ledger.privilege_epoch(), thread.shared.ledger.server(),
-       verify > 0 && thread.chance() < verify, thread.config->has_max_stale,
-       thread.shared.overlaps.load() != 0,
-       thread.shared.contact.lost_within(thread.config->longest_if_down, now), &thread.shapes});
+  session::open_request(session, payload,
+                        {now, thread.shared.ledger.privilege_epoch(), thread.shared.ledger.server(),
+                         verify > 0 && thread.chance() < verify, thread.config->has_max_stale,
+                         thread.shared.overlaps.load() != 0,
+                         thread.shared.contact.lost_within(thread.config->longest_if_down, now),
+                         &thread.shapes, thread.shared.log_is_the_servers});
 }
 
 void open_own_work(session::Session& session, ThreadState& thread, cache::Time now) {

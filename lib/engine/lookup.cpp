@@ -169,8 +169,7 @@ Lookup::State Lookup::conclude(cache::Time now) {
     return miss(reason::refreshed, State::miss_to_fill);
   }
   led_.reset();
-  if (access_.no_hit == nullptr) return sentence(now, true);
-  return is_worth_pinning() ? enter(State::pinning_snapshot) : miss(*access_.no_hit, State::miss);
+  return access_.no_hit == nullptr ? sentence(now, true) : enter(State::pinning_snapshot);
 }
 
 Lookup::State Lookup::serve_meanwhile(cache::Time now) {
@@ -178,16 +177,6 @@ Lookup::State Lookup::serve_meanwhile(cache::Time now) {
   entry_ = std::exchange(due_, nullptr);
   led_.reset();
   return conclude(now);
-}
-
-// Beginning a transaction costs less than any read. Once the server has it, a row must be read to pin it,
-// which a quick read that gives rows does as well.
-bool Lookup::is_worth_pinning() const {
-  constexpr std::chrono::microseconds quick_read(300);
-  const bool read_pins = read_.shape->analysis.row_proves_snapshot && entry_->result.row_count != 0;
-  // To verify, BEGIN has gone to the server too, which it would otherwise not have.
-  return session_.request.arrival.verifying || !session_.server.transaction.is_held() || !read_pins ||
-         entry_->cost > quick_read;
 }
 
 Lookup::State Lookup::on_pinned(cache::Time now) {

@@ -77,7 +77,6 @@ class Lookup {
   bool is_worth_asking_redis(cache::Time now) const;
   bool is_worth_filling(cache::Time now);
   bool is_worth_probing();
-  bool is_worth_pinning() const;
 
   const session::Session& session_;
   ThreadState& thread_;

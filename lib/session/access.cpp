@@ -82,15 +82,20 @@ CacheAccess access(const Session& session, const Shape& shape, const policy::Pol
   const bool may_be_old = policy.max_stale.count() > 0;
   // A server that is down can take no snapshot.
   const bool relaxed = policy.relaxed || may_be_old || arrival.contact_lost_within(policy.if_down);
-  CacheAccess access = access_in(session.server.transaction, client, read, relaxed);
+  const Transaction& transaction = session.server.transaction;
+  const LockedTables& locked = transaction.locked();
+  if (locked.latest() && !(arrival.follows_binary_log && locked.spare(shape, transaction.written())))
+    return {&reason::transaction};
+  CacheAccess access = access_in(transaction, client, read, relaxed);
+  access.locked_at = locked.latest();
   access.last_write = client.own_writes.last();
   if (may_be_old) access.own_write = client.own_writes.latest(read.tables);
   // The read that it would wait for may be waiting for its connection.
   if (session.login.is_pooled && session.server.exists) access.may_wait = false;
   const bool is_strict = holdings.locks.named() || policy.strict || arrival.strict;
-  access.barrier = is_strict ? arrival.time : client.barrier;
+  access.barrier = is_strict ? arrival.time : std::max(client.barrier, access.locked_at);
   // In a transaction that the server has, the snapshot is pinned by reading the first table.
-  if (access.may_pin && session.server.transaction.is_held()) {
+  if (access.may_pin && transaction.is_held()) {
     access.may_pin = !settings.server_may_cache && can_name(settings, read.named.front()) &&
                      std::ranges::find(read.tables, read.named.front()) != read.tables.end();
   }

@@ -19,6 +19,9 @@ struct CacheAccess {
   std::optional<cache::Time> pinned;
   /// If set, a hit must show all that was committed by this time.
   std::optional<cache::Time> barrier;
+  /// If set, its transaction last wrote or locked rows then. Nothing is filled until the log has been read
+  /// past that, which is what shows that it wrote no table but those that the catalog knew of.
+  std::optional<cache::Time> locked_at;
   /// A hit that is old must have been read after this time.
   cache::Time own_write{};
   /// The connection last wrote then. It may have been told so before the binary log was read that far.

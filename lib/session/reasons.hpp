@@ -26,9 +26,9 @@ inline constexpr Reason cluster{"cluster",
 inline constexpr Reason isolation{"isolation",
                                   "only READ COMMITTED and REPEATABLE READ are cached, and only when set for "
                                   "the session before the transaction starts"};
-inline constexpr Reason transaction{
-    "transaction",
-    "the transaction has written, locked rows or had an error; read before that, or after it ends"};
+inline constexpr Reason transaction{"transaction",
+                                    "the transaction has had an error, or may have written or locked rows in "
+                                    "one of its tables; read before that, or after it ends"};
 inline constexpr Reason no_snapshot{
     "no_snapshot",
     "under REPEATABLE READ, this read was left to pin the transaction's snapshot; use autocommit, READ "

@@ -16,6 +16,7 @@ struct Arrival {
   /// When the server last answered, if it is down and the longest if_down has not passed since.
   std::optional<cache::Time> contact_lost;
   const Shapes* shapes = nullptr;  ///< The thread's. Unlike the rest, its catalog may have changed since.
+  bool follows_binary_log = false;
 
   /// The same, for one read's if_down.
   std::optional<cache::Time> contact_lost_within(cache::Clock::duration if_down) const {

@@ -55,8 +55,10 @@ void Transaction::after(const Shape& statement, const wire::Outcome& outcome, bo
     since_own_snapshot_ = Since::savepoints;
   if (!is_open()) return;
   if (statement.may_undo_snapshot && !decided_) pinned_.reset();
-  if (analysis.has(sql::locks_rows) || analysis.kind == sql::Kind::change || (!decided_ && !written_.empty()))
-    spoilt_ = true;
+  const bool is_first_write = !decided_ && !written_.empty() && !locked_.latest();
+  if (analysis.has(sql::locks_rows) || analysis.kind == sql::Kind::change || is_first_write ||
+      (!decided_ && !analysis.writes.empty()))
+    locked_.add(statement, now);
   if (!pinned_ && may_pin && analysis.row_proves_snapshot && outcome.rows > 0 && outcome.error == 0)
     pinned_ = now;
 }
@@ -71,6 +73,7 @@ void Transaction::on_status(const Shape& statement, std::uint16_t status) {
   decided_ = !is_open() || analysis.kind == sql::Kind::begin || analysis.kind == sql::Kind::finish;
   if (decided_ || (!was_open && status_known_)) {
     spoilt_ = false;
+    locked_ = {};
     pinned_.reset();
     began_ = sent_;
   } else if (analysis.has(sql::ends_transaction) || !status_known_) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache/stamp.hpp"
+#include "session/locked_tables.hpp"
 #include "session/settings.hpp"
 #include "session/shapes.hpp"
 #include "wire/reply_tracker.hpp"
@@ -46,7 +47,8 @@ class Transaction {
   bool autocommits() const { return !is_held() && has_autocommit(); }
   /// Whether an isolation level or an access mode may be set for this transaction only, or for the next.
   bool has_pending_setting() const { return special_ != Special::no; }
-  /// Whether it has written, locked rows or failed, or may have.
+  const LockedTables& locked() const { return locked_; }
+  /// Whether it may have failed, or have been ended and begun again.
   bool is_spoilt() const { return spoilt_ || !status_known_; }
   /// Of the statement that opened it.
   cache::Moment began() const { return began_; }
@@ -99,6 +101,7 @@ class Transaction {
   cache::Moment began_;
   std::optional<cache::Time> pinned_;
   sql::Writes written_;
+  LockedTables locked_;
 };
 
 }  // namespace rowstash::session
