@@ -1,5 +1,7 @@
 #include "proxy/executor.hpp"
 
+#include <spdlog/spdlog.h>
+
 namespace rowstash::proxy {
 
 io::Task<Executor::State> Executor::follow(engine::Lookup& lookup, State state) {
@@ -61,10 +63,35 @@ io::Task<> Executor::take_stamp(engine::Fill& fill) {
 // The fill has ended by the time that the reply goes on to the client, so that nobody waits for a slow one.
 io::Task<Executor::Fetched> Executor::fetch(engine::Lookup& lookup, Relay* relay) {
   Fetched fetched = co_await read_and_fill(lookup, relay);
-  if (relay == nullptr) co_return fetched;
-  co_await relay->finish();
-  fetched.server_time = relay->server_time();
+  if (relay != nullptr) {
+    const wire::Outcome outcome = co_await relay->finish();
+    fetched.error = outcome.error;
+    fetched.server_time = relay->server_time();
+  }
+  const cache::EntryPtr expected = lookup.is_spot_check() ? lookup.due() : lookup.entry();
+  if (expected) co_await compare(lookup, expected, fetched);
   co_return fetched;
+}
+
+// An answer that differs from the cache's is right only if a write came between them.
+io::Task<> Executor::compare(engine::Lookup& lookup, cache::EntryPtr expected, const Fetched& fetched) {
+  constexpr std::size_t shown = 500;
+  // The account may not read it, or a table, a column or what a view reads has gone.
+  constexpr std::array<std::uint16_t, 6> lasting_errors = {1044, 1054, 1142, 1143, 1146, 1356};
+  if (!fetched.entry && std::ranges::count(lasting_errors, fetched.error) == 0) co_return;
+  ++thread_.counters.verified;
+  if (fetched.entry && wire::same_rows(expected->result, fetched.entry->result)) co_return;
+  const session::Shape& shape = *lookup.read().shape;
+  const bool synced = co_await services_.log->sync();
+  const cache::Verdict verdict = lookup.examiner().verdict_on(*expected, cache::Clock::now());
+  const bool may_differ = verdict == cache::Verdict::serve_old || shape.analysis.refusal.only_drifts;
+  if (!synced || !cache::is_fresh(verdict) || may_differ) co_return;
+  ++thread_.counters.mismatches;
+  spdlog::warn("verify: the server's answer differs from the cache's, and no write explains it{}: {}",
+               lookup.is_spot_check() ? ", so its tables are evicted" : "",
+               fmt::format("{:?}", std::string_view(shape.text).substr(0, shown)));
+  if (!lookup.is_spot_check()) co_return;
+  for (const sql::TableName& table : shape.analysis.tables) co_await services_.log->purge(table);
 }
 
 io::Task<Executor::Fetched> Executor::read_and_fill(engine::Lookup& lookup, Relay* relay) {
@@ -72,18 +99,21 @@ io::Task<Executor::Fetched> Executor::read_and_fill(engine::Lookup& lookup, Rela
   engine::Fill fill = lookup.begin_fill();
   co_await take_stamp(fill);
   Relay::Held held;
+  std::uint16_t error = 0;
   if (relay != nullptr) {
     held = co_await relay->hold(thread_.config->cache.max_result);
   } else {
     backend::OwnReply reply = co_await own_.read(read);
     if (!reply.result && reply.outcome.error == 0) held.let_go = &session::reason::too_large;
     held.result = std::move(reply.result);
+    error = reply.outcome.error;
   }
   const engine::Fill::Answered answered{cache::Clock::now(), std::chrono::system_clock::now(),
                                         server_.last_wait()};
   if (held.let_go != nullptr) lookup.cause().set(*held.let_go);
   if (!held.result)
     co_return Fetched{.is_too_large = held.let_go == &session::reason::too_large,
+                      .error = error,
                       .server_time = answered.cost};
 
   const std::vector<std::string_view> queries = fill.diagnostic_queries(*held.result);

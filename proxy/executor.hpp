@@ -27,10 +27,12 @@ class Executor {
     cache::EntryPtr entry;  ///< Whether or not it was fit to keep. Null without a whole result.
     bool kept = false;
     bool is_too_large = false;
+    std::uint16_t error = 0;
     cache::Clock::duration server_time{};
   };
   /// Stamps, sends and fills. With a `relay` it is the client's own command that is sent, and the client gets
-  /// the reply. Without one, the read goes as a query of the proxy's own.
+  /// the reply. Without one, the read goes as a query of the proxy's own. If it was to check a hit, the two
+  /// are compared.
   io::Task<Fetched> fetch(engine::Lookup& lookup, Relay* relay = nullptr);
 
   /// Ends any wait for another connection's read, since the server has left.
@@ -42,6 +44,7 @@ class Executor {
   io::Task<engine::Lookup::Wake> await_shared_read(const engine::Lookup& lookup);
   io::Task<> take_stamp(engine::Fill& fill);
   io::Task<Fetched> read_and_fill(engine::Lookup& lookup, Relay* relay);
+  io::Task<> compare(engine::Lookup& lookup, cache::EntryPtr expected, const Fetched& fetched);
 
   Services& services_;
   engine::ThreadState& thread_;

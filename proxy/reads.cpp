@@ -1,8 +1,5 @@
 #include "proxy/reads.hpp"
 
-#include <fmt/format.h>
-#include <spdlog/spdlog.h>
-
 #include "engine/hits.hpp"
 
 namespace rowstash::proxy {
@@ -86,11 +83,11 @@ io::Task<> Reads::answer_read(const engine::Read& read, bool may_be_quick) {
   if (state == LookupState::miss) co_return co_await relay(lookup.cause().relayed());
   if (state == LookupState::miss_to_fill) {
     refresher_.consider(session_, own_.lease(), lookup);
-    co_return co_await read_and_fill(lookup, nullptr);
+    co_return co_await read_and_fill(lookup);
   }
 
   const cache::EntryPtr entry = lookup.entry();
-  if (session_.request.arrival.verifying) co_return co_await read_and_fill(lookup, entry);
+  if (session_.request.arrival.verifying) co_return co_await read_and_fill(lookup);
   // A slow client keeps the entry in memory, even once the tier has dropped it.
   engine::ReplyBudget::Claim claim(thread_.shared.replies, entry.get());
   if (!claim.cover(entry->result.size())) co_return co_await relay({session::reason::crowded.code});
@@ -98,29 +95,12 @@ io::Task<> Reads::answer_read(const engine::Read& read, bool may_be_quick) {
   co_await send_hit(entry->result, entry->diagnostics, entry->cost, lookup.tier());
 }
 
-// `hit` is what the cache would have answered, if this is to verify it.
-io::Task<> Reads::read_and_fill(engine::Lookup& lookup, cache::EntryPtr hit) {
+io::Task<> Reads::read_and_fill(engine::Lookup& lookup) {
   Relay relay(ends_);
   const Executor::Fetched fetched = co_await executor_.fetch(lookup, &relay);
   engine::Relayed relayed = lookup.cause().relayed(fetched.server_time);
-  relayed.only_to_verify = hit != nullptr;
+  relayed.only_to_verify = lookup.entry() != nullptr;
   count_relayed(relayed);
-  if (!hit || !fetched.entry) co_return;
-  ++thread_.counters.verified;
-  if (!wire::same_rows(hit->result, fetched.entry->result)) co_await verify(lookup, std::move(hit));
-}
-
-// The server's answer differed from the hit, which is right only if a write came between them.
-io::Task<> Reads::verify(engine::Lookup& lookup, cache::EntryPtr hit) {
-  constexpr std::size_t shown = 500;
-  const bool synced = co_await ends_.services.log->sync();
-  const cache::Verdict verdict = lookup.examiner().verdict_on(*hit, cache::Clock::now());
-  const bool may_differ =
-      verdict == cache::Verdict::serve_old || lookup.read().shape->analysis.refusal.only_drifts;
-  if (!synced || !cache::is_fresh(verdict) || may_differ) co_return;
-  ++thread_.counters.mismatches;
-  spdlog::warn("verify: the server's answer differs from the cache's, and no write explains it: {}",
-               fmt::format("{:?}", std::string_view(lookup.read().shape->text).substr(0, shown)));
 }
 
 io::Task<> Reads::answer_found_rows(const engine::ToFoundRows& asked) {
@@ -134,7 +114,7 @@ io::Task<> Reads::answer_found_rows(const engine::ToFoundRows& asked) {
     const wire::ResultSet reply = engine::with_count(form->result, asked.count);
     co_return co_await send_hit(reply, form->diagnostics, form->cost, lookup.tier());
   }
-  if (state == LookupState::miss_to_fill) co_return co_await read_and_fill(lookup, nullptr);
+  if (state == LookupState::miss_to_fill) co_return co_await read_and_fill(lookup);
   co_await relay(lookup.cause().relayed());
 }
 

@@ -37,6 +37,7 @@ class StandIn {
 
     engine::Lookup lookup(session_, worker_.state, read);
     lookup.count_no_hit();
+    if (is_wanted) lookup.insist();
     const State state = co_await executor_.follow(lookup, lookup.start(cache::Clock::now()));
     if (state != State::miss_to_fill) co_return state == State::hit;
     const cache::EntryPtr old = lookup.due() ? lookup.due() : lookup.stale();

@@ -45,7 +45,8 @@ Services::Services(std::function<policy::Config()> load, std::size_t ledger_slot
              .moves = [this] { return catalog.server().moves(); },
              .catalog_version = [this] { return catalog.version(); },
              .globals_changed = engine.globals_changed}) {
-  const policy::Config& config = setup_->config;
+  const SetupPtr first = setup_;
+  const policy::Config& config = first->config;
   engine.rerouted_since = [this](std::uint64_t version) { return catalog.rerouted_since(version); };
   pools.configure(config, setup_->server_tls);
   if (config.redis) {
@@ -55,6 +56,11 @@ Services::Services(std::function<policy::Config()> load, std::size_t ledger_slot
   log = changes::open_change_log(config, ledger, catalog, redis.get());
   engine.log_is_the_servers = log->kind() == changes::ChangeLog::Kind::binary_log;
   engine.logged = log->logged();
+  if (engine.log_is_the_servers) {
+    auto longer = std::make_shared<Setup>(*first);
+    policy::lengthen_default_ttl(longer->config);
+    setup_ = std::move(longer);
+  }
   spdlog::info("{}", log->describe());
   // No other may answer a read before the changes that were queued ahead of it are applied.
   shortcuts.push_back(write_behind::open(config, ledger, catalog, *log));
@@ -95,6 +101,7 @@ Services::Reloaded Services::reload() {
     const policy::Config loaded = load_();
     policy::Config config = loaded;
     const auto fixed = policy::keep_fixed_settings(setup()->config, config);
+    if (engine.log_is_the_servers) policy::lengthen_default_ttl(config);
     SetupPtr made = make_setup(std::move(config));
     pools.configure(made->config, made->server_tls);
     watch_contact(made->config);

@@ -43,6 +43,9 @@ QuickHit quick_hit(session::Session& session, ThreadState& thread) {
       cache::judge(entry, demand, thread.shared.ledger, thread.shapes.catalog_version(), now);
   if (verdict > cache::Verdict::serve_old) return {};
   if (!demand.contact_lost && is_due(entry, policy, verdict == cache::Verdict::serve_old, now)) return {};
+  if (thread.spot_checks.wants(entry, now) &&
+      can_be_spot_checked(*shape, access, demand, verdict, thread.shared))
+    return {};
 
   note_served(thread, *shape, entry, demand, verdict, now);
   node->resident->mark_used();

@@ -34,6 +34,7 @@ inline void note_served(ThreadState& thread, session::Shape& shape, const cache:
   Counters& counters = thread.counters;
   entry.use.note_hit();
   shape.credit.on_hit();
+  thread.spot_checks.on_hit(entry, now);
   if (demand.contact_lost)
     ++counters.old_down;
   else if (verdict == cache::Verdict::serve_old)

@@ -175,6 +175,7 @@ Lookup::State Lookup::conclude(cache::Time now) {
 Lookup::State Lookup::serve_meanwhile(cache::Time now) {
   assert(state_ == State::miss_to_fill && due_);
   entry_ = std::exchange(due_, nullptr);
+  spot_check_ = SpotCheck::declined;
   led_.reset();
   return conclude(now);
 }
@@ -187,8 +188,20 @@ Lookup::State Lookup::on_pinned(cache::Time now) {
   return sentence(now, true);
 }
 
+bool Lookup::wants_spot_check(Verdict verdict, cache::Time now) const {
+  if (session_.request.arrival.verifying ||
+      !can_be_spot_checked(*read_.shape, access_, demand_, verdict, shared_))
+    return false;
+  if (spot_check_ == SpotCheck::insisted) return SpotChecks::is_old(*entry_, now);
+  return spot_check_ == SpotCheck::if_earned && is_for_client_ && thread_.spot_checks.wants(*entry_, now);
+}
+
 Lookup::State Lookup::sentence(cache::Time now, bool may_sync) {
   const Verdict verdict = examiner_.verdict_on(*entry_, now);
+  if (wants_spot_check(verdict, now)) {
+    due_ = std::exchange(entry_, nullptr);
+    return miss(reason::spot_check, State::miss_to_fill);
+  }
   switch (verdict) {
     case Verdict::serve:
     case Verdict::serve_old:
@@ -216,6 +229,7 @@ Lookup::State Lookup::on_synced(bool synced, cache::Time now) {
 
 Fill Lookup::begin_fill() {
   assert(state_ == State::miss_to_fill || state_ == State::miss || state_ == State::hit);
+  if (is_spot_check()) thread_.spot_checks.on_check();
   return {thread_, examiner_, cause_, {std::move(led_), stale_, entry_}};
 }
 

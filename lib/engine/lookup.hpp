@@ -29,6 +29,8 @@ class Lookup {
 
   /// Says that no client gets its answer.
   void count_no_hit() { is_for_client_ = false; }
+  /// Says that a client has left the read to this lookup, which makes the spot check if that was why.
+  void insist() { spot_check_ = SpotCheck::insisted; }
   State start(cache::Time now);
   /// In place of start(), for an entry that was found in another way. It ends in a hit or a miss.
   State consider(cache::EntryPtr entry, cache::Time now);
@@ -53,6 +55,8 @@ class Lookup {
   const cache::EntryPtr& due() const { return due_; }
   /// In place of that read, which is left to someone else. It does not lead to another.
   State serve_meanwhile(cache::Time now);
+  /// Whether that read is a spot check of due().
+  bool is_spot_check() const { return due_ && cause_.is(session::reason::spot_check); }
   /// After a miss, the entry that it found stale, if any.
   const cache::EntryPtr& stale() const { return stale_; }
   /// After a hit.
@@ -66,6 +70,8 @@ class Lookup {
   Fill begin_fill();
 
  private:
+  enum class SpotCheck : std::uint8_t { if_earned, insisted, declined };
+
   State enter(State state) { return state_ = state; }
   State miss(const session::Reason& why, State state);
   State search(cache::Time now);
@@ -74,6 +80,7 @@ class Lookup {
   State await_log();
   bool take_if_fresh(cache::EntryPtr entry, Tier tier, cache::Time now);
   bool is_due(cache::Time now) const;
+  bool wants_spot_check(cache::Verdict verdict, cache::Time now) const;
   bool is_worth_asking_redis(cache::Time now) const;
   bool is_worth_filling(cache::Time now);
   bool is_worth_probing();
@@ -89,6 +96,7 @@ class Lookup {
   const std::uint64_t renewals_;
   State state_ = State::unstarted;
   bool is_for_client_ = true;
+  SpotCheck spot_check_ = SpotCheck::if_earned;
   cache::EntryPtr entry_;                               ///< The fresh one that is in hand.
   cache::Verdict verdict_ = cache::Verdict::other_key;  ///< On `entry_`, when it was taken.
   Tier tier_ = Tier::memory;

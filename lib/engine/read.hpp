@@ -72,6 +72,15 @@ inline bool is_due(const cache::Entry& entry, const policy::Policy& policy, bool
          (ends_at_max_stale && cache::near_max_stale(entry, policy.max_stale, now));
 }
 
+/// Whether the server would have to give just what the entry has, unless its binary log lacks a change.
+inline bool can_be_spot_checked(const session::Shape& shape, const session::CacheAccess& access,
+                                const cache::Demand& demand, cache::Verdict verdict,
+                                const SharedState& shared) {
+  const bool ignores_snapshot = access.snapshot && !access.pinned;
+  return shared.log_is_the_servers && verdict == cache::Verdict::serve && !demand.contact_lost &&
+         !ignores_snapshot && !shape.analysis.refusal && shape.analysis.kind == sql::Kind::select;
+}
+
 /// Whether it is worth a pool's connection to read the entry again as soon as it is stale or due.
 inline bool is_hot_and_costly(const cache::Entry& entry) {
   return entry.use.hits() >= 2 && entry.cost >= std::chrono::milliseconds(10);

@@ -36,6 +36,8 @@ cache::Clock::duration life_of(Local kind, const session::Request& request, cons
   if (is_read(kind) && config.defaults.ttl.count() == 0) return {};
   if (takes_defaults(kind, request)) return start_life(config);
   if (kind == Local::state_read && request.shape->deferrable.reads_globals) return config.max_lag;
+  // No spot check would find a change to these that the log lacks.
+  if (kind == Local::definition_read && !config.defaults.ttl_is_set) return std::chrono::minutes(1);
   // Without a binary log, the TTL is all that bounds a change to a definition that the catalog does not hold.
   if (depends_on_catalog(kind) && config.defaults.ttl.count() != 0) return config.defaults.ttl;
   return depends_on_catalog(kind) ? std::chrono::minutes(1) : std::chrono::minutes(60);

@@ -11,6 +11,7 @@
 #include "engine/counters.hpp"
 #include "engine/reply_budget.hpp"
 #include "engine/shared_reads.hpp"
+#include "engine/spot_checks.hpp"
 #include "session/lesson.hpp"
 #include "session/shapes.hpp"
 
@@ -86,6 +87,7 @@ struct ThreadState {
   session::Shapes shapes;
   cache::HitIndex<HitNote> hits;
   cache::Sightings sightings;
+  SpotChecks spot_checks;
   Counters counters;
   advice::Evidence evidence;
   std::string key;  ///< Scratch space.

@@ -170,6 +170,7 @@ class FileReader {
   void settle_freshness(const toml::table& table, Policy& policy, Config& config) const {
     const bool own_max_stale = table.contains("max_stale") && policy.max_stale.count() > 0;
     const bool own_strict = table.contains("strict") && policy.strict, own_ttl = table.contains("ttl");
+    policy.ttl_is_set = policy.ttl_is_set || own_ttl;
     if (own_max_stale && own_strict)
       fail(table, "strict = true serves nothing old, and max_stale serves old results; set only one of them");
     if (own_max_stale && own_ttl && policy.ttl < policy.max_stale)
@@ -289,6 +290,14 @@ Config load(const std::string& file, const Overrides& overrides) {
     behind->mysql.proxy_protocol = config.proxy_protocol;
   }
   return config;
+}
+
+void lengthen_default_ttl(Config& config) {
+  const auto lengthen = [](Policy& policy) {
+    if (!policy.ttl_is_set) policy.ttl = std::max<Duration>(policy.ttl, std::chrono::hours(1));
+  };
+  lengthen(config.cache.defaults);
+  for (Rule& rule : config.rules) lengthen(rule.policy);
 }
 
 std::vector<std::string> keep_fixed_settings(const Config& running, Config& loaded) {

@@ -148,6 +148,9 @@ using Overrides = std::vector<std::pair<std::string, std::string>>;
 /// `file` may be empty. Throws ConfigError.
 Config load(const std::string& file, const Overrides& overrides);
 
+/// For a proxy that follows the binary log: raises each TTL that is not set to an hour.
+void lengthen_default_ttl(Config& config);
+
 /// For a reload: copies what cannot change while running into `loaded`, and names the settings that differed.
 std::vector<std::string> keep_fixed_settings(const Config& running, Config& loaded);
 

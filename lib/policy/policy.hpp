@@ -19,7 +19,8 @@ std::string_view name_of(Layout layout);
 
 /// How one read is cached.
 struct Policy {
-  Duration ttl{60'000};  ///< Zero: not at all.
+  Duration ttl{60'000};     ///< Zero: not at all.
+  bool ttl_is_set = false;  ///< By the configuration. If not, it depends on the change log.
   Layout layout = Layout::string;
   bool relaxed = false;  ///< REPEATABLE READ is treated as READ COMMITTED.
   bool paging = false;

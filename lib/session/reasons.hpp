@@ -56,12 +56,15 @@ inline constexpr Reason not_reused{
     "not_reused",
     "results of this shape are not read again while fresh, so one is kept only once it repeats"};
 inline constexpr Reason refreshed{"refreshed", "it was near its TTL, so this reader refreshed it"};
+inline constexpr Reason spot_check{
+    "spot_check",
+    "its result was over a minute old, and a few such are read again to find changes that the log lacks"};
 inline constexpr Reason verified{"verified", "it was a hit that verify chose to check"};
 
 inline constexpr const Reason* all[] = {
     &no_settings,  &tracking, &temporary, &locked,       &isolation, &transaction, &no_snapshot, &prepared,
     &no_ttl,       &lagging,  &absent,    &changed,      &too_large, &not_reused,  &refreshed,   &verified,
-    &auto_is_null, &cluster,  &crowded,   &other_server, &expired,   &evicted};
+    &auto_is_null, &cluster,  &crowded,   &other_server, &expired,   &evicted,     &spot_check};
 }  // namespace reason
 
 }  // namespace rowstash::session
