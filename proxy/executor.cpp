@@ -23,8 +23,8 @@ io::Task<Executor::State> Executor::follow(engine::Lookup& lookup, State state) 
       const bool synced = co_await services_.log->catch_up(lookup.patience_for_log());
       state = lookup.on_synced(synced, cache::Clock::now());
     } else if (state == State::probing) {
-      backend::OwnReply reply = co_await own_.run(session_.own_query(lookup.probe()),
-                                                  OwnQueries::Effect::read, cache::largest_probe_answer);
+      backend::OwnReply reply =
+          co_await own_.probe(lookup.probe(), OwnQueries::Effect::read, cache::largest_probe_answer);
       const auto wake =
           kill_switch_.fired() ? engine::Lookup::Wake::killed : engine::Lookup::Wake::done_waiting;
       state = lookup.on_probe(std::move(reply.result), wake, cache::Clock::now());
@@ -121,7 +121,7 @@ io::Task<Executor::Fetched> Executor::read_and_fill(engine::Lookup& lookup, Rela
   if (replaces_diagnostics) relay->set_aside();
   std::vector<std::optional<wire::ResultSet>> answers;
   for (const std::string_view query : queries) {
-    backend::OwnReply reply = co_await own_.run(session_.own_query(query), OwnQueries::Effect::nothing);
+    backend::OwnReply reply = co_await own_.probe(query, OwnQueries::Effect::nothing);
     // The KILL was meant for the read, and has replaced its diagnostics.
     if (reply.outcome.error == wire::interrupted().code) throw NotSent(wire::interrupted());
     answers.push_back(std::move(reply.result));
@@ -130,6 +130,9 @@ io::Task<Executor::Fetched> Executor::read_and_fill(engine::Lookup& lookup, Rela
   if (filled.for_redis) services_.store->fill(filled.entry, read.policy.layout, std::move(filled.sharing));
   if (filled.entry && replaces_diagnostics)
     session_.client.diagnostics.on_hit(*read.shape, filled.entry->result, filled.entry->diagnostics);
+  else if (filled.entry && relay != nullptr)
+    session_.client.diagnostics.on_found_rows_told(filled.entry->result.row_count +
+                                                   filled.entry->diagnostics.rows_not_sent);
   co_return Fetched{.entry = std::move(filled.entry), .kept = filled.kept, .server_time = answered.cost};
 }
 

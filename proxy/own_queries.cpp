@@ -76,6 +76,11 @@ io::Task<backend::OwnReply> OwnQueries::run(std::string payload, Effect effect, 
   co_return reply;
 }
 
+io::Task<backend::OwnReply> OwnQueries::probe(std::string_view sql, Effect effect, std::size_t limit) {
+  ++worker_.state.counters.probes;
+  return run(session_.own_query(sql), effect, limit);
+}
+
 io::Task<backend::OwnReply> OwnQueries::read(const engine::Read& read) {
   const std::size_t limit = worker_.config().cache.max_result;
   if (!read.binary)

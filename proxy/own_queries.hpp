@@ -32,6 +32,9 @@ class OwnQueries {
   /// Runs a command in the client's place, and tells the session.
   io::Task<backend::OwnReply> run(std::string payload, Effect effect,
                                   std::size_t limit = backend::ServerConnection::own_reply_limit);
+  /// The same for a query, which is marked and counted as a probe.
+  io::Task<backend::OwnReply> probe(std::string_view sql, Effect effect,
+                                    std::size_t limit = backend::ServerConnection::own_reply_limit);
   /// Runs a read that is not the command in hand.
   io::Task<backend::OwnReply> read(const engine::Read& read);
   /// The server's error, if it will not prepare the statement.

@@ -51,8 +51,7 @@ io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
       !engine::is_learnable(session_, asked, outcome))
     co_return;
   if (outcome.warnings != 0 && asked.kind == session::Local::set) {
-    backend::OwnReply listed =
-        co_await own_.run(session_.own_query("SHOW WARNINGS"), OwnQueries::Effect::nothing);
+    backend::OwnReply listed = co_await own_.probe("SHOW WARNINGS", OwnQueries::Effect::nothing);
     if (!listed.result) co_return;
     asked.entry.diagnostics.warnings = std::make_shared<const wire::ResultSet>(std::move(*listed.result));
   }

@@ -31,10 +31,10 @@ class Review {
   std::optional<sql::Value> bound();
   /// Whether the entry, which is of the same statement but for its moving bound, has this statement's rows.
   bool narrows(const Entry& entry);
-
- private:
+  /// For a statement that has a footprint.
   const BoundRead& read();
 
+ private:
   const Statement statement_;
   sql::Scan scan_;
   std::optional<BoundRead> read_;

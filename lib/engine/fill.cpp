@@ -1,5 +1,7 @@
 #include "engine/fill.hpp"
 
+#include "cache/found_rows.hpp"
+
 namespace rowstash::engine {
 
 // A slow read is worth holding back a little for a good stamp, as is one of unknown cost.
@@ -19,10 +21,13 @@ StampTry Fill::take_stamp(cache::Time now) {
   return taken;
 }
 
-std::vector<std::string_view> Fill::diagnostic_queries(const wire::ResultSet& result) const {
+std::vector<std::string_view> Fill::diagnostic_queries(const wire::ResultSet& result) {
   std::vector<std::string_view> queries;
   if (result.warnings != 0) queries.emplace_back("SHOW WARNINGS");
-  if (read_.shape->analysis.found_rows_differs) queries.emplace_back("SELECT FOUND_ROWS() LIMIT 1");
+  if (read_.shape->analysis.found_rows_differs)
+    rows_not_sent_ =
+        cache::rows_not_sent(examiner_.review().read(), result.row_count, read_.settings->limits_selects);
+  if (!rows_not_sent_) queries.emplace_back("SELECT FOUND_ROWS() LIMIT 1");
   return queries;
 }
 
@@ -39,10 +44,9 @@ Fill::Filled Fill::finish(wire::ResultSet result, std::span<std::optional<wire::
   constexpr double most_jitter = 0.1;
   const SharedReadPtr sharing = std::exchange(found_.led, nullptr);
   if (!std::ranges::all_of(answers, [](const auto& answer) { return answer.has_value(); })) return {};
-  cache::Diagnostics diagnostics;
-  if (read_.shape->analysis.found_rows_differs)
-    diagnostics.rows_not_sent =
-        session::count_in(session::first_row(*answers.back()).at(0)) - result.row_count;
+  if (!rows_not_sent_)
+    rows_not_sent_ = session::count_in(session::first_row(*answers.back()).at(0)) - result.row_count;
+  cache::Diagnostics diagnostics{*rows_not_sent_};
   if (result.warnings != 0)
     diagnostics.warnings = std::make_shared<const wire::ResultSet>(std::move(*answers.front()));
   if (read_.arrange) read_.arrange(result);

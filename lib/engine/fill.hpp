@@ -30,7 +30,7 @@ class Fill {
   }
   StampTry take_stamp(cache::Time now);
   /// The queries whose answers finish() needs. Each replaces what the later ones do not ask for.
-  std::vector<std::string_view> diagnostic_queries(const wire::ResultSet& result) const;
+  std::vector<std::string_view> diagnostic_queries(const wire::ResultSet& result);
 
   struct Filled {
     cache::EntryPtr entry;  ///< Null if an answer was missing.
@@ -61,6 +61,7 @@ class Fill {
   Found found_;
   std::optional<cache::Time> stamp_deadline_;
   cache::Moment moment_;
+  std::optional<std::uint64_t> rows_not_sent_ = 0;  ///< Nothing while the server has to be asked.
 };
 
 }  // namespace rowstash::engine

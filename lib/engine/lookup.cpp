@@ -145,7 +145,6 @@ bool Lookup::is_worth_probing() {
 // The answer goes into a copy, as an entry that is shared does not change.
 Lookup::State Lookup::on_probe(std::optional<wire::ResultSet> answer, Wake wake, cache::Time now) {
   assert(state_ == State::probing);
-  ++thread_.counters.probes;
   if (wake != Wake::done_waiting)
     return miss(reason::changed, wake == Wake::killed ? State::interrupted : State::miss);
   if (examiner_.is_surprised()) return miss(reason::no_settings, State::miss);

@@ -184,7 +184,7 @@ session::Payment on_paid(session::Session& session, ThreadState& thread, const s
       !session.client.was_reset &&
       (session.login.is_pooled ? !session.client.start : is_probe && session.server.is_untouched);
   session::Payment payment = session::confirm(session, debt, replies, sent, now);
-  if (is_probe || debt.kind >= Kind::warnings) thread.counters.probes += replies.size();
+  thread.counters.probes += std::ranges::count_if(debt.commands, session::is_own_query);
   if (payment.kind != session::Payment::Kind::as_told && payment.error.code != wire::interrupted().code)
     thread.shared.lessons.clear();
   const session::SettingsPtr& found = session.server.settings;

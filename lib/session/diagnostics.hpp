@@ -29,6 +29,8 @@ class OwedDiagnostics {
     if (!std::exchange(server_has_warnings, true)) warning_count_ = warning_count_.value_or(0);
   }
   void keep_found_rows(std::uint64_t count) { found_rows_ = count; }
+  /// The result of the read that the server has just run shows what it has counted.
+  void on_found_rows_told(std::uint64_t count) { server_found_rows_ = count; }
   /// The probe has replaced FOUND_ROWS(), which was this.
   void on_probe(std::uint64_t found_rows);
 

@@ -11,6 +11,7 @@
 #include "sql/quote.hpp"
 #include "sql/text.hpp"
 #include "wire/commands.hpp"
+#include "wire/packets.hpp"
 
 namespace rowstash::session {
 namespace {
@@ -99,6 +100,12 @@ void derive(Settings& settings, const std::vector<std::string_view>& values, sql
 
 std::string own_query(std::string_view sql, wire::Capabilities capabilities) {
   return wire::encode_query(std::string(probe_mark).append(sql), capabilities);
+}
+
+// Query attributes put two bytes between the command and its text.
+bool is_own_query(std::string_view payload) {
+  return wire::command_of(payload) == wire::Command::query &&
+         payload.substr(0, probe_mark.size() + 3).find(probe_mark) != std::string_view::npos;
 }
 
 std::vector<std::string> first_row(const wire::ResultSet& answer) {

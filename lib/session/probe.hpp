@@ -13,6 +13,7 @@ inline constexpr std::string_view probe_mark = "/* rowstash probe */ ";
 
 /// The payload of such a statement.
 std::string own_query(std::string_view sql, wire::Capabilities capabilities);
+bool is_own_query(std::string_view payload);
 /// The cells of the first row of a text result, without the zero bytes that a wide character set puts among
 /// digits. NULL is "NULL".
 std::vector<std::string> first_row(const wire::ResultSet& answer);

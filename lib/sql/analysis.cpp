@@ -51,6 +51,13 @@ bool rows_come_from_tables(const QueryBlock& block, bool may_aggregate) {
          (!may_aggregate || !block.group.empty());
 }
 
+/// Whether FOUND_ROWS() may count more than the query's rows. What its subqueries skip makes no difference.
+bool may_count_more(const QueryBlock& block) {
+  return block.counts_rows || block.offset != nullptr || block.parts.size() > 1 ||
+         (block.limit != nullptr && block.limit->op != Expression::Op::literal) ||
+         (!block.parts.empty() && may_count_more(*block.parts.front()));
+}
+
 }  // namespace
 
 const Analysis& not_understood() {
@@ -112,7 +119,9 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
     result.footprint = std::make_shared<const Footprint>(
         footprint_of(tree, *catalog, result.tables, findings.tables_of_functions()));
   }
-  result.found_rows_differs = result.found_rows_differs && result.kind == Kind::select;
+  result.found_rows_differs =
+      result.kind == Kind::select &&
+      (tree == nullptr || tree->too_deep || tree->lost_tables || may_count_more(*tree->root));
   result.row_proves_snapshot = result.kind == Kind::select && result.transactional &&
                                !result.has(locks_rows) &&
                                !tokens.has(statement, "rollup cube sets procedure within") &&

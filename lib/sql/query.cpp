@@ -119,10 +119,6 @@ void QueryWalker::report(const Tree& tree, Range range) {
   }
   for (const FromItem& item : tree.from_items)
     if (!item.name.name.empty()) read(item.name);
-  for (const QueryBlock& block : tree.blocks)
-    if (block.counts_rows || block.offset != nullptr || block.parts.size() > 1 ||
-        (block.limit != nullptr && block.limit->op != Expression::Op::literal))
-      findings_.result.found_rows_differs = true;
 }
 
 void QueryWalker::note_call(const Expression& call) {

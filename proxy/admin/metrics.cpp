@@ -139,7 +139,7 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
       histogram("hit_seconds", "Time from a hit's arrival until its reply is sent.", counters.hit_latency),
       histogram("server_seconds", "The same for commands that went to the server.", counters.server_latency),
       single("fills_total", "Results put into the cache.", counters.fills),
-      single("probes_total", "Queries for a connection's settings or temporary tables, or for a second look.",
+      single("probes_total", "Queries that the proxy added on clients' connections, each marked as a probe.",
              counters.probes),
       {"second_looks_total",
        "Entries whose tags had been touched, by what the changes were found to be.",
