@@ -105,8 +105,8 @@ std::string find_fault(mysql::Connection& connection, const LogSettings& setting
 }
 
 /// How often the log was reset, and how often the server began to apply changes that it does not log.
-std::uint64_t count_breaks(mysql::Connection& connection, const LogSettings& settings) {
-  if (settings.has_applied_changes) return number_of(read_status(connection, "Com_reset"));
+std::uint64_t count_breaks(mysql::Connection& connection, bool has_applied_changes) {
+  if (has_applied_changes) return number_of(read_status(connection, "Com_reset"));
   const auto counts = read_variables(
       connection,
       "SHOW GLOBAL STATUS WHERE Variable_name IN ('Com_reset', 'Com_start_slave', 'Com_start_all_slaves', "
@@ -145,9 +145,14 @@ std::string read_refusal(mysql::Connection& connection) try {
 LogState read_log_state(mysql::Connection& connection) {
   const auto run = read_server_run(connection);
   const auto settings = read_log_settings(connection);
+  const std::uint64_t breaks = count_breaks(connection, settings.has_applied_changes);
   LogState state{"",
-                 fmt::format("{:016x}-{}-{}", run.server, run.started, count_breaks(connection, settings)),
-                 run.server, settings.format};
+                 fmt::format("{:016x}-{}-{}", run.server, run.started, breaks),
+                 run.server,
+                 settings.format,
+                 breaks,
+                 settings.has_applied_changes,
+                 is_galera_node(connection)};
   try {
     state.fault = find_fault(connection, settings);
   } catch (const mysql::QueryError& error) {
@@ -155,6 +160,11 @@ LogState read_log_state(mysql::Connection& connection) {
     state.fault = "the service account may not see the binary log: grant it REPLICATION CLIENT ON *.*";
   }
   return state;
+}
+
+// The other settings that make a log complete cannot change while the server runs.
+bool is_unchanged(mysql::Connection& connection, const LogState& state) {
+  return !state.is_of_galera && count_breaks(connection, state.has_applied_changes) == state.breaks;
 }
 
 FilePosition read_log_end(mysql::Connection& connection) {

@@ -27,9 +27,14 @@ struct LogState {
   /// start of replication that the log may know nothing of.
   std::string log_id;
   cache::ServerId server = 0;
-  std::string format;  ///< binlog_format.
+  std::string format;
+  // What is_unchanged() goes by.
+  std::uint64_t breaks = 0;
+  bool has_applied_changes = false, is_of_galera = false;  ///< binlog_format.
 };
 LogState read_log_state(mysql::Connection& connection);
+/// Whether one statement shows that a state which was read on this connection, and had no fault, still holds.
+bool is_unchanged(mysql::Connection& connection, const LogState& state);
 
 /// Why a log whose current file has this name cannot be followed, and what to change; or empty.
 std::string log_name_fault(std::string_view file);

@@ -10,7 +10,7 @@ namespace rowstash::changes {
 namespace {
 
 constexpr std::chrono::seconds between_catalog_loads{10};
-constexpr std::chrono::milliseconds between_restart_checks{200};
+constexpr std::chrono::milliseconds between_restart_checks{400};
 
 }  // namespace
 
@@ -51,9 +51,11 @@ void ServerWatch::watch(mysql::Connection& connection) {
   lock.unlock();
   if (differs || is_lost_) tell(Invalidation::unknown().writes);
   if (std::exchange(is_lost_, false)) ledger_.release(cache::Hold::contact);
+  // Asking MariaDB whether it is a node of a cluster shows as well that it is still there.
+  const bool may_be_node = connection.facts()->has_variable("wsrep_on");
   do {
     set_refusal(read_refusal(connection));
-    if (!refusing_) connection.query("DO 0");
+    if (!may_be_node) connection.query("DO 0");
   } while (thread_.rest(std::chrono::steady_clock::now() + between_restart_checks));
 }
 

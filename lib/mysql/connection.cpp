@@ -98,6 +98,7 @@ Connection::~Connection() {
 
 void Connection::stream(std::string_view sql, const std::function<void(RowView)>& on_row) {
   MYSQL* const handle = handle_.get();
+  ++statements_sent;
   if (mysql_real_query(handle, sql.data(), sql.size()) != 0) throw last_error();
   if (const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> rows{mysql_use_result(handle),
                                                                   mysql_free_result}) {
@@ -144,6 +145,7 @@ std::optional<std::vector<Row>> Connection::rows_if_allowed(std::string_view sql
 }
 
 void Connection::ping() {
+  ++statements_sent;
   if (mysql_ping(handle_.get()) != 0) throw last_error();
 }
 

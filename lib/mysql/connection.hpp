@@ -1,6 +1,7 @@
 // A blocking connection of the service account. It never runs on an I/O thread.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -46,6 +47,9 @@ struct Result {
   std::vector<Row> rows;
   std::uint64_t affected_rows = 0;  ///< Those that a write changed, not those matched.
 };
+
+/// By all of this process's connections, pings included.
+inline std::atomic<std::uint64_t> statements_sent = 0;
 
 /// One thread at a time uses it, but for interrupt(). Every failure throws QueryError, and it never
 /// reconnects. It starts in utf8mb4 and autocommit, with no limit on a result's rows and the server's

@@ -78,8 +78,9 @@ io::Time Poller::sample_due() const {
   if (refused_) return sampled_ + between_retries;
   if (sample_wanted_) return sampled_;
   if (const auto due = linger_until_.load(); due != io::never) return writing_ == 0 ? sampled_ : due;
-  auto idle = std::clamp(max_lag_ / 4, milliseconds(1), milliseconds(250));
-  if (ledger_.is_idle(sampled_)) idle *= 3;
+  // A log that stands still needs a sample only for the proof that hits rest on, which lasts for max_lag.
+  const int percent = ledger_.is_idle(sampled_) ? 75 : has_moved_ ? 25 : 60;
+  const auto idle = std::max(std::min(max_lag_, milliseconds(1000)) * percent / 100, milliseconds(1));
   // A new life starts unconfirmed.
   return sampled_ + (ledger_.confirmed() == cache::Time::min() ? std::min(idle, between_retries) : idle);
 }
@@ -91,7 +92,6 @@ io::Time Poller::probe_due() const {
 }
 
 void Poller::check_state(mysql::Connection& connection) {
-  checked_ = io::Clock::now();
   if (const auto refusal = read_refusal(connection); !refusal.empty()) throw std::runtime_error(refusal);
   auto state = read_log_state(connection);
   if (!state.fault.empty()) {
@@ -99,7 +99,8 @@ void Poller::check_state(mysql::Connection& connection) {
     throw std::runtime_error(state.fault);
   }
   if (std::exchange(was_incomplete_, false)) on_gap_();
-  log_id_ = std::move(state.log_id);
+  state_ = std::move(state);
+  checked_ = io::Clock::now();
 }
 
 void Poller::sample(mysql::Connection& connection) {
@@ -110,10 +111,13 @@ void Poller::sample(mysql::Connection& connection) {
   const auto read = progress_.read_so_far().position;
   const auto end = read_log_end(connection).position;
   // A log that was reset may have grown back to its length, so the length alone does not tell.
-  const bool overdue = checked_ + std::max(max_lag_ / 2, milliseconds(100)) < sampled_;
-  if (check_wanted_.exchange(false) || overdue || refused_ || end < read) check_state(connection);
+  const bool overdue = checked_ + std::max(max_lag_ * 4 / 5, milliseconds(100)) < sampled_;
+  const bool is_suspect = check_wanted_.exchange(false) || refused_ || end < read;
+  if (is_suspect || (overdue && !is_unchanged(connection, state_))) check_state(connection);
+  if (overdue) checked_ = sampled_;
+  has_moved_ = std::exchange(last_end_, end) != end;
   const bool again = refused_;
-  refused_ = end < read || !progress_.add_sample(log_id_, {poll, sampled_, end});
+  refused_ = end < read || !progress_.add_sample(state_.log_id, {poll, sampled_, end});
   if (!refused_) return;
   polls_.hold_until(poll);
   // The first time, the follower may just have been the quicker to see a reset.
@@ -123,7 +127,7 @@ void Poller::sample(mysql::Connection& connection) {
 void Poller::probe(mysql::Connection& connection) {
   stamp_wanted_ = stamp_hurried_ = false;
   probed_ = io::Clock::now();
-  const auto question = progress_.ask_visibility(log_id_);
+  const auto question = progress_.ask_visibility(state_.log_id);
   if (!question) return;
   if (connection.facts()->version.flavor == sql::Flavor::mariadb) {
     const auto position = read_snapshot_position(connection);

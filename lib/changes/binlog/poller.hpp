@@ -54,7 +54,9 @@ class Poller {
   std::atomic<io::Time> linger_until_ = io::never;  ///< Never, unless a commit wants a sample.
 
   // The thread's own.
-  std::string log_id_;
+  LogState state_;
+  cache::Position last_end_ = 0;
+  bool has_moved_ = false;  ///< Between the last two samples.
   io::Time checked_, sampled_, probed_;
   bool was_incomplete_ = false;
   bool refused_ = false;  ///< The last sample was not of the log that the follower reads.
