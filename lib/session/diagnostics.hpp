@@ -67,6 +67,11 @@ class OwedDiagnostics {
   void after(const Request& request, const Shape& shape, const wire::Outcome& outcome,
              bool& server_has_warnings);
 
+  /// Whether all of them would be as they are after a probe and settle().
+  bool can_be_put_back(bool server_has_warnings) const {
+    const std::int64_t rows = row_count_.value_or(server_row_count_);
+    return !server_has_warnings && warning_count_.value_or(0) == 0 && (rows <= 0 || can_count_to(rows));
+  }
   /// Whether a client that left its connection now would lose some, or could not put them back in every case.
   bool some_only_on_server(bool server_has_warnings) const {
     return warnings_only_on_server(server_has_warnings) || found_rows_only_on_server() ||

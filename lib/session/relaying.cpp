@@ -18,6 +18,12 @@ const Shape& acting(const Request& request) {
   return request.runs() ? *request.shape : shape_without_effect();
 }
 
+bool may_give_dynamic_sql(const Request& request) {
+  const sql::Analysis& analysis = request.shape->analysis;
+  return analysis.has(sql::opaque) || analysis.uses(sql::sets_variables) ||
+         analysis.kind == sql::Kind::prepare;
+}
+
 bool evaluates_connection_id(const Request& request) {
   const sql::Analysis& analysis = request.shape->analysis;
   const bool evaluates = analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::change ||
@@ -264,18 +270,22 @@ bool may_open_snapshot(const Session& session) {
 
 bool before_send(Session& session, cache::Moment now, bool distrust_catalog) {
   const Request& request = session.request;
-  const ClientState& client = session.client;
+  ClientState& client = session.client;
   Transaction& transaction = session.server.transaction;
   assert(session.server.exists);
   session.server.used = now.time;
+  if (may_give_dynamic_sql(request) &&
+      (sql::mentions_logging(request.payload) || sql::mentions_logging(request.text)))
+    client.has_mentioned_logging = true;
   if (!request.has_reply()) return false;
   const sql::Analysis& analysis = acting(request).analysis;
   const bool writes_unknown = !std::ranges::all_of(
       analysis.unknown_writes, [&](const auto& table) { return client.holdings.temporary.has(table); });
   const bool may_write_more = writes_unknown || (distrust_catalog && !analysis.writes.empty()) ||
                               (request.blind && !(analysis.named.empty() && analysis.writes.empty()));
-  const bool unlogged =
-      client.log_bin_in_doubt || !client.settings->logs_writes || analysis.has(sql::names_log_bin);
+  const bool unlogged = client.log_bin_in_doubt || !client.settings->logs_writes ||
+                        analysis.has(sql::names_log_bin) ||
+                        (analysis.has(sql::opaque) && client.has_mentioned_logging);
   const bool merges = client.holdings.temporary.may_merge() && analysis.writes_rows();
   if (!may_write_more && !merges) return transaction.before(analysis, analysis.writes, unlogged, now);
   sql::Writes widened = analysis.writes;

@@ -52,6 +52,8 @@ struct ClientState {
   std::set<std::string> unknown_variables;
   bool has_hidden_settings = false;  ///< It may have changed what no probe reads.
   bool log_bin_in_doubt = true;      ///< At login, init_connect may have set sql_log_bin or binlog_format.
+  /// A text that dynamic SQL may be made of has had words that could keep it out of the binary log.
+  bool has_mentioned_logging = false;
 
   Privileges privileges;
   /// When it last waited for others. It must see all that they had committed by then.

@@ -135,10 +135,14 @@ void understand(Session& session, Shapes& shapes) {
   }
 }
 
-// The probe would replace what such a statement asks for. FOUND_ROWS() alone can be put back.
+// The probe would replace what such a statement asks for. FOUND_ROWS() alone can always be put back. Unseen
+// SQL is worth putting the rest back for, as it evicts everything unless it is known to be logged.
 bool can_probe(const Session& session) {
-  const bool asks = session.request.runs() && session.request.shape->analysis.has(sql::asks_diagnostics);
-  return session.probe_pause == 0 && !(asks && session.client.basis == Basis::changed);
+  const sql::Analysis& analysis = session.request.shape->analysis;
+  const bool asks = session.request.runs() && analysis.has(sql::asks_diagnostics);
+  const bool is_worth_it = analysis.has(sql::opaque) && session.request.arrival.follows_binary_log &&
+                           session.client.diagnostics.can_be_put_back(session.server.has_warnings);
+  return session.probe_pause == 0 && (!asks || is_worth_it || session.client.basis != Basis::changed);
 }
 
 }  // namespace rowstash::session

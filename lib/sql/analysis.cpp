@@ -60,6 +60,14 @@ bool may_count_more(const QueryBlock& block) {
 
 }  // namespace
 
+// LOCAL is another word for NO_WRITE_TO_BINLOG, after FLUSH, ANALYZE, OPTIMIZE and REPAIR.
+bool mentions_logging(std::string_view text) {
+  const std::string words = lower(text);
+  const auto has = [&](std::string_view part) { return words.find(part) != std::string::npos; };
+  return has("log_bin") || has("binlog") ||
+         (has("local") && (has("flush") || has("analyze") || has("optimize") || has("repair")));
+}
+
 const Analysis& not_understood() {
   static const Analysis worst{
       .effects = ends_transaction | locks_rows | changes_settings | changes_isolation |
@@ -91,8 +99,12 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
   else
     result.kind = read_statement(query, statement, true);
   query.finish();
-  while (const std::optional<Code> code = findings.next_code())
+  std::vector<std::string_view> routines;
+  while (const std::optional<Code> code = findings.next_code()) {
     (code->function != nullptr ? read_function : read_code)(*code, catalog->server(), findings);
+    routines.push_back(code->text);
+  }
+  if (result.has(opaque) && std::ranges::any_of(routines, mentions_logging)) findings.add(names_log_bin);
   // Stored code that follows DDL may no longer be what the catalog has.
   if (several && result.writes.defines()) findings.add(changes_settings | hides_tables);
   if (scan.hint_may_set && result.tests_for_null)

@@ -22,7 +22,8 @@ enum Effect : std::uint32_t {
   changes_isolation = 1U << 3,
   /// The isolation level or access mode of the next transaction only.
   sets_next_transaction = 1U << 4,
-  /// Names sql_log_bin, itself or in a routine that it runs.
+  /// Names sql_log_bin, itself or in a routine that it runs; or has unseen SQL, and a routine that
+  /// mentions_logging().
   names_log_bin = 1U << 5,
   /// Makes or renames temporary tables beyond those in Analysis::temporary_created.
   hides_tables = 1U << 6,
@@ -132,6 +133,9 @@ struct Analysis {
 /// Depends on the scan's shape and dialect, and on its literals only for Writes::accounts. `catalog` is null
 /// while there is none: then no read is cacheable and every write is to everything.
 Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catalog);
+
+/// Whether dynamic SQL that is made of this text could plainly keep something out of the binary log.
+bool mentions_logging(std::string_view text);
 
 /// For a statement that could not be read at all.
 const Analysis& not_understood();
