@@ -18,7 +18,21 @@ io::Task<> OwnLink::acquire() {
 bool OwnLink::keep_house(Activity activity, cache::Time now) {
   if (activity == Activity::idle && !session_.server.exists && !worker_.state.shared.contact.lost(now))
     client_.close("the server is back, and it must log in again");
+  if (activity == Activity::idle) close_kept_statements(now);
   return false;
+}
+
+// An idle connection must not keep others from preparing. A close has no reply, and these few fit any
+// socket's buffer.
+void OwnLink::close_kept_statements(cache::Time now) {
+  session::ServerState& confirmed = session_.server;
+  if (!confirmed.shelf.empty() && worker_.state.shared.shelf_quota.is_exceeded(now))
+    confirmed.shelf.clear(confirmed.to_close);
+  std::string closes;
+  for (const std::uint32_t id : std::exchange(confirmed.to_close, {}))
+    wire::put_frame(closes, 0, wire::encode_close(id));
+  std::string_view unsent = closes;
+  if (!unsent.empty() && !server_.stream.write_now(unsent)) server_.stream.close("it takes no more input");
 }
 
 io::Task<bool> OwnLink::outlive(const engine::ServerLoss& loss) {

@@ -15,6 +15,9 @@ class OwnLink final : public ServerLink {
   bool keep_house(Activity activity, cache::Time now) override;
   io::Task<bool> outlive(const engine::ServerLoss& loss) override;
   io::Task<> quit(std::string_view payload) override;
+
+ private:
+  void close_kept_statements(cache::Time now);
 };
 
 }  // namespace rowstash::proxy

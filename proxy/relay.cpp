@@ -1,6 +1,7 @@
 #include "proxy/relay.hpp"
 
 #include "proxy/login.hpp"
+#include "session/debts.hpp"
 #include "session/relaying.hpp"
 #include "sql/text.hpp"
 
@@ -104,6 +105,15 @@ io::Task<> Relay::exchange(std::optional<std::size_t> limit) {
   }
   // The reply to a prepare is given the proxy's id, so it is held whole. It has at most 65,535 definitions.
   if (!session_.request.runs()) co_await server_.receive(reply_, SIZE_MAX);
+  if (!session_.request.runs() && !session_.request.payload.empty() &&
+      session::makes_room_to_prepare(session_, tracker.outcome().error, cache::Clock::now())) {
+    server_.drop(reply_);
+    for (const std::uint32_t id : std::exchange(session_.server.to_close, {}))
+      server_.queue(wire::encode_close(id));
+    tracker = wire::ReplyTracker(session_.request.payload, server_.capabilities);
+    stage_ = Stage::unsent;
+    co_return co_await exchange(limit);
+  }
   while (limit && !tracker.done()) {
     if (tracker.wants_file() || reply_.held > *limit || !claim_.cover(reply_.held)) co_return;
     co_await server_.receive(reply_, reply_.held);

@@ -27,10 +27,10 @@ struct LogState {
   /// start of replication that the log may know nothing of.
   std::string log_id;
   cache::ServerId server = 0;
-  std::string format;
+  std::string format;  ///< binlog_format.
   // What is_unchanged() goes by.
   std::uint64_t breaks = 0;
-  bool has_applied_changes = false, is_of_galera = false;  ///< binlog_format.
+  bool has_applied_changes = false, is_of_galera = false;
 };
 LogState read_log_state(mysql::Connection& connection);
 /// Whether one statement shows that a state which was read on this connection, and had no fault, still holds.

@@ -11,7 +11,7 @@ void open_command(session::Session& session, ThreadState& thread, std::string_vi
                          verify > 0 && thread.chance() < verify, thread.config->has_max_stale,
                          thread.shared.overlaps.load() != 0,
                          thread.shared.contact.lost_within(thread.config->longest_if_down, now),
-                         &thread.shapes, thread.shared.log_is_the_servers});
+                         &thread.shapes, thread.shared.log_is_the_servers, &thread.shared.shelf_quota});
 }
 
 void open_own_work(session::Session& session, ThreadState& thread, cache::Time now) {

@@ -14,6 +14,7 @@
 #include "engine/spot_checks.hpp"
 #include "session/lesson.hpp"
 #include "session/shapes.hpp"
+#include "session/shelf_quota.hpp"
 
 namespace rowstash::engine {
 
@@ -46,6 +47,7 @@ struct SharedState {
   std::atomic<int> overlaps = 0;
   advice::Logged logged = advice::Logged::no_binary_log;  ///< Set before any client.
   alignas(64) cache::PastFills past_fills;
+  session::ShelfQuota shelf_quota;
 
   void note_server_answered(cache::Time now) {
     // Most replies only read it, which keeps its cache line shared.

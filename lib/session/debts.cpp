@@ -135,7 +135,7 @@ MaybeDebt prepare_debt(Session& session) {
   std::string rewritten = rewritten_text(session).value_or("");
   if (held != server.statements.end()) {
     if (held->second.rewritten == rewritten) return std::nullopt;
-    server.shelve(statement, std::move(server.statements.extract(held).mapped()));
+    server.shelve(statement, std::move(server.statements.extract(held).mapped()), request.arrival);
     return Debt{Kind::closes};
   }
   if (std::optional<HeldStatement> shelved = server.shelf.take(statement, rewritten)) {
@@ -294,6 +294,9 @@ MaybeDebt first_debt(Session& session, Need need) {
   ServerState& server = session.server;
   if (need == Need::parting) return parting_debt(session);
   if (need == Need::request && request.command == wire::Command::close) return std::nullopt;
+  const Arrival& arrival = request.arrival;
+  if (!server.shelf.empty() && arrival.shelf_quota->is_exceeded(arrival.time))
+    server.shelf.clear(server.to_close);
   if (!server.to_close.empty()) {
     Debt debt{Kind::closes};
     for (const std::uint32_t id : server.to_close) debt.commands.push_back(wire::encode_close(id));

@@ -63,6 +63,10 @@ struct Payment {
 Payment confirm(Session& session, const Debt& debt, std::span<wire::OwnReply> replies, cache::Moment sent,
                 cache::Time now);
 
+/// After a prepare has failed with this error: whether to pay what is then owed and send it again. That is so
+/// if the server had no room, and the connection keeps statements that it can close.
+bool makes_room_to_prepare(Session& session, std::uint16_t error, cache::Time now);
+
 /// After any command of the proxy's own. It changes what the server has confirmed, and not what was told.
 void after_own_command(Session& session, Transaction::Own command, const wire::Outcome& outcome,
                        cache::Moment sent, std::optional<cache::Time> pinned = {});

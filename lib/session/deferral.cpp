@@ -41,11 +41,20 @@ bool follows_from_state(const Session& session, Local kind) {
   }
 }
 
+// A close that is put off would otherwise wait for the connection's next command, with nothing gained.
+bool is_worth_keeping(const Session& session, const Prepared& statement) {
+  const Arrival& arrival = session.request.arrival;
+  return session.login.is_pooled ||
+         (StatementShelf::can_keep(statement, session.server.statements.at(statement.id)) &&
+          !session.server.shelf.has(statement) && arrival.shelf_quota != nullptr && !arrival.verifying &&
+          arrival.shelf_quota->has_room(arrival.time));
+}
+
 void recall_close(Session& session) {
   const Prepared* statement = std::exchange(session.request.prepared, nullptr);
   if (statement == nullptr) return;
   if (auto held = session.server.statements.extract(statement->id))
-    session.server.shelve(*statement, std::move(held.mapped()));
+    session.server.shelve(*statement, std::move(held.mapped()), session.request.arrival);
   session.client.prepared.close(statement->id);
 }
 
@@ -94,9 +103,9 @@ Local local_now(const Session& session) {
   if (kind == Local::close) {
     const Prepared* statement = session.request.prepared;
     if (statement == nullptr || !session.server.statements.contains(statement->id)) return kind;
-    // The connection's next client may want it too.
-    return session.login.is_pooled && !statement->has_cursor && !statement->has_long_data ? kind
-                                                                                          : Local::none;
+    return !statement->has_cursor && !statement->has_long_data && is_worth_keeping(session, *statement)
+               ? kind
+               : Local::none;
   }
   const ClientState& client = session.client;
   const Transaction& transaction = session.server.transaction;

@@ -60,6 +60,8 @@ Payment on_probe(Session& session, const wire::OwnReply& reply) {
     return can_go_on ? Payment() : Payment{Payment::Kind::refused, error_in(reply)};
   }
   client.diagnostics.on_probe(found.found_rows);
+  if (ShelfQuota* const quota = session.request.arrival.shelf_quota)
+    quota->on_server_limit(found.max_statements);
   // Connections that are alike share one copy.
   for (const SettingsPtr& known : {client.settings, client.start})
     if (known && known->state == found.settings->state) found.settings = known;
@@ -106,7 +108,8 @@ Payment on_settings(Session& session, const Debt& debt, Replies replies, cache::
   return {};
 }
 
-Payment on_prepared(Session& session, const Debt& debt, const wire::OwnReply& reply) {
+Payment on_prepared(Session& session, const Debt& debt, const wire::OwnReply& reply, cache::Time now) {
+  if (makes_room_to_prepare(session, reply.outcome.error, now)) return {};
   if (reply.outcome.error != 0) return {Payment::Kind::failed, error_in(reply)};
   session.server.statements[session.request.prepared->id] = {.id = reply.outcome.statement_id,
                                                              .rewritten = debt.rewritten};
@@ -198,7 +201,7 @@ Payment confirm(Session& session, const Debt& debt, Replies replies, cache::Mome
     case Kind::settings:
       return on_settings(session, debt, replies, sent, now);
     case Kind::prepare:
-      return on_prepared(session, debt, replies.front());
+      return on_prepared(session, debt, replies.front(), now);
     case Kind::last_values:
       return on_last_values(session, replies);
     case Kind::hold_test:
@@ -228,6 +231,16 @@ Payment confirm(Session& session, const Debt& debt, Replies replies, cache::Mome
   }
   on_paid(session, debt, replies, sent, now);
   return {};
+}
+
+bool makes_room_to_prepare(Session& session, std::uint16_t error, cache::Time now) {
+  constexpr std::uint16_t too_many_statements = 1461;
+  ServerState& server = session.server;
+  ShelfQuota* const quota = session.request.arrival.shelf_quota;
+  if (error != too_many_statements || quota == nullptr) return false;
+  quota->on_refused(now);
+  server.shelf.clear(server.to_close);
+  return !server.to_close.empty();
 }
 
 void after_own_command(Session& session, Own command, const wire::Outcome& outcome, cache::Moment sent,

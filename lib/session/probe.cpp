@@ -19,6 +19,7 @@ namespace {
 /// The first items of the probe's first column. Those from `account` on, and all after these, shape results.
 enum ProbeItem : std::size_t {
   found_rows_item,
+  max_statements_item,
   schema_item,
   log_bin_item,
   system_zone_item,
@@ -120,10 +121,10 @@ std::vector<std::string> first_row(const wire::ResultSet& answer) {
 
 std::vector<std::string> Probe::fixed_items() const {
   std::vector<std::string> items = {
-      "FOUND_ROWS()", "HEX(CAST(IFNULL(DATABASE(), _binary X'') AS BINARY))", "@@sql_log_bin + 0",
-      "@@system_time_zone", "@@binlog_format", "@@insert_id", "IFNULL(LENGTH(@@init_connect), 0)",
-      facts_.has_variable("wsrep_on") ? "@@wsrep_on + 0" : "0", "CURRENT_USER()",
-      facts_.has_roles ? "IFNULL(CURRENT_ROLE(), _binary'NONE')" : "_binary'NONE'",
+      "FOUND_ROWS()", "@@max_prepared_stmt_count", "HEX(CAST(IFNULL(DATABASE(), _binary X'') AS BINARY))",
+      "@@sql_log_bin + 0", "@@system_time_zone", "@@binlog_format", "@@insert_id",
+      "IFNULL(LENGTH(@@init_connect), 0)", facts_.has_variable("wsrep_on") ? "@@wsrep_on + 0" : "0",
+      "CURRENT_USER()", facts_.has_roles ? "IFNULL(CURRENT_ROLE(), _binary'NONE')" : "_binary'NONE'",
       // The clock counts only where it was set.
       "IF(ABS(@@timestamp - UNIX_TIMESTAMP(SYSDATE(6))) < 2, 0, @@timestamp)"};
   for (const std::string_view name : shaping_variables_that_stay())
@@ -210,7 +211,8 @@ Probe::Found Probe::parse(const wire::ResultSet& answer, wire::Capabilities capa
   for (std::size_t i = 0; i < values.size(); ++i)
     if (carried_variables()[i].shapes_results) wire::put_lenenc_string(keyed, values[i]);
   settings.digest = digest(keyed + settings.time_zone);
-  return {std::make_shared<const Settings>(std::move(settings)), count_in(fixed[found_rows_item])};
+  return {std::make_shared<const Settings>(std::move(settings)), count_in(fixed[found_rows_item]),
+          count_in(fixed[max_statements_item])};
 }
 
 }  // namespace rowstash::session

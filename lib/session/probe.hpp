@@ -34,8 +34,9 @@ class Probe {
   std::vector<std::string> carried_items() const;
 
   struct Found {
-    SettingsPtr settings;          ///< Null if the answer cannot be read.
-    std::uint64_t found_rows = 0;  ///< What FOUND_ROWS() was before the probe overwrote it.
+    SettingsPtr settings;              ///< Null if the answer cannot be read.
+    std::uint64_t found_rows = 0;      ///< What FOUND_ROWS() was before the probe overwrote it.
+    std::uint64_t max_statements = 0;  ///< max_prepared_stmt_count
   };
   /// `origin` is the client's address, if the server was told of it. It goes into the digests, since the
   /// server matches grants on schemas and tables against the address, and not against the account's host.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "session/prepared.hpp"
+#include "session/shelf_quota.hpp"
 
 namespace rowstash::session {
 
@@ -17,6 +18,7 @@ struct Arrival {
   std::optional<cache::Time> contact_lost;
   const Shapes* shapes = nullptr;  ///< The thread's. Unlike the rest, its catalog may have changed since.
   bool follows_binary_log = false;
+  ShelfQuota* shelf_quota = nullptr;  ///< The process's. Without it, no statement is kept.
 
   /// The same, for one read's if_down.
   std::optional<cache::Time> contact_lost_within(cache::Clock::duration if_down) const {

@@ -75,7 +75,7 @@ void take_privileges(Session& session, cache::Time asked, cache::Time answered, 
 void shelve_statements(Session& session) {
   ServerState& server = session.server;
   for (auto& [id, held] : server.statements)
-    server.shelve(*session.client.prepared.find(id), std::move(held));
+    server.shelve(*session.client.prepared.find(id), std::move(held), session.request.arrival);
   server.statements.clear();
 }
 

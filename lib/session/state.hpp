@@ -95,8 +95,10 @@ struct ServerState {
   cache::Time used;           ///< When it last had a command.
 
   /// Keeps a statement that its client has done with, for the next that prepares the same.
-  void shelve(const Prepared& statement, HeldStatement held) {
-    if (const auto id = shelf.put(statement, std::move(held))) to_close.push_back(*id);
+  void shelve(const Prepared& statement, HeldStatement held, const Arrival& arrival) {
+    ShelfQuota::Share share =
+        arrival.shelf_quota != nullptr ? arrival.shelf_quota->take(arrival.time) : nullptr;
+    if (const auto id = shelf.put(statement, std::move(held), std::move(share))) to_close.push_back(*id);
   }
 };
 

@@ -4,6 +4,7 @@
 
 namespace rowstash::session {
 
+// Both servers keep something of the parameter types of earlier executions.
 StatementShelf::ByText::const_iterator StatementShelf::find(const Prepared& statement,
                                                             const std::string& rewritten) const {
   const auto [first, end] = shelved_.equal_range(rewritten.empty() ? statement.source->text : rewritten);
@@ -11,7 +12,8 @@ StatementShelf::ByText::const_iterator StatementShelf::find(const Prepared& stat
     const Shelved& one = entry.second;
     return statement.settings && one.settings == statement.settings->digest &&
            one.schema == statement.source->schema &&
-           (one.held.type_history.empty() || one.held.type_history == statement.type_history);
+           (one.held.type_history.empty() || one.held.type_history == statement.type_history) &&
+           (one.held.types.empty() || one.held.types == statement.types);
   });
   return found == end ? shelved_.end() : found;
 }
@@ -24,18 +26,30 @@ std::optional<HeldStatement> StatementShelf::take(const Prepared& statement, con
   return held;
 }
 
-std::optional<std::uint32_t> StatementShelf::put(const Prepared& statement, HeldStatement held) {
+bool StatementShelf::can_keep(const Prepared& statement, const HeldStatement& held) {
   constexpr std::size_t largest_text = 16 << 10;
-  if (!statement.source || !statement.settings || held.had_cursor ||
-      statement.source->text.size() > largest_text)
-    return held.id;
+  return statement.source && statement.settings && !held.had_cursor &&
+         statement.source->text.size() <= largest_text;
+}
+
+std::optional<std::uint32_t> StatementShelf::put(const Prepared& statement, HeldStatement held,
+                                                 ShelfQuota::Share share) {
+  if (!can_keep(statement, held) || (!share && shelved_.empty())) return held.id;
+  std::optional<std::uint32_t> dropped;
+  if (!share || shelved_.size() == max_statements) {
+    const auto oldest =
+        std::ranges::min_element(shelved_, {}, [](const auto& entry) { return entry.second.number; });
+    dropped = oldest->second.held.id;
+    share = std::move(shelved_.extract(oldest).mapped().share);
+  }
   std::string text = held.rewritten.empty() ? statement.source->text : std::exchange(held.rewritten, {});
-  shelved_.emplace(std::move(text),
-                   Shelved{statement.settings->digest, statement.source->schema, std::move(held), ++count_});
-  if (shelved_.size() <= max_statements) return std::nullopt;
-  const auto oldest =
-      std::ranges::min_element(shelved_, {}, [](const auto& entry) { return entry.second.number; });
-  return shelved_.extract(oldest).mapped().held.id;
+  shelved_.emplace(std::move(text), Shelved{statement.settings->digest, statement.source->schema,
+                                            std::move(held), std::move(share), ++count_});
+  return dropped;
+}
+
+void StatementShelf::clear(std::vector<std::uint32_t>& to_close) {
+  for (const auto& entry : std::exchange(shelved_, {})) to_close.push_back(entry.second.held.id);
 }
 
 }  // namespace rowstash::session

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "session/prepared.hpp"
+#include "session/shelf_quota.hpp"
 
 namespace rowstash::session {
 
@@ -13,13 +14,18 @@ class StatementShelf {
   bool has(const Prepared& statement) const { return find(statement, "") != shelved_.end(); }
   /// One that stands for a statement with a source. `rewritten` is as in HeldStatement.
   std::optional<HeldStatement> take(const Prepared& statement, const std::string& rewritten);
-  /// Gives the server's id of one that must be closed to make room, if any.
-  std::optional<std::uint32_t> put(const Prepared& statement, HeldStatement held);
+  static bool can_keep(const Prepared& statement, const HeldStatement& held);
+  /// Gives the server's id of one that must be closed, if any. Without a `share`, it takes the oldest one's.
+  std::optional<std::uint32_t> put(const Prepared& statement, HeldStatement held, ShelfQuota::Share share);
+  bool empty() const { return shelved_.empty(); }
+  /// Adds the server's ids of all of them, which must be closed.
+  void clear(std::vector<std::uint32_t>& to_close);
 
  private:
   struct Shelved {
     std::string settings, schema;
     HeldStatement held;
+    ShelfQuota::Share share;
     std::uint64_t number = 0;  ///< Greater for those that were put here later.
   };
 

@@ -23,6 +23,7 @@ inline FakeVariables usual_variables() {
           {"CURRENT_ROLE()", "NONE"},
           {"_isolation", "REPEATABLE-READ"},
           {"sql_log_bin", "1"},
+          {"max_prepared_stmt_count", "16382"},
           {"autocommit", "1"},
           {"wait_timeout", "28800"},
           {"net_write_timeout", "60"},
