@@ -200,8 +200,7 @@ sql::Value UseRules::probed_constant(const sql::Expression& source) {
   if (probed == nullptr && constant_probe_.empty()) constant_probe_ = std::move(sql);
   if (probed == nullptr || !probed->answer || probed->answer->row_count != 1) return {};
   ShownRow row(*probed->answer);
-  return row.read(last_row(*probed->answer)) ? row.constant(sql::probed_type(source, read_.scan()))
-                                             : sql::Value{};
+  return row.read(last_row(*probed->answer)) ? row.constant(sql::probed_type(source)) : sql::Value{};
 }
 
 }  // namespace rowstash::cache

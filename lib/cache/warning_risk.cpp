@@ -81,7 +81,7 @@ class RiskSurvey {
     if (node.op != Op::call) return 0;
     if (node.name == "date") return a_date_or_time;
     if (node.name == "cast") return yield_of_cast(node, depth);
-    if (const sql::Types type = sql::probed_type(node, read_.scan()); (type & ~sql::types::string) != 0)
+    if (const sql::Types type = sql::probed_type(node); (type & ~sql::types::string) != 0)
       return type == sql::types::date ? a_date_or_time : a_number;
     Yield all = 0;
     const bool makes_text = sql::among(node.name, "lower upper trim concat");
@@ -149,6 +149,16 @@ class RiskSurvey {
       both[1].integer = type.max();
       return both;
     }
+    if (const sql::Expression* cast = node.cast();
+        cast != nullptr && sql::among(cast->name, "as_signed as_unsigned")) {
+      std::vector<sql::Value> range = extremes(*cast->operands[0], depth + 1);
+      for (sql::Value& end : range) {
+        end.origin = sql::Value::Origin::computed;
+        end = sql::apply(cast->name, {&end, 1}, {});
+        if (end.kind == sql::Value::Kind::unknown) return {sql::Value{}};
+      }
+      return range;
+    }
     if (node.op != Op::arithmetic) {
       const sql::Value constant = read_.constant(node);
       return constant.kind == sql::Value::Kind::integer ? std::vector{constant} : std::vector<sql::Value>{};
@@ -169,6 +179,13 @@ class RiskSurvey {
 
   /// Whether it may overflow, divide by zero, or read a number from text.
   bool may_fail(const sql::Expression& node) {
+    const auto is_column = [](const sql::Expression& part) { return part.from != nullptr; };
+    if (const sql::Expression* cast = node.cast();
+        cast != nullptr && sql::among(cast->name, "as_signed as_unsigned as_decimal") &&
+        cast->contains(is_column)) {
+      const std::vector<sql::Value> range = extremes(node);
+      return range.empty() || range[0].kind == sql::Value::Kind::unknown;
+    }
     if (node.op != Op::arithmetic || adds_interval(node)) return false;
     if (((yield(*node.operands[0]) | yield(*node.operands[1])) & a_held_text) != 0) return true;
     const auto may_not_fit = [&](const sql::Expression* operand) {

@@ -136,7 +136,7 @@ class Filters {
   static void demand(const Expression* condition, const ColumnMap& map, Filtered& table) {
     for (const Expression* term : conjuncts(condition)) {
       std::optional<Predicate> predicate = predicate_of(*term, map);
-      if (predicate && (!table.nullable || rejects_nulls(*predicate)))
+      if (predicate && (!table.nullable || rejects_nulls(*predicate) || is_of_literals(*predicate)))
         table.conditions.push_back(std::move(*predicate));
       const std::vector<Expression*>& sides = term->operands;
       for (std::size_t side = 0; side < 2 && term->op == Op::equal; ++side)

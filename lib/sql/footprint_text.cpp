@@ -30,6 +30,12 @@ std::string put_together(const Predicate& predicate, std::vector<std::string> pa
   using enum Expression::Op;
   switch (predicate.op) {
     case call:
+      if (predicate.source->op == opaque) {
+        const std::string digits =
+            parts.size() > 1 ? '(' + boost::join(std::vector(parts.begin() + 1, parts.end()), ", ") + ')'
+                             : "";
+        return "cast(" + parts[0] + " AS " + predicate.source->name.substr(3) + digits + ')';
+      }
       return predicate.source->name + '(' + boost::join(parts, ", ") + ')';
     case row:
       return '(' + boost::join(parts, ", ") + ')';
@@ -136,7 +142,7 @@ std::optional<std::string> FootprintText::spell(const Predicate& predicate, cons
 
 std::optional<std::string> FootprintText::constant_probe(const Expression& constant) const {
   const std::optional<std::string> text =
-      probed_type(constant, scan_) == 0 ? std::nullopt : spell(constant, Style::exact);
+      probed_type(constant) == 0 ? std::nullopt : spell(constant, Style::exact);
   if (!text || text->size() > longest_probe / 2) return std::nullopt;
   return std::string(select_for_probe) + *text + ", COERCIBILITY(" + *text + ") LIMIT 1";
 }

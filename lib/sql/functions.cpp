@@ -6,6 +6,7 @@
 #include <array>
 #include <boost/algorithm/hex.hpp>
 #include <cmath>
+#include <utility>
 
 #include "sql/operations.hpp"
 #include "sql/text.hpp"
@@ -94,6 +95,48 @@ Value of_string(std::string_view name, Value value) {
   return value;
 }
 
+/// Only where neither server warns. `digits` are those of a DECIMAL.
+Value cast_number(std::string_view name, const Value& number, std::span<const Value> digits) {
+  if (number.is_constant()) return {};
+  if (name == "as_double")
+    return {.kind = Value::Kind::real, .scale = ColumnType::floating, .real = number.to_double()};
+  if (name == "as_decimal") {
+    const wire::Integer precision = digits[0].integer, scale = digits[1].integer;
+    if (precision < 1 || precision > 65 || scale < 0 || scale > std::min<wire::Integer>(precision, 30))
+      return {};
+    const auto units = number.units(static_cast<unsigned>(scale));
+    const bool fits = units && std::cmp_less_equal(fmt::to_string(*units < 0 ? -*units : *units).size(),
+                                                   static_cast<int>(precision));
+    return fits ? Value::of_units(*units, static_cast<unsigned>(scale)) : Value{};
+  }
+  const auto units = number.units(number.scale), one = Value::of_integer(1).units(number.scale);
+  const bool is_unsigned = name == "as_unsigned";
+  if (!units || !one || (is_unsigned && *units < 0)) return {};
+  return checked_integer((*units + (*units < 0 ? -*one : *one) / 2) / *one, is_unsigned);
+}
+
+/// One of the two is a constant, and the other's collation counts. Spaces are not padded here.
+Value position_in_list(const Value& wanted, const Value& list) {
+  const auto is_plain = [](const Value& value) {
+    return value.is_readable_text() && std::ranges::all_of(value.text, is_printable);
+  };
+  if (wanted.is_constant() == list.is_constant() || !is_plain(wanted) || !is_plain(list) ||
+      wanted.text.empty() || wanted.text.ends_with(' ') || wanted.text.find(',') != std::string::npos)
+    return {};
+  const Collation& collation = (wanted.is_constant() ? list : wanted).collation;
+  if (collation.rule == Collation::Rule::unknown) return {};
+  std::string_view rest = list.text;
+  for (int position = 1; !rest.empty(); ++position) {
+    const std::string_view item = rest.substr(0, rest.find(','));
+    const Order order =
+        item.ends_with(' ') ? Order::unknown : compare_text(wanted.text, item, collation, false);
+    if (order == Order::unknown) return {};
+    if (order == Order::equal) return Value::of_integer(position);
+    rest.remove_prefix(std::min(item.size() + 1, rest.size()));
+  }
+  return Value::of_integer(0);
+}
+
 Value of_one(std::string_view name, const Value& value, TimeZone zone) {
   if (value.has_date()) return of_date(name, value, zone);
   if (value.kind == Value::Kind::text) return of_string(name, value);
@@ -161,8 +204,10 @@ Value apply(std::string_view name, std::span<const Value> operands, TimeZone zon
   Value result;
   if (can_apply(name, operands, zone))
     result = std::ranges::any_of(operands, &Value::is_null) ? Value{Value::Kind::null}
-             : operands.size() == 1                         ? of_one(name, operands[0], zone)
-                                                            : arithmetic(name, operands[0], operands[1]);
+             : name.starts_with("as_") ? cast_number(name, operands[0], operands.subspan(1))
+             : operands.size() == 1    ? of_one(name, operands[0], zone)
+             : name == "find_in_set"   ? position_in_list(operands[0], operands[1])
+                                       : arithmetic(name, operands[0], operands[1]);
   const auto is_parameter = [](const Value& value) { return value.origin == Value::Origin::parameter; };
   result.origin = !std::ranges::all_of(operands, &Value::is_constant) ? Value::Origin::computed
                   : std::ranges::any_of(operands, is_parameter)       ? Value::Origin::parameter

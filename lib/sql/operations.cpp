@@ -24,6 +24,7 @@ constexpr Operation operation_table[] = {
     {Form::comparison, comparisons, types::year, types::integer | types::text},
     {Form::comparison, comparisons, types::bits | types::choice | types::set, types::integer},
     {Form::comparison, comparisons, types::choice, types::text},
+    {Form::constants, comparisons, types::integer, types::integer},
     {Form::column_list, "in between", types::exact, types::exact},
     {Form::column_list, "in between", types::date, types::date | types::text},
     {Form::column_list, "in between", types::collated_text, types::text},
@@ -43,11 +44,14 @@ constexpr Operation operation_table[] = {
     {Form::function, parts_of_dates, types::timestamp, 0, Operation::Needs::fixed_zone},
     {Form::function, "length octet_length char_length character_length", types::string},
     {Form::function, "lower lcase upper ucase", types::collated_text},
+    {Form::function, "find_in_set", types::text, types::text},
+    // "as_signed" stands for CAST(... AS SIGNED). The digits of a DECIMAL are two more operands.
+    {Form::function, "as_signed as_unsigned as_decimal as_double", types::exact},
     {Form::function, "unhex", types::string, 0, Operation::Needs::constants},
     {Form::function, "md5", types::string | types::integer, 0, Operation::Needs::constants},
     {Form::fallback, "coalesce ifnull", types::exact, types::integer},
     {Form::fallback, "coalesce ifnull", types::collated_text | types::binary, types::text},
-    // "interval" stands for a sum or a difference with one, and "as_date" for CAST(... AS DATE).
+    // "interval" stands for a sum or a difference with one.
     {Form::probed,
      "interval date_add date_sub adddate subdate date timestamp last_day from_unixtime str_to_date as_date "
      "as_datetime",
@@ -121,7 +125,14 @@ bool can_evaluate(Form form, Types first, Types second) {
       operation_table, [&](const Operation& row) { return row.form == form && takes(row, first, second); });
 }
 
+bool is_listed_function(std::string_view name) {
+  return std::ranges::any_of(operation_table, [&](const Operation& row) {
+    return row.form == Form::function && among(name, row.names);
+  });
+}
+
 bool can_apply(std::string_view name, std::span<const Value> operands, TimeZone zone) {
+  if (name == "as_decimal") operands = operands.first(operands.size() == 3 ? 1 : 0);
   if (operands.empty() || operands.size() > 2) return false;
   const bool has_null = std::ranges::any_of(operands, &Value::is_null);
   const bool are_constants = std::ranges::all_of(operands, &Value::is_constant);
@@ -139,6 +150,7 @@ bool can_apply(std::string_view name, std::span<const Value> operands, TimeZone 
 }
 
 bool can_compare(const Value& a, const Value& b, Form form) {
+  if (form == Form::comparison && a.is_constant() && b.is_constant()) form = Form::constants;
   return a.is_constant() && !b.is_constant() ? can_evaluate(form, type_of(b), type_of(a))
                                              : can_evaluate(form, type_of(a), type_of(b));
 }
@@ -172,7 +184,7 @@ bool compares_item_by_item(ListKind kind, const Value& subject, std::span<const 
   return true;
 }
 
-Types probed_type(const Expression& constant, const Scan& scan) {
+Types probed_type(const Expression& constant) {
   using Op = Expression::Op;
   // A view's strings are under the collation of its maker.
   if (constant.text != nullptr) return 0;
@@ -180,20 +192,16 @@ Types probed_type(const Expression& constant, const Scan& scan) {
   std::span<Expression* const> operands = constant.operands;
   if (constant.op == Op::arithmetic && std::ranges::any_of(operands, &Expression::is_interval)) {
     name = "interval";
-  } else if (constant.op == Op::call && name == "cast" && operands.size() == 1) {
-    // Its argument is an opaque node, of the value and the type. Only "AS type)" may follow the value.
-    operands = operands[0]->operands;
-    if (operands.size() != 2 || operands[0]->tokens.end + 3 != constant.tokens.end) return 0;
-    name = "as_" + lower(scan.tokens[constant.tokens.end - 2].text);
-    operands = operands.first(1);
+  } else if (const Expression* cast = constant.cast()) {
+    name = cast->name;
+    operands = std::span(cast->operands).first(1);
   } else if (constant.op == Op::call ? name == "interval"
                                      : constant.op != Op::arithmetic && constant.op != Op::minus) {
     return 0;
   }
   for (const Expression* operand : operands) {
     if (operand->is_interval() && operand->operands.size() == 1) operand = operand->operands[0];
-    if (operand->op != Op::literal && operand->op != Op::prefixed && probed_type(*operand, scan) == 0)
-      return 0;
+    if (operand->op != Op::literal && operand->op != Op::prefixed && probed_type(*operand) == 0) return 0;
   }
   const auto* const row = std::ranges::find_if(operation_table, [&](const Operation& each) {
     return each.form == Form::probed && among(name, each.names);

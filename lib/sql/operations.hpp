@@ -11,7 +11,6 @@
 namespace rowstash::sql {
 
 struct Expression;
-struct Scan;
 
 /// A set of the bits in `types`.
 using Types = unsigned;
@@ -36,6 +35,7 @@ Types type_of(const ColumnType& type);
 struct Operation {
   enum class Form : std::uint8_t {
     comparison,   ///< Of two operands, or of one with a list of constants. A constant counts as the second.
+    constants,    ///< The same, where all are constants.
     column_list,  ///< IN or BETWEEN with a column among its items. A constant counts as the second.
     row_list,     ///< One column of `(a, b) IN ((1, 2), (3, 4))`.
     like,
@@ -60,7 +60,8 @@ std::span<const Operation> operations();
 bool can_evaluate_under(std::string_view sql_mode);
 /// For the forms whose names all have the same rows. `second` is none for one operand.
 bool can_evaluate(Operation::Form form, Types first, Types second = 0);
-/// For the form `function`.
+/// These two are for the form `function`.
+bool is_listed_function(std::string_view name);
 bool can_apply(std::string_view name, std::span<const Value> operands, TimeZone zone);
 bool can_compare(const Value& a, const Value& b, Operation::Form form = Operation::Form::comparison);
 
@@ -71,6 +72,6 @@ bool compares_item_by_item(ListKind kind, const Value& subject, std::span<const 
 
 /// The type of a constant expression of this statement. None unless the server's text for it can stand in
 /// for it, which is not so for a UUID, for JSON, or for a quotient, which has more digits than it shows.
-Types probed_type(const Expression& constant, const Scan& scan);
+Types probed_type(const Expression& constant);
 
 }  // namespace rowstash::sql

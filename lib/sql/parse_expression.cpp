@@ -328,6 +328,7 @@ Expression* Parser::call(Range& in, std::size_t open) {
   }
   Expression* made =
       node(t_.word(at, "row") ? Op::row : Op::call, {at, in.first}, list(open), lower(t_.name(open - 1)));
+  if (made->name == "cast" && made->operands.size() == 1) name_cast(*made->operands[0]);
   std::vector<Expression*> window{made};
   std::size_t next = in.first;
   if (t_.word(next, "respect ignore") && t_.word(next + 1, "nulls")) next += 2;
@@ -341,6 +342,16 @@ Expression* Parser::call(Range& in, std::size_t open) {
     in.first = t_.next(next + 1);
   }
   return window.size() == 1 ? made : node(Op::opaque, {at, in.first}, std::move(window), "over");
+}
+
+void Parser::name_cast(Expression& argument) const {
+  if (argument.op != Op::opaque || argument.operands.size() < 2) return;
+  const Range type = argument.operands[1]->tokens;
+  if (!t_.word(type.first - 1, "as") || !t_.is_bare(type.first)) return;
+  const bool adds_word = t_.word(type.first, "signed unsigned") && t_.word(type.end, "integer int");
+  if (type.end + (adds_word ? 1 : 0) == argument.tokens.end &&
+      (type.size() == 1 || t_.word(type.first, "decimal")))
+    argument.name = "as_" + lower(t_.text(type.first));
 }
 
 Expression* Parser::variable(Range& in) {

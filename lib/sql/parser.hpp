@@ -50,6 +50,7 @@ class Parser {
   Expression* case_expression(Range& in);
   Expression* named(Range& in);
   Expression* call(Range& in, std::size_t open);
+  void name_cast(Expression& argument) const;
   Expression* variable(Range& in);
   Expression* subquery(Range range);
   std::vector<Expression*> list(std::size_t open);

@@ -71,6 +71,12 @@ Predicate translate(const Expression& expression, const ColumnMap& map) {
   const std::vector<Expression*>& operands = expression.operands;
   if (const auto index = map(expression)) return {column, *index, &expression};
   if (!is_condition(op) && is_constant(expression)) return {literal, 0, &expression};
+  if (const Expression* cast = expression.cast(); cast != nullptr && is_listed_function(cast->name)) {
+    Predicate made{call, 0, cast, {translate(*cast->operands[0], map)}};
+    for (const Expression* digits : cast->operands[1]->operands)
+      made.operands.push_back(translate(*digits, map));
+    return made;
+  }
   const bool known = op >= all || (op == call && builtin(expression.name) == Builtin::pure);
   if (!known || (op == in && operands.size() == 2 && operands[1]->op == subquery)) return {};
 
@@ -81,9 +87,10 @@ Predicate translate(const Expression& expression, const ColumnMap& map) {
   return made;
 }
 
-/// Whether it could be found false or NULL by the row's columns.
+/// Whether it could be found false or NULL by the row's columns, or by none.
 bool can_reject(const Predicate& predicate) {
   const auto& operands = predicate.operands;
+  if (is_condition(predicate.op) && is_of_literals(predicate)) return true;
   if (predicate.op == ExpressionOp::any) return std::ranges::all_of(operands, can_reject);
   if (is_comparison(predicate.op) && std::ranges::count(operands, ExpressionOp::opaque, &Predicate::op) != 0)
     return false;
@@ -141,10 +148,18 @@ PinnedValues pinned_values(const Predicate& predicate) {
 
 }  // namespace
 
+bool is_of_literals(const Predicate& predicate) {
+  if (predicate.op == ExpressionOp::literal) return predicate.source->op == ExpressionOp::literal;
+  return is_condition(predicate.op) && std::ranges::all_of(predicate.operands, is_of_literals);
+}
+
 std::optional<Predicate> predicate_of(const Expression& condition, const ColumnMap& map) {
-  if (!condition.contains([&](const Expression& node) { return map(node).has_value(); })) return std::nullopt;
+  if (!condition.contains([&](const Expression& node) { return map(node).has_value(); }) &&
+      !is_constant(condition))
+    return std::nullopt;
   Predicate predicate = translate(condition, map);
-  return can_reject(predicate) ? std::optional(std::move(predicate)) : std::nullopt;
+  return can_reject(predicate) || is_of_literals(predicate) ? std::optional(std::move(predicate))
+                                                            : std::nullopt;
 }
 
 bool rejects_nulls(const Predicate& predicate) {

@@ -19,6 +19,9 @@ struct ColumnMap {
 /// What the condition says of the table's row. Nothing if that is nothing.
 std::optional<Predicate> predicate_of(const Expression& condition, const ColumnMap& map);
 
+/// As in `1 = 0`, which holds of all rows or of none.
+bool is_of_literals(const Predicate& predicate);
+
 /// Whether it is surely not true of a row of NULLs.
 bool rejects_nulls(const Predicate& predicate);
 

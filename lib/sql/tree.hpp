@@ -76,6 +76,14 @@ struct Expression {
   /// As in `a = ANY (SELECT ...)`, which is true or false of no rows even if `a` is NULL.
   bool is_quantified() const { return op == Op::opaque && name == "quantified"; }
 
+  /// For CAST(value AS type) with a type of one word, or DECIMAL(p, s): its argument, which is an opaque node
+  /// whose `name` is as in "as_signed". That has the value and then the type, whose own operands are p and s.
+  const Expression* cast() const {
+    const bool is_cast = op == Op::call && name == "cast" && operands.size() == 1;
+    return is_cast && operands[0]->op == Op::opaque && operands[0]->name.starts_with("as_") ? operands[0]
+                                                                                            : nullptr;
+  }
+
   /// Whether the test holds of this node or one below it. It does not enter subqueries.
   template <typename Test>
   bool contains(const Test& test) const {
