@@ -16,6 +16,13 @@ std::optional<sql::Value> date_of_bound(const sql::Value& bound, const sql::Colu
   return is_sure ? std::optional(date) : std::nullopt;
 }
 
+/// Nothing for 0 and 1, which are no time, and which so many reads have that their copies would waste memory.
+std::optional<sql::Value> integer_of_bound(const sql::Value& bound) {
+  const sql::Value number = bound.is_readable_text() ? sql::Value::parse_number(bound.text) : bound;
+  const bool is_sure = number.kind == sql::Value::Kind::integer && number.integer < wire::Integer{1} << 53;
+  return is_sure && number.integer > 1 ? std::optional(number) : std::nullopt;
+}
+
 }  // namespace
 
 const BoundRead& Review::read() {
@@ -42,7 +49,11 @@ std::optional<sql::Value> Review::bound() {
       !statement_.conventions.ordinary)
     return std::nullopt;
   const sql::MovingBound& moving = *statement_.footprint->moving_bound;
-  return date_of_bound(read().token(moving.token), moving.column.column().type, statement_.conventions.zone);
+  const sql::ColumnType& type = moving.column.column().type;
+  const sql::Value bound = read().token(moving.token);
+  return type.kind == sql::ColumnType::Kind::integer
+             ? integer_of_bound(bound)
+             : date_of_bound(bound, type, statement_.conventions.zone);
 }
 
 bool Review::narrows(const Entry& entry) {

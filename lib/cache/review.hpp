@@ -27,7 +27,7 @@ class Review {
   /// Why that look did not find the changes harmless, for people.
   std::string describe_last();
 
-  /// The value of the statement's moving bound, if it has one that is a date.
+  /// The value of the statement's moving bound, if it has one that is a date or an integer.
   std::optional<sql::Value> bound();
   /// Whether the entry, which is of the same statement but for its moving bound, has this statement's rows.
   bool narrows(const Entry& entry);

@@ -208,7 +208,8 @@ class FootprintBuilder {
       if (!reversed && term->op != Op::greater && term->op != Op::at_least) continue;
       const Expression &name = *term->operands[reversed ? 1 : 0], &bound = *term->operands[reversed ? 0 : 1];
       const std::optional<BaseColumn> column = base_column(name);
-      if (!column || bound.op != Op::literal || !among(column->column().type.name, "date datetime timestamp"))
+      if (!column || bound.op != Op::literal ||
+          !among(column->column().type.name, "date datetime timestamp int bigint"))
         continue;
       const auto shown = std::ranges::find_if(root_.outputs, [&](const SelectItem& output) {
         return output.value->op == Op::column && output.value->from == name.from &&
@@ -217,7 +218,8 @@ class FootprintBuilder {
       if (shown == root_.outputs.end()) continue;
       footprint_.moving_bound = {bound.tokens.first, static_cast<std::size_t>(shown - root_.outputs.begin()),
                                  term->op == Op::at_least || term->op == Op::at_most, *column};
-      return;
+      // A date is surely the one that moves. Of integers it is taken to be the last.
+      if (column->column().type.kind != ColumnType::Kind::integer) return;
     }
   }
 

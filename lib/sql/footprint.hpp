@@ -70,8 +70,8 @@ struct TableUse {
   std::optional<FarSide> far_side;
 };
 
-/// `column > bound` or `column >= bound` on a date or a time that the result shows. The result under an
-/// earlier bound is also the result under a later one, if each of its rows meets the later.
+/// `column > bound` or `column >= bound` on a date, a time or an integer that the result shows. The result
+/// under an earlier bound is also the result under a later one, if each of its rows meets the later.
 struct MovingBound {
   std::size_t token = 0;     ///< The bound: a literal or a parameter of the statement itself.
   std::size_t position = 0;  ///< Of the column in the result.
