@@ -19,6 +19,7 @@ std::shared_ptr<Entry> derive(const Entry& source, std::string key, std::vector<
                                        .cost = source.cost,
                                        .diagnostics = source.diagnostics,
                                        .checked = source.checked,
+                                       .checked_forward = source.checked_forward,
                                        .is_foreign = source.is_foreign});
 }
 

@@ -57,7 +57,7 @@ class EntryUse {
   CopiedAtomic<bool> lacks_redis_;
 };
 
-/// Immutable once it is shared, but for `checked` and `use`.
+/// Immutable once it is shared, but for its atomics and `use`.
 struct Entry {
   std::string key;  ///< All that the result depends on, other than data.
   wire::ResultSet result;
@@ -74,6 +74,8 @@ struct Entry {
   std::shared_ptr<const sql::Value> bound;
   /// Every change after the stamp and up to here was found harmless. Any thread may raise it.
   mutable CopiedAtomic<Position> checked;
+  /// The same, but that some may not be harmless to undo.
+  mutable CopiedAtomic<Position> checked_forward;
   std::vector<Probed> probes;
   bool is_foreign = false;  ///< It came from Redis, so `created` rests on another proxy's clock.
   mutable EntryUse use;
@@ -84,6 +86,10 @@ struct Entry {
   }
   /// The result is that of every state of the data from the stamp up to this.
   Stamp checked_stamp() const { return {stamp.life, std::max(stamp.position, checked.load())}; }
+  /// The result is that of every state from its read up to this.
+  Stamp forward_stamp() const {
+    return {stamp.life, std::max(checked_stamp().position, checked_forward.load())};
+  }
 };
 
 using EntryPtr = std::shared_ptr<const Entry>;

@@ -12,13 +12,20 @@ bool same_tags(std::span<const Tag> one, std::span<const Tag> other) {
   return one.data() == other.data() ? one.size() == other.size() : std::ranges::equal(one, other);
 }
 
+/// Whether the demand is for a state of the data that is no older than the one which the entry's read saw.
+bool is_forward(const Entry& entry, const Demand& demand) {
+  return !demand.snapshot || demand.snapshot_after > entry.arrived;
+}
+
 Verdict look_again(const Entry& entry, const Demand& demand, Stamp from, const Ledger& ledger) {
   if (demand.review == nullptr) return Verdict::changed;
   const Look& look = demand.review->look(entry, from, ledger);
   if (look.outcome == Look::Outcome::needs_probe) return Verdict::unproven;
   if (look.outcome == Look::Outcome::needs_sync) return Verdict::unsynced;
   if (look.outcome != Look::Outcome::harmless) return Verdict::changed;
-  raise_to(entry.checked, look.through);
+  if (look.goes_only_forward && !is_forward(entry, demand)) return Verdict::changed;
+  const bool goes_both_ways = !look.goes_only_forward && from.position <= entry.checked_stamp().position;
+  raise_to(goes_both_ways ? entry.checked : entry.checked_forward, look.through);
   return Verdict::serve;
 }
 
@@ -26,7 +33,7 @@ Verdict look_again(const Entry& entry, const Demand& demand, Stamp from, const L
 Verdict judge_changes(const Entry& entry, const Demand& demand, const Ledger& ledger) {
   if (ledger.fresh(entry.stamp, demand.tags)) return Verdict::serve;
   if (!ledger.fresh(entry.stamp, {})) return Verdict::changed;
-  const Stamp checked = entry.checked_stamp();
+  const Stamp checked = is_forward(entry, demand) ? entry.forward_stamp() : entry.checked_stamp();
   if (ledger.fresh(checked, demand.tags)) return Verdict::serve;
   return look_again(entry, demand, checked, ledger);
 }

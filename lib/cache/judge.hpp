@@ -38,6 +38,7 @@ struct Demand {
   std::optional<Time> unheard;
   /// The server has been out of reach since this time, and if_down allows what could have been served then.
   std::optional<Time> contact_lost;
+  Time snapshot_after{};  ///< The server took `snapshot` after this time.
 };
 
 enum class Verdict : std::uint8_t {

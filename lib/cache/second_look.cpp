@@ -53,6 +53,7 @@ class Looker {
     else
       look_.outcome =
           probe_ended_ && synced <= *probe_ended_ ? Look::Outcome::needs_sync : Look::Outcome::harmless;
+    look_.goes_only_forward = goes_only_forward_;
     look_.through =
         complete.life == from_.life ? std::max(complete.position, from_.position) : from_.position;
     return std::move(look_);
@@ -87,6 +88,7 @@ class Looker {
       if (rules.spent() > time_left_) return Culprit{Obstacle::too_costly, position};
     }
     time_left_ -= rules.spent();
+    goes_only_forward_ = goes_only_forward_ || rules.goes_only_forward();
     probe_ended_ = std::max(probe_ended_, rules.relies_on_probe());
     return std::nullopt;
   }
@@ -97,6 +99,7 @@ class Looker {
   const Ledger& ledger_;
   std::chrono::nanoseconds time_left_;
   std::optional<Time> probe_ended_;
+  bool goes_only_forward_ = false;
   std::vector<History::Run> runs_;
   Look look_;
 };

@@ -41,13 +41,15 @@ struct Look {
 
   Outcome outcome = Outcome::stale;
   Position through = 0;
+  /// The result may have been another before some of these changes, if its read came after them.
+  bool goes_only_forward = false;
   std::string probe;
   Culprit culprit;  ///< Unless it is harmless.
 };
 
-/// Looks at the changes after `from`, which may be before the entry's stamp: a change that is harmless to a
-/// result is also harmless to undo. It takes about as long as the entry's read did at most, within the bounds
-/// below.
+/// Looks at the changes after `from`, which may be before the entry's stamp: most changes that are harmless
+/// to a result are also harmless to undo. It takes about as long as the entry's read did at most, within the
+/// bounds below.
 Look second_look(const BoundRead& read, const Entry& entry, Stamp from, const Ledger& ledger);
 inline constexpr std::chrono::microseconds least_look_time{100}, most_look_time{10'000};
 

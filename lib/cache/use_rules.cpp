@@ -76,8 +76,13 @@ std::optional<Culprit> UseRules::objection(const PastRow& row) {
   }
   if (!*columns_only_) {
     obstacle = obstacle_of(images_.before);
-    if (!obstacle) obstacle = obstacle_of(images_.after);
+    const bool only_adds = !obstacle;
+    if (only_adds) obstacle = obstacle_of(images_.after);
     if (!obstacle || (is_update && !changed_any(use_.decisive) && key_is_not_shown())) return std::nullopt;
+    if (only_adds && obstacle != Obstacle::may_warn && is_further_partner()) {
+      goes_only_forward_ = true;
+      return std::nullopt;
+    }
   }
   Culprit culprit{*obstacle, position_, row.verb, {}, undecided_};
   for (std::size_t i = 0; i < images_.changed.size(); ++i)
@@ -192,6 +197,23 @@ bool UseRules::has_no_partner() {
   if (!near_values_ || !near_values_->lacks({&key, 1})) return false;
   relies_on_probe_ = (*near_answer_)->ended;
   return true;
+}
+
+bool UseRules::is_further_partner() {
+  const wire::ResultSet& result = entry_.result;
+  if (!use_.partnered || result.column_count != read_.footprint().width) return false;
+  evaluator_.set_image(images_.after);
+  const sql::Value key = evaluator_.column(use_.partnered->column);
+  if (key.has_date() && !key.fields().epoch()) return false;
+  ShownRow row(result);
+  bool is_shown = false;
+  wire::for_each_payload(result.rows, [&](std::string_view payload) {
+    if (is_shown || !row.read(payload)) return;
+    cells_read_ += row.width() + 5;
+    is_shown = sql::compare(row.held(use_.partnered->position, use_.partnered->outer.column().type), key) ==
+               sql::Order::equal;
+  });
+  return is_shown;
 }
 
 sql::Value UseRules::probed_constant(const sql::Expression& source) {

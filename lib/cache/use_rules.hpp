@@ -1,4 +1,4 @@
-// The five rules by which a change to a row is harmless to one use of its table.
+// The six rules by which a change to a row is harmless to one use of its table.
 #pragma once
 
 #include "cache/evaluator.hpp"
@@ -19,6 +19,8 @@ class UseRules {
   /// When the probe ended by whose answer some change has been found harmless, if there is one. That holds
   /// only if every change to the near side up to then is harmless too.
   std::optional<Time> relies_on_probe() const { return relies_on_probe_; }
+  /// Whether some change has been found harmless that would not be harmless to undo.
+  bool goes_only_forward() const { return goes_only_forward_; }
   /// About how long it has taken so far.
   std::chrono::nanoseconds spent() const;
 
@@ -36,6 +38,7 @@ class UseRules {
   bool sorts_after_the_result();
   bool key_is_not_shown();
   bool has_no_partner();
+  bool is_further_partner();
   sql::Value probed_constant(const sql::Expression& source);
 
   const BoundRead& read_;
@@ -47,6 +50,7 @@ class UseRules {
   const sql::Predicate* undecided_ = nullptr;
   std::string helpful_probe_, constant_probe_, near_probe_;
   std::optional<Time> relies_on_probe_;
+  bool goes_only_forward_ = false;
   std::size_t cells_read_ = 0;
 
   // These are made when they are first needed.

@@ -47,7 +47,10 @@ inline cache::Demand demand_of(const session::Session& session, const session::C
   cache::Demand demand{key, tags, policy.ttl, {request.arrival.privilege_epoch, shape.catalog_version}};
   demand.barrier = std::max(access.barrier, access.pinned);
   if (!shared.log_is_the_servers) demand.read_after = access.barrier;
-  if (access.pinned) demand.snapshot = access.snapshot->stamp;
+  if (access.pinned) {
+    demand.snapshot = access.snapshot->stamp;
+    demand.snapshot_after = access.snapshot->time;
+  }
   demand.definitions = shape.definition_tags;
   demand.accounts = session.client.privileges.tags();
   demand.max_stale = policy.max_stale;
@@ -89,7 +92,7 @@ inline bool is_hot_and_costly(const cache::Entry& entry) {
 /// Whether a lookup might find it stale or due. This is no verdict, and only spares lookups that would not.
 inline bool may_need_refresh(const cache::Entry& entry, const policy::Policy& policy,
                              const cache::Ledger& ledger, cache::Time now) {
-  const bool is_touched = !ledger.fresh(entry.checked_stamp(), entry.tags);
+  const bool is_touched = !ledger.fresh(entry.forward_stamp(), entry.tags);
   return is_due(entry, policy, is_touched, now) || (is_touched && policy.max_stale.count() == 0);
 }
 

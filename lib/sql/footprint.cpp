@@ -5,6 +5,7 @@
 #include "sql/columns_read.hpp"
 #include "sql/conditions.hpp"
 #include "sql/parser.hpp"
+#include "sql/partners.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::sql {
@@ -74,6 +75,8 @@ class FootprintBuilder {
     for (std::size_t i = 0; i < uses_.size(); ++i) {
       if (by_limit && !tables_[i].nullable && !uses_[i].shown.empty()) find_sort_keys(tables_[i], uses_[i]);
       find_shown_keys(tables_[i], uses_[i]);
+      // A plan may go by the subquery's rows, so a new one could change which rows a LIMIT takes.
+      if (order_is_set || root_.limit == nullptr) uses_[i].partnered = partnered(tree_, *tables_[i].item);
       set_columns(std::move(needs[tables_[i].item]), order_is_set || is_under_exists(*tables_[i].item),
                   uses_[i]);
     }

@@ -45,6 +45,13 @@ struct FarSide {
   std::size_t column = 0, near = 0, near_column = 0;
 };
 
+/// The use is in an `IN (SELECT ...)` or an EXISTS that each row of the result must pass, and that depends on
+/// that row only by comparing `column` with `outer`. The result shows `outer` at `position`.
+struct Partnered {
+  std::size_t column = 0, position = 0;
+  BaseColumn outer;
+};
+
 /// One use of a base table. A change is harmless to it if any one rule says so.
 struct TableUse {
   std::shared_ptr<const Table> table;
@@ -68,6 +75,9 @@ struct TableUse {
   std::vector<std::vector<ShownColumn>> shown_keys;
 
   std::optional<FarSide> far_side;
+
+  /// Further partner: a row that is added for a value which the result shows changes nothing.
+  std::optional<Partnered> partnered;
 };
 
 /// `column > bound` or `column >= bound` on a date, a time or an integer that the result shows. The result

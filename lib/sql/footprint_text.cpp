@@ -205,6 +205,8 @@ std::vector<std::string> FootprintText::describe() const {
     if (!use.shown_keys.empty() && use.read != use.decisive)
       line += "; only shows " +
               column_list(table, [&](std::size_t i) { return use.read[i] && !use.decisive[i]; });
+    if (use.partnered)
+      line += "; needs one row for each " + table.columns[use.partnered->column].name + " that is shown";
     lines.push_back(std::move(line));
   }
   return lines;
