@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "session/row_estimates.hpp"
+
 namespace rowstash::proxy {
 
 io::Task<Executor::State> Executor::follow(engine::Lookup& lookup, State state) {
@@ -25,9 +27,11 @@ io::Task<Executor::State> Executor::follow(engine::Lookup& lookup, State state) 
     } else if (state == State::probing) {
       backend::OwnReply reply =
           co_await own_.probe(lookup.probe(), OwnQueries::Effect::read, cache::largest_probe_answer);
-      const auto wake =
-          kill_switch_.fired() ? engine::Lookup::Wake::killed : engine::Lookup::Wake::done_waiting;
-      state = lookup.on_probe(std::move(reply.result), wake, cache::Clock::now());
+      state = lookup.on_probe(std::move(reply.result), wake_after_probe(), cache::Clock::now());
+    } else if (state == State::reading_estimates) {
+      const cache::Time asked = cache::Clock::now();
+      const std::string text = co_await read_estimates(read, OwnQueries::Effect::read);
+      state = lookup.on_estimates(text, asked, wake_after_probe(), cache::Clock::now());
     } else {
       if (state == State::hit && lookup.has_earned_redis(cache::Clock::now()))
         services_.store->fill(lookup.entry(), read.policy.layout);
@@ -48,6 +52,21 @@ io::Task<engine::Lookup::Wake> Executor::await_shared_read(const engine::Lookup&
   co_await event->wait(cache::Clock::now() + lookup.patience());
   if (kill_switch_.fired()) co_return Wake::killed;
   co_return server_.has_left() ? Wake::server_left : Wake::done_waiting;
+}
+
+engine::Lookup::Wake Executor::wake_after_probe() const {
+  return kill_switch_.fired() ? engine::Lookup::Wake::killed : engine::Lookup::Wake::done_waiting;
+}
+
+io::Task<std::string> Executor::read_estimates(const engine::Read& read, OwnQueries::Effect effect) {
+  std::string text;
+  for (const std::string& query : session::row_estimate_queries(session_, *read.shape)) {
+    const backend::OwnReply reply = co_await own_.probe(query, effect);
+    if (reply.outcome.error == wire::interrupted().code) throw NotSent(wire::interrupted());
+    if (!reply.result || reply.result->row_count != 1) co_return std::string();
+    text += reply.result->rows;
+  }
+  co_return text;
 }
 
 io::Task<> Executor::take_stamp(engine::Fill& fill) {
@@ -84,7 +103,8 @@ io::Task<> Executor::compare(engine::Lookup& lookup, cache::EntryPtr expected, c
   const session::Shape& shape = *lookup.read().shape;
   const bool synced = co_await services_.log->sync();
   const cache::Verdict verdict = lookup.examiner().verdict_on(*expected, cache::Clock::now());
-  const bool may_differ = verdict == cache::Verdict::serve_old || shape.analysis.refusal.only_drifts;
+  const bool may_differ =
+      verdict == cache::Verdict::serve_old || shape.analysis.refusal.only_drifts || shape.has_scores;
   if (!synced || !cache::is_fresh(verdict) || may_differ) co_return;
   ++thread_.counters.mismatches;
   spdlog::warn("verify: the server's answer differs from the cache's, and no write explains it{}: {}",
@@ -97,6 +117,8 @@ io::Task<> Executor::compare(engine::Lookup& lookup, cache::EntryPtr expected, c
 io::Task<Executor::Fetched> Executor::read_and_fill(engine::Lookup& lookup, Relay* relay) {
   const engine::Read& read = lookup.read();
   engine::Fill fill = lookup.begin_fill();
+  std::string estimates;
+  if (read.shape->has_scores) estimates = co_await read_estimates(read, OwnQueries::Effect::read);
   co_await take_stamp(fill);
   Relay::Held held;
   std::uint16_t error = 0;
@@ -108,8 +130,7 @@ io::Task<Executor::Fetched> Executor::read_and_fill(engine::Lookup& lookup, Rela
     held.result = std::move(reply.result);
     error = reply.outcome.error;
   }
-  const engine::Fill::Answered answered{cache::Clock::now(), std::chrono::system_clock::now(),
-                                        server_.last_wait()};
+  engine::Fill::Answered answered{cache::Clock::now(), std::chrono::system_clock::now(), server_.last_wait()};
   if (held.let_go != nullptr) lookup.cause().set(*held.let_go);
   if (!held.result)
     co_return Fetched{.is_too_large = held.let_go == &session::reason::too_large,
@@ -117,7 +138,7 @@ io::Task<Executor::Fetched> Executor::read_and_fill(engine::Lookup& lookup, Rela
                       .server_time = answered.cost};
 
   const std::vector<std::string_view> queries = fill.diagnostic_queries(*held.result);
-  const bool replaces_diagnostics = relay != nullptr && !queries.empty();
+  const bool replaces_diagnostics = relay != nullptr && (!queries.empty() || !estimates.empty());
   if (replaces_diagnostics) relay->set_aside();
   std::vector<std::optional<wire::ResultSet>> answers;
   for (const std::string_view query : queries) {
@@ -125,6 +146,10 @@ io::Task<Executor::Fetched> Executor::read_and_fill(engine::Lookup& lookup, Rela
     // The KILL was meant for the read, and has replaced its diagnostics.
     if (reply.outcome.error == wire::interrupted().code) throw NotSent(wire::interrupted());
     answers.push_back(std::move(reply.result));
+  }
+  if (!estimates.empty()) {
+    const std::string after = co_await read_estimates(read, OwnQueries::Effect::nothing);
+    if (after == estimates) answered.estimates = std::move(estimates);
   }
   engine::Fill::Filled filled = fill.finish(std::move(*held.result), answers, answered);
   if (filled.for_redis) services_.store->fill(filled.entry, read.policy.layout, std::move(filled.sharing));

@@ -42,6 +42,9 @@ class Executor {
 
  private:
   io::Task<engine::Lookup::Wake> await_shared_read(const engine::Lookup& lookup);
+  engine::Lookup::Wake wake_after_probe() const;
+  /// Empty unless the server has answered for every scored table.
+  io::Task<std::string> read_estimates(const engine::Read& read, OwnQueries::Effect effect);
   io::Task<> take_stamp(engine::Fill& fill);
   io::Task<Fetched> read_and_fill(engine::Lookup& lookup, Relay* relay);
   io::Task<> compare(engine::Lookup& lookup, cache::EntryPtr expected, const Fetched& fetched);

@@ -20,6 +20,7 @@ std::shared_ptr<Entry> derive(const Entry& source, std::string key, std::vector<
                                        .diagnostics = source.diagnostics,
                                        .checked = source.checked,
                                        .checked_forward = source.checked_forward,
+                                       .estimates = source.estimates,
                                        .is_foreign = source.is_foreign});
 }
 

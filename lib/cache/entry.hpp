@@ -39,6 +39,12 @@ struct CopiedAtomic : std::atomic<T> {
   }
 };
 
+/// The server's estimates of the rows in the tables whose full-text scores a result has.
+struct RowEstimates {
+  std::string text;                 ///< Its answers, which were the same before and after the read.
+  mutable CopiedAtomic<Time> seen;  ///< They were still so after this time.
+};
+
 /// What has come of an entry so far, which any thread may note. It decides only what work is worth doing.
 class EntryUse {
  public:
@@ -77,6 +83,7 @@ struct Entry {
   /// The same, but that some may not be harmless to undo.
   mutable CopiedAtomic<Position> checked_forward;
   std::vector<Probed> probes;
+  std::shared_ptr<const RowEstimates> estimates;  ///< Null if it has no scores, or they are not known.
   bool is_foreign = false;  ///< It came from Redis, so `created` rests on another proxy's clock.
   mutable EntryUse use;
 

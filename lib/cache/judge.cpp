@@ -57,6 +57,11 @@ bool may_be_old(const Entry& entry, const Demand& demand, const Ledger& ledger, 
   return !demand.snapshot && !is_held && ledger.fresh(entry.stamp, {});
 }
 
+bool has_current_scores(const Entry& entry, const Demand& demand) {
+  return !demand.scored_after || entry.surely_read_after(*demand.scored_after) ||
+         (entry.estimates && entry.estimates->seen.load() >= *demand.scored_after);
+}
+
 // How far the log has come is read before the tags, since it vouches only for touches that came before it.
 Verdict judge_as_of(const Entry& entry, const Demand& demand, const Ledger& ledger,
                     std::uint64_t catalog_version, Time now) {
@@ -97,6 +102,8 @@ Verdict judge(const Entry& entry, const Demand& demand, const Ledger& ledger, st
               Time now) {
   const Verdict verdict =
       judge_as_of(entry, demand, ledger, catalog_version, demand.contact_lost.value_or(now));
+  if (verdict == Verdict::serve && !demand.contact_lost && !has_current_scores(entry, demand))
+    return may_be_old(entry, demand, ledger, now) ? Verdict::serve_old : Verdict::unscored;
   if (!demand.contact_lost) return verdict;
   if (verdict == Verdict::unsynced) return Verdict::lagging;
   return verdict == Verdict::serve ? Verdict::serve_old : verdict;

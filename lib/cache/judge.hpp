@@ -39,12 +39,16 @@ struct Demand {
   /// The server has been out of reach since this time, and if_down allows what could have been served then.
   std::optional<Time> contact_lost;
   Time snapshot_after{};  ///< The server took `snapshot` after this time.
+  /// For a result with full-text scores: it must follow the server's estimates of rows as of this time or
+  /// later.
+  std::optional<Time> scored_after;
 };
 
 enum class Verdict : std::uint8_t {
   serve,
   serve_old,       ///< Its data may have changed, but max_stale or if_down allows that.
   unsynced,        ///< It is fresh as far as the log has been read, which is not far enough for this demand.
+  unscored,        ///< It is fresh if the server's estimates of rows are still its own.
   other_snapshot,  ///< It is fresh, but may differ from the demand's snapshot.
   other_key,
   expired,

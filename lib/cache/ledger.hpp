@@ -54,6 +54,7 @@ class Ledger {
   bool current(Time now) const { return holds_.load() == 0 && confirmed() > now - max_lag_; }
   /// The same for a time at which the server could still be reached, whatever its loss has held since.
   bool was_current(Time then) const { return holds_.load() < change_hold && confirmed() > then - max_lag_; }
+  Clock::duration max_lag() const { return max_lag_; }
   bool is_held() const { return holds_.load() != 0; }
   /// Every change that was acknowledged before this time has been touched.
   Time confirmed() const { return confirmed_.load(); }

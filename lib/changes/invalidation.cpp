@@ -22,7 +22,7 @@ void bound(sql::Writes& writes) {
   if (writes.everything) writes.tables.clear();
   if (writes.definitions) writes.redefined.clear();
   if (writes.privileges) writes.accounts.clear();
-  writes.immediate = writes.unlogged = writes.merged = false;
+  writes.immediate = writes.unlogged = writes.merged = writes.moves_scores = false;
 }
 
 void put_name(std::string& bytes, std::uint8_t kind, const sql::TableName& name) {

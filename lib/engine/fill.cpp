@@ -63,7 +63,10 @@ Fill::Filled Fill::finish(wire::ResultSet result, std::span<std::optional<wire::
                    .expires = moment_.time + life,
                    .arrived = received,
                    .cost = duration_cast<std::chrono::microseconds>(answered.cost),
-                   .diagnostics = std::move(diagnostics)});
+                   .diagnostics = std::move(diagnostics),
+                   .estimates = answered.estimates.empty() ? nullptr
+                                                           : std::make_shared<const cache::RowEstimates>(
+                                                                 cache::RowEstimates{answered.estimates})});
   session::Shape& shape = *read_.shape;
   shape.last_row_count = entry->result.row_count;
   shape.last_cost = entry->cost;

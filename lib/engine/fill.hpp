@@ -43,6 +43,7 @@ class Fill {
     cache::Time time;
     std::chrono::system_clock::time_point wall_clock;
     cache::Clock::duration cost{};
+    std::string estimates;  ///< Of a read with scores, if they were the same before and after it.
   };
   Filled finish(wire::ResultSet result, std::span<std::optional<wire::ResultSet>> answers,
                 const Answered& answered);

@@ -47,6 +47,7 @@ Forwarding::Next Forwarding::on_reply(const wire::Outcome& outcome, cache::Time 
   if (session_.request.has_reply() && !session_.may_be_elsewhere()) shared_.note_server_answered(now);
   if (session_.request.runs() && shape_->analysis.sets_globals) shared_.globals_changed = now;
   decided_ = session::after_reply(session_, outcome, now, distrusts_catalog());
+  if (session_.server.transaction.written().moves_scores) shared_.scores_moved = now;
   const bool may_show = decided_ || ticket_;
   if (may_show && !session_.server.transaction.written().empty())
     session_.client.own_writes.note(writes(), now);

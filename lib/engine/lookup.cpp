@@ -208,6 +208,8 @@ Lookup::State Lookup::sentence(cache::Time now, bool may_sync) {
       return enter(State::hit);
     case Verdict::unsynced:
       return may_sync ? await_log() : miss(reason::lagging, State::miss);
+    case Verdict::unscored:
+      return entry_->estimates ? enter(State::reading_estimates) : miss(reason::changed, State::miss_to_fill);
     case Verdict::lagging:
       return miss(reason::lagging, State::miss);
     case Verdict::changed:
@@ -217,6 +219,16 @@ Lookup::State Lookup::sentence(cache::Time now, bool may_sync) {
     default:
       return miss(reason::absent, State::miss);
   }
+}
+
+Lookup::State Lookup::on_estimates(const std::string& text, cache::Time asked, Wake wake, cache::Time now) {
+  assert(state_ == State::reading_estimates);
+  if (wake != Wake::done_waiting)
+    return miss(reason::changed, wake == Wake::killed ? State::interrupted : State::miss);
+  if (examiner_.is_surprised()) return miss(reason::no_settings, State::miss);
+  if (text != entry_->estimates->text) return miss(reason::changed, State::miss_to_fill);
+  cache::raise_to(entry_->estimates->seen, asked);
+  return sentence(now, true);
 }
 
 Lookup::State Lookup::on_synced(bool synced, cache::Time now) {

@@ -16,6 +16,7 @@ class Lookup {
     syncing_log,           ///< Then call on_synced().
     catching_up,           ///< The same, for no longer than patience_for_log().
     probing,               ///< Run probe() on the connection. Then call on_probe().
+    reading_estimates,     ///< Run the read's row_estimate_queries(). Then call on_estimates().
     pinning_snapshot,      ///< Have the server take the transaction's snapshot. Then call on_pinned().
     hit,                   ///< entry() is the answer.
     miss_to_fill,          ///< The server answers, and begin_fill() keeps that.
@@ -37,6 +38,8 @@ class Lookup {
   State on_woken(Wake wake, cache::Time now);
   State on_redis(std::shared_ptr<cache::Entry> entry, cache::Time now);
   State on_pinned(cache::Time now);
+  /// `text` is empty unless every query was answered. They were sent after `asked`.
+  State on_estimates(const std::string& text, cache::Time asked, Wake wake, cache::Time now);
   State on_synced(bool synced, cache::Time now);
   /// `answer` is nothing after an error, or if it was too large.
   State on_probe(std::optional<wire::ResultSet> answer, Wake wake, cache::Time now);

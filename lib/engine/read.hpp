@@ -53,6 +53,11 @@ inline cache::Demand demand_of(const session::Session& session, const session::C
   }
   demand.definitions = shape.definition_tags;
   demand.accounts = session.client.privileges.tags();
+  if (shape.has_scores) {
+    const cache::Time least =
+        std::max(request.arrival.time - shared.ledger.max_lag(), shared.scores_moved.load());
+    demand.scored_after = std::max(least, access.barrier.value_or(least));
+  }
   demand.max_stale = policy.max_stale;
   demand.own_write = access.own_write;
   demand.contact_lost = request.arrival.contact_lost_within(policy.if_down);
@@ -81,7 +86,8 @@ inline bool can_be_spot_checked(const session::Shape& shape, const session::Cach
                                 const SharedState& shared) {
   const bool ignores_snapshot = access.snapshot && !access.pinned;
   return shared.log_is_the_servers && verdict == cache::Verdict::serve && !demand.contact_lost &&
-         !ignores_snapshot && !shape.analysis.refusal && shape.analysis.kind == sql::Kind::select;
+         !ignores_snapshot && !shape.has_scores && !shape.analysis.refusal &&
+         shape.analysis.kind == sql::Kind::select;
 }
 
 /// Whether it is worth a pool's connection to read the entry again as soon as it is stale or due.

@@ -37,6 +37,8 @@ struct SharedState {
                                             [](const session::LessonPtr& one) { return one->bytes(); }};
   /// When a client last set a global variable. What was learnt of defaults before then no longer holds.
   std::atomic<cache::Time> globals_changed{};
+  /// When a write through this proxy, or its undoing, last may have moved the scores of MATCH.
+  std::atomic<cache::Time> scores_moved{};
   /// A connection has led to another server, so none takes its settings from another's login until this time.
   std::atomic<cache::Time> starts_differ_until{};
   bool log_is_the_servers =

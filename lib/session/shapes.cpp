@@ -97,6 +97,7 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
       !analysis.named.empty() && (analysis.kind != sql::Kind::select || has_word(scan, {"from", "table"}));
   if (analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::found_rows) {
     shape->sets_found_rows = true;
+    shape->has_scores = analysis.footprint && !analysis.footprint->scored.empty();
     if (catalog_ && analysis.footprint) shape->definition_tags = cache::definition_tags(analysis, *catalog_);
     return shape;
   }

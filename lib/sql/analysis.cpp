@@ -129,7 +129,7 @@ Analysis analyze(const Scan& scan, std::string_view schema, const Catalog* catal
   }
   if (!result.refusal || result.refusal.only_drifts) {
     result.footprint = std::make_shared<const Footprint>(
-        footprint_of(tree, *catalog, result.tables, findings.tables_of_functions()));
+        footprint_of(tree, *catalog, result.tables, findings.tables_of_functions(), findings.text_searches));
   }
   result.found_rows_differs =
       result.kind == Kind::select &&

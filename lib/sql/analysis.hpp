@@ -67,7 +67,7 @@ struct Refusal {
 
   std::string_view code;  ///< One of a few fixed words, fit for a metric's label. Empty if it can be.
   std::string reason;     ///< The cause and what to change. It holds no literal.
-  /// Its result only drifts, with the clock or with an index's statistics, so max_stale lifts the refusal.
+  /// Its result only drifts, with the clock, so max_stale lifts the refusal.
   bool only_drifts = false;
 
   explicit operator bool() const { return !code.empty(); }

@@ -18,7 +18,8 @@ constexpr std::string_view reserved_words =
 
 constexpr std::string_view pure_functions =
     // Syntax and types whose names are not reserved.
-    "against any some columns cube rollup escape groups minus of over range returning row rows sets value "
+    "against match any some columns cube rollup escape groups minus of over range returning row rows sets "
+    "value "
     "window "
     "sql_buffer_result sql_cache sql_no_cache bit datetime enum nchar nvarchar text "
     // Choice, comparison and conversion.
@@ -115,7 +116,6 @@ constexpr std::string_view changing_functions =
     // The server's files, statistics and settings that are in no key. DEFAULT() may read the clock.
     "aes_decrypt aes_encrypt analyse binlog_gtid_pos decode decode_histogram default des_decrypt des_encrypt "
     "encode encrypt gtid_subset gtid_subtract icu_version json_storage_free json_storage_size kdf load_file "
-    "match "
     "old_password password statement_digest statement_digest_text validate_password_strength version "
     "wsrep_last_seen_gtid wsrep_last_written_gtid wsrep_sync_wait_upto_gtid";
 

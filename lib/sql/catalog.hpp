@@ -1,6 +1,7 @@
 // The server's tables, views, triggers, foreign keys and routines, as an immutable value.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <string>
@@ -44,6 +45,7 @@ struct Index {
   std::vector<std::size_t> columns;  ///< Indexes into the table's columns, less parts that are expressions.
   bool partial = false;              ///< Some part is a prefix or an expression.
   bool has_expression = false;
+  bool full_text = false;
   bool operator==(const Index&) const = default;
 };
 
@@ -65,6 +67,7 @@ struct Table {
   bool has_triggers = false;
   bool in_foreign_key = false;  ///< As parent or as child.
 
+  bool has_full_text() const { return std::ranges::any_of(indexes, &Index::full_text); }
   /// Whatever the case of its ASCII letters.
   const Column* column(std::string_view column_name) const;
   std::optional<std::size_t> position_of(std::string_view column_name) const;

@@ -11,7 +11,7 @@ constexpr std::string_view cached_engines = "InnoDB MyISAM Aria MEMORY ARCHIVE R
 constexpr std::string_view functions_giving_time =
     "addtime maketime sec_to_time str_to_date subtime timediff";
 constexpr std::string_view functions_that_drift =
-    "curdate current_date current_time current_timestamp curtime localtime localtimestamp match now sysdate "
+    "curdate current_date current_time current_timestamp curtime localtime localtimestamp now sysdate "
     "unix_timestamp utc_date utc_time utc_timestamp";
 constexpr std::string_view functions_that_wait =
     "get_lock is_free_lock is_used_lock master_gtid_wait master_pos_wait source_pos_wait "
@@ -209,6 +209,7 @@ void Findings::write_rows(const TableName& name, const Table* table, unsigned ed
       write(other, updates | deletes);
   }
   if (table == nullptr) return;
+  if (table->has_full_text()) result.writes.moves_scores = true;
   if ((edits & inserts) != 0) read_defaults(*table);
   if (!writes_only_itself(table->engine)) write_everything();
   for (const Trigger& trigger : catalog_->triggers(*table)) {
@@ -280,6 +281,7 @@ void Findings::call_function(const TableName& name, bool qualified, bool bare) {
     return refuse("function", name.name, "() is a loadable function, which may give another value each time");
   }
   if (kind == Builtin::aggregate) aggregates = true;
+  if (same_word(name.name, "against")) ++text_searches;
   if (among(name.name, functions_giving_time)) result.handles_time = true;
   const bool of_sys = qualified && same_word(name.schema, "sys");
   if (of_sys && stored == nullptr) add_use(leaves_unknown | shows_variables);

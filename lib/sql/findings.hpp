@@ -34,9 +34,10 @@ class Findings {
   Analysis result;
   bool aggregates = false;  ///< An aggregate function was seen.
   bool calls_stored_function = false;
-  bool opens = false;            ///< It is not known to open nothing.
-  bool asks_defaults = false;    ///< It may evaluate the defaults of any table that it reaches.
-  bool defines_columns = false;  ///< The defaults that it finds may run now, or stay in a temporary table.
+  std::size_t text_searches = 0;  ///< Each MATCH, in views and stored code too.
+  bool opens = false;             ///< It is not known to open nothing.
+  bool asks_defaults = false;     ///< It may evaluate the defaults of any table that it reaches.
+  bool defines_columns = false;   ///< The defaults that it finds may run now, or stay in a temporary table.
 
   const Catalog* catalog() const { return catalog_; }
   bool writes_anything() const { return !written_.empty() || !result.writes.empty(); }

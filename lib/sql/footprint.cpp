@@ -7,6 +7,7 @@
 #include "sql/parser.hpp"
 #include "sql/partners.hpp"
 #include "sql/text.hpp"
+#include "sql/text_search.hpp"
 
 namespace rowstash::sql {
 namespace {
@@ -60,7 +61,8 @@ class FootprintBuilder {
         server_(server),
         tables_(filtered_tables(tree_)) {}
 
-  void build() {
+  /// Gives whether the result is the same in whatever order the server comes upon the rows.
+  bool build() {
     for (Filtered& table : tables_) {
       TableUse& use =
           uses_.emplace_back(TableUse{.table = table.item->table, .conditions = std::move(table.conditions)});
@@ -84,6 +86,7 @@ class FootprintBuilder {
     if (by_limit) footprint_.limit = root_.limit;
     find_moving_bound();
     chain_uses();
+    return order_is_set && (!root_.group.empty() || root_.aggregates || tables_.size() == 1);
   }
 
  private:
@@ -296,11 +299,13 @@ std::size_t Footprint::bytes() const {
 }
 
 Footprint footprint_of(const std::shared_ptr<const Tree>& tree, const Catalog& catalog,
-                       std::span<const TableName> tables, std::span<const TableName> read_whole) {
+                       std::span<const TableName> tables, std::span<const TableName> read_whole,
+                       std::size_t text_searches) {
   Footprint footprint{tree};
   const std::size_t items = tree->from_items.size();
-  if (tree->resolved && items <= most_uses && items * tree->expressions.size() <= most_work)
-    FootprintBuilder(footprint, catalog.server()).build();
+  const bool order_is_set = tree->resolved && items <= most_uses &&
+                            items * tree->expressions.size() <= most_work &&
+                            FootprintBuilder(footprint, catalog.server()).build();
   for (const TableName& name : tables) {
     const auto is_use = [&](const TableUse& use) { return use.table->name == name; };
     if (std::ranges::count(read_whole, name) == 0 && std::ranges::any_of(footprint.uses, is_use)) continue;
@@ -308,6 +313,7 @@ Footprint footprint_of(const std::shared_ptr<const Tree>& tree, const Catalog& c
     const std::vector<bool> all(table->columns.size(), true);
     footprint.uses.push_back({.table = table, .read = all, .decisive = all});
   }
+  if (text_searches != 0) add_text_searches(footprint, text_searches, order_is_set);
   return footprint;
 }
 

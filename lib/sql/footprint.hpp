@@ -96,14 +96,18 @@ struct Footprint {
   std::size_t width = 0;
   const Expression* limit = nullptr;  ///< The literal that says how many rows make the result full.
   std::optional<MovingBound> moving_bound;
+  /// The tables whose full-text scores it may show or go by. Those also follow the server's estimate of a
+  /// table's number of rows, which moves with uncommitted writes and with its background work.
+  std::vector<TableName> scored;
 
   /// About how much memory it takes, besides the tree.
   std::size_t bytes() const;
 };
 
 /// `tables` are all the catalog's base tables that the read depends on. Of those, `read_whole` are also read
-/// in ways that the tree does not show.
+/// in ways that the tree does not show. `text_searches` counts each MATCH that it reaches.
 Footprint footprint_of(const std::shared_ptr<const Tree>& tree, const Catalog& catalog,
-                       std::span<const TableName> tables, std::span<const TableName> read_whole);
+                       std::span<const TableName> tables, std::span<const TableName> read_whole,
+                       std::size_t text_searches);
 
 }  // namespace rowstash::sql

@@ -329,6 +329,11 @@ Expression* Parser::call(Range& in, std::size_t open) {
   Expression* made =
       node(t_.word(at, "row") ? Op::row : Op::call, {at, in.first}, list(open), lower(t_.name(open - 1)));
   if (made->name == "cast" && made->operands.size() == 1) name_cast(*made->operands[0]);
+  if (t_.word(at, "match") && in.size() > 2 && t_.word(in.first, "against") && t_.symbol(in.first + 1, "(")) {
+    Expression* against = call(in, in.first + 1);
+    const bool is_boolean = t_.word(in.first - 3, "boolean") && t_.word(in.first - 2, "mode");
+    return node(Op::opaque, {at, in.first}, {made, against}, is_boolean ? "boolean search" : "");
+  }
   std::vector<Expression*> window{made};
   std::size_t next = in.first;
   if (t_.word(next, "respect ignore") && t_.word(next + 1, "nulls")) next += 2;

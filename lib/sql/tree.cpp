@@ -41,4 +41,24 @@ std::optional<BaseColumn> base_column(const Expression& expression) {
   return std::nullopt;
 }
 
+std::vector<const Expression*> filters(const Tree& tree) {
+  using Op = Expression::Op;
+  std::vector<const Expression*> found, pending;
+  for (const QueryBlock& block : tree.blocks) {
+    if (block.text != nullptr) continue;
+    pending.push_back(block.where);
+    for (const Join& join : block.joins) pending.push_back(join.on);
+  }
+  while (!pending.empty()) {
+    const Expression* const node = pending.back();
+    pending.pop_back();
+    if (node == nullptr) continue;
+    if (node->op == Op::all || node->op == Op::any || node->op == Op::negation)
+      pending.insert(pending.end(), node->operands.begin(), node->operands.end());
+    else
+      found.push_back(node);
+  }
+  return found;
+}
+
 }  // namespace rowstash::sql

@@ -15,6 +15,7 @@ namespace rowstash::sql {
 
 struct FromItem;
 struct QueryBlock;
+struct Tree;
 
 /// The tokens from `first` up to `end`. It holds whole pairs of parentheses.
 struct Range {
@@ -76,6 +77,8 @@ struct Expression {
   /// As in `a = ANY (SELECT ...)`, which is true or false of no rows even if `a` is NULL.
   bool is_quantified() const { return op == Op::opaque && name == "quantified"; }
 
+  /// As in `MATCH (a) AGAINST ('x' IN BOOLEAN MODE)`. Its operands are those two calls.
+  bool is_boolean_search() const { return op == Op::opaque && name == "boolean search"; }
   /// For CAST(value AS type) with a type of one word, or DECIMAL(p, s): its argument, which is an opaque node
   /// whose `name` is as in "as_signed". That has the value and then the type, whose own operands are p and s.
   const Expression* cast() const {
@@ -99,6 +102,9 @@ constexpr bool is_condition(Expression::Op op) {
 
 /// The operands of an AND at any depth, or else the condition itself. None for null.
 std::vector<const Expression*> conjuncts(const Expression* condition);
+
+/// The conditions that WHERE and ON join by AND, OR and NOT, in all of the statement's own blocks.
+std::vector<const Expression*> filters(const Tree& tree);
 
 /// A table, view, derived table or common table in a FROM clause, or the target of a write.
 struct FromItem {

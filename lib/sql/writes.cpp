@@ -27,6 +27,7 @@ void Writes::add(const Writes& more) {
   immediate = immediate || more.immediate;
   unlogged = unlogged || more.unlogged;
   merged = merged || more.merged;
+  moves_scores = moves_scores || more.moves_scores;
   add_sorted(tables, more.tables);
   add_sorted(redefined, more.redefined);
   add_sorted(accounts, more.accounts);

@@ -19,6 +19,7 @@ struct Writes {
   bool immediate = false;    ///< Some of it may show without a commit, as in a MyISAM table.
   bool unlogged = false;     ///< The server leaves it out of the binary log, whatever sql_log_bin is.
   bool merged = false;  ///< It may reach MyISAM tables through a temporary MERGE table, which no log shows.
+  bool moves_scores = false;  ///< Even uncommitted, it may change what MATCH gives in one of its tables.
 
   bool empty() const {
     return tables.empty() && redefined.empty() && accounts.empty() && !everything && !merged;

@@ -163,6 +163,8 @@ class Explanation {
     if (verdict == changed) return "stale: its data has changed since it was read";
     if (verdict == unproven)
       return "stale, unless a probe by its next reader shows that the change is harmless";
+    if (verdict == unscored)
+      return "fresh, if its next reader finds that the server still estimates as many rows";
     if (verdict == other_snapshot) return "not for this transaction: its data has changed since the snapshot";
     if (verdict != serve && verdict != serve_old) return describe(session::reason::lagging);
     const std::chrono::duration<double> age = cache::Clock::now() - entry->created;
