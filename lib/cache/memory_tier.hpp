@@ -5,6 +5,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <list>
 #include <mutex>
+#include <optional>
 
 #include "cache/entry.hpp"
 #include "cache/ledger.hpp"
@@ -128,8 +129,9 @@ class HitIndex {
     return &node;
   }
 
-  /// Does nothing if the tier no longer holds the entry.
-  void add(KeyHash hash, const Entry& entry, Note note) {
+  /// Does nothing if the tier no longer holds the entry. With an `alias`, find() takes that for it in place
+  /// of the hash, or of the alias that it had.
+  void add(KeyHash hash, const Entry& entry, Note note, std::optional<KeyHash> alias = {}) {
     auto resident = tier_.subscribe(number_, hash, entry);
     if (!resident) return;
     Node node{std::move(resident),
@@ -138,22 +140,40 @@ class HitIndex {
               {entry.key.data(), entry.tags.data(), entry.result.head.data(), entry.result.rows.data()}};
     for (std::size_t i = 0; i < std::min(entry.tags.size(), node.ledger_slots.size()); ++i)
       node.ledger_slots[i] = ledger_.place_of(entry.tags[i]);
-    nodes_[hash] = std::move(node);
+    if (alias) {
+      forget_alias(hash);
+      aliases_[hash] = *alias;
+    }
+    nodes_[alias.value_or(hash)] = std::move(node);
   }
 
   /// Lets go of what the tier has dropped. An idle thread calls this now and then.
   void forget_dropped() {
     if (!tier_.mailboxes_[number_].waiting.load(std::memory_order_relaxed)) return;
-    for (const KeyHash hash : tier_.take_dropped(number_)) nodes_.erase(hash);
+    for (const KeyHash hash : tier_.take_dropped(number_)) {
+      nodes_.erase(hash);
+      forget_alias(hash);
+    }
   }
 
-  void clear() { nodes_.clear(); }
+  void clear() {
+    nodes_.clear();
+    aliases_.clear();
+  }
 
  private:
+  void forget_alias(KeyHash hash) {
+    const auto found = aliases_.find(hash);
+    if (found == aliases_.end()) return;
+    nodes_.erase(found->second);
+    aliases_.erase(found);
+  }
+
   MemoryTier& tier_;
   const Ledger& ledger_;
   std::size_t number_;
   boost::unordered_flat_map<KeyHash, Node> nodes_;
+  boost::unordered_flat_map<KeyHash, KeyHash> aliases_;  ///< By the entry's own hash.
 };
 
 }  // namespace rowstash::cache

@@ -37,8 +37,8 @@ QuickHit quick_hit(session::Session& session, ThreadState& thread) {
   if (access.no_hit != nullptr || !entry.result.suits(session.login.capabilities) ||
       (entry.use.lacks_redis() && shape->redis.may_fill(true, now)))
     return {};
-  const cache::Demand demand =
-      demand_of(session, access, *shape, policy, thread.key, entry.tags, thread.shared);
+  const std::string& key = node->note.key_as_sent == thread.key ? entry.key : thread.key;
+  const cache::Demand demand = demand_of(session, access, *shape, policy, key, entry.tags, thread.shared);
   const cache::Verdict verdict =
       cache::judge(entry, demand, thread.shared.ledger, thread.shapes.catalog_version(), now);
   if (verdict > cache::Verdict::serve_old) return {};

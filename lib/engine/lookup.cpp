@@ -246,9 +246,12 @@ Fill Lookup::begin_fill() {
 
 void Lookup::remember_hit() {
   const bool is_small = entry_->result.size() <= ReplyBudget::free_size;
-  if (is_small && renewals_ == thread_.renewals)
-    thread_.hits.add(examiner_.hash(), *entry_,
-                     {read_.shape, read_.policy, sql::may_be_followed_by_comment(session_.request.scan)});
+  if (!is_small || renewals_ != thread_.renewals) return;
+  const std::string& as_sent = read_.key_as_sent;
+  thread_.hits.add(
+      examiner_.hash(), *entry_,
+      {read_.shape, read_.policy, sql::may_be_followed_by_comment(session_.request.scan), as_sent},
+      as_sent.empty() ? std::nullopt : std::optional(cache::hash_key(as_sent)));
 }
 
 bool Lookup::has_earned_redis(cache::Time now) {

@@ -2,18 +2,25 @@
 
 #include "cache/tags.hpp"
 #include "policy/rules.hpp"
+#include "sql/list_order.hpp"
 
 namespace rowstash::engine {
 namespace {
 
-std::string key_less_bound(const session::Session& session, const session::Shape& shape) {
+/// The part of the read's text that stands where `part` does in the scan's.
+std::string_view same_part(const Read& read, const sql::Scan& scan, std::string_view part) {
+  return std::string_view(read.text).substr(static_cast<std::size_t>(part.data() - scan.text.data()),
+                                            part.size());
+}
+
+std::string key_less_bound(const session::Session& session, const Read& read) {
   const session::Request& request = session.request;
-  const auto& footprint = shape.analysis.footprint;
+  const auto& footprint = read.shape->analysis.footprint;
   if (!footprint || !footprint->moving_bound) return {};
   const auto before = std::span(request.scan.tokens).first(footprint->moving_bound->token);
   const sql::Token& bound = request.scan.tokens.at(before.size());
-  std::string text(request.key_text()), key;
-  std::vector<wire::Parameter> parameters = request.parameters;
+  std::string text(same_part(read, request.scan, request.key_text())), key;
+  std::vector<wire::Parameter> parameters = read.parameters;
   const std::size_t place = request.scan.parameters_before(before.size());
   if (bound.kind != sql::Token::Kind::parameter)
     text.replace(static_cast<std::size_t>(bound.text.data() - request.key_text().data()), bound.text.size(),
@@ -44,12 +51,17 @@ std::optional<Read> plan(const session::Session& session, std::string_view key_t
             .shape = std::move(shape),
             .settings = session.client.settings,
             .policy = policy};
-  if (request.types_changed() || !session::make_key(session, key_text, parameters, read.key))
-    return std::nullopt;
+  if (request.types_changed()) return std::nullopt;
   read.text = scan.text;
   keep_parameters(parameters, read);
-  if (const auto& footprint = read.shape->analysis.footprint)
-    read.tags = cache::read_tags({*footprint, scan, parameters, read.settings->conventions});
+  const auto& footprint = read.shape->analysis.footprint;
+  const bool is_reordered =
+      footprint && sql::sort_lists(footprint->free_lists, scan, read.settings->longest_plain_list, read.text,
+                                   read.parameters);
+  if (!session::make_key(session, same_part(read, scan, key_text), read.parameters, read.key))
+    return std::nullopt;
+  if (is_reordered) session::make_key(session, key_text, parameters, read.key_as_sent);
+  if (footprint) read.tags = cache::read_tags({*footprint, scan, parameters, read.settings->conventions});
   return read;
 }
 
@@ -82,7 +94,7 @@ cache::KeyHash hash_of(const session::Request& request) {
 std::optional<Read> plan_request(const session::Session& session, const policy::Policy& policy) {
   const session::Request& request = session.request;
   auto read = plan(session, request.key_text(), request.scan, request.parameters, request.shape, policy);
-  if (read) read->key_less_bound = key_less_bound(session, *request.shape);
+  if (read) read->key_less_bound = key_less_bound(session, *read);
   return read;
 }
 

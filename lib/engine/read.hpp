@@ -12,11 +12,12 @@ namespace rowstash::engine {
 /// A read that the cache may hold, in the protocol of the client's statement. It owns all that it refers to,
 /// so it can outlive the request and the client.
 struct Read {
-  std::string text;
+  std::string text;  ///< With its IN lists in one order, as are the parameters and the key.
   bool binary = false;
   std::vector<wire::Parameter> parameters;  ///< Only for the binary protocol.
   std::shared_ptr<const std::string> parameter_bytes;
   std::string key;
+  std::string key_as_sent;  ///< Empty unless a list was in another order.
   /// The key that it shares with reads that differ only in their moving bound. Empty if it has none.
   std::string key_less_bound;
   std::vector<cache::Tag> tags;

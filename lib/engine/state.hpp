@@ -65,7 +65,8 @@ struct SharedState {
 struct HitNote {
   std::weak_ptr<session::Shape> shape;
   policy::Policy policy;
-  bool may_trail = false;  ///< A comment after it changes nothing.
+  bool may_trail = false;   ///< A comment after it changes nothing.
+  std::string key_as_sent;  ///< As in Read.
 };
 
 /// What one thread's connections share without a lock.

@@ -83,6 +83,8 @@ void derive(Settings& settings, const std::vector<std::string_view>& values, sql
   settings.waits_for_cluster = (settings.waits_for_cluster && number("wsrep_sync_wait") % 2 != 0) ||
                                sql::among(text("group_replication_consistency"), "BEFORE BEFORE_AND_AFTER");
   settings.commits_plainly = text("completion_type") == "NO_CHAIN";
+  if (const std::uint64_t threshold = number("in_predicate_conversion_threshold"))
+    settings.longest_plain_list = threshold - 1;
   settings.wait_timeout = seconds(number("wait_timeout"));
   settings.net_write_timeout = seconds(number("net_write_timeout"));
   std::uint64_t idle = number("wait_timeout");

@@ -63,6 +63,8 @@ struct Settings {
   bool waits_for_cluster = false;    ///< Each read waits until this node has what the others have committed.
   bool has_init_connect = false;     ///< The server runs SQL of its own at each login.
   bool commits_plainly = false;      ///< COMMIT neither chains nor releases.
+  /// MariaDB makes a table of a longer IN list, and may then give rows in the order of that.
+  std::size_t longest_plain_list = SIZE_MAX;
   std::chrono::seconds wait_timeout{0}, net_write_timeout{60};
   std::chrono::seconds idle_timeout{0};  ///< The least of wait_timeout and the limits on idle transactions.
   /// The least time after which the server would end a read that waits for a lock.

@@ -4,6 +4,7 @@
 
 #include "sql/columns_read.hpp"
 #include "sql/conditions.hpp"
+#include "sql/list_order.hpp"
 #include "sql/parser.hpp"
 #include "sql/partners.hpp"
 #include "sql/text.hpp"
@@ -85,6 +86,7 @@ class FootprintBuilder {
     footprint_.width = root_.outputs.size();
     if (by_limit) footprint_.limit = root_.limit;
     find_moving_bound();
+    footprint_.free_lists = free_lists(tree_);
     chain_uses();
     return order_is_set && (!root_.group.empty() || root_.aggregates || tables_.size() == 1);
   }

@@ -89,6 +89,14 @@ struct MovingBound {
   BaseColumn column;
 };
 
+/// The items of an IN list whose order makes no difference to the reply, with the commas between them.
+struct FreeList {
+  Range tokens;
+  bool is_text = false;  ///< Its column is. Otherwise that has integers.
+
+  std::size_t count() const { return (tokens.size() + 1) / 2; }
+};
+
 struct Footprint {
   std::shared_ptr<const Tree> tree;  ///< What the pointers lead to.
   std::vector<TableUse> uses;        ///< At least one for each table that the read depends on.
@@ -96,6 +104,7 @@ struct Footprint {
   std::size_t width = 0;
   const Expression* limit = nullptr;  ///< The literal that says how many rows make the result full.
   std::optional<MovingBound> moving_bound;
+  std::vector<FreeList> free_lists;
   /// The tables whose full-text scores it may show or go by. Those also follow the server's estimate of a
   /// table's number of rows, which moves with uncommitted writes and with its background work.
   std::vector<TableName> scored;
