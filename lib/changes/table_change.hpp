@@ -22,8 +22,8 @@ class TableChange {
 
   const sql::TableName& name() const { return name_; }
   /// Whether the rows may have changed in ways that cannot be told: by a statement logged as text, DDL, a
-  /// cascade, XA COMMIT, a logged rollback, too many rows, or while there was no catalog. It then has no
-  /// rows.
+  /// cascade to a table that a subscriber has named, XA COMMIT, a logged rollback, too many rows, or while
+  /// there was no catalog. It then has no rows.
   bool is_hidden() const { return table_ == nullptr; }
   /// What the rows were read by, unless it is hidden. The catalog owns the table.
   const sql::CatalogPtr& catalog() const { return catalog_; }

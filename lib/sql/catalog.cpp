@@ -22,6 +22,7 @@ void derive_keys(Table& table) {
   sort_by(table.indexes, [](const Index& index) { return std::string_view(index.name); });
   std::sort(table.checks.begin(), table.checks.end());
   table.has_triggers = table.in_foreign_key = false;
+  table.references.clear();
   for (const Index& index : table.indexes) {
     for (const std::size_t column : index.columns) table.columns.at(column).indexed = true;
     if (index.name == "PRIMARY") table.primary_key = index.columns;
@@ -57,6 +58,17 @@ CodeAsks asks_of(const Definitions& all) {
       if (column.default_kind == Column::Default::expression && !column.default_text.empty())
         read(table.name, column.default_text);
   return asks;
+}
+
+Reference reference_of(const ForeignKey& key, const Table& parent, const Table& child) {
+  Reference made{child.name, key.on_delete, key.on_update};
+  for (std::size_t i = 0; i < key.columns.size(); ++i) {
+    const auto own = parent.position_of(key.parent_columns.at(i)), childs = child.position_of(key.columns[i]);
+    if (!own || !childs) return {child.name, key.on_delete, key.on_update};
+    made.columns.push_back(*own);
+    made.child_columns.push_back(*childs);
+  }
+  return made;
 }
 
 /// A graph whose nodes are a delete from a table (twice its position) and an update of it (one more).
@@ -175,6 +187,8 @@ void Catalog::link_foreign_keys() {
     for (const auto& end : {parent, child})
       if (end != tables_.end()) all[end->second].in_foreign_key = true;
     if (parent == tables_.end() || child == tables_.end()) continue;
+    if (link.on_delete != Action::none || link.on_update != Action::none)
+      all[parent->second].references.push_back(reference_of(link, all[parent->second], all[child->second]));
     const std::size_t parent_delete = 2 * parent->second, child_delete = 2 * child->second;
     if (link.on_delete != Action::none)
       cascades[parent_delete].push_back(link.on_delete == Action::cascade ? child_delete : child_delete + 1);

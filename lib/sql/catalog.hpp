@@ -49,6 +49,29 @@ struct Index {
   bool operator==(const Index&) const = default;
 };
 
+struct ForeignKey {
+  /// `none` is RESTRICT or NO ACTION; `set` is SET NULL or SET DEFAULT.
+  enum class Action : std::uint8_t { none, cascade, set };
+
+  TableName child, parent;
+  Action on_delete = Action::none, on_update = Action::none;
+  std::vector<std::string> columns, parent_columns;
+
+  /// From DELETE_RULE or UPDATE_RULE.
+  static Action action(std::string_view rule);
+  bool operator==(const ForeignKey&) const = default;
+};
+
+/// A foreign key that changes its child, as its parent sees it.
+struct Reference {
+  TableName child;
+  ForeignKey::Action on_delete = ForeignKey::Action::none, on_update = ForeignKey::Action::none;
+  /// Indexes into the columns of the parent and of the child. Empty if one of their names was not found.
+  std::vector<std::size_t> columns, child_columns;
+
+  bool operator==(const Reference&) const = default;
+};
+
 struct Table {
   TableName name;
   std::string engine;           ///< As the server spells it: "InnoDB".
@@ -64,6 +87,7 @@ struct Table {
   std::vector<std::size_t> primary_key;  ///< Indexes into `columns`.
   /// Tables whose rows a delete or an update here can change through foreign keys, at any depth.
   std::vector<TableName> delete_cascades, update_cascades;
+  std::vector<Reference> references;
   bool has_triggers = false;
   bool in_foreign_key = false;  ///< As parent or as child.
 
@@ -93,19 +117,6 @@ struct Trigger {
   std::string sql_mode;
   std::string name;
   bool operator==(const Trigger&) const = default;
-};
-
-struct ForeignKey {
-  /// `none` is RESTRICT or NO ACTION; `set` is SET NULL or SET DEFAULT.
-  enum class Action : std::uint8_t { none, cascade, set };
-
-  TableName child, parent;
-  Action on_delete = Action::none, on_update = Action::none;
-  std::vector<std::string> columns, parent_columns;
-
-  /// From DELETE_RULE or UPDATE_RULE.
-  static Action action(std::string_view rule);
-  bool operator==(const ForeignKey&) const = default;
 };
 
 struct Routine {

@@ -30,6 +30,25 @@ std::set<std::string> written_aliases(const Tokens& t, const Tree& tree) {
   return aliases;
 }
 
+/// For an UPDATE of this table alone.
+bool spares_referenced_columns(const Tree& tree, const Table& table, const Catalog& catalog) {
+  if (table.has_triggers || !catalog.cascades_in_doubt().empty()) return false;
+  std::set<std::size_t> assigned;
+  for (const SetItem& item : tree.assignments) {
+    const auto column =
+        item.target->op == Expression::Op::column ? table.position_of(item.target->name) : std::nullopt;
+    if (!column) return false;
+    assigned.insert(*column);
+  }
+  const auto may_change = [&](std::size_t i) {
+    return assigned.contains(i) || table.columns[i].generated || table.columns[i].on_update;
+  };
+  return !assigned.empty() && std::ranges::none_of(table.references, [&](const Reference& key) {
+    return key.on_update != ForeignKey::Action::none &&
+           (key.columns.empty() || std::ranges::any_of(key.columns, may_change));
+  });
+}
+
 }  // namespace
 
 void read_dml(QueryWalker& query, const Tree& tree) {
@@ -45,9 +64,17 @@ void read_dml(QueryWalker& query, const Tree& tree) {
   }
   // All are written if a name is not plainly one item's.
   const bool all = targets.empty() || !unmatched.empty();
+  unsigned edits = edits_of(query.tokens(), tree);
+  if (tree.verb == Tree::Verb::update && block.from.size() == 1 && block.other_clauses.empty() &&
+      findings.catalog() != nullptr) {
+    const Table* table = findings.catalog()->table(block.from[0]->name.schema, block.from[0]->name.name);
+    if (table != nullptr && !table->system_versioned &&
+        spares_referenced_columns(tree, *table, *findings.catalog()))
+      edits |= keeps_keys;
+  }
   for (const FromItem* item : block.from)
     if (!item->name.name.empty() && (all || targets.contains(lower(item->alias))))
-      findings.write(item->name, edits_of(query.tokens(), tree));
+      findings.write(item->name, edits);
 }
 
 void read_load(QueryWalker& query, Range statement) {

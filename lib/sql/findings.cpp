@@ -203,7 +203,8 @@ void Findings::write_system_table(const TableName& name) {
 void Findings::write_rows(const TableName& name, const Table* table, unsigned edits) {
   written_.insert(name);
   const ServerVersion server = catalog_->server();
-  for (const TableName& other : catalog_->cascades(name, (edits & deletes) != 0, (edits & updates) != 0)) {
+  for (const TableName& other :
+       catalog_->cascades(name, (edits & deletes) != 0, (edits & (updates | keeps_keys)) == updates)) {
     written_.insert(other);
     if (table != nullptr && server.flavor == Flavor::mysql && server.number >= mysql_with_cascade_triggers)
       write(other, updates | deletes);

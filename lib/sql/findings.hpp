@@ -8,7 +8,12 @@
 namespace rowstash::sql {
 
 /// The ways in which a statement may change a table's rows, as a set.
-enum Edit : unsigned { inserts = 1, updates = 2, deletes = 4 };
+enum Edit : unsigned {
+  inserts = 1,
+  updates = 2,
+  deletes = 4,
+  keeps_keys = 8,  ///< Its updates change no column that a foreign key refers to.
+};
 
 /// SQL from the catalog that the statement runs.
 struct Code {

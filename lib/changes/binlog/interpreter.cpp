@@ -40,18 +40,6 @@ bool fits(const sql::Table& table, std::span<const ColumnFormat> columns) {
          std::ranges::equal(columns, table.columns, is_format_of, {}, &sql::Column::type);
 }
 
-/// Whether an update may have changed a column that a foreign key can refer to.
-bool changes_a_key(const sql::Table& table, const RowDecoder& row) {
-  for (std::size_t i = 0; i < table.columns.size(); ++i) {
-    const auto& after = row.after()[i];
-    const auto& column = table.columns[i];
-    if (column.indexed &&
-        (after.state == cache::ImageCell::State::absent ? column.generated : after != row.before()[i]))
-      return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 bool Interpreter::read(std::string_view bytes) {
@@ -264,14 +252,13 @@ void Interpreter::on_rows(const LogEvent& event) {
     if (transaction.xa) transaction.xa->add({.tables = {table->name}});
     if (table->engine != "InnoDB") effects_.on_unordered(position_);
     if (is_merge_table(table)) widen_merged_tables();
-    const auto key_changed = read_rows(decoder, map, *table);
-    if (!key_changed) widen(table->name);
-    // Neither server logs the rows that a foreign key changes. With versioning, a delete is logged as an
-    // update.
-    if (!decoder.has_after() || table->system_versioned)
-      for (const auto& child : table->delete_cascades) widen(child);
-    if (decoder.has_before() && decoder.has_after() && key_changed.value_or(true))
-      for (const auto& child : table->update_cascades) widen(child);
+    if (!read_rows(decoder, map, *table)) {
+      widen(table->name);
+      // With versioning, a delete is logged as an update.
+      const bool deletes = !decoder.has_after() || table->system_versioned,
+                 updates = decoder.has_before() && decoder.has_after();
+      for (const auto& child : catalog->cascades(table->name, deletes, updates)) widen(child);
+    }
     if (decoder.has_before())
       for (const auto& child : catalog->cascades_in_doubt()) widen(child);
   }
@@ -295,27 +282,36 @@ void Interpreter::widen_merged_tables() {
   widen(sql::merged_tables(open().catalog.get()));
 }
 
-std::optional<bool> Interpreter::read_rows(RowDecoder& decoder, const TableMap& map,
-                                           const sql::Table& table) {
-  if (!fits(table, map.columns)) return std::nullopt;
+bool Interpreter::read_rows(RowDecoder& decoder, const TableMap& map, const sql::Table& table) {
+  if (!fits(table, map.columns)) return false;
   auto& transaction = open();
   const bool wanted = subscribers_.want(table.name);
   const auto is_past_use = [&] { return !wanted && transaction.rows >= max_tagged_rows; };
-  if (is_past_use()) return std::nullopt;
-  const bool may_cascade = decoder.has_before() && decoder.has_after() && !table.update_cascades.empty();
-  bool key_changed = false;
+  if (is_past_use()) return false;
   while (decoder.next(map.columns)) {
-    if (is_past_use()) return std::nullopt;
+    if (is_past_use()) return false;
     tags_.clear();
     if (++transaction.rows <= max_tagged_rows)
       cache::add_row_tags(table, decoder.before(), decoder.after(), tags_);
     else
       effects_.touch(cache::bulk_tag(table.name), position_);
     for (const auto tag : tags_) effects_.touch(tag, position_);
-    key_changed = key_changed || (may_cascade && changes_a_key(table, decoder));
-    subscribers_.add_row(transaction.catalog, table, {decoder.before(), decoder.after(), tags_});
+    const RowChange row{decoder.before(), decoder.after(), tags_};
+    subscribers_.add_row(transaction.catalog, table, row);
+    if (decoder.has_before() && !table.references.empty())
+      follow_cascades(*transaction.catalog, table, row, *this);
   }
-  return decoder.ok() ? std::optional(key_changed) : std::nullopt;
+  return decoder.ok();
+}
+
+// A subscriber that has named the table keeps its real rows, and can make nothing of these.
+void Interpreter::on_child_rows(const sql::Table& table, const RowChange& rows) {
+  auto& transaction = open();
+  if (subscribers_.want(table.name) || ++transaction.child_rows > max_tagged_rows) return widen(table.name);
+  effects_.touch(cache::table_tag(table.name), position_);
+  for (const auto tag : rows.tags) effects_.touch(tag, position_);
+  if (transaction.xa) transaction.xa->add({.tables = {table.name}});
+  subscribers_.add_row(transaction.catalog, table, rows);
 }
 
 void Interpreter::widen(const sql::TableName& table) {

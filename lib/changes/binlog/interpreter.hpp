@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "changes/binlog/cascades.hpp"
 #include "changes/binlog/row_decoder.hpp"
 #include "changes/binlog/subscribers.hpp"
 #include "sql/analysis.hpp"
@@ -30,7 +31,7 @@ class Effects {
 };
 
 /// What it does not understand, it widens. One thread at a time uses it.
-class Interpreter {
+class Interpreter final : private CascadeEffects {
  public:
   /// A transaction's later rows touch their tables, so that they do not fill the ledger.
   static constexpr std::size_t max_tagged_rows = 4096;
@@ -52,7 +53,7 @@ class Interpreter {
   struct Open {
     sql::CatalogPtr catalog;
     bool bracketed = false;  ///< An event of its own will end it; otherwise its one statement does.
-    std::size_t rows = 0;
+    std::size_t rows = 0, child_rows = 0;
     std::optional<sql::Writes> xa;  ///< What it has written, if it is XA: that shows at XA COMMIT.
     std::string xid;
   };
@@ -70,8 +71,10 @@ class Interpreter {
   void on_table_map(const LogEvent& event);
   void on_rows(const LogEvent& event);
   void on_unknown_table(const sql::TableName& name, const RowDecoder& rows);
-  /// Gives whether a key changed, or nothing if the rows could not all be read.
-  std::optional<bool> read_rows(RowDecoder& decoder, const TableMap& map, const sql::Table& table);
+  /// False if they could not all be read.
+  bool read_rows(RowDecoder& decoder, const TableMap& map, const sql::Table& table);
+  void on_child_rows(const sql::Table& table, const RowChange& rows) override;
+  void on_child_table(const sql::TableName& table) override { widen(table); }
   void widen_merged_tables();
   void widen(const sql::TableName& table);
   void widen(const sql::Writes& writes);
