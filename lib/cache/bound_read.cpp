@@ -12,7 +12,8 @@ Conventions Conventions::of(std::string_view sql_mode, std::string_view characte
                             std::string_view collation_connection, std::string_view time_zone,
                             std::uint64_t max_sort_length) {
   return {sql::Collation::of_literals(character_set_client, collation_connection),
-          sql::TimeZone::named(time_zone), sql::can_evaluate_under(sql_mode), max_sort_length >= 1024};
+          sql::TimeZone::named(time_zone), sql::can_evaluate_under(sql_mode), max_sort_length >= 1024,
+          sql_mode.find("NO_ZERO_") != std::string_view::npos};
 }
 
 // MySQL may round a parameter to its column's type where it would not round a literal.

@@ -14,8 +14,9 @@ namespace rowstash::cache {
 struct Conventions {
   sql::Collation strings;  ///< Of the statement's string literals and arguments.
   sql::TimeZone zone;
-  bool ordinary = false;     ///< No sql_mode is on that changes what a value is.
-  bool sorts_whole = false;  ///< max_sort_length has not been lowered.
+  bool ordinary = false;            ///< No sql_mode is on that changes what a value is.
+  bool sorts_whole = false;         ///< max_sort_length has not been lowered.
+  bool refuses_zero_dates = false;  ///< NO_ZERO_DATE or NO_ZERO_IN_DATE is on.
 
   static Conventions of(std::string_view sql_mode, std::string_view character_set_client,
                         std::string_view collation_connection, std::string_view time_zone,

@@ -101,7 +101,7 @@ std::optional<Culprit::Obstacle> UseRules::obstacle_of(std::span<const ImageCell
     rejected = rejected || !truth.yes;
     if (truth.yes && !truth.is_known() && undecided == nullptr) undecided = &condition;
   }
-  if (evaluator_.may_warn()) return Obstacle::may_warn;
+  if (evaluator_.may_warn() || (!rejected && has_refused_date())) return Obstacle::may_warn;
   if (rejected || sorts_after_the_result() || has_no_partner()) return std::nullopt;
 
   undecided_ = undecided;
@@ -109,6 +109,18 @@ std::optional<Culprit::Obstacle> UseRules::obstacle_of(std::span<const ImageCell
   if (undecided != nullptr) return Obstacle::undecided;
   if (use_.far_side) return Obstacle::joins;
   return last_ && !last_->empty() ? Obstacle::within_limit : Obstacle::matters;
+}
+
+// MySQL warns as it copies such a date into a temporary table, whether or not it then returns the row.
+bool UseRules::has_refused_date() const {
+  for (std::size_t i = 0; read_.conventions().refuses_zero_dates && i < use_.read.size(); ++i) {
+    if (!use_.read[i] ||
+        (sql::type_of(use_.table->columns[i].type) & (sql::types::date | sql::types::timestamp)) == 0)
+      continue;
+    const sql::Value date = evaluator_.column(i);
+    if (date.has_date() && !date.fields().epoch()) return true;
+  }
+  return false;
 }
 
 std::vector<UseRules::Bound> UseRules::last_sort_keys() {
@@ -157,6 +169,8 @@ bool UseRules::sorts_after_the_result() {
 bool UseRules::key_is_not_shown() {
   const wire::ResultSet& result = entry_.result;
   if (result.column_count != read_.footprint().width) return false;
+  evaluator_.set_image(images_.after);
+  if (has_refused_date()) return false;
   evaluator_.set_image(images_.before);
   for (std::size_t i = 0; i < use_.shown_keys.size(); ++i) {
     const std::vector<sql::ShownColumn>& columns = use_.shown_keys[i];

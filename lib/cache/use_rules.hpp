@@ -34,6 +34,7 @@ class UseRules {
 
   bool changed_any(const std::vector<bool>& columns) const;
   std::optional<Obstacle> obstacle_of(std::span<const ImageCell> image);
+  bool has_refused_date() const;
   std::vector<Bound> last_sort_keys();
   bool sorts_after_the_result();
   bool key_is_not_shown();

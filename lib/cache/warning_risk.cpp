@@ -17,11 +17,14 @@ constexpr Yield a_held_text = 8;     ///< From a column.
 constexpr Yield a_word = 16;         ///< A constant string that is no number.
 constexpr Yield no_day = 32;         ///< A constant that is not plainly a real day, nor the zero date.
 constexpr Yield a_hexadecimal = 64;  ///< A literal that is a string or a number, as its place demands.
+constexpr Yield a_held_time = 128;   ///< From a TIME column.
+constexpr Yield no_time = 256;       ///< A constant string that is not plainly a TIME.
 
 Yield yield_of(sql::ColumnType::Kind kind) {
   using Kind = sql::ColumnType::Kind;
   if (kind == Kind::other || kind > Kind::text) return 0;
   if (kind == Kind::date || kind == Kind::datetime) return a_date_or_time | a_held_day;
+  if (kind == Kind::time) return a_date_or_time | a_held_time;
   return kind == Kind::text ? a_held_text : kind < Kind::date ? a_number : a_date_or_time;
 }
 
@@ -33,7 +36,8 @@ Yield yield_of(const sql::Value& constant) {
   const sql::Value date = is_text ? sql::Value::parse_date(constant.text) : constant;
   const Yield day = date.has_date() && (date.integer == 0 || date.fields().epoch()) ? 0 : no_day;
   if (!is_text) return day | a_date_or_time;
-  return sql::Value::parse_number(constant.text).is_number() ? day : day | a_word;
+  const Yield time = sql::Value::parse_time(constant.text).kind == sql::Value::Kind::time ? 0 : no_time;
+  return day | time | (sql::Value::parse_number(constant.text).is_number() ? 0 : a_word);
 }
 
 class RiskSurvey {
@@ -113,6 +117,8 @@ class RiskSurvey {
     for (const sql::Expression* operand : operands) all |= yield(*operand);
     const auto meets = [all](Yield one, Yield other) { return (all & one) != 0 && (all & other) != 0; };
     if (meets(a_held_text, a_number | a_date_or_time) || meets(a_number, a_word)) return true;
+    // MariaDB warns of such a constant only once a row gets as far as the comparison.
+    if (meets(a_held_time, no_time)) return true;
     // Beside one other operand, a hexadecimal literal is what that is. Among more, it may stay a string.
     if (operands.size() > 2 && meets(a_number, a_hexadecimal)) return true;
     // When MySQL looks up 30 February in an index, it finds the rows that have NULL.

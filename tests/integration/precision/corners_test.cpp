@@ -74,6 +74,13 @@ const Corner corners[] = {
      "CREATE TABLE t (d DECIMAL(30), n INT)",
      "SELECT COUNT(*) FROM t WHERE d & 1 AND n > 1",
      "INSERT INTO t VALUES (99999999999999999999, 0)"},
+    {Flavor::mariadb, "CREATE TABLE t (id INT PRIMARY KEY, at TIME); INSERT INTO t VALUES (1, NULL)",
+     "SELECT SUM(id) FROM t WHERE NOT (id = 16 AND '900:00:00' <= at)", "INSERT INTO t VALUES (16, NULL)"},
+    {Flavor::mysql,
+     "CREATE TABLE t (id INT PRIMARY KEY, at DATETIME); INSERT INTO t VALUES (1, '2024-01-01');"
+     "CREATE TABLE u (id INT); INSERT INTO u VALUES (1), (2)",
+     "SELECT t.at FROM t LEFT JOIN u ON u.id = t.id ORDER BY t.at DESC, u.id LIMIT 1",
+     "INSERT IGNORE INTO t VALUES (2, '0000-00-00')"},
     // A column of this name is no interval, so the new row's text is read as a number, with a warning.
     {{},
      "CREATE TABLE t (s VARCHAR(9), n INT, `interval` INT)",
