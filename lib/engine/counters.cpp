@@ -22,7 +22,8 @@ void Counters::add(const Counters& more) {
        {&Counters::other_commands, &Counters::old_changed, &Counters::old_lagging, &Counters::old_drifting,
         &Counters::old_down, &Counters::refreshes, &Counters::fills, &Counters::probes, &Counters::verified,
         &Counters::harmless_looks, &Counters::stale_looks, &Counters::needless, &Counters::mismatches,
-        &Counters::logins, &Counters::failed_logins, &Counters::broken_connections})
+        &Counters::hits_after_locking, &Counters::logins, &Counters::failed_logins,
+        &Counters::broken_connections})
     this->*field += more.*field;
   saved += more.saved;
   spent += more.spent;

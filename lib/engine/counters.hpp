@@ -42,7 +42,8 @@ struct Counters {
   std::uint64_t other_commands = 0;                                   ///< Relayed, and not reads.
   /// Hits that only max_stale allowed: their data may have changed, the log lagged, or they read the clock.
   std::uint64_t old_changed = 0, old_lagging = 0, old_drifting = 0;
-  std::uint64_t old_down = 0;  ///< Hits that only if_down allowed.
+  std::uint64_t old_down = 0;            ///< Hits that only if_down allowed.
+  std::uint64_t hits_after_locking = 0;  ///< In transactions that had written or locked rows.
   std::uint64_t fills = 0;
   std::uint64_t refreshes = 0;  ///< Reads that the proxy ran on a pool's connection, ahead of any client.
   std::uint64_t probes = 0;

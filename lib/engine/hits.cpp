@@ -6,12 +6,13 @@ namespace rowstash::engine {
 
 void open_command(session::Session& session, ThreadState& thread, std::string_view payload, cache::Time now) {
   const double verify = thread.config->cache.verify;
-  session::open_request(session, payload,
-                        {now, thread.shared.ledger.privilege_epoch(), thread.shared.ledger.server(),
-                         verify > 0 && thread.chance() < verify, thread.config->has_max_stale,
-                         thread.shared.overlaps.load() != 0,
-                         thread.shared.contact.lost_within(thread.config->longest_if_down, now),
-                         &thread.shapes, thread.shared.log_is_the_servers, &thread.shared.shelf_quota});
+  session::open_request(
+      session, payload,
+      {now, thread.shared.ledger.privilege_epoch(), thread.shared.ledger.server(),
+       verify > 0 && thread.chance() < verify, thread.config->has_max_stale,
+       thread.shared.overlaps.load() != 0,
+       thread.shared.contact.lost_within(thread.config->longest_if_down, now), &thread.shapes,
+       thread.shared.log_is_the_servers, &thread.shared.shelf_quota, &thread.shared.rerouted_since});
 }
 
 void open_own_work(session::Session& session, ThreadState& thread, cache::Time now) {
@@ -47,7 +48,7 @@ QuickHit quick_hit(session::Session& session, ThreadState& thread) {
       can_be_spot_checked(*shape, access, demand, verdict, thread.shared))
     return {};
 
-  note_served(thread, *shape, entry, demand, verdict, now);
+  note_served(thread, *shape, entry, access, demand, verdict, now);
   node->resident->mark_used();
   shape->used = true;
   count_hit(thread.counters, *shape, entry.cost, Tier::memory);

@@ -30,11 +30,13 @@ inline void count_hit(Counters& counters, session::Shape& shape, std::chrono::mi
 /// The judge has let the entry be served for a read of this shape, which may be only a part of the client's
 /// answer.
 inline void note_served(ThreadState& thread, session::Shape& shape, const cache::Entry& entry,
-                        const cache::Demand& demand, cache::Verdict verdict, cache::Time now) {
+                        const session::CacheAccess& access, const cache::Demand& demand,
+                        cache::Verdict verdict, cache::Time now) {
   Counters& counters = thread.counters;
   entry.use.note_hit();
   shape.credit.on_hit();
   thread.spot_checks.on_hit(entry, now);
+  if (access.locked_at) ++counters.hits_after_locking;
   if (demand.contact_lost)
     ++counters.old_down;
   else if (verdict == cache::Verdict::serve_old)

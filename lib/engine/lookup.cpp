@@ -204,7 +204,7 @@ Lookup::State Lookup::sentence(cache::Time now, bool may_sync) {
   switch (verdict) {
     case Verdict::serve:
     case Verdict::serve_old:
-      if (is_for_client_) note_served(thread_, *read_.shape, *entry_, demand_, verdict, now);
+      if (is_for_client_) note_served(thread_, *read_.shape, *entry_, access_, demand_, verdict, now);
       return enter(State::hit);
     case Verdict::unsynced:
       return may_sync ? await_log() : miss(reason::lagging, State::miss);

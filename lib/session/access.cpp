@@ -33,6 +33,15 @@ CacheAccess access_in(const Transaction& transaction, const ClientState& client,
   return access;
 }
 
+// A trigger that the catalog lacked may have written any table. Only a binary log shows in time that there
+// was none.
+bool is_of_other_tables(const Shape& read, const Transaction& transaction, const Arrival& arrival) {
+  const LockedTables& locked = transaction.locked();
+  return arrival.follows_binary_log && locked.spare(read.analysis, transaction.written()) &&
+         (read.catalog_version == locked.catalog_version() ||
+          !(*arrival.rerouted_since)(locked.catalog_version()));
+}
+
 }  // namespace
 
 bool make_key(const Session& session, std::string_view text, std::span<const wire::Parameter> parameters,
@@ -84,8 +93,7 @@ CacheAccess access(const Session& session, const Shape& shape, const policy::Pol
   const bool relaxed = policy.relaxed || may_be_old || arrival.contact_lost_within(policy.if_down);
   const Transaction& transaction = session.server.transaction;
   const LockedTables& locked = transaction.locked();
-  if (locked.latest() && !(arrival.follows_binary_log && locked.spare(shape, transaction.written())))
-    return {&reason::transaction};
+  if (locked.latest() && !is_of_other_tables(shape, transaction, arrival)) return {&reason::transaction};
   CacheAccess access = access_in(transaction, client, read, relaxed);
   access.locked_at = locked.latest();
   access.last_write = client.own_writes.last();

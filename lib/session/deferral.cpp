@@ -47,7 +47,7 @@ bool is_worth_keeping(const Session& session, const Prepared& statement) {
   return session.login.is_pooled ||
          (StatementShelf::can_keep(statement, session.server.statements.at(statement.id)) &&
           !session.server.shelf.has(statement) && arrival.shelf_quota != nullptr && !arrival.verifying &&
-          arrival.shelf_quota->has_room(arrival.time));
+          (!session.server.shelf.empty() || arrival.shelf_quota->has_room(arrival.time)));
 }
 
 void recall_close(Session& session) {

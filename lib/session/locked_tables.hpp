@@ -6,6 +6,7 @@
 
 #include "cache/stamp.hpp"
 #include "session/shapes.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::session {
 
@@ -16,9 +17,8 @@ class LockedTables {
   void add(const Shape& statement, cache::Time now) {
     const sql::Analysis& analysis = statement.analysis;
     const bool lists_tables = analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::change;
-    are_known_ = are_known_ && lists_tables && !analysis.runs_unseen() &&
-                 (!latest_ || catalog_version_ == statement.catalog_version);
-    catalog_version_ = statement.catalog_version;
+    are_known_ = are_known_ && lists_tables && !analysis.runs_unseen();
+    if (!latest_) catalog_version_ = statement.catalog_version;
     latest_ = now;
     if (are_known_) tables_.insert(analysis.tables.begin(), analysis.tables.end());
   }
@@ -26,15 +26,20 @@ class LockedTables {
   /// When the last such statement ended. It may have waited for any commit before then.
   std::optional<cache::Time> latest() const { return latest_; }
 
-  /// Whether the read is of none of them, nor of what the transaction has `written`. That holds only if its
-  /// catalog is still the current one once the log has been read past latest(), since a trigger that the
-  /// catalog lacked may have written any table.
-  bool spare(const Shape& read, const sql::Writes& written) const {
+  /// That of the catalog which the first of those statements was analysed under.
+  std::uint64_t catalog_version() const { return catalog_version_; }
+
+  /// Whether the read is of none of them, nor of what the transaction has `written`, as far as that catalog
+  /// knew.
+  bool spare(const sql::Analysis& read, const sql::Writes& written) const {
     const auto is_used = [&](const sql::TableName& table) {
-      return tables_.contains(table) || std::ranges::binary_search(written.tables, table);
+      // A write to a table that was not yet loaded has its name as the client spelt it.
+      const auto is_it = [&](const sql::TableName& other) {
+        return sql::same_word(table.name, other.name) && sql::same_word(table.schema, other.schema);
+      };
+      return tables_.contains(table) || std::ranges::any_of(written.tables, is_it);
     };
-    return are_known_ && read.catalog_version == catalog_version_ && !written.everything && !written.merged &&
-           std::ranges::none_of(read.analysis.tables, is_used);
+    return are_known_ && !written.everything && !written.merged && std::ranges::none_of(read.tables, is_used);
   }
 
  private:

@@ -1,6 +1,8 @@
 // A client's command, as far as the proxy has read it.
 #pragma once
 
+#include <functional>
+
 #include "session/prepared.hpp"
 #include "session/shelf_quota.hpp"
 
@@ -19,6 +21,9 @@ struct Arrival {
   const Shapes* shapes = nullptr;  ///< The thread's. Unlike the rest, its catalog may have changed since.
   bool follows_binary_log = false;
   ShelfQuota* shelf_quota = nullptr;  ///< The process's. Without it, no statement is kept.
+  /// Whether DDL since that version of the catalog may have sent writes to other tables. A binary log comes
+  /// with it.
+  const std::function<bool(std::uint64_t)>* rerouted_since = nullptr;
 
   /// The same, for one read's if_down.
   std::optional<cache::Time> contact_lost_within(cache::Clock::duration if_down) const {

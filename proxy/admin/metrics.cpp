@@ -138,6 +138,8 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
              Seconds(counters.would_save).count()),
       histogram("hit_seconds", "Time from a hit's arrival until its reply is sent.", counters.hit_latency),
       histogram("server_seconds", "The same for commands that went to the server.", counters.server_latency),
+      single("writing_transaction_hits_total", "Hits in transactions that had written or locked rows.",
+             counters.hits_after_locking),
       single("fills_total", "Results put into the cache.", counters.fills),
       single("probes_total", "Queries that the proxy added on clients' connections, each marked as a probe.",
              counters.probes),

@@ -146,6 +146,19 @@ std::string ConditionMaker::function(const ListedOperation& operation, const Sam
     const std::string argument = constant(values_.word({"'61'", "'6100'", "'4142'", "10"}));
     return fmt::format("{} {} {}({})", column.name, compares, name, argument);
   }
+  if (name == "find_in_set") {
+    const std::string list = constant(values_.word({"'a,b'", "'A,,ab,10'", "'b ,1,i'", "'z,ch'", "''"}));
+    return dice_.percent(50) ? fmt::format("FIND_IN_SET({}, {}) {} {}", column.name, list, compares, small)
+                             : fmt::format("FIND_IN_SET({}, {})", constant_for(column), column.name);
+  }
+  if (name.starts_with("as_")) {
+    const std::string type = name == "as_decimal"
+                                 ? dice_.word({"DECIMAL(9, 2)", "DECIMAL(3, 0)", "DECIMAL(30, 1)"})
+                             : name == "as_double" ? "DOUBLE"
+                                                   : name.substr(3) + dice_.word({"", " INTEGER"});
+    return fmt::format("CAST({} AS {}){} {} {}", column.name, type, dice_.word({"", "", " - 1"}), compares,
+                       constant_for(column));
+  }
   if (operation.row->second != 0) {
     const std::string other = dice_.percent(70) ? constant(values_.word({"1", "2", "3"}))
                                                 : operand_for(column, operation.row->second);
@@ -172,6 +185,13 @@ std::optional<std::string> ConditionMaker::listed(const ListedOperation& operati
     case Form::comparison:
     case Form::column_list:
       return comparison(operation, *column);
+    case Form::constants: {
+      const auto small = [&] { return constant(values_.word({"0", "1", "2"})); };
+      const std::string subject = small(), low = small(), high = small();
+      if (operation.name == "in") return fmt::format("{} IN ({}, {})", subject, low, high);
+      if (operation.name == "between") return fmt::format("{} BETWEEN {} AND {}", subject, low, high);
+      return fmt::format("{} {} {}", subject, operation.name, low);
+    }
     case Form::row_list: {
       const std::string third = constant_for(*column, row.second);
       return fmt::format("({0}, {0}) IN (({1}, {1}), ({2}, {3}))", name, first, second, third);

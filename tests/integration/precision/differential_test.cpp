@@ -75,7 +75,8 @@ class Round {
       schema_.setup.push_back(ReadMaker(schema_, dice_.seed(), dice_.seed()).view_of(table));
     Client admin = site.database.fresh_schema(login_.schema);
     admin.query(
-        "SET sql_mode = '', time_zone = '+00:00'; CREATE TABLE beats (n INT); INSERT INTO beats VALUES (0)");
+        "SET sql_mode = '', time_zone = '+00:00'; CREATE TABLE beats (n INT); CREATE TABLE scrap (n INT); "
+        "INSERT INTO beats VALUES (0)");
     for (const std::string& sql : schema_.setup)
       if (admin.error_of(sql) != 0) BOOST_TEST_REQUIRE(sql.starts_with("CREATE VIEW"), sql);
 
@@ -115,7 +116,7 @@ class Round {
   void read_and_write(std::size_t writers) {
     while (writers_.size() < writers) writers_.emplace_back(site_, login_, log_);
     for (std::size_t step = 0; step < writes_per_schema; ++step) {
-      if (step % 5 == 0) referees_[3].take_snapshot();
+      if (step % 5 == 0) referees_[3].take_snapshot(step % 2 != 0);
       // A fill is of use only once its stamp has passed the last write.
       if (step % 4 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(8));
       for (const SampleRead& read : reads_)
@@ -188,6 +189,7 @@ void play_rounds(Deployment& site, const char* usual_reads, const std::function<
   BOOST_TEST(site.score.refused < site.score.reads / 5);
   BOOST_TEST(kept(site.first) > static_cast<double>(site.score.reads) / 100);
   BOOST_TEST(kept(site.second) > 0);
+  BOOST_TEST(site.first.metric("rowstash_writing_transaction_hits_total") > 0);
 }
 
 }  // namespace

@@ -135,6 +135,12 @@ std::string ReadMaker::condition(const Sources& sources, int depth) {
   if (kind < 11)
     return fmt::format("{}.{} {} {}", source.alias, dice_.word({"k", "k", "g"}),
                        dice_.word({"=", "=", "<", ">=", "<>"}), constant(std::to_string(values_.roll(4))));
+  if (kind == 11 && dice_.percent(50)) {
+    const auto some_id = [&] { return constant(std::to_string(values_.roll(3) * 2)); };
+    const std::string first = some_id(), second = some_id();
+    return fmt::format("{}.id {}IN ({}, {}, {})", source.alias, dice_.word({"", "", "NOT "}), first, second,
+                       some_id());
+  }
   if (kind < 13)
     return fmt::format("{}.id {} {}", source.alias, dice_.word({"=", "=", "<", ">"}),
                        constant(std::to_string(values_.roll(Schema::max_id))));
@@ -331,12 +337,63 @@ std::string ReadMaker::unexpired() {
                      constant(Schema::instant(values_)), tail);
 }
 
+std::string ReadMaker::partnered() {
+  const Sources outer = {source()};
+  const std::string key = dice_.word({"id", "k", "k", "c0"});
+  ++nesting_;
+  const Source inner = source();
+  const std::string filter = condition({inner}, 1);
+  --nesting_;
+  std::string items = outer[0].alias + '.' + key;
+  const std::string tail = dice_.percent(50) ? order(outer, items) + (dice_.percent(50) ? limit() : "") : "";
+  const char* const test = dice_.percent(50) ? "{0}.{1} IN (SELECT {2}.{1} FROM {3} WHERE {4})"
+                                             : "EXISTS (SELECT 1 FROM {3} WHERE {2}.{1} = {0}.{1} AND {4})";
+  return fmt::format("SELECT {} FROM {} WHERE {}{}", items, outer[0].sql,
+                     fmt::format(fmt::runtime(test), outer[0].alias, key, inner.alias, inner.sql, filter),
+                     tail);
+}
+
+std::string ReadMaker::side_read() {
+  const std::string id = constant(std::to_string(values_.roll(Schema::max_id))),
+                    code = constant(Schema::code(values_));
+  const std::string search =
+      fmt::format("MATCH (body) AGAINST ({} IN BOOLEAN MODE)",
+                  constant(values_.word({"'+wool'", "'wool -socks'", "'st*'", "'lamp socks'"})));
+  switch (dice_.below(8)) {
+    case 0:
+      return "SELECT n, code FROM parts WHERE a_id " + dice_.word({"= ", "= ", "< ", "<> "}) + id;
+    case 1:
+      return "SELECT COUNT(*) FROM " +
+             dice_.word({"parts WHERE a_id IS NULL", "labels WHERE code IS NULL", "labels"});
+    case 2:
+      return "SELECT n, code FROM labels WHERE " +
+             dice_.word({"code = ", "code = ", "code > ", "code LIKE BINARY ",
+                         "FIND_IN_SET(code, 'c1,c2') OR code = "}) +
+             code;
+    case 3:
+      return "SELECT p.n, l.n FROM parts p LEFT JOIN labels l ON l.code = p.code WHERE p.a_id = " + id;
+    case 4:
+      return "SELECT a.id, p.n FROM a JOIN parts p ON p.a_id = a.id WHERE a.k = " +
+             constant(std::to_string(values_.roll(4)));
+    case 5:
+      return "SELECT COUNT(*) FROM texts WHERE " + search;
+    case 6:
+      return "SELECT id, k FROM b WHERE k = 1 AND id >= " + id;
+    default:
+      is_ordered_ = true;
+      return fmt::format("SELECT n, k FROM texts WHERE n < {} AND {} ORDER BY n{}", id, search,
+                         dice_.word({"", " LIMIT 2"}));
+  }
+}
+
 SampleRead ReadMaker::read() {
-  const std::size_t kind = dice_.below(40);
+  const std::size_t kind = dice_.below(48);
   std::string sql = kind < 25   ? listing()
                     : kind < 33 ? summary()
                     : kind < 36 ? set_operation()
                     : kind < 39 ? unexpired()
+                    : kind < 42 ? partnered()
+                    : kind < 47 ? side_read()
                                 : "";
   if (sql.starts_with("SELECT ") && dice_.percent(4))
     sql.insert(7, ConditionMaker({}, schema_.flavor, dice_, values_).setting_hint());

@@ -54,6 +54,8 @@ class ReadMaker {
   std::string summary();
   std::string set_operation();
   std::string unexpired();
+  std::string partnered();
+  std::string side_read();
 
   const Schema& schema_;
   Dice dice_, values_;

@@ -125,10 +125,11 @@ bool Referee::hits(const SampleRead& read) {
   return proxy_.metric("rowstash_hits_total") > before;
 }
 
-void Referee::take_snapshot() {
+void Referee::take_snapshot(bool writes_first) {
   in_snapshot_ = true;
   for (Side* side : {&proxied_, &direct_}) {
     side->client.query("BEGIN");
+    if (writes_first) side->client.query("INSERT INTO scrap VALUES (1)");
     side->client.query("/* rowstash: skip */ SELECT n FROM beats");
   }
 }

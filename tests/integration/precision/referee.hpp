@@ -43,8 +43,9 @@ class Referee {
   bool hits(const SampleRead& read);
   /// Reads through the proxy alone, so that a fill or a second look races the writes that are under way.
   void race(const SampleRead& read) { proxied_.run(read, racing_); }
-  /// Has both connections begin a transaction with the same snapshot.
-  void take_snapshot();
+  /// Has both connections begin a transaction with the same snapshot. It may first write to the table
+  /// `scrap`.
+  void take_snapshot(bool writes_first);
 
   Client& proxied() { return proxied_.client; }
 

@@ -79,9 +79,9 @@ std::vector<SampleType> temporal_types() {
 }
 
 std::vector<SampleType> text_types(Flavor flavor) {
-  const Literals words = {"''",  "'a'",   "'A'",    "'a '", "'ab'", "'b'",  "'Z'",
-                          "'_'", "'a-b'", "'a\tb'", "'é'",  "'e'",  "'ß'",  "'ss'",
-                          "'1'", "'01'",  "'10'",   "'I'",  "'i'",  "'ch'", "'d'"};
+  const Literals words = {"''",    "'a'",    "'A'", "'a '", "'ab'", "'b'",   "'Z'",   "'_'",
+                          "'a-b'", "'a\tb'", "'é'", "'e'",  "'ß'",  "'ss'",  "'1'",   "'01'",
+                          "'10'",  "'I'",    "'i'", "'ch'", "'d'",  "'b,A'", "'a ,b'"};
   const Literals near = {"' '",   "'AB'", "'a  '", "1",           "0",      "_binary 'a'",
                          "x'61'", "N'a'", "'É'",   "_latin1 'A'", "'a' 'b'"};
   std::vector<SampleType> types = {
@@ -109,7 +109,7 @@ std::vector<SampleType> text_types(Flavor flavor) {
   return types;
 }
 
-std::string create_table(Dice& dice, const SampleTable& table, bool is_child) {
+std::string create_table(Dice& dice, const SampleTable& table) {
   std::string sql = fmt::format("CREATE TABLE {} (id INT NOT NULL, k INT NOT NULL", table.name);
   std::string keys = dice.word({"PRIMARY KEY (id)", "PRIMARY KEY (id)", "PRIMARY KEY (id), KEY (k)",
                                 "PRIMARY KEY (k, id), UNIQUE KEY (id)", "UNIQUE KEY (id)"});
@@ -119,9 +119,6 @@ std::string create_table(Dice& dice, const SampleTable& table, bool is_child) {
     if (table.types[i].can_be_indexed() && dice.percent(40))
       keys += fmt::format(", KEY ({}c{})", dice.word({"", "", "k, "}), i);
   }
-  if (is_child)
-    keys +=
-        ", parent INT DEFAULT 1, FOREIGN KEY (parent) REFERENCES a (id) ON DELETE SET NULL ON UPDATE CASCADE";
   return sql +
          fmt::format(", note VARCHAR(20), until DATETIME(6), idle INT DEFAULT 0, g INT AS (k * 2) {}, {})",
                      dice.word({"VIRTUAL", "STORED"}), keys);
@@ -153,12 +150,26 @@ Schema::Schema(Dice& dice, Flavor server) : flavor(server) {
     for (std::size_t i = 0; i < typed_columns; ++i)
       table.types.push_back(tables.empty() || dice.percent(25) ? dice.among(families[family_of[i]])
                                                                : tables[0].types[i]);
-    setup.push_back(create_table(dice, table, tables.size() == 2 && dice.percent(15)));
+    setup.push_back(create_table(dice, table));
     for (std::size_t id = 1; id <= max_id - 4; ++id)
       setup.push_back(
           fmt::format("INSERT IGNORE INTO {} ({}) VALUES {}", name, stored_columns, row(dice, table, id)));
     tables.push_back(std::move(table));
   }
+  const auto actions = [&] {
+    const std::string on_delete = dice.word({"CASCADE", "CASCADE", "SET NULL"});
+    return fmt::format("ON DELETE {} ON UPDATE {}", on_delete, dice.word({"CASCADE", "CASCADE", "SET NULL"}));
+  };
+  const std::string code = "code VARCHAR(3) COLLATE utf8mb4_general_ci";
+  setup.push_back(fmt::format(
+      "CREATE TABLE parts (n INT PRIMARY KEY, a_id INT, {} UNIQUE, FOREIGN KEY (a_id) REFERENCES a (id) {})",
+      code, actions()));
+  setup.push_back(fmt::format(
+      "CREATE TABLE labels (n INT PRIMARY KEY, {}, FOREIGN KEY (code) REFERENCES parts (code) {})", code,
+      actions()));
+  setup.emplace_back("CREATE TABLE texts (n INT PRIMARY KEY, k INT, body VARCHAR(30), FULLTEXT (body))");
+  for (const char* table : {"parts", "labels", "texts"})
+    for (std::size_t n = 1; n <= max_id; ++n) setup.push_back(side_row(dice, table, n));
   setup.emplace_back(
       "CREATE FUNCTION count_of(wanted INT) RETURNS INT READS SQL DATA "
       "RETURN (SELECT COUNT(*) FROM b WHERE k = wanted)");
@@ -166,6 +177,22 @@ Schema::Schema(Dice& dice, Flavor server) : flavor(server) {
 
 std::string Schema::value(Dice& dice, const SampleType& type) {
   return dice.percent(12) ? "NULL" : dice.among(type.values);
+}
+
+std::string Schema::code(Dice& dice) {
+  return fmt::format("'{}{}'", dice.word({"c", "c", "C"}), dice.roll(max_id));
+}
+
+std::string Schema::words(Dice& dice) {
+  const std::string first = dice.word({"wool", "steel", "brass"});
+  return fmt::format("'{} {}'", first, dice.word({"wool", "socks", "lamp"}));
+}
+
+std::string Schema::side_row(Dice& dice, const std::string& table, std::size_t n) {
+  const std::string number =
+      table == "labels" ? "" : fmt::format("{}, ", dice.roll(table == "parts" ? max_id : 4));
+  return fmt::format("INSERT IGNORE INTO {} VALUES ({}, {}{})", table, n, number,
+                     table == "texts" ? words(dice) : code(dice));
 }
 
 std::string Schema::instant(Dice& dice) {

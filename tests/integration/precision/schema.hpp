@@ -4,6 +4,9 @@
 //   c0...   of any type, and nullable           g       generated from k
 //   note    text that no condition reads        idle    read only by `*`
 //   until   a DATETIME(6) within a minute
+//
+// Beside them are parts (n, a_id, code), a child of `a`; labels (n, code), a child of `parts` by text that it
+// may spell in another case; and texts (n, k, body), with a full-text index.
 #pragma once
 
 #include "dice.hpp"
@@ -42,6 +45,11 @@ struct Schema {
   static std::string value(Dice& dice, const SampleType& type);
   /// A literal for `until`.
   static std::string instant(Dice& dice);
+  /// Literals for `code` and for `body`.
+  static std::string code(Dice& dice);
+  static std::string words(Dice& dice);
+  /// An insert into parts, labels or texts.
+  static std::string side_row(Dice& dice, const std::string& table, std::size_t n);
   /// In parentheses, for stored_columns.
   static std::string row(Dice& dice, const SampleTable& table, std::size_t id);
 

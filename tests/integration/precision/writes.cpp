@@ -14,7 +14,26 @@ std::string random_assignment(Dice& dice, const SampleTable& table) {
   return fmt::format("c{} = {}", index, Schema::value(dice, table.types[index]));
 }
 
+std::string side_statement(Dice& dice) {
+  const std::size_t n = dice.roll(Schema::max_id);
+  const std::string table = dice.word({"parts", "labels", "texts"});
+  switch (dice.below(6)) {
+    case 0:
+      return fmt::format("DELETE FROM {} WHERE n = {}", table, n);
+    case 1:
+      return fmt::format("UPDATE IGNORE parts SET code = {} WHERE n = {}", Schema::code(dice), n);
+    case 2:
+      return fmt::format("UPDATE texts SET {} WHERE n = {}",
+                         dice.percent(50) ? "k = k % 4 + 1" : "body = " + Schema::words(dice), n);
+    case 3:
+      return fmt::format("DELETE FROM a WHERE id = {}", n);
+    default:
+      return Schema::side_row(dice, table, n);
+  }
+}
+
 std::string random_statement(Dice& dice, const Schema& schema) {
+  if (dice.percent(15)) return side_statement(dice);
   const SampleTable& table = dice.among(schema.tables);
   const std::size_t id = dice.roll(Schema::max_id), kind = dice.below(20);
   const std::string set = random_assignment(dice, table);
@@ -76,6 +95,34 @@ Trial trial_of(std::size_t rule, Dice& dice, const Schema& schema) {
           fmt::format(
               "{0}{1} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM a WHERE a.k = 1 AND a.{1} = b.{1}) LIMIT 1",
               moves, link));
+    case 5:
+      return trial("SELECT id, k FROM a WHERE k IN (SELECT k FROM b WHERE idle = 1) ORDER BY id",
+                   "UPDATE b SET idle = 1 WHERE k = (SELECT * FROM (SELECT MIN(k) FROM b) least) AND idle <> "
+                   "1 LIMIT 1");
+    case 6:
+      return trial("SELECT COUNT(*) FROM parts WHERE a_id = 99",
+                   "UPDATE a SET id = id + 100 WHERE id = (SELECT * FROM (SELECT MIN(a_id) FROM parts) "
+                   "least) AND id < 100;"
+                   "UPDATE a SET id = id - 100 WHERE id > 100");
+    case 7:
+      return trial("SELECT n FROM texts WHERE MATCH (body) AGAINST (" + constant("'+wool'") +
+                       " IN BOOLEAN MODE) ORDER BY n",
+                   "UPDATE texts SET k = k % 4 + 1 LIMIT 1");
+    case 8:
+      return {[=](std::size_t step) {
+                std::vector<std::string> ids = {constant("1"), constant("2"), constant("3"), constant("4"),
+                                                constant("10")};
+                std::ranges::rotate(ids, ids.begin() + static_cast<std::ptrdiff_t>(step));
+                return make_read(fmt::format("SELECT id, k FROM b WHERE id IN ({})", fmt::join(ids, ", ")),
+                                 prepared, false);
+              },
+              "UPDATE b SET idle = idle + 1 LIMIT 1"};
+    case 9:
+      return {[=](std::size_t step) {
+                return make_read("SELECT id, k FROM b WHERE id > " + constant(std::to_string(1000 + step)),
+                                 prepared, false);
+              },
+              "UPDATE b SET idle = idle + 1 LIMIT 1"};
     default: {
       const std::string read =
           fmt::format("SELECT id, until, {} FROM b WHERE k = {} AND until > ", typed, dice.roll(4));

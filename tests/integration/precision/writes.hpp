@@ -10,11 +10,12 @@ namespace rowstash::test {
 /// One statement, or those of a transaction.
 std::string random_write(Dice& dice, const Schema& schema);
 
-inline const std::vector<std::string> rule_names = {"columns",    "conditions", "limit",
-                                                    "shown only", "far side",   "moving bound"};
+inline const std::vector<std::string> rule_names = {
+    "columns", "conditions",  "limit",      "shown only",    "far side",    "further partner",
+    "cascade", "text search", "list order", "integer bound", "moving bound"};
 
 struct Trial {
-  /// The read, once the write has been made so many times. Only a moving bound makes it differ.
+  /// The read, once the write has been made so many times. Only a bound or the order of a list may differ.
   std::function<SampleRead(std::size_t)> read;
   std::string write;  ///< It may find no row to change.
 };

@@ -95,9 +95,9 @@ BOOST_AUTO_TEST_CASE(pooled_reads_that_wait_for_the_catalog_hold_no_connection_a
   Site site(Flavor::mariadb,
             {.redis = redis.url(),
              .config = "admins = ['admin']\n[cache]\nmax_wait = '50s'\nmax_lag = '20s'\n"
-                       "[[pool]]\nuser = 'app'\npassword = 'secret'\nsize = 2\nmax_wait = '50s'"});
-  Client routines = hold_catalog_back(site), other = site.connect();
+                       "[[pool]]\nuser = 'app'\npassword = 'secret'\nsize = 3\nmax_wait = '50s'"});
   auto leader = warm_clients(site, 1), waiters = warm_clients(site, 4);
+  Client other = site.connect(), routines = hold_catalog_back(site);
   redis.freeze();
   site.admin.query("LOCK TABLES t WRITE");
   ReadLog reads(site.database);

@@ -43,6 +43,7 @@ void Generator::choose_plans() {
   if (draws(50)) offer(8, one_of(some_of(diagnostic_reads(), 50)));
   if (draws(35)) offer(12, [this] { add_statement_use(holdings_->of(client_)); });
   if (draws(35)) offer(3, [this] { add_atomic_block(); });
+  if (dice_.percent(50)) offer(3, [this] { add_writing_transaction(); });
   if (draws(8)) offer(2, [this] { add_xa_transaction(); });
   if (draws(25)) offer(4, [this] { add(Action::init_db, effect::tableless).text = filled("$s"); });
   if (draws(25)) offer(2, [this] { add_login(dice_.percent(50) ? Action::reset : Action::change_user); });
@@ -151,6 +152,16 @@ void Generator::add_atomic_block() {
   }
   add({dice_.word({"COMMIT", "COMMIT", "ROLLBACK"}), effect::ends});
   add({"SET autocommit=1", effect::tableless | effect::autocommit_on});
+}
+
+void Generator::add_writing_transaction() {
+  const Form read = dice_.among(reads_);
+  add(read);
+  add({"BEGIN", effect::begins});
+  add(dice_.percent(25) ? Form{"SELECT v FROM t WHERE id = $r FOR UPDATE"} : dice_.among(plain_writes()));
+  add(read);
+  add_work();
+  add({dice_.word({"COMMIT", "COMMIT", "ROLLBACK"}), effect::ends});
 }
 
 void Generator::add_xa_transaction() {

@@ -35,6 +35,7 @@ class Generator {
   void add_release(const Holding& holding);
   void add_work();
   void add_atomic_block();
+  void add_writing_transaction();
   void add_xa_transaction();
   void add_statement_use(const Holding& holding);
   void add_racing_kill();

@@ -51,6 +51,10 @@ std::string creation_sql(Flavor flavor) {
     INSERT INTO unsure VALUES (1, 0), (2, 0), (3, 0), (4, 0);
     INSERT INTO duel SELECT id, 0 FROM unsure UNION SELECT -id, 0 FROM unsure;
     INSERT INTO ballast SELECT a.id * 100 + b.id, 0 FROM t a, t b;
+    CREATE TABLE texts (id INT PRIMARY KEY, body TEXT, FULLTEXT (body));
+    INSERT INTO texts VALUES (1, 'wool socks'), (2, 'steel lamp');
+    ANALYZE TABLE texts;
+    CREATE PROCEDURE run(body TEXT) BEGIN SET @body = body; PREPARE s FROM @body; EXECUTE s; DEALLOCATE PREPARE s; END;
     CREATE ROLE part;
     GRANT part TO app;)";
   if (flavor == Flavor::mariadb) return sql + "CREATE SEQUENCE one.s; CREATE SEQUENCE two.s START WITH 500";

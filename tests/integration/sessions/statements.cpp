@@ -179,6 +179,7 @@ Forms handler_and_prepare_forms() {
           {"PREPARE p FROM 'UPDATE t SET v = v + 1 WHERE id = $r'", ties_until_reset},
           {"EXECUTE p", ties_until_reset},
           {"DEALLOCATE PREPARE p", ties_until_reset},
+          {"CALL one.run('UPDATE one.t SET v = v + 1 WHERE id = $r')", ties_until_reset},
           {"EXECUTE IMMEDIATE CONCAT('SET time', '_zone = ''+09:00''')", ties_until_reset, on_mariadb}};
 }
 
@@ -250,6 +251,9 @@ const Forms& cacheable_reads() {
                          {"SELECT word + 0 FROM k ORDER BY id"},
                          {"SELECT v FROM k WHERE id = 9"},
                          {"SELECT SQL_CALC_FOUND_ROWS id FROM k ORDER BY id LIMIT 1"},
+                         {"SELECT id FROM k ORDER BY id LIMIT $n, 1"},
+                         {"SELECT id FROM k WHERE id IN ($n, 2, 1) UNION SELECT $n ORDER BY id"},
+                         {"SELECT id, MATCH (body) AGAINST ('wool') FROM one.texts ORDER BY id"},
                          {"SELECT looked_up(id) FROM k WHERE id = 2"}};
   return all;
 }

@@ -80,6 +80,31 @@ BOOST_FIXTURE_TEST_CASE(if_down_serves_as_old_what_was_fresh_when_the_server_was
   BOOST_TEST(gives(Verdict::changed));
 }
 
+BOOST_FIXTURE_TEST_CASE(scores_need_estimates_that_are_recent_enough, Hearing) {
+  asked.scored_after = entry.created - 1ms;
+  BOOST_TEST(gives(Verdict::serve));
+  asked.scored_after = entry.created;
+  BOOST_TEST(gives(Verdict::unscored));
+  entry.estimates = std::make_shared<cache::RowEstimates>();
+  BOOST_TEST(gives(Verdict::unscored));
+  raise_to(entry.estimates->seen, entry.created);
+  BOOST_TEST(gives(Verdict::serve));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_further_partner_is_harmless_only_to_states_after_the_read, WrittenShop) {
+  cache("SELECT id FROM users WHERE id IN (SELECT owner FROM items WHERE score = 5)", "1;2");
+  const cache::Stamp before = ledger.stamp();
+  write("items", "", "7,2,5,a,0,-");
+  BOOST_TEST((verdict() == Verdict::serve));
+  BOOST_TEST(is_quick());
+  // The read may have shown user 2 only because of that row.
+  snapshot = before;
+  BOOST_TEST(!cache::is_fresh(verdict()));
+  snapshot.reset();
+  write("items", "7,2,5,a,0,-", "");
+  BOOST_TEST(!cache::is_fresh(verdict()));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace rowstash::test

@@ -267,6 +267,7 @@ void World::change_policy() {
   policy::Policy& next = policies.emplace_back();
   next.paging = below(3) == 0;
   next.ttl = below(3) == 0 ? 15ms : 400ms;
+  next.ttl_is_set = true;
   const std::size_t freshness = below(6);
   next.strict = freshness == 0;
   if (freshness == 1 || freshness == 2) next.allow_stale(below(2) == 0 ? 12ms : 70ms);

@@ -5,6 +5,7 @@
 
 #include "sample.hpp"
 #include "sql/footprint_text.hpp"
+#include "sql/list_order.hpp"
 
 namespace rowstash::sql {
 namespace {
@@ -114,12 +115,18 @@ BOOST_AUTO_TEST_CASE(conditions) {
       {"SELECT 1 FROM b WHERE x = top() + 1", "b: x = (... + 1)"},
       // Outer joins.
       {"SELECT 1 FROM a LEFT JOIN b ON a.x = 1 AND b.x IS NULL", "b: x IS NULL"},
-      {"SELECT 1 FROM a LEFT JOIN b ON 1 WHERE a.x IS NULL AND b.x IS NULL AND b.y > 1",
+      {"SELECT 1 FROM a LEFT JOIN b ON a.s < b.s WHERE a.x IS NULL AND b.x IS NULL AND b.y > 1",
        "a: x IS NULL | b: x IS NULL AND y > 1"},
-      {"SELECT 1 FROM a RIGHT JOIN b ON 1 WHERE COALESCE(a.x, 1) = 1 AND (a.y = 1 OR a.y <=> NULL)", ""},
-      {"SELECT 1 FROM a LEFT JOIN b ON 1 JOIN c ON b.x IS NOT TRUE AND b.y IS NOT NULL",
+      {"SELECT 1 FROM a RIGHT JOIN b ON a.s < b.s WHERE COALESCE(a.x, 1) = 1 AND (a.y = 1 OR a.y <=> NULL)",
+       ""},
+      {"SELECT 1 FROM a LEFT JOIN b ON a.s < b.s JOIN c ON b.x IS NOT TRUE AND b.y IS NOT NULL",
        "b: NOT (y IS NULL)"},
-      {"SELECT 1 FROM (SELECT b.x FROM a LEFT JOIN b ON 1) t WHERE x IS NULL", ""},
+      {"SELECT 1 FROM (SELECT b.x FROM a LEFT JOIN b ON a.s < b.s) t WHERE x IS NULL", ""},
+      {"SELECT 1 FROM a LEFT JOIN b ON a.s < b.s WHERE 1 = 0", "a: 1 = 0 | b: 1 = 0"},
+      {"SELECT 1 FROM a LEFT JOIN b ON 0", "b: 0"},
+      {"SELECT 1 FROM a WHERE CAST(x AS SIGNED INTEGER) > 1 AND CAST(y AS DECIMAL(5, 1)) < 2 AND CAST(s AS "
+       "CHAR) = 'a'",
+       "a: cast(x AS signed) > 1 AND cast(y AS decimal(5, 1)) < 2"},
       {"SELECT 1 FROM a LEFT JOIN b ON a.x = 1 WHERE b.y", "a: x = 1 | b: y"},
       // From outside a view, a derived table or a common table.
       {"SELECT s FROM live WHERE k = 1", "a: x AND id = 1"},
@@ -204,13 +211,55 @@ BOOST_AUTO_TEST_CASE(far_side) {
   check_parts("joined by ", cases);
 }
 
+BOOST_AUTO_TEST_CASE(further_partners) {
+  const auto has_rule = [](const char* text) {
+    const Footprinted read(text);
+    return std::ranges::any_of(read.footprint().uses,
+                               [](const TableUse& use) { return use.partnered.has_value(); });
+  };
+  for (const char* text : {"SELECT id FROM a WHERE id IN (SELECT x FROM b WHERE y = 1)",
+                           "SELECT x FROM a WHERE y AND EXISTS (SELECT 1 FROM b JOIN c USING (id) WHERE b.y "
+                           "= a.x) ORDER BY id LIMIT 5"})
+    BOOST_TEST(has_rule(text), text);
+  for (const char* text :
+       {"SELECT s FROM a WHERE id IN (SELECT x FROM b)", "SELECT id FROM a WHERE id NOT IN (SELECT x FROM b)",
+        "SELECT id FROM a WHERE id IN (SELECT x FROM b) OR y",
+        "SELECT id FROM a WHERE id IN (SELECT x FROM b) LIMIT 1",
+        "SELECT x FROM a WHERE x IN (SELECT x FROM b WHERE b.y = a.y)",
+        "SELECT x FROM a WHERE EXISTS (SELECT 1 FROM b WHERE b.x = a.x AND b.y > a.y)",
+        "SELECT id FROM a WHERE id IN (SELECT x FROM b GROUP BY x HAVING COUNT(*) = 1)",
+        "SELECT id FROM a WHERE id IN (SELECT b.x FROM c LEFT JOIN b ON b.id = c.id)"})
+    BOOST_TEST(!has_rule(text), text);
+}
+
+BOOST_AUTO_TEST_CASE(lists_are_sorted_only_where_no_reply_shows_their_order) {
+  const auto sorted = [](std::string text, std::size_t most = 999) {
+    const std::string sent = text;
+    const Footprinted read(sent);
+    const bool has_moved = sort_lists(read.footprint().free_lists, read.scan, most, text, {});
+    BOOST_TEST(has_moved == (text != sent));
+    return text;
+  };
+  BOOST_TEST(sorted("SELECT 1 FROM a WHERE x IN (10, 9,/**/1) OR s NOT IN ('b', 'aa')") ==
+             "SELECT 1 FROM a WHERE x IN (1, 9,/**/10) OR s NOT IN ('aa', 'b')");
+  BOOST_TEST(sorted("SELECT 1 FROM a WHERE x IN (2, 1)", 1) == "SELECT 1 FROM a WHERE x IN (2, 1)");
+  for (const char* text : {"SELECT x IN (2, 1) FROM a", "SELECT (SELECT 1 FROM b WHERE x IN (2, 1)) FROM a",
+                           "SELECT 1 FROM a WHERE x IN ('b', 'a')", "SELECT 1 FROM a WHERE s IN (2, 1)",
+                           "SELECT 1 FROM a WHERE x IN (2, '1')", "SELECT 1 FROM a WHERE x IN (2.5, 1.5)",
+                           "SELECT 1 FROM a WHERE at IN ('2', '1')", "SELECT 1 FROM a WHERE x IN (y, 2, 1)",
+                           "SELECT 1 FROM a ORDER BY FIELD(x, 2, 1)"})
+    BOOST_TEST(sorted(text) == text);
+}
+
 BOOST_AUTO_TEST_CASE(moving_bounds) {
+  BOOST_TEST(Footprinted("SELECT * FROM a WHERE x > 1 AND y > 2").footprint().moving_bound.value().position ==
+             2U);
   const Footprinted session("SELECT s, at FROM a WHERE '2026-01-01' <= at AND s = 'k' LIMIT 21");
   const MovingBound bound = session.footprint().moving_bound.value_or(MovingBound{});
   BOOST_TEST(session.scan.tokens[bound.token].text == "'2026-01-01'");
   BOOST_TEST((bound.position == 1 && bound.inclusive));
   for (const char* text :
-       {"SELECT s FROM a WHERE at > ?", "SELECT at FROM a WHERE at < ?", "SELECT x FROM a WHERE x > ?",
+       {"SELECT s FROM a WHERE at > ?", "SELECT at FROM a WHERE at < ?", "SELECT s FROM a WHERE s > ?",
         "SELECT at FROM a WHERE at > ? OR x", "SELECT at FROM a WHERE at > ? LIMIT 1, 1",
         "SELECT at, COUNT(*) FROM a WHERE at > ?", "SELECT SQL_CALC_FOUND_ROWS at FROM a WHERE at > ?"})
     BOOST_TEST(!Footprinted(text).footprint().moving_bound, text);

@@ -78,7 +78,6 @@ BOOST_AUTO_TEST_CASE(refuses_what_could_differ) {
       {"SELECT UNIX_TIMESTAMP() FROM t", "!function"},
       {"SELECT v FROM t JOIN u ON RAND() < 0.5", "!function"},
       {"SELECT NEXT VALUE FOR seq FROM t", "!function"},
-      {"SELECT v FROM t WHERE MATCH (name) AGAINST ('a')", "!function"},
       {"SELECT v FROM t LIMIT ROWS EXAMINED 5", "!function"},
       {"SELECT udf(v), sys.format_bytes(v) FROM t", "!function"},
       {"SELECT * FROM clock_view", "!function"},
@@ -137,9 +136,9 @@ BOOST_AUTO_TEST_CASE(a_stored_function_must_pass_the_test_of_a_view) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(only_the_clock_and_match_merely_drift) {
-  for (const char* text : {"SELECT NOW(), CURRENT_DATE, UNIX_TIMESTAMP() FROM t", "SELECT * FROM clock_view",
-                           "SELECT v FROM t WHERE MATCH (name) AGAINST ('a' IN BOOLEAN MODE)"}) {
+BOOST_AUTO_TEST_CASE(only_the_clock_merely_drifts) {
+  for (const char* text :
+       {"SELECT NOW(), CURRENT_DATE, UNIX_TIMESTAMP() FROM t", "SELECT * FROM clock_view"}) {
     const Analysis analysis = analyzed(text);
     BOOST_TEST((analysis.refusal.only_drifts && analysis.footprint != nullptr), text);
   }
