@@ -48,6 +48,7 @@ void PreparedStatements::follow_settings(const Settings& before, const SettingsP
 
 bool PreparedStatements::bind(Prepared& statement, const wire::Execute& execute,
                               wire::Capabilities capabilities, std::vector<wire::Parameter>& parameters) {
+  ++statement.executes;
   if (!execute.types.empty()) statement.types = execute.types;
   // A parameter that came as long data has no value here, so the others cannot be found.
   if (statement.has_long_data || !wire::parse_parameters(execute, statement.types, capabilities, parameters))

@@ -30,7 +30,8 @@ struct Prepared {
   std::optional<PreparedText> source;  ///< Nothing if it could not be understood.
   SettingsPtr settings;  ///< Those that it was prepared under, if they are known and can be had again.
 
-  std::string types;  ///< As the client last sent them.
+  std::uint64_t executes = 0;  ///< By the client, whether or not the server got them.
+  std::string types;           ///< As the client last sent them.
   /// MySQL derives a result's column types from all the parameter types that it has been given.
   std::string type_history;
   /// The executes that made that grow, with their types in them, as a hit keeps them from the server.
@@ -57,10 +58,14 @@ struct Prepared {
 /// What a server connection holds of a Prepared.
 struct HeldStatement {
   std::uint32_t id = 0;
-  std::string types;         ///< As the server last got them.
-  std::string type_history;  ///< That of the Prepared, at its last execute here.
-  std::string rewritten;     ///< The text that the server got, if that is not the source.
-  bool had_cursor = false;   ///< MySQL then never answers an execute without one, even after a reset.
+  std::string types;            ///< As the server last got them.
+  std::string type_history;     ///< That of the Prepared, at its last execute here.
+  std::string rewritten;        ///< The text that the server got, if that is not the source.
+  bool had_cursor = false;      ///< MySQL then never answers an execute without one, even after a reset.
+  bool may_lose_index = false;  ///< As in its Shape, once it has run.
+
+  /// Whether the statement's next execute would get the plan that it gets on a connection of its own.
+  bool plans_as(const Prepared& statement) const { return !may_lose_index || statement.executes > 1; }
 };
 
 class PreparedStatements {

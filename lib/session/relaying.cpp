@@ -65,6 +65,7 @@ void give_server_id(Session& session, std::string& payload) {
     statement->has_long_data = false;
     statement->has_cursor = parts->opens_cursor();
     held.had_cursor = held.had_cursor || statement->has_cursor;
+    held.may_lose_index = request.shape->may_lose_index;
     held.type_history = statement->type_history;
     if (held.types == statement->types) return;
     // A hit may have swallowed the execute that carried the types.

@@ -6,6 +6,7 @@
 #include "cache/definition_tags.hpp"
 #include "policy/rules.hpp"
 #include "session/written_in.hpp"
+#include "sql/covering.hpp"
 #include "sql/footprint.hpp"
 #include "sql/text.hpp"
 
@@ -93,6 +94,8 @@ ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
   shape->deferrable = deferrable_of(scan, analysis, catalog_.get());
   shape->shows_no_schema = schema.empty() && has_word(scan, {"database", "schema"});
   if (shape->shows_no_schema) shape->deferrable.prepares_alike = false;
+  shape->may_lose_index =
+      scan.dialect.server.flavor == sql::Flavor::mariadb && sql::may_use_covering_index(analysis);
   shape->names_table =
       !analysis.named.empty() && (analysis.kind != sql::Kind::select || has_word(scan, {"from", "table"}));
   if (analysis.kind == sql::Kind::select || analysis.kind == sql::Kind::found_rows) {

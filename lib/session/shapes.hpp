@@ -39,6 +39,7 @@ struct Shape {
   Deferrable deferrable;
   std::vector<cache::Tag> definition_tags;  ///< Of a cacheable read.
   bool has_scores = false;                  ///< Its footprint has scored tables.
+  bool may_lose_index = false;              ///< A later execute of it may get a worse plan than the first.
   bool names_table = false;                 ///< Itself, and not only through a stored function.
   bool is_savepoint = false;                ///< It is exactly SAVEPOINT and a name.
   bool is_about_savepoint = false;          ///< That, or RELEASE SAVEPOINT or ROLLBACK TO.

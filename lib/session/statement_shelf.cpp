@@ -11,7 +11,7 @@ StatementShelf::ByText::const_iterator StatementShelf::find(const Prepared& stat
   const auto found = std::find_if(first, end, [&](const auto& entry) {
     const Shelved& one = entry.second;
     return statement.settings && one.settings == statement.settings->digest &&
-           one.schema == statement.source->schema &&
+           one.schema == statement.source->schema && one.held.plans_as(statement) &&
            (one.held.type_history.empty() || one.held.type_history == statement.type_history) &&
            (one.held.types.empty() || one.held.types == statement.types);
   });
@@ -28,7 +28,7 @@ std::optional<HeldStatement> StatementShelf::take(const Prepared& statement, con
 
 bool StatementShelf::can_keep(const Prepared& statement, const HeldStatement& held) {
   constexpr std::size_t largest_text = 16 << 10;
-  return statement.source && statement.settings && !held.had_cursor &&
+  return statement.source && statement.settings && !held.had_cursor && held.plans_as(statement) &&
          statement.source->text.size() <= largest_text;
 }
 

@@ -34,6 +34,23 @@ BOOST_DATA_TEST_CASE(a_statement_that_is_prepared_for_each_call_is_prepared_once
   BOOST_TEST(twin.proxied.execute(write, {1}).affected == 1U);
 }
 
+BOOST_DATA_TEST_CASE(a_kept_statement_reads_no_more_rows_than_a_new_one, with_and_without_pool(), flavor,
+                     pool) {
+  Store store(
+      shared_database(flavor),
+      "CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT, rest INT, KEY (a), KEY both_columns (b, a)); "
+      "INSERT INTO t WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 200) "
+      "SELECT n, n, n, n FROM s",
+      pool);
+  Client client = store.connect();
+  for (int i = 0; i < 5; ++i) {
+    client.query("SELECT SQL_NO_CACHE MAX(rest) FROM t");
+    const long scanned = store.status("Handler_read_next");
+    client.execute("SELECT SQL_NO_CACHE COUNT(*) FROM t WHERE a + b > ?", {i});
+    BOOST_TEST(store.status("Handler_read_next") - scanned >= 200, "the index was not used in call " << i);
+  }
+}
+
 BOOST_DATA_TEST_CASE(kept_statements_give_way_at_the_servers_limit, with_and_without_pool(), flavor, pool) {
   const Database database({.flavor = flavor, .flags = {"--max-prepared-stmt-count=80"}});
   Store store(database, counted_rows, pool);

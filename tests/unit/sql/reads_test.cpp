@@ -1,6 +1,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "sample.hpp"
+#include "sql/covering.hpp"
 
 namespace rowstash::sql {
 namespace {
@@ -24,6 +25,18 @@ void check_verdicts(std::span<const Example> cases) {
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(reads)
+
+BOOST_AUTO_TEST_CASE(knows_where_an_index_may_have_all_that_is_read) {
+  for (const char* sql :
+       {"select count(*) from t", "select id from t where k = ?",
+        "select v from t where k in (select id from u)", "select * from (select v from t) d",
+        "select v from missing", "update t, u set t.v = 1 where t.k = u.k"})
+    BOOST_TEST(may_use_covering_index(analyzed(sql)), sql);
+  for (const char* sql :
+       {"select 1", "select * from t where k = ?", "select k from t where id = ?", "select k, name from t",
+        "update t set k = 1 where k = 2", "delete from t where k = ?", "insert into t (k) values (?), (?)"})
+    BOOST_TEST(!may_use_covering_index(analyzed(sql)), sql);
+}
 
 BOOST_AUTO_TEST_CASE(finds_every_table) {
   const Example cases[] = {
