@@ -19,8 +19,8 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # A library may use only those before it.
-foreach(library wire sql policy cache session advice engine io redis mysql store changes backend shortcut paging ranking
-    write_behind)
+foreach(library wire sql policy cache rows session advice engine io redis mysql store changes row_loader backend shortcut
+    paging ranking write_behind)
   add_subdirectory(lib/${library})
 endforeach()
 add_subdirectory(proxy)

@@ -21,9 +21,9 @@ struct Checks final : Effects, RowSubscriber {
 
   sql::CatalogPtr catalog() override { return known; }
   void on_start(cache::Stamp /*from*/) override {}
-  void on_transaction(const CommittedRows& transaction) override {
-    for (const TableChange* change : transaction.tables) {
-      change->for_each_row([&](const RowChange& row) {
+  void on_transaction(const cache::CommittedRows& transaction) override {
+    for (const cache::TableChange* change : transaction.tables) {
+      change->for_each_row([&](const cache::RowChange& row) {
         const auto& columns = change->table().columns;
         require(!row.before.empty() || !row.after.empty());
         for (const auto image : {row.before, row.after}) {

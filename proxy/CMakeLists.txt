@@ -7,6 +7,7 @@ target_link_libraries(rowstash_proxy PUBLIC
   rowstash_changes
   rowstash_paging
   rowstash_ranking
+  rowstash_row_loader
   rowstash_shortcut
   rowstash_store
   rowstash_write_behind

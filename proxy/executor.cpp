@@ -5,6 +5,15 @@
 #include "session/row_estimates.hpp"
 
 namespace rowstash::proxy {
+namespace {
+
+bool would_be_the_same_again(std::uint16_t error) {
+  // The account may not read it; a table, a column or what a view reads has gone; or a value is out of range.
+  constexpr std::array<std::uint16_t, 9> lasting = {1044, 1054, 1142, 1143, 1146, 1356, 1242, 1525, 1690};
+  return std::ranges::count(lasting, error) != 0;
+}
+
+}  // namespace
 
 io::Task<Executor::State> Executor::follow(engine::Lookup& lookup, State state) {
   for (const engine::Read& read = lookup.read();;) {
@@ -24,6 +33,13 @@ io::Task<Executor::State> Executor::follow(engine::Lookup& lookup, State state) 
     } else if (state == State::catching_up) {
       const bool synced = co_await services_.log->catch_up(lookup.patience_for_log());
       state = lookup.on_synced(synced, cache::Clock::now());
+    } else if (state == State::computing) {
+      const bool has_run = co_await side_thread_.run(lookup.computing()->work());
+      state = lookup.on_computed(has_run, wake_after_probe(), cache::Clock::now());
+    } else if (state == State::awaiting_stamp) {
+      services_.log->rows()->hurry_stamp();
+      co_await io::sleep(engine::stamp_pause / 4);
+      state = lookup.on_paused(cache::Clock::now());
     } else if (state == State::probing) {
       backend::OwnReply reply =
           co_await own_.probe(lookup.probe(), OwnQueries::Effect::read, cache::largest_probe_answer);
@@ -87,17 +103,18 @@ io::Task<Executor::Fetched> Executor::fetch(engine::Lookup& lookup, Relay* relay
     fetched.error = outcome.error;
     fetched.server_time = relay->server_time();
   }
+  if (fetched.entry) lookup.on_answer(fetched.entry.get(), fetched.server_time, cache::Clock::now());
   const cache::EntryPtr expected = lookup.is_spot_check() ? lookup.due() : lookup.entry();
-  if (expected) co_await compare(lookup, expected, fetched);
+  if (!fetched.entry && !would_be_the_same_again(fetched.error)) co_return fetched;
+  if (lookup.computing() != nullptr && lookup.computing()->expected() != nullptr)
+    co_await compare_computed(lookup, fetched);
+  else if (expected)
+    co_await compare(lookup, expected, fetched);
   co_return fetched;
 }
 
 // An answer that differs from the cache's is right only if a write came between them.
 io::Task<> Executor::compare(engine::Lookup& lookup, cache::EntryPtr expected, const Fetched& fetched) {
-  constexpr std::size_t shown = 500;
-  // The account may not read it, or a table, a column or what a view reads has gone.
-  constexpr std::array<std::uint16_t, 6> lasting_errors = {1044, 1054, 1142, 1143, 1146, 1356};
-  if (!fetched.entry && std::ranges::count(lasting_errors, fetched.error) == 0) co_return;
   ++thread_.counters.verified;
   if (fetched.entry && wire::same_rows(expected->result, fetched.entry->result)) co_return;
   const session::Shape& shape = *lookup.read().shape;
@@ -105,12 +122,30 @@ io::Task<> Executor::compare(engine::Lookup& lookup, cache::EntryPtr expected, c
   const cache::Verdict verdict = lookup.examiner().verdict_on(*expected, cache::Clock::now());
   const bool may_differ =
       verdict == cache::Verdict::serve_old || shape.analysis.refusal.only_drifts || shape.has_scores;
-  if (!synced || !cache::is_fresh(verdict) || may_differ) co_return;
+  if (synced && cache::is_fresh(verdict) && !may_differ)
+    co_await report_mismatch(lookup, lookup.is_spot_check());
+}
+
+io::Task<> Executor::compare_computed(engine::Lookup& lookup, const Fetched& fetched) {
+  engine::Computing& computing = *lookup.computing();
+  ++thread_.counters.verified;
+  if (fetched.entry && computing.matches(*fetched.entry)) co_return;
+  const bool synced = co_await services_.log->sync();
+  if (synced && !computing.is_explained()) co_await report_mismatch(lookup, true);
+}
+
+// Whatever the cause, what is computed from held rows may be wrong in the same way.
+io::Task<> Executor::report_mismatch(engine::Lookup& lookup, bool evicts) {
+  constexpr std::size_t shown = 500;
+  const session::Shape& shape = *lookup.read().shape;
+  const cache::Time now = cache::Clock::now();
   ++thread_.counters.mismatches;
   spdlog::warn("verify: the server's answer differs from the cache's, and no write explains it{}: {}",
-               lookup.is_spot_check() ? ", so its tables are evicted" : "",
+               evicts ? ", so its tables are evicted" : "",
                fmt::format("{:?}", std::string_view(shape.text).substr(0, shown)));
-  if (!lookup.is_spot_check()) co_return;
+  if (const auto computing = engine::Computing::open(session_, thread_, lookup.examiner(), now))
+    computing->distrust(now);
+  if (!evicts) co_return;
   for (const sql::TableName& table : shape.analysis.tables) co_await services_.log->purge(table);
 }
 

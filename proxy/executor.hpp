@@ -15,6 +15,7 @@ class Executor {
            const io::Interrupt& kill_switch)
       : services_(worker.services),
         thread_(worker.state),
+        side_thread_(worker.side_thread),
         session_(session),
         server_(server),
         own_(own),
@@ -48,9 +49,12 @@ class Executor {
   io::Task<> take_stamp(engine::Fill& fill);
   io::Task<Fetched> read_and_fill(engine::Lookup& lookup, Relay* relay);
   io::Task<> compare(engine::Lookup& lookup, cache::EntryPtr expected, const Fetched& fetched);
+  io::Task<> compare_computed(engine::Lookup& lookup, const Fetched& fetched);
+  io::Task<> report_mismatch(engine::Lookup& lookup, bool evicts);
 
   Services& services_;
   engine::ThreadState& thread_;
+  SideThread& side_thread_;
   session::Session& session_;
   backend::ServerConnection& server_;
   OwnQueries& own_;

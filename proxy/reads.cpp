@@ -79,7 +79,7 @@ io::Task<> Reads::answer_read(const engine::Read& read, bool may_be_quick) {
   if (lookup.due() && refresher_.take_over(session_, own_.lease(), lookup))
     state = co_await executor_.follow(lookup, lookup.serve_meanwhile(cache::Clock::now()));
   if (state == LookupState::interrupted) co_return co_await ends_.client.send_interrupted();
-  if (state == LookupState::miss) co_return co_await relay(lookup.cause().relayed());
+  if (state == LookupState::miss) co_return co_await relay_miss(lookup);
   if (state == LookupState::miss_to_fill) {
     refresher_.consider(session_, own_.lease(), lookup);
     co_return co_await read_and_fill(lookup);
@@ -92,6 +92,13 @@ io::Task<> Reads::answer_read(const engine::Read& read, bool may_be_quick) {
   if (!claim.cover(entry->result.size())) co_return co_await relay({session::reason::crowded.code});
   if (may_be_quick) lookup.remember_hit();
   co_await send_hit(entry->result, entry->diagnostics, entry->cost, lookup.tier());
+}
+
+io::Task<> Reads::relay_miss(engine::Lookup& lookup) {
+  Relay relay(ends_);
+  const wire::Outcome outcome = co_await relay.finish();
+  if (outcome.error == 0) lookup.on_answer(nullptr, relay.server_time(), cache::Clock::now());
+  count_relayed(lookup.cause().relayed(relay.server_time()));
 }
 
 io::Task<> Reads::read_and_fill(engine::Lookup& lookup) {

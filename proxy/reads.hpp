@@ -31,6 +31,7 @@ class Reads {
   io::Task<> answer_read(const engine::Read& read, bool may_be_quick);
   io::Task<> relay_and_learn(engine::ToLearn asked);
   io::Task<> answer_found_rows(const engine::ToFoundRows& asked);
+  io::Task<> relay_miss(engine::Lookup& lookup);
   io::Task<> read_and_fill(engine::Lookup& lookup);
   io::Task<> relay(engine::Relayed why);
 

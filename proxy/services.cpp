@@ -4,8 +4,10 @@
 #include <spdlog/spdlog.h>
 
 #include "paging/paging.hpp"
+#include "policy/rules.hpp"
 #include "proxy/login.hpp"
 #include "ranking/ranking.hpp"
+#include "row_loader/row_loader.hpp"
 #include "write_behind/write_behind.hpp"
 
 namespace rowstash::proxy {
@@ -62,6 +64,11 @@ Services::Services(std::function<policy::Config()> load, std::size_t ledger_slot
     setup_ = std::move(longer);
   }
   spdlog::info("{}", log->describe());
+  if (log->rows() != nullptr && config.cache.row_memory != 0) {
+    held_rows = std::make_unique<rows::HeldRows>(ledger, config.cache.row_memory);
+    engine.held_rows = held_rows.get();
+    row_loader_ = row_loader::open(*held_rows, ledger, catalog, *log);
+  }
   // No other may answer a read before the changes that were queued ahead of it are applied.
   shortcuts.push_back(write_behind::open(config, ledger, catalog, *log));
   // A ranking outlives the writes that would make a list stale, so it is asked before paging.
@@ -70,6 +77,8 @@ Services::Services(std::function<policy::Config()> load, std::size_t ledger_slot
   std::erase(shortcuts, nullptr);
   watch_contact(config);
 }
+
+Services::~Services() = default;
 
 void Services::watch_contact(const policy::Config& config) {
   if (config.longest_if_down.count() == 0)
@@ -110,6 +119,9 @@ Services::Reloaded Services::reload() {
       setup_.swap(made);
     }
     ++setup_version_;
+    if (held_rows)
+      for (const auto& each : held_rows->earnings.standings())
+        if (policy::keeps_rows_out(loaded, each.table)) held_rows->store.drop(each.table);
     std::string message = "reloaded the configuration";
     if (const auto renewed = policy::renew_credentials(setup()->config, loaded); !renewed.empty()) {
       message += fmt::format(", with new credentials for {}", fmt::join(renewed, ", "));

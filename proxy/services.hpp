@@ -11,6 +11,10 @@
 #include "shortcut/shortcut.hpp"
 #include "store/store.hpp"
 
+namespace rowstash::row_loader {
+class RowLoader;
+}
+
 namespace rowstash::proxy {
 
 class Worker;
@@ -31,6 +35,7 @@ class Services {
   /// Returns once the proxy is ready to cache. Throws an error that names the cause if it cannot be.
   explicit Services(std::function<policy::Config()> load,
                     std::size_t ledger_slots = cache::Ledger::default_slots);
+  ~Services();
 
   SetupPtr setup() const;
   /// Changes whenever setup() does. It takes no lock.
@@ -65,6 +70,7 @@ class Services {
   std::unique_ptr<redis::Client> redis;  ///< Null without Redis, as is the next.
   std::unique_ptr<store::Store> store;
   std::unique_ptr<changes::ChangeLog> log;
+  std::unique_ptr<rows::HeldRows> held_rows;  ///< Null without a binary log, or with no memory for them.
   /// Paging, rankings and write-behind, as far as they are configured, in the order in which they are asked.
   std::vector<std::unique_ptr<shortcut::Shortcut>> shortcuts;
   std::vector<Worker*> workers;  ///< Set before the first connection.
@@ -78,6 +84,7 @@ class Services {
  private:
   void watch_contact(const policy::Config& config);
 
+  std::unique_ptr<row_loader::RowLoader> row_loader_;
   std::optional<changes::ContactWatch> contact_watch_;  ///< Only with if_down.
 };
 

@@ -5,6 +5,7 @@
 
 #include "proxy/refresher.hpp"
 #include "proxy/services.hpp"
+#include "proxy/side_thread.hpp"
 
 namespace rowstash::proxy {
 
@@ -35,6 +36,7 @@ class Worker {
   std::string reply;  ///< Scratch space, good until the coroutine next suspends.
   std::unordered_set<Conversation*> conversations;
   Refresher refresher{*this};
+  SideThread side_thread;
 
  private:
   void renew();

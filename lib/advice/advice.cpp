@@ -53,6 +53,7 @@ std::string lines_like(const policy::Rule& rule, const policy::Policy& defaults,
     lines += fmt::format("\nttl = {:?}", format_duration(std::max(own.ttl, max_stale)));
   if (own.layout != defaults.layout) lines += fmt::format("\nlayout = {:?}", policy::name_of(own.layout));
   if (own.paging != defaults.paging) lines += fmt::format("\npaging = {}", own.paging);
+  if (own.hold_rows != defaults.hold_rows) lines += fmt::format("\nhold_rows = {}", own.hold_rows);
   if (own.if_down != defaults.if_down) lines += fmt::format("\nif_down = {:?}", format_duration(own.if_down));
   return lines;
 }
@@ -70,6 +71,8 @@ class Adviser {
         return longer_ttl();
       case Tuning::memory:
         return more_memory();
+      case Tuning::row_memory:
+        return more_row_memory();
       case Tuning::history:
         return more_history();
       case Tuning::binary_log:
@@ -126,6 +129,19 @@ class Adviser {
             .setting = fmt::format("[cache]\nmemory = {:?}", size),
             .apply = "Set it under [cache], and restart Rowstash.",
             .gives_up = fmt::format("Each proxy may take {} for results.", size)};
+  }
+
+  Advice more_row_memory() const {
+    const std::size_t step = least_step(tally_, 0.8);
+    const std::string size = in_megabytes(memory_step(config_.cache.row_memory, step));
+    return {
+        .kind = "row_memory",
+        .gain = tally_.gains[step],
+        .finding = "Reads that could be computed go to the server, as there is no room to hold their rows.",
+        .setting = fmt::format("[cache]\nrow_memory = {:?}", size),
+        .apply = "Set it under [cache], and restart Rowstash.",
+        .gives_up = fmt::format(
+            "Each proxy may take {} for rows, and reads them from the server once an hour.", size)};
   }
 
   Advice more_history() const {

@@ -60,6 +60,9 @@ Diagnosis diagnose(const Miss& miss, Logged logged) {
   if (miss.drifts && has_run_out)
     return {"it reads the clock, so it is kept only for its max_stale; lengthen that",
             max_stale_would_help(miss) ? std::optional(Tuning::max_stale) : std::nullopt};
+  if (clues.row_bytes != 0)
+    return {"it could be computed from held rows, for which there is no room; raise row_memory",
+            Tuning::row_memory};
   if (clues.only_snapshot)
     return {
         "a fresh result was cached, but REPEATABLE READ kept it from this transaction; use autocommit, READ "

@@ -10,7 +10,7 @@
 namespace rowstash::advice {
 
 /// The changes that can be advised.
-enum class Tuning : std::uint8_t { ttl, memory, history, binary_log, relaxed, max_stale, pool };
+enum class Tuning : std::uint8_t { ttl, memory, row_memory, history, binary_log, relaxed, max_stale, pool };
 
 /// What the change log tells of a write.
 enum class Logged : std::uint8_t { rows, statements, no_binary_log };
@@ -28,6 +28,7 @@ struct Clues {
   std::optional<cache::Clock::duration> age;  ///< Of the earlier result of this read, if there was one.
   bool same_rows = false;                     ///< As that result's.
   std::uint64_t bytes_since = 0;              ///< What has been filled since it.
+  std::uint64_t row_bytes = 0;  ///< If set, it would have been computed with this much memory for rows.
   Change change = Change::rows;
   bool after_own_write = false;  ///< The connection has written one of its tables since.
   bool only_snapshot = false;  ///< A fresh result was in hand, and relaxed transactions would have served it.

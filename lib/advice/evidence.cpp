@@ -18,6 +18,7 @@ double chance_of_hit(Tuning cure, const Miss& miss, std::size_t memory, std::siz
   const Seconds age = miss.clues.age.value_or(cache::Clock::duration());
   if (cure == Tuning::ttl) return chance_within(age, ttl_steps[step], miss.policy.ttl);
   if (cure == Tuning::max_stale) return chance_within(age, max_stale_steps[step], miss.policy.max_stale);
+  if (cure == Tuning::row_memory) return miss.clues.row_bytes <= memory_step(memory, step) ? 1 : 0;
   return cure != Tuning::memory || miss.clues.bytes_since <= memory_step(memory, step) ? 1 : 0;
 }
 

@@ -51,7 +51,8 @@ class Evidence {
     std::uint64_t id = 0;
     std::string_view text;
   };
-  /// The server took `time` over a miss that has this cure. `memory` is the setting.
+  /// The server took `time` over a miss that has this cure. `memory` is that setting, or row_memory if that
+  /// is the cure.
   void note_miss(Tuning cure, const Miss& miss, Shape shape, std::size_t memory, Seconds time);
   /// It took `time` over a trip that the change would have spared at any step: a snapshot that was taken so
   /// that a read could hit, or the login of a user that has no pool.

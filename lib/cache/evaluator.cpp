@@ -52,11 +52,6 @@ Truth nullness_of(const Value& value) {
 
 }  // namespace
 
-void Evaluator::set_image(std::span<const ImageCell> image) {
-  image_ = image;
-  may_warn_ = false;
-}
-
 const Value& Evaluator::constant(const sql::Expression& source) {
   const auto [place, is_new] = constants_.try_emplace(&source);
   if (!is_new) return place->second;
@@ -68,7 +63,7 @@ const Value& Evaluator::constant(const sql::Expression& source) {
 
 Value Evaluator::value(const sql::Predicate& predicate) {
   ++steps_;
-  if (predicate.op == Op::column) return column(predicate.column);
+  if (predicate.op == Op::column) return row_.column(predicate.column);
   if (predicate.op == Op::literal) return constant(*predicate.source);
   if (predicate.op == Op::call || predicate.op == Op::arithmetic || predicate.op == Op::minus)
     return call(predicate);
@@ -104,8 +99,8 @@ Value Evaluator::call(const sql::Predicate& predicate) {
 Value Evaluator::first_not_null(const sql::Predicate& predicate) {
   const auto& operands = predicate.operands;
   if (operands.size() != 2 || operands[0].op != Op::column || operands[1].op != Op::literal) return {};
-  const sql::ColumnType& type = table_.columns[operands[0].column].type;
-  Value held = column(operands[0].column), other = constant(*operands[1].source);
+  const sql::ColumnType& type = row_.type_of(operands[0].column);
+  Value held = row_.column(operands[0].column), other = constant(*operands[1].source);
   if (!sql::can_evaluate(Form::fallback, sql::type_of(type), sql::type_of(other))) return {};
   if (other.kind == Value::Kind::text) {
     if (!other.is_readable_text() || !sql::is_ascii(other.text)) return {};

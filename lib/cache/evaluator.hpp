@@ -1,8 +1,9 @@
-// Evaluates a footprint's conditions on one image of a row, as far as that can be done without the server.
+// Evaluates a read's conditions and values on one row, as far as that can be done without the server.
 #pragma once
 
 #include <functional>
 #include <unordered_map>
+#include <utility>
 
 #include "cache/bound_read.hpp"
 #include "cache/history.hpp"
@@ -18,28 +19,50 @@ struct Truth {
   bool is_known() const { return int{yes} + int{no} + int{null} == 1; }
 };
 
+/// What a predicate's columns are taken from.
+class RowSource {
+ public:
+  virtual sql::Value column(std::size_t index) = 0;
+  virtual const sql::ColumnType& type_of(std::size_t index) const = 0;
+
+ protected:
+  ~RowSource() = default;
+};
+
+/// One image of a row of the table. It borrows both.
+class ImageRow final : public RowSource {
+ public:
+  explicit ImageRow(const sql::Table& table) : table_(table) {}
+
+  /// It has a cell for each of the table's columns.
+  void set(std::span<const ImageCell> image) { image_ = image; }
+  sql::Value column(std::size_t index) override { return image_[index].value(type_of(index)); }
+  const sql::ColumnType& type_of(std::size_t index) const override { return table_.columns[index].type; }
+
+ private:
+  const sql::Table& table_;
+  std::span<const ImageCell> image_;
+};
+
 class Evaluator {
  public:
   /// Gives the value of a constant expression that only the server can evaluate, if it has been asked.
   using Oracle = std::function<sql::Value(const sql::Expression&)>;
 
-  /// It borrows the read and the table.
-  Evaluator(const BoundRead& read, const sql::Table& table, Oracle oracle)
-      : read_(read), table_(table), oracle_(std::move(oracle)) {}
+  /// It borrows the read and the row.
+  Evaluator(const BoundRead& read, RowSource& row, Oracle oracle)
+      : read_(read), row_(row), oracle_(std::move(oracle)) {}
 
-  /// The image that is tested from now on. It has a cell for each of the table's columns.
-  void set_image(std::span<const ImageCell> image);
-  sql::Value column(std::size_t index) const { return image_[index].value(table_.columns[index].type); }
   Truth test(const sql::Predicate& predicate);
+  sql::Value value(const sql::Predicate& predicate);
+  const sql::Value& constant(const sql::Expression& source);
 
-  /// Whether the server may warn of this image as it evaluates what has been tested.
-  bool may_warn() const { return may_warn_; }
+  /// Whether the server may warn as it evaluates what has been evaluated here since the last call.
+  bool take_may_warn() { return std::exchange(may_warn_, false); }
   /// How many nodes have been evaluated so far.
   std::size_t steps() const { return steps_; }
 
  private:
-  sql::Value value(const sql::Predicate& predicate);
-  const sql::Value& constant(const sql::Expression& source);
   sql::Value call(const sql::Predicate& predicate);
   sql::Value first_not_null(const sql::Predicate& predicate);
   sql::Order order(const sql::Value& a, const sql::Value& b);
@@ -50,9 +73,8 @@ class Evaluator {
   Truth liked(const sql::Predicate& predicate);
 
   const BoundRead& read_;
-  const sql::Table& table_;
+  RowSource& row_;
   Oracle oracle_;
-  std::span<const ImageCell> image_;
   std::unordered_map<const sql::Expression*, sql::Value> constants_;
   std::size_t steps_ = 0;
   bool may_warn_ = false;

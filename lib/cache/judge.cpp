@@ -57,6 +57,13 @@ bool may_be_old(const Entry& entry, const Demand& demand, const Ledger& ledger, 
   return !demand.snapshot && !is_held && ledger.fresh(entry.stamp, {});
 }
 
+/// Whether the entry is what the server could have answered this read with, whatever has been written since.
+bool is_own_answer(const Entry& entry, const Demand& demand, const Ledger& ledger) {
+  const std::optional<Time> needed = std::max(demand.barrier, demand.unheard);
+  return demand.is_computed_for_it && !demand.snapshot && !(needed && entry.created <= *needed) &&
+         ledger.fresh(entry.stamp, {});
+}
+
 bool has_current_scores(const Entry& entry, const Demand& demand) {
   return !demand.scored_after || entry.surely_read_after(*demand.scored_after) ||
          (entry.estimates && entry.estimates->seen.load() >= *demand.scored_after);
@@ -80,6 +87,7 @@ Verdict judge_as_of(const Entry& entry, const Demand& demand, const Ledger& ledg
   const Verdict changes = is_current ? judge_changes(entry, demand, ledger) : Verdict::lagging;
   if (ledger.privilege_epoch() != demand.basis.privilege_epoch) return Verdict::changed;
   if (catalog_version != demand.basis.catalog_version) return Verdict::changed;
+  if (is_current && is_own_answer(entry, demand, ledger)) return Verdict::serve;
   if (changes != Verdict::serve) return may_be_old(entry, demand, ledger, now) ? Verdict::serve_old : changes;
   const bool lacks_write = demand.unheard && synced <= *demand.unheard;
   if (lacks_write && may_be_old(entry, demand, ledger, now)) return Verdict::serve_old;
@@ -92,7 +100,7 @@ Verdict judge_as_of(const Entry& entry, const Demand& demand, const Ledger& ledg
   if (in_snapshot != Verdict::serve) return in_snapshot;
   if (lacks_write || synced <= *demand.barrier) return Verdict::unsynced;
   // The entry may hold a change that is newer than the snapshot, and that the ledger has yet to hear of.
-  if (demand.snapshot && synced <= entry.arrived) return Verdict::unsynced;
+  if (demand.snapshot && !demand.is_computed_for_it && synced <= entry.arrived) return Verdict::unsynced;
   return Verdict::serve;
 }
 

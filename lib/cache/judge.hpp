@@ -42,6 +42,9 @@ struct Demand {
   /// For a result with full-text scores: it must follow the server's estimates of rows as of this time or
   /// later.
   std::optional<Time> scored_after;
+  /// The entry was computed for this very read, from rows that had all that was committed when it was
+  /// `created`.
+  bool is_computed_for_it = false;
 };
 
 enum class Verdict : std::uint8_t {

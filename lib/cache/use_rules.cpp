@@ -7,32 +7,6 @@
 namespace rowstash::cache {
 namespace {
 
-/// How many of a string's first bytes the server is sure to sort by. Its sort key has max_sort_length bytes
-/// at most, and on MariaDB only as many characters as the type holds of its widest, which is 63 for TINYTEXT.
-std::size_t sorted_length(const sql::Value& value, const sql::ColumnType& type) {
-  const bool is_roomy = sql::among(
-      type.name, "char varchar binary varbinary text blob mediumtext mediumblob longtext longblob");
-  // A Unicode collation gives one character of three bytes up to 18 weights.
-  const bool expands = type.collation.rule == sql::Collation::Rule::unicode_ci ||
-                       type.collation.rule == sql::Collation::Rule::unicode_cs;
-  std::size_t weights = 0;
-  for (std::size_t i = 0; i < value.text.size(); ++i) {
-    weights += expands && sql::is_high(value.text[i]) ? 6 : 1;
-    if (weights > (is_roomy ? 100U : 60U)) return i;
-  }
-  return std::string::npos;
-}
-
-/// As ORDER BY sorts two values of a column, whichever prefix of a string it goes by.
-sql::Order order_of_keys(sql::Value a, sql::Value b, const sql::ColumnType& type, sql::TimeZone zone) {
-  const bool are_text = a.kind == sql::Value::Kind::text && b.kind == sql::Value::Kind::text;
-  const std::size_t length =
-      are_text ? std::min(sorted_length(a, type), sorted_length(b, type)) : std::string::npos;
-  for (sql::Value* side : {&a, &b}) side->text.resize(std::min(side->text.size(), length));
-  const sql::Order order = sql::sort_order(a, b, zone);
-  return order == sql::Order::equal && length != std::string::npos ? sql::Order::unknown : order;
-}
-
 const Probed* answer_to(const Entry& entry, std::string_view sql) {
   const auto found = std::ranges::find(entry.probes, sql, &Probed::sql);
   return found != entry.probes.end() ? &*found : nullptr;
@@ -45,8 +19,8 @@ UseRules::UseRules(const BoundRead& read, const Entry& entry, std::size_t use)
       entry_(entry),
       position_(use),
       use_(read.footprint().uses[use]),
-      evaluator_(read, *use_.table,
-                 [this](const sql::Expression& source) { return probed_constant(source); }) {}
+      row_(*use_.table),
+      evaluator_(read, row_, [this](const sql::Expression& source) { return probed_constant(source); }) {}
 
 std::chrono::nanoseconds UseRules::spent() const {
   return std::chrono::nanoseconds(30 * evaluator_.steps() + 10 * cells_read_);
@@ -93,7 +67,7 @@ std::optional<Culprit> UseRules::objection(const PastRow& row) {
 /// Nothing if the result is the same with this row in the table as without it.
 std::optional<Culprit::Obstacle> UseRules::obstacle_of(std::span<const ImageCell> image) {
   if (image.empty()) return std::nullopt;
-  evaluator_.set_image(image);
+  row_.set(image);
   bool rejected = false;
   const sql::Predicate* undecided = nullptr;
   for (const sql::Predicate& condition : use_.conditions) {
@@ -101,7 +75,7 @@ std::optional<Culprit::Obstacle> UseRules::obstacle_of(std::span<const ImageCell
     rejected = rejected || !truth.yes;
     if (truth.yes && !truth.is_known() && undecided == nullptr) undecided = &condition;
   }
-  if (evaluator_.may_warn() || (!rejected && has_refused_date())) return Obstacle::may_warn;
+  if (evaluator_.take_may_warn() || (!rejected && has_refused_date())) return Obstacle::may_warn;
   if (rejected || sorts_after_the_result() || has_no_partner()) return std::nullopt;
 
   undecided_ = undecided;
@@ -112,12 +86,12 @@ std::optional<Culprit::Obstacle> UseRules::obstacle_of(std::span<const ImageCell
 }
 
 // MySQL warns as it copies such a date into a temporary table, whether or not it then returns the row.
-bool UseRules::has_refused_date() const {
+bool UseRules::has_refused_date() {
   for (std::size_t i = 0; read_.conventions().refuses_zero_dates && i < use_.read.size(); ++i) {
     if (!use_.read[i] ||
         (sql::type_of(use_.table->columns[i].type) & (sql::types::date | sql::types::timestamp)) == 0)
       continue;
-    const sql::Value date = evaluator_.column(i);
+    const sql::Value date = row_.column(i);
     if (date.has_date() && !date.fields().epoch()) return true;
   }
   return false;
@@ -158,8 +132,9 @@ std::vector<UseRules::Bound> UseRules::last_sort_keys() {
 bool UseRules::sorts_after_the_result() {
   if (!last_) last_ = last_sort_keys();
   for (const Bound& bound : *last_) {
-    const sql::Order order = order_of_keys(evaluator_.column(bound.column), bound.value,
-                                           use_.table->columns[bound.column].type, read_.conventions().zone);
+    const sql::Order order =
+        sql::order_of_keys(row_.column(bound.column), bound.value, use_.table->columns[bound.column].type,
+                           read_.conventions().zone);
     if (order != sql::Order::equal)
       return order == (bound.descending ? sql::Order::less : sql::Order::greater);
   }
@@ -169,16 +144,15 @@ bool UseRules::sorts_after_the_result() {
 bool UseRules::key_is_not_shown() {
   const wire::ResultSet& result = entry_.result;
   if (result.column_count != read_.footprint().width) return false;
-  evaluator_.set_image(images_.after);
+  row_.set(images_.after);
   if (has_refused_date()) return false;
-  evaluator_.set_image(images_.before);
+  row_.set(images_.before);
   for (std::size_t i = 0; i < use_.shown_keys.size(); ++i) {
     const std::vector<sql::ShownColumn>& columns = use_.shown_keys[i];
     std::vector<sql::Value> key;
     key.reserve(columns.size());
     for (const sql::ShownColumn& part : columns)
-      key.push_back(use_.table->columns[part.column].generated ? sql::Value{}
-                                                               : evaluator_.column(part.column));
+      key.push_back(use_.table->columns[part.column].generated ? sql::Value{} : row_.column(part.column));
     if (i == shown_keys_.size()) {
       shown_keys_.emplace_back(result, *use_.table, columns);
       cells_read_ += std::size_t{result.row_count} * (result.column_count + 5);
@@ -191,7 +165,7 @@ bool UseRules::key_is_not_shown() {
 bool UseRules::has_no_partner() {
   if (!use_.far_side) return false;
   const sql::FarSide& link = *use_.far_side;
-  const sql::Value key = evaluator_.column(link.column);
+  const sql::Value key = row_.column(link.column);
   if (key.is_null()) return true;
   if (!sql::has_equality_keys(use_.table->columns[link.column].type)) return false;
   // A subquery's temporary table may hold the zero date in place of any day that does not exist.
@@ -216,8 +190,8 @@ bool UseRules::has_no_partner() {
 bool UseRules::is_further_partner() {
   const wire::ResultSet& result = entry_.result;
   if (!use_.partnered || result.column_count != read_.footprint().width) return false;
-  evaluator_.set_image(images_.after);
-  const sql::Value key = evaluator_.column(use_.partnered->column);
+  row_.set(images_.after);
+  const sql::Value key = row_.column(use_.partnered->column);
   if (key.has_date() && !key.fields().epoch()) return false;
   ShownRow row(result);
   bool is_shown = false;

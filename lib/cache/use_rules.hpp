@@ -34,7 +34,7 @@ class UseRules {
 
   bool changed_any(const std::vector<bool>& columns) const;
   std::optional<Obstacle> obstacle_of(std::span<const ImageCell> image);
-  bool has_refused_date() const;
+  bool has_refused_date();
   std::vector<Bound> last_sort_keys();
   bool sorts_after_the_result();
   bool key_is_not_shown();
@@ -46,6 +46,7 @@ class UseRules {
   const Entry& entry_;
   const std::size_t position_;
   const sql::TableUse& use_;
+  ImageRow row_;
   Evaluator evaluator_;
   RowImages images_;
   const sql::Predicate* undecided_ = nullptr;

@@ -56,6 +56,11 @@ class RiskSurvey {
     return found || steps_left_ == 0;
   }
 
+  bool may_fail_anywhere(const sql::Expression& condition) {
+    return condition.contains([&](const sql::Expression& node) { return may_fail(node); }) ||
+           steps_left_ == 0;
+  }
+
  private:
   /// Names can lead to one expression by very many paths.
   bool step(std::size_t depth) {
@@ -208,8 +213,7 @@ class RiskSurvey {
   /// Of its conditions, which the server tests on more rows than it keeps.
   bool may_fail(const sql::QueryBlock& block) {
     const auto fails = [&](const sql::Expression* condition) {
-      return condition != nullptr &&
-             condition->contains([&](const sql::Expression& node) { return may_fail(node); });
+      return condition != nullptr && may_fail_anywhere(*condition);
     };
     return fails(block.where) || std::ranges::any_of(block.joins, fails, &sql::Join::on);
   }
@@ -223,6 +227,10 @@ class RiskSurvey {
 
 bool find_risk_of_warnings(const BoundRead& read) {
   return RiskSurvey(read).finds_risk();
+}
+
+bool may_fail_on_some_row(const BoundRead& read, const sql::Expression& condition) {
+  return RiskSurvey(read).may_fail_anywhere(condition);
 }
 
 }  // namespace rowstash::cache

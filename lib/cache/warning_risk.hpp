@@ -10,4 +10,8 @@ namespace rowstash::cache {
 /// column's type does not allow. Functions whose types are not known here are taken to be silent.
 bool find_risk_of_warnings(const BoundRead& read);
 
+/// Whether some row could make this condition of the read overflow, divide by zero, or read a number from
+/// text.
+bool may_fail_on_some_row(const BoundRead& read, const sql::Expression& condition);
+
 }  // namespace rowstash::cache

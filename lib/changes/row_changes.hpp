@@ -4,20 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "cache/table_change.hpp"
 #include "changes/position.hpp"
-#include "changes/table_change.hpp"
 
 namespace rowstash::changes {
-
-/// What one transaction did to the tables of a subscriber. It has no row that was rolled back or only
-/// prepared.
-struct CommittedRows {
-  /// Just past its commit, and alike in every proxy. It may not be visible on the server yet: it is once
-  /// the ledger's stamp has reached this.
-  cache::Position position = 0;
-  std::vector<const TableChange*> tables;
-  bool hides_all = false;  ///< Any table may also have changed in ways that cannot be told.
-};
 
 /// Roughly the most memory that the rows of one transaction take. Past it, its largest table is hidden.
 inline constexpr std::size_t max_transaction_bytes = std::size_t{16} << 20;
@@ -30,7 +20,9 @@ class RowSubscriber {
   virtual void on_start(cache::Stamp from) = 0;
   /// Once for each transaction that concerns it, before the ledger is synced past that commit. The client may
   /// have had its OK by then: see Ledger::unheard(). What it is given is valid only during the call.
-  virtual void on_transaction(const CommittedRows& transaction) = 0;
+  virtual void on_transaction(const cache::CommittedRows& transaction) = 0;
+  /// Asked of a subscriber to all tables, for each row. If not, it may lack that row's long values.
+  virtual bool wants_long_values(const sql::TableName& /*table*/) const { return false; }
 
  protected:
   ~RowSubscriber() = default;
@@ -43,6 +35,8 @@ class RowFeed {
   virtual const std::string& server_identity() const = 0;
   /// `tables` are spelt as the catalog spells them. The calls come on any thread.
   virtual void subscribe(RowSubscriber& subscriber, std::vector<sql::TableName> tables) = 0;
+  /// It hears of every table. A transaction's rows past the first few thousand hide their tables.
+  virtual void subscribe_to_all(RowSubscriber& subscriber) = 0;
   /// No call is under way once it returns.
   virtual void unsubscribe(RowSubscriber& subscriber) = 0;
 

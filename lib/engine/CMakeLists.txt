@@ -1,1 +1,1 @@
-rowstash_library(engine rowstash_advice)
+rowstash_library(engine rowstash_advice rowstash_rows)

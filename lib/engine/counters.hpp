@@ -32,10 +32,11 @@ enum class Tier : std::uint8_t {
   redis,
   shared,    ///< Another connection's read of the same result.
   shortcut,  ///< A page, a ranking or a row of write-behind.
+  rows,      ///< Computed from held rows.
 };
 
 struct Counters {
-  std::array<std::uint64_t, 4> hits{};  ///< By Tier.
+  std::array<std::uint64_t, 5> hits{};  ///< By Tier.
   /// Reads that went to the server, by the code of a session::Reason or of an sql::Refusal.
   std::map<std::string_view, std::uint64_t> misses;
   std::array<std::uint64_t, session::local_names.size()> answered{};  ///< By session::Local.

@@ -24,6 +24,7 @@ cache::Verdict Examiner::verdict_on(const cache::Entry& entry, cache::Time now) 
   cache::Demand demand = demand_;
   demand.review = &review_;
   demand.accounts = session_.client.privileges.tags();
+  demand.is_computed_for_it = &entry == computed_.get();
   if (entry.bound) demand.key = read_.key_less_bound;
   review_.forget();
   return cache::judge(entry, demand, shared_.ledger, shared_.catalog_version(), now);

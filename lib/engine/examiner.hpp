@@ -19,6 +19,8 @@ class Examiner {
   cache::Review& review() { return review_; }
 
   cache::Verdict verdict_on(const cache::Entry& entry, cache::Time now);
+  /// Says which entry was computed for this read, if any.
+  void set_computed(cache::EntryPtr entry) { computed_ = std::move(entry); }
   /// What the memory tier holds for the read: under its own key, or else under one without its moving bound.
   cache::EntryPtr in_memory(cache::Time now);
   /// Works out the access and the demand again, as the connection's transaction has changed.
@@ -35,6 +37,7 @@ class Examiner {
   cache::Review review_;
   session::CacheAccess access_;
   cache::Demand demand_;
+  cache::EntryPtr computed_;
 };
 
 }  // namespace rowstash::engine

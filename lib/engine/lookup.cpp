@@ -61,26 +61,71 @@ Lookup::State Lookup::search(cache::Time now) {
     return await_log();
   }
   const bool due = !found || is_due(now);
-  if (!found && !is_worth_filling(now))
-    return miss(access_.no_hit != nullptr ? *access_.no_hit : reason::not_reused, State::miss);
+  is_worth_filling_ = found || is_worth_filling(now);
   if (access_.no_hit != nullptr && !access_.may_pin)
-    return miss(*access_.no_hit, due ? State::miss_to_fill : State::miss);
+    return miss(*access_.no_hit, due && is_worth_filling_ ? State::miss_to_fill : State::miss);
+  if (!is_worth_filling_) return look_further(now);
   if (!due || (found && !access_.may_wait)) return conclude(now);
   if (!access_.may_wait) {
     const bool shared = take_if_fresh(shared_.shared_reads.peek(examiner_.hash()), Tier::shared, now);
-    return shared || !is_worth_asking_redis(now) ? conclude(now) : enter(State::reading_redis);
+    return shared ? conclude(now) : look_further(now);
   }
 
   SharedReads::Joined joined = shared_.shared_reads.join(examiner_.hash());
   if (joined.leads) {
     led_ = std::move(joined.read);
     if (found) led_->share(entry_);
-    return is_worth_asking_redis(now) ? enter(State::reading_redis) : conclude(now);
+    return look_further(now);
   }
   if (found) return conclude(now);
   awaited_ = std::move(joined.read);
   enter(State::awaiting_shared_read);
   return awaited_->entry() ? on_woken(Wake::done_waiting, now) : state_;
+}
+
+Lookup::State Lookup::look_further(cache::Time now) {
+  if (!entry_ && spot_check_ != SpotCheck::insisted)
+    computing_ = Computing::open(session_, thread_, examiner_, now);
+  return computing_ ? compute(computing_->start(now), now) : look_beyond_rows(now);
+}
+
+Lookup::State Lookup::compute(Computing::Step step, cache::Time now) {
+  if (step == Computing::Step::needs_log) return await_log();
+  if (step == Computing::Step::needs_thread) return enter(State::computing);
+  if (step == Computing::Step::needs_stamp) return enter(State::awaiting_stamp);
+  const cache::EntryPtr& made = computing_->entry();
+  examiner_.set_computed(made);
+  if (step == Computing::Step::declined || !take_if_fresh(made, Tier::rows, now))
+    return look_beyond_rows(now);
+  if (is_worth_filling_) {
+    read_.shape->credit.on_fill(made->cost, made->result.row_count);
+    made->use.set_lacks_redis(shared_.has_redis);
+    shared_.memory.insert(examiner_.hash(), made);
+  }
+  if (led_) led_->share(made);
+  led_.reset();
+  return conclude(now);
+}
+
+Lookup::State Lookup::look_beyond_rows(cache::Time now) {
+  if (is_worth_filling_) return is_worth_asking_redis(now) ? enter(State::reading_redis) : conclude(now);
+  return miss(access_.no_hit != nullptr ? *access_.no_hit : reason::not_reused,
+              computing_ && computing_->wants_answer() ? State::miss_to_fill : State::miss);
+}
+
+Lookup::State Lookup::on_computed(bool has_run, Wake wake, cache::Time now) {
+  assert(state_ == State::computing);
+  if (wake == Wake::killed) return miss(reason::absent, State::interrupted);
+  return compute(computing_->on_worked(has_run, now), now);
+}
+
+Lookup::State Lookup::on_paused(cache::Time now) {
+  assert(state_ == State::awaiting_stamp);
+  return compute(computing_->on_paused(now), now);
+}
+
+void Lookup::on_answer(const cache::Entry* answer, cache::Clock::duration cost, cache::Time now) {
+  if (computing_) cause_.on_lacked_room(computing_->on_answer(answer, cost, now));
 }
 
 bool Lookup::is_due(cache::Time now) const {
@@ -102,7 +147,7 @@ Lookup::State Lookup::await_log() {
 // The server's own answer would do as well, so the wait is not much longer than that would take.
 cache::Clock::duration Lookup::patience_for_log() const {
   using namespace std::chrono_literals;
-  return std::clamp<std::chrono::microseconds>(entry_->cost, 5ms, 100ms);
+  return std::clamp<std::chrono::microseconds>(entry_ ? entry_->cost : computing_->cost(), 5ms, 100ms);
 }
 
 Lookup::State Lookup::consider(cache::EntryPtr entry, cache::Time now) {
@@ -117,8 +162,9 @@ Lookup::State Lookup::on_woken(Wake wake, cache::Time now) {
   const SharedReadPtr awaited = std::exchange(awaited_, nullptr);
   if (wake != Wake::done_waiting)
     return miss(reason::absent, wake == Wake::killed ? State::interrupted : State::miss);
-  take_if_fresh(awaited->entry(), Tier::shared, now);
-  return conclude(now);
+  const bool found = take_if_fresh(awaited->entry(), Tier::shared, now);
+  if (!found) computing_ = Computing::open(session_, thread_, examiner_, now);
+  return computing_ ? compute(computing_->start(now), now) : conclude(now);
 }
 
 Lookup::State Lookup::on_redis(std::shared_ptr<cache::Entry> entry, cache::Time now) {
@@ -205,6 +251,7 @@ Lookup::State Lookup::sentence(cache::Time now, bool may_sync) {
     case Verdict::serve:
     case Verdict::serve_old:
       if (is_for_client_) note_served(thread_, *read_.shape, *entry_, access_, demand_, verdict, now);
+      if (tier_ == Tier::rows) computing_->on_served();
       return enter(State::hit);
     case Verdict::unsynced:
       return may_sync ? await_log() : miss(reason::lagging, State::miss);
@@ -235,7 +282,8 @@ Lookup::State Lookup::on_synced(bool synced, cache::Time now) {
   assert(state_ == State::syncing_log || state_ == State::catching_up);
   if (std::exchange(searches_again_, false)) entry_.reset();
   if (!synced) return miss(reason::lagging, State::miss);
-  return entry_ ? sentence(now, false) : search(now);
+  if (entry_) return sentence(now, false);
+  return computing_ ? compute(computing_->start(now), now) : search(now);
 }
 
 Fill Lookup::begin_fill() {
@@ -246,7 +294,7 @@ Fill Lookup::begin_fill() {
 
 void Lookup::remember_hit() {
   const bool is_small = entry_->result.size() <= ReplyBudget::free_size;
-  if (!is_small || renewals_ != thread_.renewals) return;
+  if (!is_small || !is_worth_filling_ || renewals_ != thread_.renewals) return;
   const std::string& as_sent = read_.key_as_sent;
   thread_.hits.add(
       examiner_.hash(), *entry_,

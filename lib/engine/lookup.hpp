@@ -1,6 +1,7 @@
 // One cacheable read's way through the tiers.
 #pragma once
 
+#include "engine/computing.hpp"
 #include "engine/fill.hpp"
 
 namespace rowstash::engine {
@@ -15,6 +16,8 @@ class Lookup {
     reading_redis,         ///< Then call on_redis().
     syncing_log,           ///< Then call on_synced().
     catching_up,           ///< The same, for no longer than patience_for_log().
+    computing,             ///< Run computing()->work() on another thread. Then call on_computed().
+    awaiting_stamp,        ///< Have the stamp move on, and pause. Then call on_paused().
     probing,               ///< Run probe() on the connection. Then call on_probe().
     reading_estimates,     ///< Run the read's row_estimate_queries(). Then call on_estimates().
     pinning_snapshot,      ///< Have the server take the transaction's snapshot. Then call on_pinned().
@@ -37,6 +40,9 @@ class Lookup {
   State consider(cache::EntryPtr entry, cache::Time now);
   State on_woken(Wake wake, cache::Time now);
   State on_redis(std::shared_ptr<cache::Entry> entry, cache::Time now);
+  /// `has_run` is false if no thread was free.
+  State on_computed(bool has_run, Wake wake, cache::Time now);
+  State on_paused(cache::Time now);
   State on_pinned(cache::Time now);
   /// `text` is empty unless every query was answered. They were sent after `asked`.
   State on_estimates(const std::string& text, cache::Time asked, Wake wake, cache::Time now);
@@ -46,6 +52,8 @@ class Lookup {
 
   const Read& read() const { return read_; }
   Examiner& examiner() { return examiner_; }
+  /// Null unless held rows were tried.
+  Computing* computing() { return computing_.get(); }
   MissCause& cause() { return cause_; }
   const std::string& probe() const { return probe_; }
   SharedRead& shared_read() const { return *awaited_; }
@@ -69,6 +77,8 @@ class Lookup {
   /// After a hit: whether Redis is to get the entry now, which it has lacked so far.
   bool has_earned_redis(cache::Time now);
 
+  /// After the server has answered. `answer` is null if it gave no result, or that was not held.
+  void on_answer(const cache::Entry* answer, cache::Clock::duration cost, cache::Time now);
   /// After a miss, or a hit that is to be verified. It must not outlive this.
   Fill begin_fill();
 
@@ -78,6 +88,9 @@ class Lookup {
   State enter(State state) { return state_ = state; }
   State miss(const session::Reason& why, State state);
   State search(cache::Time now);
+  State look_further(cache::Time now);
+  State compute(Computing::Step step, cache::Time now);
+  State look_beyond_rows(cache::Time now);
   State conclude(cache::Time now);
   State sentence(cache::Time now, bool may_sync);
   State await_log();
@@ -104,6 +117,8 @@ class Lookup {
   cache::Verdict verdict_ = cache::Verdict::other_key;  ///< On `entry_`, when it was taken.
   Tier tier_ = Tier::memory;
   bool searches_again_ = false;  ///< After the wait for the log, which may show that `entry_` is stale.
+  bool is_worth_filling_ = true;
+  std::unique_ptr<Computing> computing_;
   cache::EntryPtr due_;
   cache::EntryPtr stale_;  ///< The one that a fill would replace.
   std::string probe_;      ///< Unless it is empty, its answer may show that `stale_` is fresh.

@@ -25,6 +25,8 @@ class MissCause {
   void on_unserved(bool is_pinned);
   /// The read was seen before, and not filled.
   void on_sighting(const cache::Sightings::Sighting& before, cache::Life life);
+  /// It would have been computed with this much memory for rows. Zero says nothing.
+  void on_lacked_room(std::size_t bytes) { clues_.row_bytes = bytes; }
   /// The server has given this, in place of `stale` if that is not null.
   void on_result(const cache::Entry& entry, const cache::Entry* stale, bool kept);
 

@@ -52,9 +52,11 @@ void count_relayed(ThreadState& thread, const session::Session& session, Relayed
   const advice::Miss miss{code, relayed.policy, relayed.clues, refusal.only_drifts};
   const advice::Diagnosis diagnosis = advice::diagnose(miss, thread.shared.logged);
   counts.add_misses({code, diagnosis.remedy, 1});
-  if (diagnosis.cure)
-    thread.evidence.note_miss(*diagnosis.cure, miss, {shape.id, shape.text}, thread.config->cache.memory,
-                              time);
+  if (!diagnosis.cure) return;
+  const policy::Cache& cache = thread.config->cache;
+  thread.evidence.note_miss(*diagnosis.cure, miss, {shape.id, shape.text},
+                            *diagnosis.cure == advice::Tuning::row_memory ? cache.row_memory : cache.memory,
+                            time);
 }
 
 }  // namespace rowstash::engine

@@ -16,6 +16,10 @@
 #include "session/shapes.hpp"
 #include "session/shelf_quota.hpp"
 
+namespace rowstash::rows {
+struct HeldRows;
+}
+
 namespace rowstash::engine {
 
 /// Thread-safe.
@@ -50,6 +54,7 @@ struct SharedState {
   advice::Logged logged = advice::Logged::no_binary_log;  ///< Set before any client.
   alignas(64) cache::PastFills past_fills;
   session::ShelfQuota shelf_quota;
+  rows::HeldRows* held_rows = nullptr;  ///< Null if none are held. Set before any client.
 
   void note_server_answered(cache::Time now) {
     // Most replies only read it, which keeps its cache line shared.

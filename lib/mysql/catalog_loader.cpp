@@ -228,11 +228,14 @@ class CatalogReader {
       index->partial |= row.flag() || column == nullptr;
       index->has_expression |= column == nullptr;
       index->full_text = row.flag();
+      index->ascends = row.flag() && index->ascends;
       if (column != nullptr) index->columns.push_back(column - table->columns.data());
     };
-    read("STATISTICS", "TABLE_SCHEMA", "TABLE_NAME",
-         "TABLE_NAME, INDEX_NAME, NON_UNIQUE = 0, COLUMN_NAME, SUB_PART IS NOT NULL, INDEX_TYPE = 'FULLTEXT'",
-         add, "ORDER BY SEQ_IN_INDEX, CAST(INDEX_NAME AS BINARY)");
+    read(
+        "STATISTICS", "TABLE_SCHEMA", "TABLE_NAME",
+        "TABLE_NAME, INDEX_NAME, NON_UNIQUE = 0, COLUMN_NAME, SUB_PART IS NOT NULL, INDEX_TYPE = 'FULLTEXT', "
+        "INDEX_TYPE = 'BTREE' AND COLLATION <=> 'A'",
+        add, "ORDER BY SEQ_IN_INDEX, CAST(INDEX_NAME AS BINARY)");
   }
 
   void read_checks() {

@@ -83,6 +83,7 @@ struct Cache {
   Hash hash = Hash::sha256;
   std::size_t memory = std::size_t{256} << 20;
   std::size_t history = std::size_t{64} << 20;
+  std::size_t row_memory = std::size_t{128} << 20;
   std::size_t max_result = std::size_t{4} << 20;
   Duration max_lag{1000};
   Duration max_wait{10'000};  ///< For another connection's read of the same result.

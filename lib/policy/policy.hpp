@@ -24,10 +24,11 @@ struct Policy {
   Layout layout = Layout::string;
   bool relaxed = false;  ///< REPEATABLE READ is treated as READ COMMITTED.
   bool paging = false;
-  bool strict = false;    ///< A hit shows all that was acknowledged anywhere before the read arrived.
-  Duration max_stale{0};  ///< A result younger than this is served whatever others have written.
-  Duration if_down{0};    ///< For this long after the server is lost, what was fresh then is served.
-  std::size_t rule = 0;   ///< The rule that matched, counted from 1; 0 for none.
+  bool hold_rows = false;  ///< Its row sets are loaded at its first miss, unearned.
+  bool strict = false;     ///< A hit shows all that was acknowledged anywhere before the read arrived.
+  Duration max_stale{0};   ///< A result younger than this is served whatever others have written.
+  Duration if_down{0};     ///< For this long after the server is lost, what was fresh then is served.
+  std::size_t rule = 0;    ///< The rule that matched, counted from 1; 0 for none.
   /// The statement's own hint, which set the TTL. One that cannot be read, or contradicts itself, turns
   /// caching off.
   enum class Hint : std::uint8_t { none, skip, ttl, unreadable } hint = Hint::none;

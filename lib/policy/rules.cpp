@@ -104,6 +104,12 @@ Policy choose(const Config& config, const sql::Scan& scan, const sql::Analysis& 
   return policy;
 }
 
+bool keeps_rows_out(const Config& config, const sql::TableName& table) {
+  return std::ranges::any_of(config.rules, [&](const Rule& rule) {
+    return rule.policy.ttl.count() == 0 && matches_any(rule.tables, {table});
+  });
+}
+
 std::uint64_t shape_id(std::string_view shape) {
   return XXH3_64bits(shape.data(), shape.size());
 }

@@ -21,4 +21,7 @@ bool is_admin(const Config& config, std::string_view account);
 bool matches_pattern(std::string_view pattern, std::string_view name);
 bool matches_table(const sql::TableName& pattern, const sql::TableName& table);
 
+/// Whether a rule with a TTL of zero names the table, whatever else that rule asks.
+bool keeps_rows_out(const Config& config, const sql::TableName& table);
+
 }  // namespace rowstash::policy

@@ -6,7 +6,7 @@ namespace rowstash::ranking {
 namespace {
 
 /// Gives false if what happened to the ranking cannot be told, as when an image lacks one of its columns.
-bool add_changes(const changes::TableChange& table, const policy::Ranking& ranking,
+bool add_changes(const cache::TableChange& table, const policy::Ranking& ranking,
                  std::vector<MemberChange>& changes) {
   if (table.is_hidden()) return false;
   const RankedTable ranked = RankedTable::of(ranking, *table.catalog());
@@ -23,7 +23,7 @@ bool add_changes(const changes::TableChange& table, const policy::Ranking& ranki
     }
     return is_known ? std::optional(ranked.change_for(values)) : std::nullopt;
   };
-  table.for_each_row([&](const changes::RowChange& row) {
+  table.for_each_row([&](const cache::RowChange& row) {
     is_known = is_known && changes.size() < Backlog::max_changes;
     if (!is_known) return;
     std::optional<MemberChange> before = member_in(row.before), after = member_in(row.after);
@@ -36,11 +36,11 @@ bool add_changes(const changes::TableChange& table, const policy::Ranking& ranki
 }
 
 /// Nothing if what the transaction did to the ranking cannot be told.
-std::optional<std::vector<MemberChange>> changes_in(const changes::CommittedRows& transaction,
+std::optional<std::vector<MemberChange>> changes_in(const cache::CommittedRows& transaction,
                                                     const policy::Ranking& ranking) {
   if (transaction.hides_all) return std::nullopt;
   std::vector<MemberChange> changes;
-  for (const changes::TableChange* table : transaction.tables)
+  for (const cache::TableChange* table : transaction.tables)
     if (!add_changes(*table, ranking, changes)) return std::nullopt;
   return changes;
 }
@@ -59,7 +59,7 @@ void Backlog::on_start(cache::Stamp from) {
   if (on_news_) on_news_();
 }
 
-void Backlog::on_transaction(const changes::CommittedRows& transaction) {
+void Backlog::on_transaction(const cache::CommittedRows& transaction) {
   auto changes = changes_in(transaction, ranking_);
   if (changes && changes->empty()) return;
   const cache::Position position = transaction.position;

@@ -27,7 +27,7 @@ class Backlog final : public changes::RowSubscriber {
   explicit Backlog(policy::Ranking ranking, std::function<void()> on_news = {});
 
   void on_start(cache::Stamp from) override;
-  void on_transaction(const changes::CommittedRows& transaction) override;
+  void on_transaction(const cache::CommittedRows& transaction) override;
 
   Status status() const;
   /// Those after `from` and up to `to`, in order. Nothing unless it has them all.

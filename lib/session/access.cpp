@@ -44,8 +44,7 @@ bool is_of_other_tables(const Shape& read, const Transaction& transaction, const
 
 }  // namespace
 
-bool make_key(const Session& session, std::string_view text, std::span<const wire::Parameter> parameters,
-              std::string& out) {
+bool make_context_key(const Session& session, std::string& out) {
   const ClientState& client = session.client;
   const Settings& settings = *client.settings;
   const Prepared* statement = session.request.prepared;
@@ -61,9 +60,16 @@ bool make_key(const Session& session, std::string_view text, std::span<const wir
   client.privileges.put_circle(out);
   wire::put_lenenc_string(out, settings.schema);
   out.push_back(statement != nullptr ? 'p' : 't');
+  if (statement != nullptr) wire::put_lenenc_string(out, statement->source->schema);
+  return true;
+}
+
+bool make_key(const Session& session, std::string_view text, std::span<const wire::Parameter> parameters,
+              std::string& out) {
+  if (!make_context_key(session, out)) return false;
   wire::put_lenenc_string(out, text);
+  const Prepared* statement = session.request.prepared;
   if (statement == nullptr) return true;
-  wire::put_lenenc_string(out, statement->source->schema);
   wire::put_lenenc_string(out, statement->type_history);
   for (const auto& parameter : parameters) {
     out.push_back(static_cast<char>(parameter.type));

@@ -31,6 +31,8 @@ struct CacheAccess {
 /// The key of a result, for this connection and the request's protocol. False if there is none.
 bool make_key(const Session& session, std::string_view text, std::span<const wire::Parameter> parameters,
               std::string& out);
+/// The start of that key, which has all but the statement and its parameters.
+bool make_context_key(const Session& session, std::string& out);
 CacheAccess access(const Session& session, const Shape& shape, const policy::Policy& policy);
 /// Whether the request is a transaction of its own, outside any lock, on the real tables. For a read, a
 /// query that names the tables behind its views would find the real ones too.

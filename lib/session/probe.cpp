@@ -67,6 +67,7 @@ void derive(Settings& settings, const std::vector<std::string_view>& values, sql
                              settings.time_zone, number("max_sort_length"));
   if (text("transaction_isolation") == "REPEATABLE-READ") settings.isolation = Isolation::repeatable_read;
   if (text("transaction_isolation") == "READ-COMMITTED") settings.isolation = Isolation::read_committed;
+  settings.division_digits = static_cast<unsigned>(number("div_precision_increment"));
   settings.autocommit = is_on("autocommit");
   settings.read_only = is_on("transaction_read_only");
   settings.ordinary_writes &= !settings.read_only && number("auto_increment_increment") == 1;

@@ -65,6 +65,7 @@ struct Settings {
   bool commits_plainly = false;      ///< COMMIT neither chains nor releases.
   /// MariaDB makes a table of a longer IN list, and may then give rows in the order of that.
   std::size_t longest_plain_list = SIZE_MAX;
+  unsigned division_digits = 4;  ///< div_precision_increment
   std::chrono::seconds wait_timeout{0}, net_write_timeout{60};
   std::chrono::seconds idle_timeout{0};  ///< The least of wait_timeout and the limits on idle transactions.
   /// The least time after which the server would end a read that waits for a lock.

@@ -6,6 +6,10 @@
 #include "cache/admission.hpp"
 #include "session/deferrable.hpp"
 
+namespace rowstash::rows {
+struct Plan;
+}
+
 namespace rowstash::session {
 
 /// Its times are the server's.
@@ -56,6 +60,7 @@ struct Shape {
   bool may_undo_snapshot = false;  ///< ROLLBACK TO a savepoint from before the first read does.
   bool runs_other_sql = false;     ///< A syntax error may come after some of it has run.
 
+  std::shared_ptr<const rows::Plan> plan;  ///< Null until a read of this shape has missed.
   ShapeCounts counts;
   cache::Credit credit;
   cache::ProbeCredit probe_credit;

@@ -46,6 +46,7 @@ struct Index {
   bool partial = false;              ///< Some part is a prefix or an expression.
   bool has_expression = false;
   bool full_text = false;
+  bool ascends = true;  ///< It is a B-tree, and no part is descending.
   bool operator==(const Index&) const = default;
 };
 

@@ -158,6 +158,23 @@ Order compare_with_ordinal(const Value& a, const Value& b) {
   return is_plain ? order_between(a.integer, b.integer) : Order::unknown;
 }
 
+/// How many of a string's first bytes the server is sure to sort by. Its sort key has max_sort_length bytes
+/// at most, and on MariaDB only as many characters as the type holds of its widest, which is 63 for TINYTEXT.
+std::size_t sorted_length(const Value& value, const ColumnType& type) {
+  if (value.text.size() <= 10) return std::string::npos;
+  const bool is_roomy =
+      among(type.name, "char varchar binary varbinary text blob mediumtext mediumblob longtext longblob");
+  // A Unicode collation gives one character of three bytes up to 18 weights.
+  const bool expands = type.collation.rule == Collation::Rule::unicode_ci ||
+                       type.collation.rule == Collation::Rule::unicode_cs;
+  std::size_t weights = 0;
+  for (std::size_t i = 0; i < value.text.size(); ++i) {
+    weights += expands && is_high(value.text[i]) ? 6 : 1;
+    if (weights > (is_roomy ? 100U : 60U)) return i;
+  }
+  return std::string::npos;
+}
+
 }  // namespace
 
 Order compare(const Value& a, const Value& b, TimeZone zone) {
@@ -200,6 +217,18 @@ Order sort_order(const Value& a, const Value& b, TimeZone zone) {
   const bool by_integer = a.has_date() || a.kind == Kind::bits || a.kind == Kind::choice ||
                           a.kind == Kind::set || (a.kind == Kind::year && a.scale == 4);
   return a.kind == b.kind && by_integer ? order_between(a.integer, b.integer) : compare(a, b, zone);
+}
+
+Order order_of_keys(const Value& a, const Value& b, const ColumnType& type, TimeZone zone) {
+  const bool are_text = a.kind == Value::Kind::text && b.kind == Value::Kind::text;
+  const std::size_t length =
+      are_text ? std::min(sorted_length(a, type), sorted_length(b, type)) : std::string::npos;
+  if (length == std::string::npos) return sort_order(a, b, zone);
+  const auto cut = [length](const Value& value) {
+    return Value::of_text(value.text.substr(0, length), value.collation, value.origin);
+  };
+  const Order order = sort_order(cut(a), cut(b), zone);
+  return order == Order::equal ? Order::unknown : order;
 }
 
 }  // namespace rowstash::sql

@@ -37,11 +37,9 @@ bool is_constant(const Expression& expression) {
   });
 }
 
-Predicate translate(const Expression& expression, const ColumnMap& map);
-
 /// (a, b) = (1, 2) is a = 1 AND b = 2. A list of several rows stays whole, since the server settles one type
 /// for each of its columns.
-Predicate translate_rows(const Expression& comparison, const ColumnMap& map) {
+Predicate translate_rows(const Expression& comparison, const Leaves& leaves) {
   using enum Expression::Op;
   const std::vector<Expression*>& subject = comparison.operands.front()->operands;
   if (comparison.op != equal && comparison.op != in) return {};
@@ -49,7 +47,7 @@ Predicate translate_rows(const Expression& comparison, const ColumnMap& map) {
   for (const Expression* each : comparison.operands) {
     if (each->op != row || each->operands.size() != subject.size()) return {};
     Predicate& made = list.operands.emplace_back(Predicate{row, 0, each});
-    for (const Expression* operand : each->operands) made.operands.push_back(translate(*operand, map));
+    for (const Expression* operand : each->operands) made.operands.push_back(translate(*operand, leaves));
   }
   Predicate pairs{all, 0, &comparison};
   for (std::size_t i = 0; i < subject.size(); ++i) {
@@ -63,28 +61,6 @@ Predicate translate_rows(const Expression& comparison, const ColumnMap& map) {
       own = {};
   }
   return list.operands.size() == 2 ? pairs : list;
-}
-
-Predicate translate(const Expression& expression, const ColumnMap& map) {
-  using enum Expression::Op;
-  const ExpressionOp op = expression.op;
-  const std::vector<Expression*>& operands = expression.operands;
-  if (const auto index = map(expression)) return {column, *index, &expression};
-  if (!is_condition(op) && is_constant(expression)) return {literal, 0, &expression};
-  if (const Expression* cast = expression.cast(); cast != nullptr && is_listed_function(cast->name)) {
-    Predicate made{call, 0, cast, {translate(*cast->operands[0], map)}};
-    for (const Expression* digits : cast->operands[1]->operands)
-      made.operands.push_back(translate(*digits, map));
-    return made;
-  }
-  const bool known = op >= all || (op == call && builtin(expression.name) == Builtin::pure);
-  if (!known || (op == in && operands.size() == 2 && operands[1]->op == subquery)) return {};
-
-  if (!operands.empty() && operands.front()->op == row) return translate_rows(expression, map);
-
-  Predicate made{op, 0, &expression};
-  for (const Expression* operand : operands) made.operands.push_back(translate(*operand, map));
-  return made;
 }
 
 /// Whether it could be found false or NULL by the row's columns, or by none.
@@ -148,6 +124,28 @@ PinnedValues pinned_values(const Predicate& predicate) {
 
 }  // namespace
 
+Predicate translate(const Expression& expression, const Leaves& leaves) {
+  using enum Expression::Op;
+  const ExpressionOp op = expression.op;
+  const std::vector<Expression*>& operands = expression.operands;
+  if (std::optional<Predicate> leaf = leaves(expression)) return std::move(*leaf);
+  if (!is_condition(op) && is_constant(expression)) return {literal, 0, &expression};
+  if (const Expression* cast = expression.cast(); cast != nullptr && is_listed_function(cast->name)) {
+    Predicate made{call, 0, cast, {translate(*cast->operands[0], leaves)}};
+    for (const Expression* digits : cast->operands[1]->operands)
+      made.operands.push_back(translate(*digits, leaves));
+    return made;
+  }
+  const bool known = op >= all || (op == call && builtin(expression.name) == Builtin::pure);
+  if (!known || (op == in && operands.size() == 2 && operands[1]->op == subquery)) return {};
+
+  if (!operands.empty() && operands.front()->op == row) return translate_rows(expression, leaves);
+
+  Predicate made{op, 0, &expression};
+  for (const Expression* operand : operands) made.operands.push_back(translate(*operand, leaves));
+  return made;
+}
+
 bool is_of_literals(const Predicate& predicate) {
   if (predicate.op == ExpressionOp::literal) return predicate.source->op == ExpressionOp::literal;
   return is_condition(predicate.op) && std::ranges::all_of(predicate.operands, is_of_literals);
@@ -157,7 +155,10 @@ std::optional<Predicate> predicate_of(const Expression& condition, const ColumnM
   if (!condition.contains([&](const Expression& node) { return map(node).has_value(); }) &&
       !is_constant(condition))
     return std::nullopt;
-  Predicate predicate = translate(condition, map);
+  Predicate predicate = translate(condition, [&](const Expression& node) {
+    const std::optional<std::size_t> index = map(node);
+    return index ? std::optional(Predicate{ExpressionOp::column, *index, &node}) : std::nullopt;
+  });
   return can_reject(predicate) || is_of_literals(predicate) ? std::optional(std::move(predicate))
                                                             : std::nullopt;
 }

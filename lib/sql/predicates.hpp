@@ -1,5 +1,7 @@
-// Cuts expressions down to conditions on one table's row, and reasons about those. Private to this library.
+// Cuts expressions down to conditions on a row, and reasons about those.
 #pragma once
+
+#include <functional>
 
 #include "sql/footprint.hpp"
 
@@ -15,6 +17,10 @@ struct ColumnMap {
                                                                               : std::nullopt;
   }
 };
+
+/// Gives what stands for a node, if that is a column of the row or is to be taken for one.
+using Leaves = std::function<std::optional<Predicate>(const Expression&)>;
+Predicate translate(const Expression& expression, const Leaves& leaves);
 
 /// What the condition says of the table's row. Nothing if that is nothing.
 std::optional<Predicate> predicate_of(const Expression& condition, const ColumnMap& map);

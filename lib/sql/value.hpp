@@ -130,4 +130,7 @@ Order compare(const Value& a, const Value& b, TimeZone zone = {});
 /// Order::null. The server may sort by only the first max_sort_length bytes of a string.
 Order sort_order(const Value& a, const Value& b, TimeZone zone = {});
 
+/// The same, whichever prefix of a string it goes by, as long as max_sort_length has not been lowered.
+Order order_of_keys(const Value& a, const Value& b, const ColumnType& type, TimeZone zone);
+
 }  // namespace rowstash::sql

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cache/tags.hpp"
+#include "engine/computing.hpp"
 #include "policy/rules.hpp"
 #include "policy/values.hpp"
 #include "proxy/shortcut_offers.hpp"
@@ -147,6 +148,8 @@ class Explanation {
     if (const std::string why = entry && is_stale && sees_all_ ? examiner.review().describe_last() : "";
         !why.empty())
       add("changed by", why);
+    if (sees_all_)
+      add("computed", engine::Computing::explain(session_, thread_, examiner, cache::Clock::now()));
     // These two are learnt only by running it.
     for (const session::Reason* reason : {&session::reason::too_large, &session::reason::not_reused})
       if (shape_->counts.reason == reason->code) add("last miss", describe(*reason));

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "proxy/admin/held_rows.hpp"
 #include "proxy/worker.hpp"
 #include "session/reasons.hpp"
 
@@ -37,7 +38,7 @@ Sample labelled(std::string_view label, std::string_view word, std::uint64_t val
 }
 
 Family hits_by_tier(const Counters& counters) {
-  constexpr std::string_view tiers[] = {"memory", "redis", "shared", "shortcut"};
+  constexpr std::string_view tiers[] = {"memory", "redis", "shared", "shortcut", "rows"};
   Family family{"hits_total", "Reads answered without the server."};
   for (std::size_t i = 0; i < counters.hits.size(); ++i)
     family.samples.push_back(labelled("tier", tiers[i], counters.hits[i]));
@@ -195,6 +196,8 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
          single("redis_dropped_fills_total", "Results that Redis could not take.", stored.dropped_fills),
          single("redis_damaged_total", "Results found incomplete or damaged in Redis.", stored.damaged)});
   }
+  for (const shortcut::Metric& metric : rows_metrics(services.held_rows.get()))
+    families.push_back(single(metric.name, metric.help, metric.value));
   if (const auto pools = services.pools.usage(); !pools.empty()) add_pool_metrics(pools, families);
   for (const auto& shortcut : services.shortcuts)
     for (const shortcut::Metric& metric : shortcut->metrics())

@@ -9,6 +9,7 @@
 #include "policy/rules.hpp"
 #include "policy/values.hpp"
 #include "proxy/admin/explain.hpp"
+#include "proxy/admin/held_rows.hpp"
 #include "proxy/admin/metrics.hpp"
 #include "proxy/admin/top.hpp"
 #include "sql/text.hpp"
@@ -27,7 +28,7 @@ wire::Error usage() {
           "Rowstash: expected ROWSTASH EXPLAIN statement, STATS, ADVISE, TOP [SAVED | SPENT] [count], PURGE "
           "[TABLE "
           "name], "
-          "POOLS, RELOAD or, with write-behind, QUEUE"};
+          "ROWS, POOLS, RELOAD or, with write-behind, QUEUE"};
 }
 
 shortcut::Report done(std::string message) {
@@ -190,6 +191,7 @@ io::Task<AdminReply> administer(Services& services, const session::Session& sess
   if (verb == "ADVISE" && rest.empty()) co_return co_await show_advice(services);
   if (verb == "PURGE") co_return co_await purge(services, session, rest);
   if (verb == "RELOAD" && rest.empty()) co_return co_await reload(services);
+  if (verb == "ROWS" && rest.empty()) co_return rows_report(services.held_rows.get());
   if (verb == "POOLS" && rest.empty()) co_return pools_report(services.pools);
   if (verb == "STATS" && rest.empty()) {
     const Counters counters = co_await gather_counters(services);

@@ -208,6 +208,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   void subscribe(RowSubscriber& subscriber, std::vector<sql::TableName> tables) override {
     progress_.subscribe(subscriber, std::move(tables));
   }
+  void subscribe_to_all(RowSubscriber& subscriber) override { progress_.subscribe(subscriber, std::nullopt); }
   void unsubscribe(RowSubscriber& subscriber) override { progress_.unsubscribe(subscriber); }
   cache::Stamp read_so_far() const override { return progress_.read_so_far(); }
   void hurry_stamp() override { poller_.hurry_stamp(); }

@@ -94,7 +94,7 @@ class CascadeFollower {
       if (children.before[i].state == Cell::State::present) children.before[i] = {Cell::State::too_long};
       if (!children.is_delete() && children.after[i].state == Cell::State::present) children.after[i] = {};
     }
-    effects_.on_child_rows(children.table, {children.before, children.after, tags});
+    effects_.on_child_rows(children.table, {children.before, children.after, tags, true});
   }
 
   const sql::Catalog& catalog_;
@@ -104,7 +104,7 @@ class CascadeFollower {
 
 }  // namespace
 
-void follow_cascades(const sql::Catalog& catalog, const sql::Table& table, const RowChange& row,
+void follow_cascades(const sql::Catalog& catalog, const sql::Table& table, const cache::RowChange& row,
                      CascadeEffects& effects) {
   Cascaded parent{table, {row.before.begin(), row.before.end()}, {row.after.begin(), row.after.end()}, {}};
   // A minimal image leaves out what was not assigned.

@@ -296,7 +296,7 @@ bool Interpreter::read_rows(RowDecoder& decoder, const TableMap& map, const sql:
     else
       effects_.touch(cache::bulk_tag(table.name), position_);
     for (const auto tag : tags_) effects_.touch(tag, position_);
-    const RowChange row{decoder.before(), decoder.after(), tags_};
+    const cache::RowChange row{decoder.before(), decoder.after(), tags_};
     subscribers_.add_row(transaction.catalog, table, row);
     if (decoder.has_before() && !table.references.empty())
       follow_cascades(*transaction.catalog, table, row, *this);
@@ -305,7 +305,7 @@ bool Interpreter::read_rows(RowDecoder& decoder, const TableMap& map, const sql:
 }
 
 // A subscriber that has named the table keeps its real rows, and can make nothing of these.
-void Interpreter::on_child_rows(const sql::Table& table, const RowChange& rows) {
+void Interpreter::on_child_rows(const sql::Table& table, const cache::RowChange& rows) {
   auto& transaction = open();
   if (subscribers_.want(table.name) || ++transaction.child_rows > max_tagged_rows) return widen(table.name);
   effects_.touch(cache::table_tag(table.name), position_);

@@ -73,7 +73,7 @@ class Interpreter final : private CascadeEffects {
   void on_unknown_table(const sql::TableName& name, const RowDecoder& rows);
   /// False if they could not all be read.
   bool read_rows(RowDecoder& decoder, const TableMap& map, const sql::Table& table);
-  void on_child_rows(const sql::Table& table, const RowChange& rows) override;
+  void on_child_rows(const sql::Table& table, const cache::RowChange& rows) override;
   void on_child_table(const sql::TableName& table) override { widen(table); }
   void widen_merged_tables();
   void widen(const sql::TableName& table);

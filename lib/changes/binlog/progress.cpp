@@ -196,10 +196,13 @@ void Progress::on_wide_change(const sql::Writes& writes, cache::Position positio
     cache::raise_to(urgent_at_, position);
 }
 
-void Progress::subscribe(RowSubscriber& subscriber, std::vector<sql::TableName> tables) {
+void Progress::subscribe(RowSubscriber& subscriber, std::optional<std::vector<sql::TableName>> tables) {
   const std::lock_guard lock(mutex_);
   const auto from = read_so_far();
-  subscribers_.add(subscriber, std::move(tables));
+  if (tables)
+    subscribers_.add(subscriber, std::move(*tables));
+  else
+    subscribers_.add_for_all(subscriber);
   subscriber.on_start(from);
 }
 

@@ -76,7 +76,8 @@ class Progress final : private Effects {
   /// `answer` gives the server's answer to the Visibility that asked.
   void answer_visibility(const Question& question, const std::function<void(Visibility&)>& answer);
 
-  void subscribe(RowSubscriber& subscriber, std::vector<sql::TableName> tables);
+  /// Without `tables`, to all.
+  void subscribe(RowSubscriber& subscriber, std::optional<std::vector<sql::TableName>> tables);
   void unsubscribe(const RowSubscriber& subscriber);
 
  private:

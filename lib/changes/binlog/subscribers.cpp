@@ -43,11 +43,14 @@ bool Subscribers::concerned_by(const sql::Writes& writes) const {
   });
 }
 
-void Subscribers::add_row(const sql::CatalogPtr& catalog, const sql::Table& table, const RowChange& row) {
+void Subscribers::add_row(const sql::CatalogPtr& catalog, const sql::Table& table,
+                          const cache::RowChange& row) {
   const auto [place, is_new] = pending_.try_emplace(table.name, table.name);
-  TableChange& change = place->second;
+  cache::TableChange& change = place->second;
   if (!is_new && (change.is_hidden() || &change.table() != &table)) return hide(table.name);
-  const bool is_whole = is_named(table.name);
+  const bool is_whole = std::ranges::any_of(subscriptions_, [&](const Subscription& each) {
+    return each.names(table.name) || each.subscriber->wants_long_values(table.name);
+  });
   std::size_t size = 0;
   for (const auto image : {row.before, row.after})
     for (const cache::ImageCell& cell : image) size += cell.bytes.size();
@@ -61,7 +64,7 @@ void Subscribers::add_row(const sql::CatalogPtr& catalog, const sql::Table& tabl
 }
 
 void Subscribers::hide(const sql::TableName& table) {
-  TableChange& change = pending_.try_emplace(table, table).first->second;
+  cache::TableChange& change = pending_.try_emplace(table, table).first->second;
   bytes_ -= change.bytes();
   change.hide();
 }
@@ -82,7 +85,7 @@ void Subscribers::drop_prepared(const sql::Catalog* catalog) {
 
 void Subscribers::finish(cache::Position position) {
   for (const Subscription& each : subscriptions_) {
-    CommittedRows transaction{.position = position, .hides_all = hides_all_};
+    cache::CommittedRows transaction{.position = position, .hides_all = hides_all_};
     for (const auto& [name, change] : pending_)
       if (!each.tables || each.names(name)) transaction.tables.push_back(&change);
     if (hides_all_ || !transaction.tables.empty()) each.subscriber->on_transaction(transaction);

@@ -23,7 +23,7 @@ class Subscribers {
   bool want(const sql::TableName& table) const;
   /// Whether the change may alter the rows of a table that a subscriber has named.
   bool concerned_by(const sql::Writes& writes) const;
-  void add_row(const sql::CatalogPtr& catalog, const sql::Table& table, const RowChange& row);
+  void add_row(const sql::CatalogPtr& catalog, const sql::Table& table, const cache::RowChange& row);
   void hide(const sql::TableName& table);
   void hide_all() { hides_all_ = true; }
   /// Turns the rows so far into hidden tables, since some may not have been committed.
@@ -48,7 +48,7 @@ class Subscribers {
   bool is_named(const sql::TableName& table) const;
 
   std::vector<Subscription> subscriptions_;
-  std::map<sql::TableName, TableChange> pending_;
+  std::map<sql::TableName, cache::TableChange> pending_;
   std::size_t bytes_ = 0;
   bool hides_all_ = false;
 };

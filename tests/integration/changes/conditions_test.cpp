@@ -216,10 +216,10 @@ class ConditionTrial {
   void check(const cache::BoundRead& read, const std::set<std::size_t>& returned) {
     const sql::TableUse& use = read.footprint().uses.at(0);
     const std::vector<cache::Tag> tags = cache::read_tags(read);
-    cache::Evaluator evaluator(read, *use.table,
-                               [](const sql::Expression& /*constant*/) { return sql::Value{}; });
+    cache::ImageRow row(*use.table);
+    cache::Evaluator evaluator(read, row, [](const sql::Expression& /*constant*/) { return sql::Value{}; });
     for (std::size_t id = 0; id < rows_.size(); ++id) {
-      evaluator.set_image(rows_[id].after);
+      row.set(rows_[id].after);
       const bool fails = std::ranges::any_of(
           use.conditions, [&](const sql::Predicate& each) { return !evaluator.test(each).yes; });
       const bool is_apart = std::ranges::find_first_of(tags, touched_[id]) == tags.end();
@@ -234,7 +234,7 @@ class ConditionTrial {
         if (column != nullptr || token.kind == sql::Token::Kind::parameter)
           words += fmt::format(
               " {} is [{}]", token.text,
-              (column != nullptr ? evaluator.column(column - use.table->columns.data()) : read.token(at))
+              (column != nullptr ? row.column(column - use.table->columns.data()) : read.token(at))
                   .to_text());
       }
       BOOST_ERROR(read.scan().text << " returns a row that "

@@ -87,10 +87,10 @@ void Recorder::on_start(cache::Stamp from) {
   starts_.push_back(from);
 }
 
-void Recorder::on_transaction(const changes::CommittedRows& transaction) {
+void Recorder::on_transaction(const cache::CommittedRows& transaction) {
   HeardTransaction heard{transaction.position};
   if (transaction.hides_all) heard.hidden.emplace_back("*");
-  for (const changes::TableChange* change : transaction.tables) {
+  for (const cache::TableChange* change : transaction.tables) {
     if (change->is_hidden()) heard.hidden.push_back(change->name().name);
     const auto values_of = [&](std::span<const cache::ImageCell> image) {
       std::vector<sql::Value> values(image.size());
@@ -98,7 +98,7 @@ void Recorder::on_transaction(const changes::CommittedRows& transaction) {
         values[i] = image[i].value(change->table().columns[i].type);
       return values;
     };
-    change->for_each_row([&](const changes::RowChange& row) {
+    change->for_each_row([&](const cache::RowChange& row) {
       heard.rows.push_back({change->name().name, values_of(row.before), values_of(row.after)});
     });
   }

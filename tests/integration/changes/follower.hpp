@@ -58,7 +58,7 @@ class Recorder final : public changes::RowSubscriber {
 
  private:
   void on_start(cache::Stamp from) override;
-  void on_transaction(const changes::CommittedRows& transaction) override;
+  void on_transaction(const cache::CommittedRows& transaction) override;
 
   changes::RowFeed* feed_ = nullptr;
   std::mutex mutex_;

@@ -32,10 +32,10 @@ struct WrittenLog : Effects, RowSubscriber {
   WrittenLog() { subscribers.add_for_all(*this); }
 
   void on_start(cache::Stamp /*from*/) override {}
-  void on_transaction(const CommittedRows& transaction) override {
-    for (const TableChange* change : transaction.tables) {
+  void on_transaction(const cache::CommittedRows& transaction) override {
+    for (const cache::TableChange* change : transaction.tables) {
       int rows = 0;
-      change->for_each_row([&](const RowChange& /*row*/) { ++rows; });
+      change->for_each_row([&](const cache::RowChange& /*row*/) { ++rows; });
       heard += change->is_hidden() ? "?;" : std::to_string(rows) + ';';
     }
   }

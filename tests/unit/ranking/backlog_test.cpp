@@ -39,7 +39,7 @@ struct Log {
   Log() { backlog.on_start({life, 100}); }
 
   void commit(cache::Position position, const Image& before, const Image& after, std::size_t times = 1) {
-    changes::TableChange change({"game", "players"});
+    cache::TableChange change({"game", "players"});
     for (std::size_t i = 0; i < times; ++i)
       change.add(catalog, *catalog->table("game", "players"), {cells_of(before), cells_of(after), {}}, 100);
     backlog.on_transaction({position, {&change}});
@@ -82,7 +82,7 @@ BOOST_FIXTURE_TEST_CASE(rows_become_changes_to_sets, Log) {
 
 BOOST_FIXTURE_TEST_CASE(nothing_bridges_a_hidden_change_or_a_new_start, Log) {
   commit(110, {}, player(1, 3, 50));
-  const changes::TableChange hidden({"game", "players"});
+  const cache::TableChange hidden({"game", "players"});
   backlog.on_transaction({120, {&hidden}});
   commit(130, {}, player(2, 3, 50));
   BOOST_TEST(between(110, 999) == "lost");

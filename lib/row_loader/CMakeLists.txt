@@ -1,0 +1,1 @@
+rowstash_library(row_loader rowstash_changes spdlog::spdlog)

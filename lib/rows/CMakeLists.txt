@@ -1,0 +1,1 @@
+rowstash_library(rows rowstash_cache)

@@ -1,0 +1,18 @@
+// Works out how indexes bear on a plan: those that find rows here, and those that the server may read by.
+#pragma once
+
+#include "rows/plan.hpp"
+
+namespace rowstash::rows {
+
+/// Fills in the bounds of a block that has its conditions, and asks for the indexes that they can use.
+void add_bounds(Plan& plan, Block& block);
+
+/// The column that the block's ORDER BY begins with, if reading in its order lets LIMIT end the read early.
+const Slot* leading_sort_column(const Plan& plan, const Block& block);
+
+/// For a plan of one table that is read row by row, with no ORDER BY and no hints. It adds the columns of
+/// those indexes to what is read.
+void add_scan_orders(Plan& plan);
+
+}  // namespace rowstash::rows
