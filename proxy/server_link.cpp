@@ -7,7 +7,9 @@ namespace rowstash::proxy {
 io::Task<> ServerLink::pay(session::Need need) {
   using Kind = session::Payment::Kind;
   const session::ServerState& confirmed = session_.server;
-  for (;;) {
+  // No client owes nearly so much, and a debt that its payment does not end would flood the server.
+  constexpr int most_debts = 1000;
+  for (int paid = 0; paid < most_debts; ++paid) {
     server_.hidden = confirmed.witness ? confirmed.witness->hidden : wire::HiddenTracking();
     server_.hidden.all =
         confirmed.has_trackers && (server_.capabilities & wire::capability::session_track) == 0;
@@ -27,6 +29,8 @@ io::Task<> ServerLink::pay(session::Need need) {
       throw NotSent(payment.error, payment.kind == Kind::refused);
     if (debt->kind == session::Debt::Kind::snapshot) co_return;
   }
+  throw NotSent({.message = "Rowstash: the server's session cannot be brought to this connection's state"},
+                true);
 }
 
 }  // namespace rowstash::proxy

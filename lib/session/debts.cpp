@@ -304,10 +304,13 @@ MaybeDebt first_debt(Session& session, Need need) {
   }
   if (MaybeDebt debt = settings_debt(session, need)) return debt;
   if (need == Need::settings) return std::nullopt;
-  // Once a SET has turned autocommit off, the doubt could no longer be settled.
-  const bool sets_autocommit = need == Need::request && request.runs() && session.login.is_pooled &&
-                               request.shape->analysis.may_set_autocommit();
-  if ((need == Need::own_query || sets_autocommit) && is_hold_in_doubt(server.transaction))
+  // Once a SET has turned autocommit off, or may have set the level of one transaction, the doubt could no
+  // longer be settled.
+  const sql::Analysis* const sent =
+      need == Need::request && request.runs() && session.login.is_pooled ? &request.shape->analysis : nullptr;
+  const bool fixes_doubt =
+      sent != nullptr && (sent->may_set_autocommit() || sent->has(sql::changes_isolation));
+  if ((need == Need::own_query || fixes_doubt) && is_hold_in_doubt(server.transaction))
     return hold_test(session);
   if (need != Need::request) return begin_debt(session, need);
   if (request.prepared != nullptr) {

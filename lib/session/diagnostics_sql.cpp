@@ -51,11 +51,15 @@ std::string read_that_leaves(std::uint64_t found_rows, std::uint16_t warnings) {
 
 // MariaDB adds up the rows of the statements in a block.
 std::string statement_that_counts(std::int64_t rows, std::uint64_t found_rows, bool as_block) {
-  if (!as_block) return read_that_leaves(std::max<std::uint64_t>(found_rows, 1), 0) + " INTO @rowstash";
+  // MariaDB warns of an INTO at the end.
+  const auto into = [](std::string read, const char* target) {
+    return read.insert(read.find("FROM"), target);
+  };
+  if (!as_block) return into(read_that_leaves(std::max<std::uint64_t>(found_rows, 1), 0), "INTO @rowstash ");
   const std::string read = read_that_leaves(found_rows, 0);
   return fmt::format("BEGIN NOT ATOMIC DECLARE x INT; FOR i IN {}..{} DO SELECT 1 INTO x; END FOR; {}; END",
                      found_rows == 0 ? 1 : 2, rows,
-                     found_rows == 0 ? "SET x = (" + read + ')' : read + " INTO x");
+                     found_rows == 0 ? "SET x = (" + read + ')' : into(read, "INTO x "));
 }
 
 // Each handler adds a warning to those before it.

@@ -68,7 +68,8 @@ std::vector<ShapePtr> Holdings::resolve_doubts(Shapes& shapes, const sql::Server
     if (statement.rests_on_doubt) return is_loaded;
     note_seen(statement, facts);
     note_unseen(statement);
-    if (statement.has(sql::hides_tables) || !statement.temporary_created.empty()) temporary.doubt_all();
+    if (statement.has(sql::hides_tables) || statement.temporary_created.size() != doubted.temporary_created)
+      temporary.doubt_all();
     if (statement.has(sql::locks_tables | sql::takes_named_lock)) tie_for_good(Tie::locks);
     explained.push_back(shape);
     return true;

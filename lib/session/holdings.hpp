@@ -23,6 +23,7 @@ class Holdings {
     PreparedText source;
     std::uint64_t shape = 0;
     bool is_witnessed = false;  ///< The server has reported no change, or that what it names does not exist.
+    std::size_t temporary_created = 0;  ///< How many such tables it was known to make all the same.
   };
 
   /// `statement` is what the request ran. If `doubted` is set, what is not seen of it is left for later.

@@ -182,7 +182,8 @@ std::optional<Holdings::Doubted> doubt_about(const Session& session, const Shape
   return Holdings::Doubted{
       {std::move(text), request.schema, request.scan.dialect},
       shape.id,
-      session.server.witness || std::ranges::find(names_nothing, error) != names_nothing.end()};
+      session.server.witness || std::ranges::find(names_nothing, error) != names_nothing.end(),
+      statement.temporary_created.size()};
 }
 
 /// Whether the server has reported a change to the session that the analysis does not explain.

@@ -94,6 +94,8 @@ Transaction::Hold Transaction::hold_without_flag(const Shape& statement, bool ha
     return Hold::none;
   if (hold_ == Hold::possible || hold_ == Hold::hidden) return hold_;
   if (!has_autocommit() && hold_ == Hold::shown) return Hold::possible;
+  // No flag shows whether this has turned autocommit on, and so dropped them.
+  if (hold_ == Hold::savepoints && flag_may_lie_ && analysis.may_set_autocommit()) return Hold::possible;
   if (!has_autocommit() && statement.is_savepoint && savepoints_ <= max_savepoints) return Hold::savepoints;
   if (!has_autocommit()) return analysis.opens_nothing ? hold_ : Hold::possible;
   // A handler in stored code may have swallowed a deadlock.

@@ -243,6 +243,8 @@ void Generator::maybe_interrupt(Step& step) {
 
   // A statement that has done a part of its work when it fails has no twin that is sure to stop there too.
   if ((step.effects & (effect::several_replies | effect::ddl)) != 0 || step.cursor || step.long_data) return;
+  // Nor has a search, whose snapshot is taken before the server is asked about its scores.
+  if (step.form.find("MATCH") != std::string::npos) return;
   if (step.action == Action::query || step.action == Action::init_db || step.action == Action::prepare ||
       step.action == Action::execute) {
     step.mishap = Mishap::kill_query;

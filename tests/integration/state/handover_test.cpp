@@ -133,6 +133,17 @@ BOOST_AUTO_TEST_CASE(a_client_that_reads_nothing_frees_the_pool_after_its_net_wr
   BOOST_TEST(neighbour.error_of("DO RAND()") == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(a_temporary_table_that_comes_and_goes_while_the_catalog_loads_leaves_no_tie) {
+  Shop shop(shared_database(), 1);
+  Client admin = shop.proxy.connect({.user = "admin"}), one = shop.connect(), other = shop.connect();
+  for (int i = 0; i < 5; ++i) {
+    admin.query("FLUSH PRIVILEGES");
+    for (const char* sql : {"CREATE TEMPORARY TABLE scratch (v INT)", "DROP TEMPORARY TABLE scratch"})
+      one.query(sql);
+    BOOST_TEST_REQUIRE(other.error_of("DO RAND()") == 0U);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace rowstash::test

@@ -1,5 +1,6 @@
 // What the server holds for a transaction, where its status flags do not show it.
 #include "shop.hpp"
+#include "support/needs.hpp"
 
 namespace rowstash::test {
 
@@ -127,6 +128,27 @@ BOOST_AUTO_TEST_CASE(both_counts_are_right_after_a_hit_and_a_write) {
     client.query("CREATE PROCEDURE counts() " + both);
     compare("CALL counts()", false);
   }
+}
+
+BOOST_AUTO_TEST_CASE(putting_the_counts_back_leaves_no_warning) {
+  Shop shop(Flavor::mariadb, 0);
+  Client client = shop.connect();
+  BOOST_TEST_REQUIRE(shop.becomes_hit(client, "SELECT v FROM t"));
+  client.query("INSERT INTO other.t (v) VALUES (1), (2)");
+  BOOST_TEST(client.query("EXECUTE IMMEDIATE CONCAT('DO ', 1)").warnings == 0U);
+  BOOST_TEST(client.value("SELECT @@warning_count") == "0");
+}
+
+BOOST_AUTO_TEST_CASE(turning_autocommit_on_drops_a_savepoint_though_no_flag_changes, *needs_mysql()) {
+  Database database({.flavor = Flavor::mysql, .flags = {"--autocommit=0"}});
+  Shop shop(database, 1);
+  shop.admin.query("COMMIT");
+  Client client = shop.connect(), other = shop.connect();
+  client.query("SAVEPOINT s");
+  client.query("SET autocommit = 1");
+  other.query("DO RAND()");
+  client.query("DO RAND()");
+  BOOST_TEST(client.error_of("ROLLBACK TO s") == 1305U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
