@@ -15,6 +15,10 @@ bool is_harmless(const Plan& plan, const Term& output) {
   return plan.slots[output.value.column].kind != Slot::Kind::subquery;
 }
 
+bool is_sortable(const Term& key) {
+  return key.type != nullptr && is_holdable(*key.type);
+}
+
 std::vector<const Term*> outputs_to_check(const Plan& plan, const Block& block) {
   std::vector<const Term*> found;
   for (const Term& output : block.outputs)
@@ -42,6 +46,8 @@ Selection::Selection(Workspace& workspace, std::size_t block)
   for (const Term& key : block_.order) {
     const Term* const term = resolved(key);
     if (term == nullptr || term->value.op == sql::Expression::Op::literal) continue;
+    // The server may sort one table before it joins the next, and warn of a key that is not looked at here.
+    if (!is_sortable(*term) && workspace.plan.items.size() > 1) workspace.stop(Obstacle::value);
     order_.push_back(term);
     descending_.push_back(key.descending);
   }
@@ -89,6 +95,9 @@ std::vector<const Term*> Selection::group_keys() {
     else if (const Term* const output = resolved(key))
       add_output(*output);
   }
+  if (workspace_.plan.items.size() > 1 &&
+      !std::ranges::all_of(keys, [](const Term* key) { return is_sortable(*key); }))
+    workspace_.stop(Obstacle::value);
   return keys;
 }
 
@@ -100,7 +109,10 @@ bool Selection::has_row() {
 
 bool Selection::add_candidate() {
   for (const Term* output : checked_) workspace_.value(output->value);
-  for (const Term* key : order_) keys_.push_back(workspace_.value(key->value));
+  for (const Term* key : order_) {
+    if (!is_sortable(*key)) return workspace_.stop(Obstacle::value);
+    keys_.push_back(workspace_.value(key->value));
+  }
   return ++candidates_ <= most_candidates ? workspace_.spend(1) : workspace_.stop(Obstacle::cost);
 }
 

@@ -31,6 +31,8 @@ inline FakeVariables usual_variables() {
           {"session_track_tr", "OFF"},
           {"sql_mode", ""},
           {"character_set_client", "utf8mb4"},
+          {"character_set_results", "utf8mb4"},
+          {"sql_select_limit", "18446744073709551615"},
           {"completion_type", "NO_CHAIN"},
           {"lock_wait_timeout", "86400"}};
 }

@@ -22,7 +22,8 @@ namespace {
 constexpr std::size_t shapes_per_schema = 24, variants_per_shape = 2, writes_per_schema = 40;
 constexpr std::size_t least_hits_by_each_rule = 4, most_wrong_shown = 5;
 
-/// Two proxies share a Redis, and the second has no memory tier and little history.
+/// Two proxies share a Redis. The first holds no rows, so its hits after a write are the second look's. The
+/// second does, and has no memory tier and little history.
 struct Deployment {
   explicit Deployment(Flavor flavor) : database(shared_database(flavor)) { add_summer_time_zone(database); }
 
@@ -34,7 +35,8 @@ struct Deployment {
 
   const Database& database;
   RedisServer redis;
-  Proxy first{database, options("")}, second{database, options("memory = '0'\nhistory = '64KB'")};
+  Proxy first{database, options("row_memory = '0'")},
+      second{database, options("memory = '0'\nhistory = '64KB'\nhold_rows = true")};
   Score score;
   std::vector<std::size_t> rule_hits = std::vector<std::size_t>(rule_names.size());
 };
@@ -189,6 +191,7 @@ void play_rounds(Deployment& site, const char* usual_reads, const std::function<
   BOOST_TEST(site.score.refused < site.score.reads / 5);
   BOOST_TEST(kept(site.first) > static_cast<double>(site.score.reads) / 100);
   BOOST_TEST(kept(site.second) > 0);
+  BOOST_TEST(site.second.metric("rowstash_mismatches_total") == 0, site.second.log());
   BOOST_TEST(site.first.metric("rowstash_writing_transaction_hits_total") > 0);
 }
 

@@ -1,5 +1,5 @@
-// A pool, paging, rankings, write-behind and max_stale in one proxy, while clients are killed, tables are
-// altered and Redis stalls.
+// A pool, paging, rankings, write-behind, held rows and max_stale in one proxy, while clients are killed,
+// tables are altered and Redis stalls.
 #include <fmt/format.h>
 
 #include <array>
@@ -47,7 +47,7 @@ Client make_tables(const Database& database) {
 
 std::string config_for(const Database& database) {
   std::string config = fmt::format(
-      "redis_timeout = '{}ms'\n[cache]\nttl = '10m'\nmax_lag = '{}ms'\npaging = true\n"
+      "redis_timeout = '{}ms'\n[cache]\nttl = '10m'\nmax_lag = '{}ms'\npaging = true\nhold_rows = true\n"
       "[[pool]]\nuser = 'app'\npassword = 'secret'\nsize = 2\nmax_wait = '60s'\n",
       redis_timeout.count(), max_lag.count());
   for (const Table& table : tables) {
@@ -191,6 +191,7 @@ std::string unused_features(const Proxy& proxy, const Match& match) {
   for (const char* name : {"hits", "pool_borrows", "pool_waits", "paging_pages", "ranking_answers",
                            "ranking_changes", "queue_accepted", "queue_applied", "old_hits"})
     if (proxy.metric(fmt::format("rowstash_{}_total", name)) == 0) unused += fmt::format("{} ", name);
+  if (proxy.metric("rowstash_hits_total", "rows") == 0) unused += "rows ";
   if (match.interruptions == 0) unused += "interruptions ";
   if (match.disconnections == 0) unused += "disconnections ";
   if (match.answers_without_redis == 0) unused += "answers_without_redis ";
@@ -253,6 +254,7 @@ BOOST_DATA_TEST_CASE(no_answer_is_wrong_with_every_feature_at_once, boost::unit_
     }
   }
   BOOST_TEST(proxy.metric("rowstash_queue_dead_letters") == 0);
+  BOOST_TEST(proxy.metric("rowstash_mismatches_total") == 0);
 }
 
 }  // namespace rowstash::test

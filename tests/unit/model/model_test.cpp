@@ -148,6 +148,9 @@ class ModelClient {
 
   Question choose_question() {
     const int id = static_cast<int>(world_.below(TableState::rows));
+    // The offset only makes another statement of it.
+    if (world_.logs_every_write && world_.below(3) == 0)
+      return {.first = id / 2, .last = id, .offset = static_cast<int>(world_.below(20)), .is_computed = true};
     switch (world_.below(8)) {
       case 0:
         return {.last = id};
@@ -186,7 +189,7 @@ class ModelClient {
         const char* const why = what_is_wrong(question, result, arrival, policy, lost);
         const bool in_snapshot = snapshot() && !lost && policy.max_stale.count() == 0;
         if (why == nullptr) {
-          const bool is_hit = Answer::of(result).read_at < arrival.time;
+          const bool is_hit = !question.is_computed && Answer::of(result).read_at < arrival.time;
           tally_.seen["in a snapshot"] += is_hit && in_snapshot ? 1 : 0;
           tally_.seen["strict"] += is_hit && policy.strict ? 1 : 0;
           tally_.seen["pooled"] += is_hit && is_pooled_ ? 1 : 0;
@@ -232,7 +235,8 @@ class ModelClient {
       is_allowed = true;
     }
     if (!is_allowed) return "no allowed state gives this answer";
-    if (lost.value_or(arrival.time) - answer.read_at >= std::min(policy.ttl, answer.ttl))
+    if (!question.is_computed &&
+        lost.value_or(arrival.time) - answer.read_at >= std::min(policy.ttl, answer.ttl))
       return "it has outlived a TTL";
     return nullptr;
   }
@@ -270,6 +274,8 @@ void count(const engine::Counters& counters, Tally& tally) {
   tally.seen["memory"] += hits(engine::Tier::memory);
   tally.seen["redis"] += hits(engine::Tier::redis);
   tally.seen["shared"] += hits(engine::Tier::shared);
+  tally.seen["computed"] += hits(engine::Tier::rows);
+  if (counters.mismatches != 0) tally.faults.emplace_back("the server contradicted a computed result");
   tally.seen["recalled"] +=
       std::accumulate(counters.answered.begin(), counters.answered.end(), std::size_t{0});
   tally.seen["second looks"] += counters.harmless_looks;
@@ -316,14 +322,36 @@ BOOST_AUTO_TEST_CASE(no_order_of_reads_fills_commits_and_faults_gives_a_wrong_an
     BOOST_TEST_REQUIRE(tally.faults.empty(),
                        "seed " << seed << ": " << (tally.faults.empty() ? "" : tally.faults[0]));
   }
-  for (const char* event :
-       {"reads",         "quick",        "memory",          "redis",           "shared",         "pooled",
-        "in a snapshot", "second looks", "woken",           "timed out",       "killed",         "recalled",
-        "caught up",     "strict",       "old, as changed", "old, as lagging", "old, as down",   "inserts",
-        "updates",       "deletes",      "joined",          "answered probes", "cut from a list"}) {
+  for (const char* event : {"reads",
+                            "quick",
+                            "memory",
+                            "redis",
+                            "shared",
+                            "pooled",
+                            "in a snapshot",
+                            "second looks",
+                            "woken",
+                            "timed out",
+                            "killed",
+                            "recalled",
+                            "caught up",
+                            "strict",
+                            "old, as changed",
+                            "old, as lagging",
+                            "old, as down",
+                            "inserts",
+                            "updates",
+                            "deletes",
+                            "joined",
+                            "answered probes",
+                            "cut from a list",
+                            "computed",
+                            "loads beside a write",
+                            "waits for a stamp"}) {
     BOOST_TEST_MESSAGE(event << ": " << tally.seen[event]);
     BOOST_TEST(tally.seen[event] >= 10U, event << " came " << tally.seen[event] << " times");
   }
+  BOOST_TEST(tally.seen["loads that lost the log"] > 0U);
 }
 
 }  // namespace rowstash::test

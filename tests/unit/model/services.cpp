@@ -1,6 +1,7 @@
 // The world's catalog, log and Redis, in place of the parts of proxy::Services that would reach real ones.
 #include "cache/definition_tags.hpp"
 #include "paging/rows.hpp"
+#include "row_loader/row_loader.hpp"
 #include "support/fake_probe.hpp"
 #include "world.hpp"
 
@@ -9,10 +10,12 @@ namespace {
 
 using test::World;
 
-class WorldsLog : public changes::ChangeLog {
+/// The world tells the held rows of its commits itself.
+class WorldsLog : public changes::ChangeLog, private changes::RowFeed {
  public:
   Kind kind() const override { return world_.logs_every_write ? Kind::binary_log : Kind::in_process; }
   std::string describe() const override { return "following the model's log"; }
+  changes::RowFeed* rows() override { return world_.logs_every_write ? this : nullptr; }
 
   io::Task<Ticket> expect(const sql::Writes& /*writes*/) override { co_return 1; }
 
@@ -46,6 +49,20 @@ class WorldsLog : public changes::ChangeLog {
   io::Task<> leave() override { co_return; }
 
  private:
+  using Tables = std::vector<sql::TableName>;
+
+  const std::string& server_identity() const override { return identity_; }
+  void subscribe(changes::RowSubscriber& /*subscriber*/, Tables /*tables*/) override {}
+  void subscribe_to_all(changes::RowSubscriber& /*subscriber*/) override {}
+  void unsubscribe(changes::RowSubscriber& /*subscriber*/) override {}
+  cache::Stamp read_so_far() const override { return {}; }
+  void hurry_stamp() override { ++world_.seen["waits for a stamp"]; }
+  bool replay(changes::RowSubscriber& /*subscriber*/, Tables /*tables*/, cache::Stamp /*from*/,
+              cache::Position /*to*/) override {
+    return false;
+  }
+
+  const std::string identity_;
   World& world_ = World::current();
 };
 
@@ -70,6 +87,14 @@ ContactWatch::ContactWatch(mysql::FollowedServer& server, engine::Contact& conta
 ContactWatch::~ContactWatch() = default;
 
 }  // namespace changes
+
+// The world loads rows itself.
+std::unique_ptr<row_loader::RowLoader> row_loader::open(rows::HeldRows& /*held*/,
+                                                        const cache::Ledger& /*ledger*/,
+                                                        mysql::CatalogKeeper& /*catalog*/,
+                                                        changes::ChangeLog& /*log*/) {
+  return nullptr;
+}
 
 namespace mysql {
 

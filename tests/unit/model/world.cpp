@@ -6,6 +6,7 @@
 
 #include "cache/definition_tags.hpp"
 #include "cache/tags.hpp"
+#include "rows/load_sql.hpp"
 #include "support/fake_probe.hpp"
 
 namespace rowstash::test {
@@ -76,6 +77,9 @@ std::string Question::sql() const {
   const std::string rows =
       first == last ? fmt::format("id = {}", first) : fmt::format("id BETWEEN {} AND {}", first, last);
   if (follows_link) return std::string(joined_read) + rows;
+  if (is_computed)
+    return fmt::format("SELECT v, made FROM t held WHERE id BETWEEN {} AND {} AND pad <> {}", first, last,
+                       -1 - offset);
   return "SELECT v, made FROM t WHERE " + rows +
          (after_day != 0 ? fmt::format(" AND made > '2020-01-0{}'", after_day) : "") +
          (limit != 0 ? fmt::format(" ORDER BY id LIMIT {} OFFSET {}", limit, offset) : "");
@@ -95,14 +99,17 @@ std::optional<Question> Question::parse(std::string_view sql) {
                   .after_day = number_after("-01-0", 0),
                   .follows_link = follows_link,
                   .offset = number_after("OFFSET ", 0),
-                  .limit = number_after("LIMIT ", 0)};
+                  .limit = number_after("LIMIT ", 0),
+                  .is_computed = sql.find(" held ") != std::string_view::npos};
 }
 
 wire::ResultSet Answer::from(const TableState& state) const {
   const std::string origin =
-      fmt::format("{} {} {} {:d} {} {} {} {} {}", question.first, question.last, question.after_day,
-                  question.follows_link, question.offset, question.limit, grants,
-                  read_at.time_since_epoch().count(), ttl.count());
+      question.is_computed
+          ? fmt::format("0 0 0 0 0 0 {} 0 0", grants)
+          : fmt::format("{} {} {} {:d} {} {} {} {} {}", question.first, question.last, question.after_day,
+                        question.follows_link, question.offset, question.limit, grants,
+                        read_at.time_since_epoch().count(), ttl.count());
   wire::ResultSet result{.column_count = 2};
   wire::put_frame(result.head, 1, "\2");
   wire::put_frame(result.head, 2, column_named(std::to_string(state.definition), wire::Type::integer));
@@ -167,9 +174,14 @@ io::Task<> World::pause() {
 }
 
 void World::run_on(io::Loop& loop) {
+  if (services.held_rows) loop.spawn(load_rows());
+  step_on(loop);
+}
+
+void World::step_on(io::Loop& loop) {
   Scheduler::current().post_at(now + std::chrono::microseconds(below(200)), loop, [this, &loop] {
     step();
-    run_on(loop);
+    step_on(loop);
   });
 }
 
@@ -267,7 +279,7 @@ void World::change_policy() {
   policy::Policy& next = policies.emplace_back();
   next.paging = below(3) == 0;
   next.ttl = below(3) == 0 ? 15ms : 400ms;
-  next.ttl_is_set = true;
+  next.ttl_is_set = next.hold_rows = true;
   const std::size_t freshness = below(6);
   next.strict = freshness == 0;
   if (freshness == 1 || freshness == 2) next.allow_stale(below(2) == 0 ? 12ms : 70ms);
@@ -292,6 +304,45 @@ void World::keep_contact() {
 void World::hold_until_followed(std::size_t state) {
   ledger_.hold(cache::Hold::contact);
   holds_.push_back(state);
+}
+
+io::Task<> World::load_rows() {
+  for (rows::HeldRows& held = *services.held_rows;;) {
+    co_await pause();
+    held.store.tidy(now);
+    // Rows that are dropped now and then have to be loaded more often.
+    if (below(40) == 0) held.store.drop(the_table);
+    std::optional<rows::LoadOrder> order = held.earnings.next(now);
+    if (order) co_await load(std::move(*order));
+    held.earnings.age(now + std::chrono::minutes(seen["rounds of loading"]++));
+  }
+}
+
+// Each row is read from whatever is visible by then, as it is by a load of many statements.
+io::Task<> World::load(rows::LoadOrder order) {
+  using State = rows::Loading::State;
+  rows::Loading loading(services.held_rows->store, services.held_rows->earnings, ledger_, std::move(order),
+                        now);
+  const std::function<sql::CatalogPtr()> present = [this] { return catalog; };
+  State state = loading.on_stamp(present, now);
+  for (; state == State::awaiting_stamp; state = loading.on_stamp(present, now)) co_await pause();
+  if (state != State::reading) co_return;
+  const std::size_t first_state = visible;
+  const cache::Life life = life_;
+  rows::Row::Builder builder(loading.layout());
+  for (int id = 0; id < TableState::rows; ++id) {
+    co_await pause();
+    const std::vector<std::string> cells = logged_bytes(states[visible], id);
+    if (cells.empty()) continue;
+    for (const std::size_t column : loading.layout().by_place)
+      builder.add(sql::Value::of_image(cells[column], loading.layout().table().columns[column].type));
+    if (!loading.add(builder.finish())) break;
+  }
+  seen["loads beside a write"] += visible != first_state ? 1 : 0;
+  if (loading.on_read(now) != State::syncing_log) co_return;
+  const bool synced = co_await services.log->sync();
+  seen["loads that lost the log"] += life != life_ ? 1 : 0;
+  loading.on_synced(synced, now);
 }
 
 void World::follow() {
@@ -325,6 +376,10 @@ void World::touch_row(const TableState& before, const TableState& after) {
   cache::add_row_tags(catalog->tables().front(), old_image, new_image, tags);
   ledger_.history().add(tags.front(), position_of(followed), old_image, new_image, tags);
   for (const cache::Tag tag : tags) ledger_.touch(tag, position_of(followed));
+  if (!services.held_rows) return;
+  cache::TableChange change(the_table);
+  change.add(catalog, catalog->tables().front(), {old_image, new_image}, cache::History::longest_value);
+  services.held_rows->store.on_transaction({position_of(followed), {&change}});
 }
 
 void World::sample() {
@@ -350,6 +405,7 @@ void World::lose_log() {
   ++catalog_version;
   ledger_.history().begin_life({++life_, position_of(origin_)});
   ledger_.begin_life(life_, position_of(origin_), cache::server_id(fake_identity), now);
+  if (services.held_rows) services.held_rows->store.on_start({life_, position_of(origin_)});
   now += 1us;
 }
 
@@ -381,6 +437,7 @@ void World::fill_from_another_proxy() {
     constexpr std::size_t circle_at = 32;
     if (key.at(circle_at) != 'c' || below(2) == 0) continue;
     const Answer old = Answer::of(stored.result);
+    if (old.ttl.count() == 0) continue;
     const int grants = old.grants == Answer::fixed_grants ? old.grants : states.back().grants;
     stored.result = Answer{old.question, grants, now, ttl}.from(states[visible]);
     stored.stamp = {life_, position_of(visible)};

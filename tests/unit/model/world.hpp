@@ -4,6 +4,7 @@
 #include <random>
 
 #include "proxy/services.hpp"
+#include "rows/held_rows.hpp"
 #include "scheduler.hpp"
 
 namespace rowstash::test {
@@ -32,6 +33,8 @@ struct Question {
   int after_day = 0;          ///< If set, it asks for rows that were made after that day of the month.
   bool follows_link = false;  ///< It asks for the row that the row `first` links to, by a join.
   int offset = 0, limit = 0;  ///< With a limit, it asks for a page of its rows.
+  bool is_computed =
+      false;  ///< Its columns are described alike for all ids, so that it can be computed from held rows.
 
   std::string sql() const;
   /// Nothing if it is another statement.
@@ -45,7 +48,8 @@ struct Answer {
   Question question;
   int grants = 0;
   cache::Time read_at;
-  policy::Duration ttl{};  ///< The longest that its entry may have been given.
+  policy::Duration
+      ttl{};  ///< The longest that its entry may have been given. Zero if all but `grants` is untold.
 
   wire::ResultSet from(const TableState& state) const;
   static Answer of(const wire::ResultSet& result);
@@ -103,7 +107,10 @@ class World {
   std::size_t commit(TableState next, bool is_logged = true);
   cache::Position position_of(std::size_t state) const { return state - origin_ + 1; }
   policy::Config config() const;
+  void step_on(io::Loop& loop);
   void step();
+  io::Task<> load_rows();
+  io::Task<> load(rows::LoadOrder order);
   void follow();
   void touch_row(const TableState& before, const TableState& after);
   void sample();

@@ -1,0 +1,182 @@
+// Who is answered from held rows, and when.
+#include <thread>
+
+#include "site.hpp"
+#include "support/redis_server.hpp"
+
+namespace rowstash::test {
+namespace {
+
+const std::string by_id = "SELECT v FROM t WHERE id = 7 AND v <> {}";
+
+std::string explained(Client& client, const std::string& sql) {
+  for (const Row& row : client.query("ROWSTASH EXPLAIN " + sql).rows)
+    if (row[0] == "computed") return row[1];
+  return "none";
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(serving)
+
+BOOST_DATA_TEST_CASE(rows_are_earned_by_default_and_show_each_write_at_once,
+                     each_server() * boost::unit_test::data::make({false, true}), flavor, has_pool) {
+  Site site(shared_database(flavor), 300,
+            has_pool ? "[[pool]]\nuser = 'app'\npassword = 'secret'\nsize = 1" : "");
+  Twin twin = site.twin();
+  Client writer = site.proxy.connect({.schema = "site"});
+  const std::string total = "SELECT k, COUNT(*), SUM(v), AVG(v) FROM t WHERE v <> {} GROUP BY k ORDER BY k";
+  for (const std::string& form : {by_id, total}) BOOST_TEST_REQUIRE(site.comes_to_compute(twin, form), form);
+  int computed = 0;
+  for (int i = 0; i < 20; ++i) {
+    writer.query(fmt::format("UPDATE t SET v = v + 1, k = {} WHERE id = 7", i));
+    for (const std::string& form : {by_id, total})
+      computed += site.computes(twin, fmt::format(fmt::runtime(form), 0)) ? 1 : 0;
+  }
+  BOOST_TEST(computed >= 20);
+  BOOST_TEST(eventually(
+      [&] { return site.computes(twin, "SELECT v FROM t WHERE id = ?", {{++site.unused % 300}}); }));
+  BOOST_TEST(site.report("t", "held") == "whole");
+  BOOST_TEST(site.report("t", "rows") == "300");
+  BOOST_TEST(std::stoi(site.report("t", "reads")) > computed);
+  BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
+}
+
+BOOST_DATA_TEST_CASE(no_account_gets_a_row_that_the_server_would_deny_it, each_server(), flavor) {
+  const Database database({.flavor = flavor});
+  Site site(database, 30, "hold_rows = true",
+            "CREATE USER maker; GRANT SELECT ON site.t TO maker; CREATE DEFINER = maker VIEW seen AS SELECT "
+            "id, v FROM t;"
+            "GRANT SELECT (id, k) ON site.t TO other; GRANT SELECT ON site.seen TO other");
+  Twin app = site.twin(), other = site.twin("other");
+  const std::string allowed = "SELECT k FROM t WHERE id = 7 AND k <> {}",
+                    through_view = "SELECT v FROM seen WHERE id = 7 AND v <> {}";
+  BOOST_TEST_REQUIRE(site.comes_to_compute(app, by_id));
+  for (const std::string& form : {allowed, through_view})
+    BOOST_TEST_REQUIRE(site.comes_to_compute(other, form), form);
+  const auto is_denied = [&](const std::string& form) {
+    return other.same(fmt::format(fmt::runtime(form), ++site.unused)).text().starts_with("error");
+  };
+  for (int i = 0; i < 5; ++i) BOOST_TEST(is_denied(by_id));
+
+  Client admin = site.proxy.connect({.user = "admin"});
+  admin.query("REVOKE SELECT ON site.t FROM maker");
+  for (int i = 0; i < 5; ++i) BOOST_TEST(is_denied(through_view));
+  admin.query("REVOKE SELECT (k) ON site.t FROM other");
+  for (int i = 0; i < 5; ++i) BOOST_TEST(is_denied(allowed));
+  other.proxied = site.proxy.connect({.user = "other", .schema = "site"});
+  for (int i = 0; i < 5; ++i) BOOST_TEST(is_denied(allowed));
+  BOOST_TEST(site.comes_to_compute(app, by_id));
+}
+
+BOOST_DATA_TEST_CASE(a_transaction_gets_only_its_snapshot_and_its_own_writes, each_server(), flavor) {
+  Site site(shared_database(flavor), 30, "hold_rows = true", "CREATE TABLE other (n INT)");
+  Twin twin = site.twin();
+  Client writer = site.proxy.connect({.schema = "site"});
+  const std::string untouched = "SELECT v FROM t WHERE id = 8 AND v <> {}";
+  BOOST_TEST_REQUIRE(site.comes_to_compute(twin, by_id));
+  twin.set("BEGIN");
+  twin.same(fmt::format(fmt::runtime(by_id), 1));
+  writer.query("UPDATE t SET v = 0 WHERE id = 7");
+  twin.set("INSERT INTO other VALUES (1)");
+  BOOST_TEST(site.comes_to_compute(twin, untouched));
+  for (int i = 2; i < 6; ++i) BOOST_TEST(!site.computes(twin, fmt::format(fmt::runtime(by_id), i)));
+  twin.proxied.query("UPDATE t SET v = -1 WHERE id = 8");
+  BOOST_TEST(twin.proxied.value(fmt::format(fmt::runtime(untouched), 1)) == "-1");
+  BOOST_TEST(writer.value(fmt::format(fmt::runtime(untouched), 2)) == "8");
+  twin.set("ROLLBACK");
+}
+
+BOOST_AUTO_TEST_CASE(a_commit_that_the_server_does_not_show_yet_is_not_served) {
+  const Database database(
+      {.flags = {"--rpl-semi-sync-master-wait-point=AFTER_SYNC", "--rpl-semi-sync-master-timeout=1500"}});
+  Site site(database, 30);
+  Twin twin = site.twin();
+  BOOST_TEST_REQUIRE(site.comes_to_compute(twin, by_id));
+  site.admin.query("SET GLOBAL rpl_semi_sync_master_enabled = 1");
+  const std::string before = site.admin.text("SHOW MASTER STATUS");
+  const std::jthread writing([&] { database.admin("site").query("UPDATE t SET v = 0 WHERE id = 7"); });
+  BOOST_TEST_REQUIRE(eventually([&] { return site.admin.text("SHOW MASTER STATUS") != before; }));
+  for (std::string shown = "7"; shown == "7";) {
+    const std::string read = fmt::format(fmt::runtime(by_id), ++site.unused), ours = twin.proxied.value(read);
+    shown = twin.direct.value(read);
+    BOOST_TEST_REQUIRE((ours == "7" || shown == "0"));
+  }
+  BOOST_TEST(site.comes_to_compute(twin, by_id));
+}
+
+BOOST_DATA_TEST_CASE(a_mismatch_stops_its_form_and_drops_the_rows, each_server(), flavor) {
+  Site site(shared_database(flavor), 30);
+  Twin twin = site.twin();
+  BOOST_TEST_REQUIRE(site.comes_to_compute(twin, by_id));
+  site.admin.query("SET sql_log_bin = 0; UPDATE t SET v = 0 WHERE id = 7; SET sql_log_bin = 1");
+  int stale = 0;
+  while (twin.proxied.value(fmt::format(fmt::runtime(by_id), ++site.unused)) != "0")
+    BOOST_TEST_REQUIRE(++stale <= 128);
+  BOOST_TEST(site.proxy.logs("differs from the cache's"));
+  BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 1);
+  BOOST_TEST(site.comes_to_compute(twin, "SELECT v, id FROM t WHERE id = 7 AND v <> {}"));
+  for (int i = 0; i < 10; ++i)
+    BOOST_TEST(!site.computes(twin, fmt::format(fmt::runtime(by_id), ++site.unused)));
+}
+
+BOOST_AUTO_TEST_CASE(a_large_read_is_computed_beside_the_event_loop) {
+  Site site(shared_database(), 30'000);
+  Twin twin = site.twin();
+  BOOST_TEST(site.comes_to_compute(
+      twin,
+      "SELECT b.k, SUM(a.v) FROM t a JOIN t b ON b.id = a.v WHERE a.v <> {} GROUP BY b.k ORDER BY b.k"));
+  const std::string threads =
+      run({"sh", "-c", fmt::format("cat /proc/{}/task/*/comm", site.proxy.process().pid())}).output;
+  BOOST_TEST(threads.find("rowstash-side") != std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(a_computed_result_reaches_redis_and_is_cut_into_pages) {
+  const RedisServer redis;
+  Site site(shared_database(), 30, "hold_rows = true\npaging = true", "DO 0", redis.url());
+  const Proxy other(site.database, {.redis = redis.url(), .config = "[cache]\nrow_memory = '0'"});
+  Twin twin = site.twin(), second(site.database, other, {.schema = "site"});
+  BOOST_TEST(eventually([&] {
+    const std::string read = fmt::format(fmt::runtime(by_id), ++site.unused);
+    if (!site.computes(twin, read)) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    return second.raises("rowstash_hits_total", read);
+  }));
+  BOOST_TEST(eventually([&] {
+    const std::string page =
+        fmt::format("SELECT id, v FROM t WHERE v <> {} ORDER BY id LIMIT 5 OFFSET ", ++site.unused);
+    const double reads = std::stod(site.report("t", "reads"));
+    return twin.raises("rowstash_paging_pages_total", page + "5") &&
+           twin.raises("rowstash_hits_total", page + "10") && std::stod(site.report("t", "reads")) > reads;
+  }));
+}
+
+BOOST_AUTO_TEST_CASE(a_trial_counts_what_would_be_computed_and_serves_none) {
+  Site site(shared_database(), 30, "verify = 1");
+  Twin twin = site.twin();
+  BOOST_TEST(eventually([&] {
+    twin.same(fmt::format(fmt::runtime(by_id), ++site.unused));
+    return site.proxy.metric("rowstash_misses_total", "verified") > 10;
+  }));
+  BOOST_TEST(site.proxy.metric("rowstash_hits_total") == 0);
+  BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
+}
+
+BOOST_AUTO_TEST_CASE(explain_says_what_keeps_a_read_from_being_computed) {
+  Site site(shared_database(), 30);
+  Twin twin = site.twin();
+  const std::string read = fmt::format(fmt::runtime(by_id), 0);
+  BOOST_TEST(explained(twin.proxied, read) == "not yet: its rows of site.t are not held");
+  BOOST_TEST_REQUIRE(site.comes_to_compute(twin, by_id));
+  BOOST_TEST(explained(twin.proxied, read) == "yes, from held rows");
+  BOOST_TEST(explained(twin.proxied, "SELECT v FROM t WHERE CRC32(v) = 12") ==
+             "no: CRC32(v) = ? is not evaluated");
+  BOOST_TEST(explained(twin.proxied, "SELECT v FROM t ORDER BY id DIV 2")
+                 .starts_with("no: its rows could come in more than one order"));
+  BOOST_TEST(
+      explained(twin.proxied, "SELECT v FROM t WHERE id = 'x'").starts_with("no: one of its constants"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace rowstash::test
