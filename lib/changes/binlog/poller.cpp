@@ -79,10 +79,16 @@ io::Time Poller::sample_due() const {
   if (sample_wanted_) return sampled_;
   if (const auto due = linger_until_.load(); due != io::never) return writing_ == 0 ? sampled_ : due;
   // A log that stands still needs a sample only for the proof that hits rest on, which lasts for max_lag.
-  const int percent = ledger_.is_idle(sampled_) ? 75 : has_moved_ ? 25 : 60;
+  const int percent = has_moved_ && !ledger_.is_idle(sampled_) ? 25 : 75;
   const auto idle = std::max(std::min(max_lag_, milliseconds(1000)) * percent / 100, milliseconds(1));
   // A new life starts unconfirmed.
-  return sampled_ + (ledger_.confirmed() == cache::Time::min() ? std::min(idle, between_retries) : idle);
+  const bool is_unconfirmed = ledger_.confirmed() == cache::Time::min();
+  return std::min(check_due(), sampled_ + (is_unconfirmed ? std::min(idle, between_retries) : idle));
+}
+
+// A change that the log lacks must be found within max_lag too.
+io::Time Poller::check_due() const {
+  return checked_ + std::max(max_lag_ * 3 / 4, milliseconds(100));
 }
 
 io::Time Poller::probe_due() const {
@@ -111,7 +117,7 @@ void Poller::sample(mysql::Connection& connection) {
   const auto read = progress_.read_so_far().position;
   const auto end = read_log_end(connection).position;
   // A log that was reset may have grown back to its length, so the length alone does not tell.
-  const bool overdue = checked_ + std::max(max_lag_ * 4 / 5, milliseconds(100)) < sampled_;
+  const bool overdue = check_due() <= sampled_;
   const bool is_suspect = check_wanted_.exchange(false) || refused_ || end < read;
   if (is_suspect || (overdue && !is_unchanged(connection, state_))) check_state(connection);
   if (overdue) checked_ = sampled_;

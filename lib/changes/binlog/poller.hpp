@@ -39,6 +39,7 @@ class Poller {
   void sample(mysql::Connection& connection);
   void probe(mysql::Connection& connection);
   io::Time sample_due() const;
+  io::Time check_due() const;
   io::Time probe_due() const;
 
   const cache::Ledger& ledger_;

@@ -50,7 +50,9 @@ struct Run {
   Run(const Database& database, const std::string& config, const Traffic& traffic,
       const std::string& change) {
     Client admin = open_stock(database);
-    const Proxy proxy(database, {.config = with_admin + config});
+    // Held rows would answer most of these reads, whatever the other settings are.
+    const std::string heading = config.starts_with("[cache]") ? "" : "\n[cache]";
+    const Proxy proxy(database, {.config = with_admin + config + heading + "\nrow_memory = '0'"});
     const auto asked = [&] {
       return proxy.metric("rowstash_misses_total") + proxy.metric("rowstash_other_commands_total") +
              std::stod(admin.query("SHOW GLOBAL STATUS LIKE 'Connections'").rows.at(0).at(1));
@@ -179,7 +181,9 @@ BOOST_AUTO_TEST_CASE(a_trial_tells_what_would_hit) {
 BOOST_AUTO_TEST_CASE(each_shape_has_its_own_counts_and_every_reason) {
   const RedisServer redis;
   open_stock(shared_database());
-  const Proxy proxy(shared_database(), {.redis = redis.url(), .config = with_admin + "redis_timeout = '2s'"});
+  const Proxy proxy(
+      shared_database(),
+      {.redis = redis.url(), .config = with_admin + "redis_timeout = '2s'\n[cache]\nrow_memory = '0'"});
   std::array apps{shopper(proxy), shopper(proxy)};
   for (int i = 0; i < 10; ++i, rest(25)) {
     apps.at(i % 2).query("UPDATE stock SET n = n + 1 WHERE id = 1");

@@ -106,6 +106,7 @@ BOOST_DATA_TEST_CASE(a_server_that_nobody_writes_to_gets_under_three_statements_
   Store store(database, counted_rows, 0, "");
   Twin twin = store.twin();
   Store::cache(twin, "SELECT COUNT(*) FROM t");
+  std::this_thread::sleep_for(std::chrono::seconds(1));  // That miss may have earned a load of its rows.
   const auto began = std::chrono::steady_clock::now();
   const double before = store.proxy.metric("rowstash_own_statements_total");
   for (int i = 0; i < 25; ++i) {

@@ -87,8 +87,9 @@ BOOST_AUTO_TEST_CASE(a_spot_check_finds_a_change_that_the_log_lacks) {
   std::this_thread::sleep_for(std::chrono::seconds(61));
   for (const Store& store : stores) {
     Client client = store.connect();
+    const double verified = store.proxy.metric("rowstash_verified_total");
     BOOST_TEST(client.value("SELECT COUNT(*) FROM u") == "0");
-    BOOST_TEST(eventually([&] { return store.proxy.metric("rowstash_verified_total") == 1; }));
+    BOOST_TEST(eventually([&] { return store.proxy.metric("rowstash_verified_total") == verified + 1; }));
     BOOST_TEST(store.proxy.metric("rowstash_mismatches_total") == 0);
     BOOST_TEST(eventually([&] { return client.value(first_value) == "2"; }));
     BOOST_TEST(store.proxy.logs("so its tables are evicted"));

@@ -257,7 +257,9 @@ BOOST_AUTO_TEST_CASE(comments_that_vary_share_a_result_unless_they_mean_somethin
 
 BOOST_AUTO_TEST_CASE(a_cheap_result_reaches_redis_once_it_has_been_hit) {
   const RedisServer redis;
-  Site site(Flavor::mariadb, {.redis = redis.url(), .config = "redis_timeout = '5s'", .threads = 1});
+  Site site(
+      Flavor::mariadb,
+      {.redis = redis.url(), .config = "redis_timeout = '5s'\n[cache]\nrow_memory = '0'", .threads = 1});
   site.admin.query("INSERT INTO t SELECT seq, seq FROM seq_4_to_2000");
   const Proxy other(site.database, {.redis = redis.url(), .config = "redis_timeout = '5s'"});
   Client client = site.connect();

@@ -83,8 +83,8 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(site.report("t", "loads") == loads);
 
   database.restart();
-  database.admin("site").query("SET sql_log_bin = 0; UPDATE t SET v = 0");
   Twin later = site.twin();
+  later.proxied.query("UPDATE t SET v = 0");
   BOOST_TEST(site.comes_to_compute(later, sums));
 }
 
@@ -109,8 +109,7 @@ BOOST_DATA_TEST_CASE(a_table_that_does_not_fit_is_held_by_key_within_the_bound, 
 BOOST_AUTO_TEST_CASE(a_table_without_a_key_is_held_only_while_it_is_empty) {
   Site site(shared_database(), 30, "hold_rows = true", "CREATE TABLE loose (n INT)");
   Twin twin = site.twin();
-  const std::string form =
-      "SELECT t.v FROM t JOIN loose ON loose.n = t.id WHERE t.v <> {} ORDER BY CRC32(t.v)";
+  const std::string form = "SELECT CRC32(t.v) FROM t JOIN loose ON loose.n = t.id WHERE t.v <> {}";
   BOOST_TEST(site.comes_to_compute(twin, form));
   twin.proxied.query("INSERT INTO loose VALUES (3)");
   BOOST_TEST(eventually([&] {

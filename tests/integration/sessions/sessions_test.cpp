@@ -61,6 +61,8 @@ void play_setup(const Setup& setup, const Servers& servers, const Options& optio
   BOOST_TEST(hits > 0, setup.name() << " had no hit");
   BOOST_TEST(stage.metric("rowstash_writing_transaction_hits_total") > 0,
              setup.name() << " had no hit after a transaction's write");
+  BOOST_TEST((!setup.holds_rows() || stage.metric("rowstash_row_loads_total") > 0), setup.name()
+                                                                                        << " loaded no rows");
   BOOST_TEST(answered > 0, setup.name() << " answered no command without the server");
 }
 

@@ -33,10 +33,10 @@ std::unique_ptr<Database> start_server(Flavor flavor, bool autocommit) {
 
 std::unique_ptr<Proxy> start_proxy(const Setup& setup, const Gate& gate, const RedisServer* redis) {
   if (!setup.proxied) return nullptr;
-  std::string config;
+  std::string config = setup.holds_rows() ? "[cache]\nhold_rows = true\n" : "";
   if (setup.pool_size > 0)
-    config = "[[pool]]\nuser = 'app'\npassword = 'secret'\nmax_wait = '" +
-             environment("SESSIONS_MAX_WAIT", "3s") + "'\nsize = " + std::to_string(setup.pool_size) + '\n';
+    config += "[[pool]]\nuser = 'app'\npassword = 'secret'\nmax_wait = '" +
+              environment("SESSIONS_MAX_WAIT", "3s") + "'\nsize = " + std::to_string(setup.pool_size) + '\n';
   return std::make_unique<Proxy>(
       std::string("mysql://") + service_account + ':' + account_password + '@' + loopback(gate.port()),
       ProxyOptions{.redis = redis != nullptr ? redis->url() : "", .config = config});

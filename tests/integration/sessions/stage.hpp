@@ -18,6 +18,8 @@ struct Setup {
 
   /// Redis adds a wait to each miss. Half of the set-ups go without it.
   bool has_redis() const { return proxied && autocommit == (pool_size != 2); }
+  /// The others load only the rows that they earn.
+  bool holds_rows() const { return proxied && pool_size != 1; }
   /// Such as "mysql-off-pool2".
   std::string name() const;
 };

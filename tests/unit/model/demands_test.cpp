@@ -90,6 +90,18 @@ class RandomDemands {
     if (entries_.size() > 24) entries_.pop_front();
   }
 
+  // Held rows have what has been followed.
+  std::pair<Sight, cache::Entry> compute() const {
+    const cache::Time synced = std::max(ledger_.synced(), cache::Time());
+    return {{ledger_.stamp(), synced, followed_},
+            cache::Entry{.key = "key",
+                         .stamp = ledger_.stamp(),
+                         .tags = rows_,
+                         .created = synced,
+                         .expires = now_ + 20s,
+                         .arrived = now_}};
+  }
+
   void toggle_outage() {
     lost_ ? ledger_.release(cache::Hold::contact) : ledger_.hold(cache::Hold::contact);
     lost_ = lost_ ? std::nullopt : std::optional(now_);
@@ -135,11 +147,14 @@ class RandomDemands {
   }
 
   const char* ask() {
-    const auto& [sight, entry] = entries_[below(entries_.size())];
+    const bool is_computed = below(8) == 0;
+    const std::pair<Sight, cache::Entry> computed = compute();
+    const auto& [sight, entry] = is_computed ? computed : entries_[below(entries_.size())];
     const cache::Basis basis{ledger_.privilege_epoch(), 1};
     cache::Demand demand{below(50) == 0 ? "another" : "key", below(50) == 0 ? other_rows_ : rows_,
                          below(8) == 0 ? 700ms : 20s, basis};
     if (below(50) == 0) --(below(2) == 0 ? demand.basis.privilege_epoch : demand.basis.catalog_version);
+    demand.is_computed_for_it = is_computed;
     demand.definitions = definitions_;
     demand.accounts = accounts_;
     demand.unheard = ledger_.unheard(definitions_);
