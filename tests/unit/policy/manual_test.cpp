@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(the_example_shows_each_setting_and_loads_when_all_is_uncomm
   check_names_every_setting(found);
 
   policy::Config shown = test::load_text(text, {});
-  BOOST_TEST(shown.rules.size() == 6U);
+  BOOST_TEST(shown.rules.size() == 7U);
   const policy::Config as_shipped =
       policy::load(test::source_path("conf/rowstash.toml"), {{"mysql", "mysql://u@db"}});
   // These have no default to show.
