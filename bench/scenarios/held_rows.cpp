@@ -9,13 +9,20 @@
 namespace rowstash::bench {
 namespace {
 
-constexpr const char* holding = "[cache]\nhold_rows = true\n";
+constexpr const char* holding = "admins = 'admin'\n[cache]\nhold_rows = true\n";
+
+double figure_of(const RunningRowstash& rowstash, std::string_view name) {
+  const test::Result stats = rowstash.process.connect({.user = "admin"}).query("ROWSTASH STATS");
+  for (const test::Row& row : stats.rows)
+    if (row.at(0) == name) return std::stod(row.at(1));
+  throw std::runtime_error(fmt::format("no figure is called {}", name));
+}
 
 /// Returns once the read, in which `{}` is a new number each time, has been computed.
 void await_computed(const RunningRowstash& rowstash, std::string_view form) {
   LoadConnection reader(rowstash.endpoint);
-  const double before = rowstash.process.metric("rowstash_hits_total", "rows");
-  for (int i = 1; rowstash.process.metric("rowstash_hits_total", "rows") == before; ++i) {
+  const double before = figure_of(rowstash, R"(hits_total{tier="rows"})");
+  for (int i = 1; figure_of(rowstash, R"(hits_total{tier="rows"})") == before; ++i) {
     if (i == 2000) throw std::runtime_error("the read was never computed");
     reader.query(fmt::format(fmt::runtime(form), -i));
   }
@@ -102,7 +109,7 @@ void held_stalls(Bench& bench) {
     LoadConnection reader(rowstash->endpoint);
     reader.query(fmt::format(fmt::runtime(report), 0));
     loading.push_back(slowest_hit_beside(*rowstash, [&] {
-      while (rowstash->process.metric("rowstash_held_rows") < static_cast<double>(count))
+      while (figure_of(*rowstash, "held_rows") < static_cast<double>(count))
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }));
     await_computed(*rowstash, report);
@@ -124,7 +131,8 @@ void held_memory(Bench& bench) {
   for (std::size_t i = 0; i < tables; ++i)
     make_table(bench.rig(), fmt::format("part{}", i), 10 * bound / tables / bytes_of_a_row);
   const auto rowstash = start_rowstash(
-      bench.rig(), fmt::format("[cache]\nmemory = '1MB'\nrow_memory = '{}MB'", bound / megabyte));
+      bench.rig(),
+      fmt::format("admins = 'admin'\n[cache]\nmemory = '1MB'\nrow_memory = '{}MB'", bound / megabyte));
   LoadConnection reader(rowstash->endpoint);
   for (int i = 0; i < 2000; ++i)
     reader.query(fmt::format("SELECT CRC32(name) FROM items WHERE CRC32(id) > 0 AND id = {}", i));
@@ -138,7 +146,7 @@ void held_memory(Bench& bench) {
   }
   const double share = static_cast<double>(most - before) / static_cast<double>(bound);
   bench.record({fmt::format("growth of memory with {} MB of rows on offer, over {:.0f} loads",
-                            10 * bound / megabyte, rowstash->process.metric("rowstash_row_loads_total")),
+                            10 * bound / megabyte, figure_of(*rowstash, "row_loads_total")),
                 fmt::format("{:.2f} x row_memory", share), "at most 1.1", share <= 1.1});
   for (std::size_t i = 0; i < tables; ++i) bench.rig().query(fmt::format("DROP TABLE part{}", i));
 }

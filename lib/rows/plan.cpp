@@ -355,6 +355,22 @@ class Planner {
     }
   }
 
+  bool chooses_among_numbers(const Expression& node) {
+    const auto is_number = [this](const Expression* operand) {
+      if (operand->op == PlanOp::literal) {
+        plan_.constants.push_back({operand, &decimal_type()});
+        return true;
+      }
+      if (operand->contains([](const Expression& part) { return part.query != nullptr; })) return false;
+      const Predicate value = of_row(*operand);
+      const sql::ColumnType* const type = typing_.type_of_value(value);
+      return type != nullptr && is_exact(*type) &&
+             !has_op(value, {PlanOp::arithmetic, PlanOp::minus, PlanOp::call});
+    };
+    if (!node.is_case() || plan_.items.size() == 1) return false;
+    return std::ranges::all_of(node.operands, is_number);
+  }
+
   void add_values(const sql::QueryBlock& query, std::size_t number) {
     Block& block = plan_.blocks[number];
     const bool aggregates = query.aggregates || !query.group.empty();
@@ -374,6 +390,7 @@ class Planner {
     for (const sql::SortItem& key : query.order) {
       block.order.push_back(key_of(*key.value, block.is_grouped));
       block.order.back().descending = key.descending;
+      block.order.back().is_quiet = chooses_among_numbers(*key.value);
     }
     if (query.having == nullptr) return;
     block.having = of_group(*query.having, number, false);

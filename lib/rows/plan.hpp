@@ -39,6 +39,7 @@ struct Term {
   /// In GROUP BY or ORDER BY: a literal, which may be the position of an output.
   const sql::Expression* position = nullptr;
   bool descending = false;
+  bool is_quiet = false;  ///< Though it cannot be computed, it is known never to warn.
 };
 
 /// A value that is made from all the rows of a group.

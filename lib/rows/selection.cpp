@@ -47,7 +47,8 @@ Selection::Selection(Workspace& workspace, std::size_t block)
     const Term* const term = resolved(key);
     if (term == nullptr || term->value.op == sql::Expression::Op::literal) continue;
     // The server may sort one table before it joins the next, and warn of a key that is not looked at here.
-    if (!is_sortable(*term) && workspace.plan.items.size() > 1) workspace.stop(Obstacle::value);
+    if (!is_sortable(*term) && !term->is_quiet && workspace.plan.items.size() > 1)
+      workspace.stop(Obstacle::value);
     order_.push_back(term);
     descending_.push_back(key.descending);
   }

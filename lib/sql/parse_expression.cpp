@@ -274,6 +274,7 @@ Expression* Parser::case_expression(Range& in) {
   for (bool has_result = false; !in.empty();) {
     if (has_result && t_.word(in.first, "end")) {
       made->tokens.end = ++in.first;
+      made->name = "case";
       break;
     }
     has_result = t_.word(in.first, "then else");

@@ -76,7 +76,8 @@ struct Expression {
   bool is_interval() const { return op == Op::opaque && name == "interval"; }
   /// As in `a = ANY (SELECT ...)`, which is true or false of no rows even if `a` is NULL.
   bool is_quantified() const { return op == Op::opaque && name == "quantified"; }
-
+  /// Its operands are all that stands between its words.
+  bool is_case() const { return op == Op::opaque && name == "case"; }
   /// As in `MATCH (a) AGAINST ('x' IN BOOLEAN MODE)`. Its operands are those two calls.
   bool is_boolean_search() const { return op == Op::opaque && name == "boolean search"; }
   /// For CAST(value AS type) with a type of one word, or DECIMAL(p, s): its argument, which is an opaque node

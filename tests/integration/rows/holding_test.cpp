@@ -111,6 +111,10 @@ BOOST_AUTO_TEST_CASE(a_table_without_a_key_is_held_only_while_it_is_empty) {
   Twin twin = site.twin();
   const std::string form = "SELECT CRC32(t.v) FROM t JOIN loose ON loose.n = t.id WHERE t.v <> {}";
   BOOST_TEST(site.comes_to_compute(twin, form));
+  BOOST_TEST(site.comes_to_compute(twin, form + " ORDER BY CASE WHEN t.k = 3 THEN 0 ELSE t.k END"));
+  // The server may sort t first, and warn of this.
+  for (int i = 0; i < 5; ++i)
+    BOOST_TEST(!site.computes(twin, fmt::format(fmt::runtime(form + " ORDER BY 1 / t.k"), ++site.unused)));
   twin.proxied.query("INSERT INTO loose VALUES (3)");
   BOOST_TEST(eventually([&] {
     BOOST_TEST(!site.computes(twin, fmt::format(fmt::runtime(form), ++site.unused)));
