@@ -49,6 +49,7 @@ QuickHit quick_hit(session::Session& session, ThreadState& thread) {
     return {};
 
   note_served(thread, *shape, entry, access, demand, verdict, now);
+  shape->credit.on_hit();
   node->resident->mark_used();
   shape->used = true;
   count_hit(thread.counters, *shape, entry.cost, Tier::memory);

@@ -34,8 +34,6 @@ inline void note_served(ThreadState& thread, session::Shape& shape, const cache:
                         cache::Verdict verdict, cache::Time now) {
   Counters& counters = thread.counters;
   entry.use.note_hit();
-  // Keeping a result has paid only once it is found again.
-  if (!demand.is_computed_for_it) shape.credit.on_hit();
   thread.spot_checks.on_hit(entry, now);
   if (access.locked_at) ++counters.hits_after_locking;
   if (demand.contact_lost)

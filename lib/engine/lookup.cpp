@@ -251,7 +251,11 @@ Lookup::State Lookup::sentence(cache::Time now, bool may_sync) {
     case Verdict::serve:
     case Verdict::serve_old:
       if (is_for_client_) note_served(thread_, *read_.shape, *entry_, access_, demand_, verdict, now);
-      if (tier_ == Tier::rows) computing_->on_served();
+      // Keeping a computed result has paid only once it is found again.
+      if (tier_ == Tier::rows)
+        computing_->on_served();
+      else if (is_for_client_)
+        read_.shape->credit.on_hit();
       return enter(State::hit);
     case Verdict::unsynced:
       return may_sync ? await_log() : miss(reason::lagging, State::miss);
