@@ -19,7 +19,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # A library may use only those before it.
-foreach(library wire sql policy cache rows session advice engine io redis mysql store changes row_loader backend shortcut
+foreach(library wire sql policy cache rows session advice engine io redis mysql store changes hosts row_loader backend shortcut
     paging ranking write_behind)
   add_subdirectory(lib/${library})
 endforeach()

@@ -5,6 +5,7 @@ target_include_directories(rowstash_proxy PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(rowstash_proxy PUBLIC
   rowstash_backend
   rowstash_changes
+  rowstash_hosts
   rowstash_paging
   rowstash_ranking
   rowstash_row_loader

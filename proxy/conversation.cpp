@@ -190,7 +190,10 @@ io::Task<> Conversation::take_commands() {
     engine::open_command(session_, thread, frame->payload, cache::Clock::now());
     const session::Request& request = session_.request;
     if (request.command == wire::Command::quit) co_return co_await link_->quit(frame->payload);
-    link_->before_command();
+    if (const std::optional<wire::Error> error = link_->before_command()) {
+      co_await client_.send_error(*error);
+      throw Disconnect(Cause::ordinary, error->message);
+    }
     if (request.command == wire::Command::change_user) {
       co_await switch_user();
       continue;

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "engine/diagnostic_queries.hpp"
+#include "proxy/replica_read.hpp"
 #include "session/row_estimates.hpp"
 
 namespace rowstash::proxy {
@@ -34,7 +36,7 @@ io::Task<Executor::State> Executor::follow(engine::Lookup& lookup, State state) 
       const bool synced = co_await services_.log->catch_up(lookup.patience_for_log());
       state = lookup.on_synced(synced, cache::Clock::now());
     } else if (state == State::computing) {
-      const bool has_run = co_await side_thread_.run(lookup.computing()->work());
+      const bool has_run = co_await worker_.side_thread.run(lookup.computing()->work());
       state = lookup.on_computed(has_run, wake_after_probe(), cache::Clock::now());
     } else if (state == State::awaiting_stamp) {
       services_.log->rows()->hurry_stamp();
@@ -97,6 +99,10 @@ io::Task<> Executor::take_stamp(engine::Fill& fill) {
 
 // The fill has ended by the time that the reply goes on to the client, so that nobody waits for a slow one.
 io::Task<Executor::Fetched> Executor::fetch(engine::Lookup& lookup, Relay* relay) {
+  if (relay == nullptr && lookup.suits_replica()) {
+    std::optional<Fetched> elsewhere = co_await fetch_from_replica(lookup, State::miss_to_fill, nullptr);
+    if (elsewhere) co_return std::move(*elsewhere);
+  }
   Fetched fetched = co_await read_and_fill(lookup, relay);
   if (relay != nullptr) {
     const wire::Outcome outcome = co_await relay->finish();
@@ -110,6 +116,40 @@ io::Task<Executor::Fetched> Executor::fetch(engine::Lookup& lookup, Relay* relay
     co_await compare_computed(lookup, fetched);
   else if (expected)
     co_await compare(lookup, expected, fetched);
+  co_return fetched;
+}
+
+io::Task<std::optional<Executor::Fetched>> Executor::fetch_from_replica(engine::Lookup& lookup, State state,
+                                                                        const Relay::Ends* client) {
+  const engine::Read& read = lookup.read();
+  if (!read.policy.replicas) {
+    const cache::Time now = cache::Clock::now();
+    if (engine::Detour(services_.engine, lookup.examiner(), lookup.replaced(), now).choose(now))
+      lookup.cause().on_replica_unused();
+    co_return std::nullopt;
+  }
+  ReplicaRead attempt(worker_, session_, *own_.lease(), lookup, kill_switch_, client);
+  std::optional<ReplicaRead::Answer> answer = co_await attempt.run();
+  if (!answer) co_return std::nullopt;
+  const cache::Time now = cache::Clock::now();
+  Fetched fetched{.is_too_large = lookup.cause().is(session::reason::too_large), .server_time = answer->cost};
+  engine::count_server_time(thread_, answer->cost);
+  lookup.on_answer(nullptr, answer->cost, now);
+  if (!answer->result) co_return fetched;
+  if (state == State::miss_to_fill) {
+    engine::Fill fill = lookup.begin_fill();
+    fill.set_stamp(answer->moment);
+    engine::Fill::Filled filled = fill.finish(std::move(*answer->result), answer->diagnostics,
+                                              {now, std::chrono::system_clock::now(), answer->cost});
+    if (filled.for_redis) services_.store->fill(filled.entry, read.policy.layout, std::move(filled.sharing));
+    fetched.entry = std::move(filled.entry);
+    fetched.kept = filled.kept;
+  }
+  if (client == nullptr) co_return fetched;
+  const wire::ResultSet& result = fetched.entry ? fetched.entry->result : *answer->result;
+  const std::uint16_t status = session::on_hit(session_, *read.shape, result, answer->diagnostics);
+  if (client->passed.any()) co_await client->passed.tell(session_.holds_nothing());
+  co_await client->client.send_result(result, status);
   co_return fetched;
 }
 
@@ -172,7 +212,8 @@ io::Task<Executor::Fetched> Executor::read_and_fill(engine::Lookup& lookup, Rela
                       .error = error,
                       .server_time = answered.cost};
 
-  const std::vector<std::string_view> queries = fill.diagnostic_queries(*held.result);
+  const engine::DiagnosticQueries wanted(lookup.examiner(), held.result->row_count, held.result->warnings);
+  const std::vector<std::string_view>& queries = wanted.queries();
   const bool replaces_diagnostics = relay != nullptr && (!queries.empty() || !estimates.empty());
   if (replaces_diagnostics) relay->set_aside();
   std::vector<std::optional<wire::ResultSet>> answers;
@@ -186,11 +227,13 @@ io::Task<Executor::Fetched> Executor::read_and_fill(engine::Lookup& lookup, Rela
     const std::string after = co_await read_estimates(read, OwnQueries::Effect::nothing);
     if (after == estimates) answered.estimates = std::move(estimates);
   }
-  engine::Fill::Filled filled = fill.finish(std::move(*held.result), answers, answered);
+  std::optional<cache::Diagnostics> diagnostics = wanted.from(answers);
+  if (!diagnostics) co_return Fetched{.server_time = answered.cost};
+  engine::Fill::Filled filled = fill.finish(std::move(*held.result), std::move(*diagnostics), answered);
   if (filled.for_redis) services_.store->fill(filled.entry, read.policy.layout, std::move(filled.sharing));
-  if (filled.entry && replaces_diagnostics)
+  if (replaces_diagnostics)
     session_.client.diagnostics.on_hit(*read.shape, filled.entry->result, filled.entry->diagnostics);
-  else if (filled.entry && relay != nullptr)
+  else if (relay != nullptr)
     session_.client.diagnostics.on_found_rows_told(filled.entry->result.row_count +
                                                    filled.entry->diagnostics.rows_not_sent);
   co_return Fetched{.entry = std::move(filled.entry), .kept = filled.kept, .server_time = answered.cost};

@@ -13,9 +13,9 @@ class Executor {
 
   Executor(Worker& worker, session::Session& session, backend::ServerConnection& server, OwnQueries& own,
            const io::Interrupt& kill_switch)
-      : services_(worker.services),
+      : worker_(worker),
+        services_(worker.services),
         thread_(worker.state),
-        side_thread_(worker.side_thread),
         session_(session),
         server_(server),
         own_(own),
@@ -32,9 +32,13 @@ class Executor {
     cache::Clock::duration server_time{};
   };
   /// Stamps, sends and fills. With a `relay` it is the client's own command that is sent, and the client gets
-  /// the reply. Without one, the read goes as a query of the proxy's own. If it was to check a hit, the two
-  /// are compared.
+  /// the reply. Without one, the read goes as a query of the proxy's own, to a replica if it may. If it was
+  /// to check a hit, the two are compared.
   io::Task<Fetched> fetch(engine::Lookup& lookup, Relay* relay = nullptr);
+  /// The same on a replica, for a lookup that has ended in this state. A `client` gets the reply. Nothing if
+  /// the followed server has to answer.
+  io::Task<std::optional<Fetched>> fetch_from_replica(engine::Lookup& lookup, State state,
+                                                      const Relay::Ends* client);
 
   /// Ends any wait for another connection's read, since the server has left.
   void wake() {
@@ -52,9 +56,9 @@ class Executor {
   io::Task<> compare_computed(engine::Lookup& lookup, const Fetched& fetched);
   io::Task<> report_mismatch(engine::Lookup& lookup, bool evicts);
 
+  Worker& worker_;
   Services& services_;
   engine::ThreadState& thread_;
-  SideThread& side_thread_;
   session::Session& session_;
   backend::ServerConnection& server_;
   OwnQueries& own_;

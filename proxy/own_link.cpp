@@ -1,13 +1,30 @@
 #include "proxy/own_link.hpp"
 
+#include "cache/definition_tags.hpp"
+
 namespace rowstash::proxy {
 
-void OwnLink::before_command() {
+std::optional<wire::Error> OwnLink::before_command() {
   const session::Request& request = session_.request;
   if (!session_.server.exists && (request.command == wire::Command::change_user ||
                                   !worker_.state.shared.contact.lost(request.arrival.time)))
     throw backend::Disconnect(backend::Disconnect::Cause::ordinary,
                               "its connection to the server was lost in an outage");
+  if (!is_left_behind() || !request.has_reply() || session_.client.in_transaction() ||
+      session_.needs_server_to_end())
+    return std::nullopt;
+  // Drivers take this code and state for a lost connection.
+  return wire::Error{1053, "08S01",
+                     "Rowstash: this connection leads to a server that another has replaced, so its reads "
+                     "could be stale; connect again"};
+}
+
+// Behind one address, a connection may have reached the new server before the proxy did.
+bool OwnLink::is_left_behind() const {
+  mysql::FollowedServer& followed = worker_.services.catalog.server();
+  if (server_.moves == followed.moves()) return false;
+  const std::optional<cache::ServerId>& own = session_.client.settings->server;
+  return followed.hosts() != nullptr || (own && *own != cache::server_id(followed.facts()->identity));
 }
 
 io::Task<> OwnLink::acquire() {

@@ -10,13 +10,14 @@ class OwnLink final : public ServerLink {
  public:
   using ServerLink::ServerLink;
 
-  void before_command() override;
+  std::optional<wire::Error> before_command() override;
   io::Task<> acquire() override;
   bool keep_house(Activity activity, cache::Time now) override;
   io::Task<bool> outlive(const engine::ServerLoss& loss) override;
   io::Task<> quit(std::string_view payload) override;
 
  private:
+  bool is_left_behind() const;
   void close_kept_statements(cache::Time now);
 };
 

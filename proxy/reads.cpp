@@ -79,11 +79,14 @@ io::Task<> Reads::answer_read(const engine::Read& read, bool may_be_quick) {
   if (lookup.due() && refresher_.take_over(session_, own_.lease(), lookup))
     state = co_await executor_.follow(lookup, lookup.serve_meanwhile(cache::Clock::now()));
   if (state == LookupState::interrupted) co_return co_await ends_.client.send_interrupted();
-  if (state == LookupState::miss) co_return co_await relay_miss(lookup);
-  if (state == LookupState::miss_to_fill) {
-    refresher_.consider(session_, own_.lease(), lookup);
-    co_return co_await read_and_fill(lookup);
+  if (state == LookupState::miss_to_fill) refresher_.consider(session_, own_.lease(), lookup);
+  if (lookup.suits_replica()) {
+    const std::optional<Executor::Fetched> fetched =
+        co_await executor_.fetch_from_replica(lookup, state, &ends_);
+    if (fetched) co_return count_relayed(lookup.cause().relayed(fetched->server_time));
   }
+  if (state == LookupState::miss) co_return co_await relay_miss(lookup);
+  if (state == LookupState::miss_to_fill) co_return co_await read_and_fill(lookup);
 
   const cache::EntryPtr entry = lookup.entry();
   if (session_.request.arrival.verifying) co_return co_await read_and_fill(lookup);

@@ -56,6 +56,8 @@ io::Task<> Relay::obey(Next next) {
       const engine::Forwarding::Ticket ticket = co_await log.expect(forwarding_.writes());
       next = forwarding_.on_expected(ticket);
     } else {
+      if (forwarding_.unlogged() && !session_.client.settings->logs_writes)
+        services_.engine.replicas.note_unlogged(forwarding_.writes());
       co_await log.commit(forwarding_.ticket(), forwarding_.writes(), forwarding_.unlogged(),
                           forwarding_.when_ok(own_.config()));
       next = forwarding_.on_committed();

@@ -37,8 +37,9 @@ class ServerLink {
   virtual const backend::Lease* lease() const { return nullptr; }
   /// Before the client hears that it is logged in.
   virtual io::Task<> begin() { co_return; }
-  /// Once a command is opened. Throws Disconnect if the client cannot go on.
-  virtual void before_command() {}
+  /// Once a command is opened. Gives the error that ends the connection, or throws Disconnect, if the client
+  /// cannot go on.
+  virtual std::optional<wire::Error> before_command() { return std::nullopt; }
   /// Gets the client a connection, if it has none. Throws NotSent.
   virtual io::Task<> acquire() = 0;
   /// Sends what is owed for the need on the connection that it has. Throws NotSent.

@@ -64,10 +64,18 @@ Services::Services(std::function<policy::Config()> load, std::size_t ledger_slot
     setup_ = std::move(longer);
   }
   spdlog::info("{}", log->describe());
+  if (log->rows() != nullptr && !config.mysql.other_addresses.empty()) {
+    std::deque<engine::Replica>& hosts = engine.replicas.hosts;
+    for (const policy::Address& address : config.mysql.addresses())
+      replica_pools.add(hosts.emplace_back(hosts.size(), address), pools.server());
+  }
+  replica_pools.configure(config, first->server_tls);
+  survey = hosts::open_survey(config.mysql, ledger, catalog, *log, engine.replicas);
+  survey->want_replicas(config.has_replicas);
   if (log->rows() != nullptr && config.cache.row_memory != 0) {
     held_rows = std::make_unique<rows::HeldRows>(ledger, config.cache.row_memory);
     engine.held_rows = held_rows.get();
-    row_loader_ = row_loader::open(*held_rows, ledger, catalog, *log);
+    row_loader_ = row_loader::open(*held_rows, ledger, catalog, *log, engine.replicas);
   }
   // No other may answer a read before the changes that were queued ahead of it are applied.
   shortcuts.push_back(write_behind::open(config, ledger, catalog, *log));
@@ -113,6 +121,8 @@ Services::Reloaded Services::reload() {
     if (engine.log_is_the_servers) policy::lengthen_default_ttl(config);
     SetupPtr made = make_setup(std::move(config));
     pools.configure(made->config, made->server_tls);
+    replica_pools.configure(made->config, made->server_tls);
+    survey->want_replicas(made->config.has_replicas);
     watch_contact(made->config);
     {
       const std::lock_guard lock(setup_mutex_);

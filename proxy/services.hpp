@@ -2,10 +2,11 @@
 #pragma once
 
 #include "backend/logins.hpp"
-#include "backend/pools.hpp"
+#include "backend/replica_pools.hpp"
 #include "changes/change_log.hpp"
 #include "changes/contact_watch.hpp"
 #include "engine/state.hpp"
+#include "hosts/survey.hpp"
 #include "io/tls.hpp"
 #include "proxy/kill_switches.hpp"
 #include "shortcut/shortcut.hpp"
@@ -67,9 +68,11 @@ class Services {
   mysql::CatalogKeeper catalog;
   engine::SharedState engine;
   backend::Pools pools;
+  backend::ReplicaPools replica_pools;
   std::unique_ptr<redis::Client> redis;  ///< Null without Redis, as is the next.
   std::unique_ptr<store::Store> store;
   std::unique_ptr<changes::ChangeLog> log;
+  std::unique_ptr<hosts::Survey> survey;
   std::unique_ptr<rows::HeldRows> held_rows;  ///< Null without a binary log, or with no memory for them.
   /// Paging, rankings and write-behind, as far as they are configured, in the order in which they are asked.
   std::vector<std::unique_ptr<shortcut::Shortcut>> shortcuts;

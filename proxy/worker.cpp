@@ -31,8 +31,11 @@ void Worker::renew() {
 io::Task<> Worker::keep_house() {
   constexpr std::chrono::milliseconds interval(200);
   constexpr std::size_t entries_swept = 256;
-  const auto abandon = [](backend::Pools* pools) { pools->abandon_thread(); };
-  const std::unique_ptr<backend::Pools, decltype(abandon)> pools(&services.pools, abandon);
+  const auto abandon = [](Services* all) {
+    all->pools.abandon_thread();
+    for (backend::Pools& pools : all->replica_pools.all()) pools.abandon_thread();
+  };
+  const std::unique_ptr<Services, decltype(abandon)> abandoning(&services, abandon);
   for (std::uint64_t reads_seen = 0;;) {
     co_await io::sleep(interval);
     refresh();
@@ -43,7 +46,8 @@ io::Task<> Worker::keep_house() {
     const std::uint64_t reads = state.counters.reads();
     if (std::exchange(reads_seen, reads) != reads) services.ledger.note_read(now);
     state.hits.forget_dropped();
-    pools->sweep();
+    services.pools.sweep();
+    for (backend::Pools& pools : services.replica_pools.all()) pools.sweep();
     for (Conversation* conversation : conversations) conversation->keep_house(now - interval, now);
   }
 }

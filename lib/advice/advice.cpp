@@ -54,6 +54,7 @@ std::string lines_like(const policy::Rule& rule, const policy::Policy& defaults,
   if (own.layout != defaults.layout) lines += fmt::format("\nlayout = {:?}", policy::name_of(own.layout));
   if (own.paging != defaults.paging) lines += fmt::format("\npaging = {}", own.paging);
   if (own.hold_rows != defaults.hold_rows) lines += fmt::format("\nhold_rows = {}", own.hold_rows);
+  if (own.replicas != defaults.replicas) lines += fmt::format("\nreplicas = {}", own.replicas);
   if (own.if_down != defaults.if_down) lines += fmt::format("\nif_down = {:?}", format_duration(own.if_down));
   return lines;
 }
@@ -83,6 +84,8 @@ class Adviser {
         return max_stale();
       case Tuning::pool:
         return pool();
+      case Tuning::replicas:
+        return replicas();
     }
     return {};
   }
@@ -178,6 +181,15 @@ class Adviser {
              "Under REPEATABLE READ, cached reads still go to the server for their transaction's snapshot.",
          .setting = R"(transactions = "relaxed")",
          .gives_up = "Two reads of one transaction may see different states, as under READ COMMITTED."});
+  }
+
+  Advice replicas() const {
+    return in_policy(
+        {.kind = "replicas",
+         .gain = tally_.gains[0],
+         .finding = "Misses go to the writable host, though a replica has every change that matters to them.",
+         .setting = "replicas = true",
+         .gives_up = "Each pool opens connections to each replica too, whose rows must be a true copy."});
   }
 
   Advice max_stale() const {

@@ -10,7 +10,17 @@
 namespace rowstash::advice {
 
 /// The changes that can be advised.
-enum class Tuning : std::uint8_t { ttl, memory, row_memory, history, binary_log, relaxed, max_stale, pool };
+enum class Tuning : std::uint8_t {
+  ttl,
+  memory,
+  row_memory,
+  history,
+  binary_log,
+  relaxed,
+  max_stale,
+  pool,
+  replicas
+};
 
 /// What the change log tells of a write.
 enum class Logged : std::uint8_t { rows, statements, no_binary_log };
@@ -32,6 +42,7 @@ struct Clues {
   Change change = Change::rows;
   bool after_own_write = false;  ///< The connection has written one of its tables since.
   bool only_snapshot = false;  ///< A fresh result was in hand, and relaxed transactions would have served it.
+  bool suits_replica = false;  ///< One had all that matters to it, and `replicas` is not set.
 };
 
 struct Miss {

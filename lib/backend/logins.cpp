@@ -99,6 +99,13 @@ io::Task<LoginEnd> follow_login(io::Stream& stream, wire::AccountLogin& login, w
   co_return LoginEnd{wire::encode_error(error, wire::capability::protocol_41), true};
 }
 
+io::Task<LoginEnd> try_login(wire::AccountLogin& login, const Destination& destination) {
+  io::Stream stream;
+  LoginEnd end = co_await log_in_as(stream, login, destination);
+  if (end.accepted()) co_await quit(stream);
+  co_return end;
+}
+
 io::Task<> quit(io::Stream& stream) {
   std::string frame;
   wire::put_frame(frame, 0, std::string(1, static_cast<char>(wire::Command::quit)));

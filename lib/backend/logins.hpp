@@ -48,6 +48,8 @@ struct LoginEnd {
 wire::AccountLogin plain_login(const policy::PoolSettings& pool, wire::Login::Use tls);
 /// Connects a new stream, and logs in with a password that the proxy has.
 io::Task<LoginEnd> log_in_as(io::Stream& stream, wire::AccountLogin& login, const Destination& destination);
+/// The same on a stream of its own, only to learn the outcome.
+io::Task<LoginEnd> try_login(wire::AccountLogin& login, const Destination& destination);
 /// Goes on with a login from this step.
 io::Task<LoginEnd> follow_login(io::Stream& stream, wire::AccountLogin& login, wire::AccountLogin::Step step,
                                 const Destination& destination);

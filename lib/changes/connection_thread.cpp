@@ -55,8 +55,8 @@ void ConnectionThread::run(const Job& job, const Failed& failed) {
     const auto began = std::chrono::steady_clock::now();
     try {
       // A move that came before the connection was adopted could not interrupt it.
-      if (adopt(server_.connect(pace_.timeouts)) &&
-          connection_->facts()->identity == server_.facts()->identity)
+      if (adopt(host_ ? server_.connect(*host_, pace_.timeouts) : server_.connect(pace_.timeouts)) &&
+          (host_ || connection_->facts()->identity == server_.facts()->identity))
         job(*connection_);
     } catch (const std::exception& error) {
       if (adopt(nullptr)) failed(error);

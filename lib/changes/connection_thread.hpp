@@ -20,9 +20,11 @@ class ConnectionThread {
     std::chrono::milliseconds longest_pause;  ///< Between tries.
   };
 
+  /// With a `host`, it keeps to that one whichever is followed.
   explicit ConnectionThread(mysql::FollowedServer& server,
-                            Pace pace = {quick_timeouts, std::chrono::milliseconds(500)})
-      : server_(server), pace_(pace) {}
+                            Pace pace = {quick_timeouts, std::chrono::milliseconds(500)},
+                            std::optional<policy::Address> host = {})
+      : server_(server), pace_(pace), host_(std::move(host)) {}
   ~ConnectionThread() { stop(); }
 
   /// Runs the job on a new connection, again and again. `failed` hears of each exception.
@@ -41,6 +43,7 @@ class ConnectionThread {
 
   mysql::FollowedServer& server_;
   const Pace pace_;
+  const std::optional<policy::Address> host_;
   std::mutex mutex_;
   std::condition_variable changed_;
   bool woken_ = false;

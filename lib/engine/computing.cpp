@@ -90,7 +90,9 @@ struct Computing::Parts {
       return policy::keeps_rows_out(*thread.config, lack.columns->table->name);
     });
     const std::size_t room =
-        lacks.empty() ? 0 : held.earnings.note(lacks, {cost, read.policy.ttl, read.policy.hold_rows}, now);
+        lacks.empty() ? 0
+                      : held.earnings.note(
+                            lacks, {cost, read.policy.ttl, read.policy.hold_rows, read.policy.replicas}, now);
     if (lacked_room != nullptr) *lacked_room = room;
     lacks.clear();
   }

@@ -30,6 +30,13 @@ cache::Verdict Examiner::verdict_on(const cache::Entry& entry, cache::Time now) 
   return cache::judge(entry, demand, shared_.ledger, shared_.catalog_version(), now);
 }
 
+cache::Verdict Examiner::verdict_by_tags(const cache::Entry& entry, bool may_be_old, cache::Time now) const {
+  cache::Demand demand = demand_;
+  demand.accounts = session_.client.privileges.tags();
+  if (!may_be_old) demand.max_stale = {};
+  return cache::judge(entry, demand, shared_.ledger, shared_.catalog_version(), now);
+}
+
 cache::EntryPtr Examiner::in_memory(cache::Time now) {
   const std::string& wider = read_.key_less_bound;
   cache::EntryPtr own = shared_.memory.find(hash_, read_.key);

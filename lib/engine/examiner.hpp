@@ -19,6 +19,9 @@ class Examiner {
   cache::Review& review() { return review_; }
 
   cache::Verdict verdict_on(const cache::Entry& entry, cache::Time now);
+  /// For an entry that has no result yet, so that there is no second look. Unless it `may_be_old`, max_stale
+  /// is left aside.
+  cache::Verdict verdict_by_tags(const cache::Entry& entry, bool may_be_old, cache::Time now) const;
   /// Says which entry was computed for this read, if any.
   void set_computed(cache::EntryPtr entry) { computed_ = std::move(entry); }
   /// What the memory tier holds for the read: under its own key, or else under one without its moving bound.

@@ -1,7 +1,5 @@
 #include "engine/fill.hpp"
 
-#include "cache/found_rows.hpp"
-
 namespace rowstash::engine {
 
 // A slow read is worth holding back a little for a good stamp, as is one of unknown cost.
@@ -13,22 +11,16 @@ StampTry Fill::take_stamp(cache::Time now) {
   const std::optional<cache::Moment>& snapshot = examiner_.access().snapshot;
   const StampTry taken =
       snapshot ? StampTry{*snapshot} : try_stamp(shared_.ledger, read_.tags, now, *stamp_deadline_);
-  moment_ = taken.moment;
+  set_stamp(taken.moment);
+  return taken;
+}
+
+void Fill::set_stamp(cache::Moment moment) {
+  moment_ = moment;
   // The stamp would vouch for a key or tags that are no longer what such a read gets.
   if (awaits_log() ||
       read_.basis != cache::Basis{shared_.ledger.privilege_epoch(), shared_.catalog_version()})
     moment_.stamp = {};
-  return taken;
-}
-
-std::vector<std::string_view> Fill::diagnostic_queries(const wire::ResultSet& result) {
-  std::vector<std::string_view> queries;
-  if (result.warnings != 0) queries.emplace_back("SHOW WARNINGS");
-  if (read_.shape->analysis.found_rows_differs)
-    rows_not_sent_ =
-        cache::rows_not_sent(examiner_.review().read(), result.row_count, read_.settings->limits_selects);
-  if (!rows_not_sent_) queries.emplace_back("SELECT FOUND_ROWS() LIMIT 1");
-  return queries;
 }
 
 bool Fill::handles_time() const {
@@ -37,18 +29,11 @@ bool Fill::handles_time() const {
          std::ranges::find(parameters, wire::Type::time, &wire::Parameter::type) != parameters.end();
 }
 
-Fill::Filled Fill::finish(wire::ResultSet result, std::span<std::optional<wire::ResultSet>> answers,
-                          const Answered& answered) {
+Fill::Filled Fill::finish(wire::ResultSet result, cache::Diagnostics diagnostics, const Answered& answered) {
   const cache::Time received = answered.time;
   using std::chrono::duration_cast;
   constexpr double most_jitter = 0.1;
   const SharedReadPtr sharing = std::exchange(found_.led, nullptr);
-  if (!std::ranges::all_of(answers, [](const auto& answer) { return answer.has_value(); })) return {};
-  if (!rows_not_sent_)
-    rows_not_sent_ = session::count_in(session::first_row(*answers.back()).at(0)) - result.row_count;
-  cache::Diagnostics diagnostics{*rows_not_sent_};
-  if (result.warnings != 0)
-    diagnostics.warnings = std::make_shared<const wire::ResultSet>(std::move(*answers.front()));
   if (read_.arrange) read_.arrange(result);
 
   auto life = duration_cast<cache::Clock::duration>(read_.policy.ttl * (1 - most_jitter * thread_.chance()));

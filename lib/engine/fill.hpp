@@ -29,11 +29,11 @@ class Fill {
     return locked_at && shared_.ledger.synced() <= *locked_at;
   }
   StampTry take_stamp(cache::Time now);
-  /// The queries whose answers finish() needs. Each replaces what the later ones do not ask for.
-  std::vector<std::string_view> diagnostic_queries(const wire::ResultSet& result);
+  /// In place of that, for a read that a replica has answered.
+  void set_stamp(cache::Moment moment);
 
   struct Filled {
-    cache::EntryPtr entry;  ///< Null if an answer was missing.
+    cache::EntryPtr entry;
     bool kept = false;
     bool for_redis = false;  ///< Then `sharing` is to be held until Redis has it.
     SharedReadPtr sharing;
@@ -45,8 +45,7 @@ class Fill {
     cache::Clock::duration cost{};
     std::string estimates;  ///< Of a read with scores, if they were the same before and after it.
   };
-  Filled finish(wire::ResultSet result, std::span<std::optional<wire::ResultSet>> answers,
-                const Answered& answered);
+  Filled finish(wire::ResultSet result, cache::Diagnostics diagnostics, const Answered& answered);
 
  private:
   bool handles_time() const;
@@ -62,7 +61,6 @@ class Fill {
   Found found_;
   std::optional<cache::Time> stamp_deadline_;
   cache::Moment moment_;
-  std::optional<std::uint64_t> rows_not_sent_ = 0;  ///< Nothing while the server has to be asked.
 };
 
 }  // namespace rowstash::engine

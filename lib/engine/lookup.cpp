@@ -2,6 +2,7 @@
 
 #include <cassert>
 
+#include "engine/detour.hpp"
 #include "engine/hits.hpp"
 
 namespace rowstash::engine {
@@ -288,6 +289,12 @@ Lookup::State Lookup::on_synced(bool synced, cache::Time now) {
   if (!synced) return miss(reason::lagging, State::miss);
   if (entry_) return sentence(now, false);
   return computing_ ? compute(computing_->start(now), now) : search(now);
+}
+
+// Only the followed server can check a hit, or vouch for a computed result.
+bool Lookup::suits_replica() const {
+  return state_ != State::hit && !is_spot_check() && !(computing_ && computing_->wants_answer()) &&
+         Detour::suits(session_, shared_, examiner_);
 }
 
 Fill Lookup::begin_fill() {

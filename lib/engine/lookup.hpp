@@ -70,6 +70,10 @@ class Lookup {
   bool is_spot_check() const { return due_ && cause_.is(session::reason::spot_check); }
   /// After a miss, the entry that it found stale, if any.
   const cache::EntryPtr& stale() const { return stale_; }
+  /// The same, or else the one that is due.
+  const cache::Entry* replaced() const { return due_ ? due_.get() : stale_.get(); }
+  /// After a miss: whether a replica's answer would do, as far as the read and its connection go.
+  bool suits_replica() const;
   /// After a hit.
   Tier tier() const { return tier_; }
   /// After a hit, lets this thread's later ones be quick.

@@ -27,6 +27,8 @@ class MissCause {
   void on_sighting(const cache::Sightings::Sighting& before, cache::Life life);
   /// It would have been computed with this much memory for rows. Zero says nothing.
   void on_lacked_room(std::size_t bytes) { clues_.row_bytes = bytes; }
+  /// A replica could have answered it, were they used.
+  void on_replica_unused() { clues_.suits_replica = true; }
   /// The server has given this, in place of `stale` if that is not null.
   void on_result(const cache::Entry& entry, const cache::Entry* stale, bool kept);
 

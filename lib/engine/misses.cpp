@@ -52,6 +52,8 @@ void count_relayed(ThreadState& thread, const session::Session& session, Relayed
   const advice::Miss miss{code, relayed.policy, relayed.clues, refusal.only_drifts};
   const advice::Diagnosis diagnosis = advice::diagnose(miss, thread.shared.logged);
   counts.add_misses({code, diagnosis.remedy, 1});
+  if (relayed.clues.suits_replica)
+    thread.evidence.note_certain({advice::Tuning::replicas, relayed.policy.rule}, time);
   if (!diagnosis.cure) return;
   const policy::Cache& cache = thread.config->cache;
   thread.evidence.note_miss(*diagnosis.cure, miss, {shape.id, shape.text},

@@ -9,6 +9,7 @@
 #include "cache/recent.hpp"
 #include "engine/contact.hpp"
 #include "engine/counters.hpp"
+#include "engine/replicas.hpp"
 #include "engine/reply_budget.hpp"
 #include "engine/shared_reads.hpp"
 #include "engine/spot_checks.hpp"
@@ -55,6 +56,7 @@ struct SharedState {
   alignas(64) cache::PastFills past_fills;
   session::ShelfQuota shelf_quota;
   rows::HeldRows* held_rows = nullptr;  ///< Null if none are held. Set before any client.
+  Replicas replicas;
 
   void note_server_answered(cache::Time now) {
     // Most replies only read it, which keeps its cache line shared.

@@ -97,12 +97,19 @@ Connection::~Connection() {
 }
 
 void Connection::stream(std::string_view sql, const std::function<void(RowView)>& on_row) {
+  run(sql, nullptr, on_row);
+}
+
+void Connection::run(std::string_view sql, std::vector<std::string>* columns,
+                     const std::function<void(RowView)>& on_row) {
   MYSQL* const handle = handle_.get();
   ++statements_sent;
   if (mysql_real_query(handle, sql.data(), sql.size()) != 0) throw last_error();
   if (const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> rows{mysql_use_result(handle),
                                                                   mysql_free_result}) {
     std::vector<std::optional<std::string_view>> cells(mysql_num_fields(rows.get()));
+    for (unsigned i = 0; columns != nullptr && i < cells.size(); ++i)
+      columns->emplace_back(mysql_fetch_field_direct(rows.get(), i)->name);
     while (char** values = mysql_fetch_row(rows.get())) {
       const unsigned long* lengths = mysql_fetch_lengths(rows.get());
       for (std::size_t i = 0; i < cells.size(); ++i) {
@@ -122,7 +129,7 @@ void Connection::stream(std::string_view sql, const std::function<void(RowView)>
 
 Result Connection::query(std::string_view sql) {
   Result result;
-  stream(sql, [&result](RowView row) { result.rows.emplace_back(row.begin(), row.end()); });
+  run(sql, &result.columns, [&result](RowView row) { result.rows.emplace_back(row.begin(), row.end()); });
   if (mysql_field_count(handle_.get()) == 0) result.affected_rows = mysql_affected_rows(handle_.get());
   return result;
 }

@@ -45,6 +45,7 @@ using RowView = std::span<const std::optional<std::string_view>>;
 
 struct Result {
   std::vector<Row> rows;
+  std::vector<std::string> columns;
   std::uint64_t affected_rows = 0;  ///< Those that a write changed, not those matched.
 };
 
@@ -92,6 +93,9 @@ class Connection {
   void interrupt() const;
 
  private:
+  void run(std::string_view sql, std::vector<std::string>* columns,
+           const std::function<void(RowView)>& on_row);
+
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> handle_;
   /// A duplicate, since the library closes its own on an error and the number could then be reused.
   int socket_ = -1;

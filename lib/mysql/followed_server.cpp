@@ -61,6 +61,13 @@ std::unique_ptr<Connection> FollowedServer::connect(const Timeouts& timeouts) {
   return connection;
 }
 
+std::unique_ptr<Connection> FollowedServer::connect(const policy::Address& host,
+                                                    const Timeouts& timeouts) const {
+  policy::MysqlUrl account = url_;
+  account.address = host;
+  return std::make_unique<Connection>(account, tls_, timeouts);
+}
+
 std::unique_ptr<Connection> FollowedServer::find(policy::MysqlUrl account, const Timeouts& timeouts) {
   constexpr std::chrono::milliseconds between_connections{10};
   // A balancer that picks the server with the fewest connections would send each to the same one, if the

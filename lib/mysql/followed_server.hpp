@@ -34,6 +34,8 @@ class FollowedServer {
   /// The same for another account. If its URL has none of the service account's hosts, it goes where that
   /// leads.
   std::unique_ptr<Connection> connect(const policy::MysqlUrl& account, const Timeouts& timeouts);
+  /// The service account's connection to one of the hosts, followed or not.
+  std::unique_ptr<Connection> connect(const policy::Address& host, const Timeouts& timeouts) const;
   /// Says that a client's connection may lead to another server, and has the address checked within a
   /// second. It is cheap, and never waits.
   void check_address();

@@ -190,6 +190,7 @@ class FileReader {
     config.longest_if_down = std::max(config.longest_if_down, policy.if_down);
     policy.max_stale = std::min(policy.max_stale, policy.ttl);
     config.has_max_stale = config.has_max_stale || policy.max_stale.count() > 0;
+    config.has_replicas = config.has_replicas || policy.replicas;
   }
 
   void read_pool(const toml::table& table, std::vector<PoolSettings>& pools) const {

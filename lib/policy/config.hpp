@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "policy/address.hpp"
 #include "policy/credentials.hpp"
 #include "policy/policy.hpp"
 #include "sql/catalog.hpp"
@@ -22,15 +23,6 @@ namespace rowstash::policy {
 /// Its message names the file, the line and the cause, and holds no password.
 struct ConfigError : std::runtime_error {
   using std::runtime_error::runtime_error;
-};
-
-struct Address {
-  std::string host;  ///< Or, in `listen`, the absolute path of a Unix socket.
-  std::uint16_t port = 0;
-
-  bool is_socket_file() const { return host.starts_with('/'); }
-  std::string text() const;
-  bool operator==(const Address&) const = default;
 };
 
 enum class ClientTls : std::uint8_t { off, offered, required };
@@ -137,6 +129,7 @@ struct Config {
   Cache cache;
   std::vector<Rule> rules;
   bool has_max_stale = false;   ///< Under [cache] or in any rule.
+  bool has_replicas = false;    ///< Likewise.
   Duration longest_if_down{0};  ///< Likewise.
   std::vector<PoolSettings> pools;
   std::vector<Ranking> rankings;

@@ -25,6 +25,7 @@ struct Policy {
   bool relaxed = false;  ///< REPEATABLE READ is treated as READ COMMITTED.
   bool paging = false;
   bool hold_rows = false;  ///< Its row sets are loaded at its first miss, unearned.
+  bool replicas = false;   ///< A pooled client's miss may go to a read-only host.
   bool strict = false;     ///< A hit shows all that was acknowledged anywhere before the read arrived.
   Duration max_stale{0};   ///< A result younger than this is served whatever others have written.
   Duration if_down{0};     ///< For this long after the server is lost, what was fresh then is served.

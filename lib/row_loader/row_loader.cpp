@@ -20,8 +20,8 @@ using State = rows::Loading::State;
 class ThreadedLoader final : public RowLoader, private changes::RowSubscriber {
  public:
   ThreadedLoader(rows::HeldRows& held, const cache::Ledger& ledger, mysql::CatalogKeeper& catalog,
-                 changes::ChangeLog& log)
-      : held_(held), ledger_(ledger), catalog_(catalog), log_(log) {
+                 changes::ChangeLog& log, engine::Replicas& replicas)
+      : held_(held), ledger_(ledger), catalog_(catalog), log_(log), replicas_(replicas) {
     log_.rows()->subscribe_to_all(*this);
     held_.earnings.on_earned([this] { wake(); });
     thread_ = std::thread([this] { run(); });
@@ -41,6 +41,13 @@ class ThreadedLoader final : public RowLoader, private changes::RowSubscriber {
   }
 
  private:
+  struct Source {
+    cache::Life life = 0;
+    const engine::Replica* replica = nullptr;  ///< Null for the followed server.
+    std::uint64_t generation = 0;
+    bool operator==(const Source&) const = default;
+  };
+
   void on_start(cache::Stamp from) override { held_.store.on_start(from); }
   void on_transaction(const cache::CommittedRows& transaction) override {
     held_.store.on_transaction(transaction);
@@ -90,22 +97,50 @@ class ThreadedLoader final : public RowLoader, private changes::RowSubscriber {
     if (connection_ && is_ending_) connection_->interrupt();
   }
 
+  /// It waits a little for a replica that is nearly level.
+  Source choose_source(cache::Stamp needed, bool allows_replica) {
+    constexpr auto patience = 500ms;
+    for (const cache::Time began = cache::Clock::now(); allows_replica && rest(0s); rest(5ms)) {
+      const cache::Time now = cache::Clock::now();
+      allows_replica = false;
+      for (const engine::Replica& each : replicas_.hosts) {
+        const std::uint64_t generation = each.generation;
+        const cache::Moment applied = each.applied("", now);
+        if (applied.stamp.life != needed.life) continue;
+        if (applied.stamp.position >= needed.position) return {needed.life, &each, generation};
+        allows_replica = allows_replica || (now < began + patience && now < applied.time + 2s);
+      }
+    }
+    return {ledger_.stamp().life};
+  }
+
   // A connection that is older than this life may lead to a server which is no longer followed.
-  void connect() {
-    const cache::Life life = ledger_.stamp().life;
-    if (connection_ && life == connected_in_) return;
-    set_connection(catalog_.server().connect({.connect = 2s, .read = 10s, .write = 10s}));
+  void connect(const Source& source) {
+    if (connection_ && source == source_) return;
+    const mysql::Timeouts timeouts{.connect = 2s, .read = 10s, .write = 10s};
+    mysql::FollowedServer& server = catalog_.server();
+    set_connection(source.replica != nullptr ? server.connect(source.replica->address, timeouts)
+                                             : server.connect(timeouts));
+    if (source.replica == nullptr && cache::server_id(connection_->facts()->identity) != ledger_.server())
+      throw std::runtime_error("it reached another server");
     for (const std::string_view setting : rows::load_settings) connection_->query(setting);
-    connected_in_ = life;
+    source_ = source;
+  }
+
+  bool is_source_sound() const {
+    const engine::Replica* const replica = source_.replica;
+    return ledger_.stamp().life == source_.life &&
+           (replica == nullptr || (replica->generation == source_.generation &&
+                                   replica->applied("", cache::Clock::now()).stamp.life == source_.life));
   }
 
   void load(rows::LoadOrder order) {
     const sql::TableName table = order.columns.table->name;
+    const bool allows_replica =
+        order.allows_replica && !std::exchange(has_failed_, false) && !replicas_.lack_writes_to({&table, 1});
     try {
       rows::Loading loading(held_.store, held_.earnings, ledger_, std::move(order), cache::Clock::now());
-      connect();
-      if (cache::server_id(connection_->facts()->identity) != ledger_.server())
-        throw std::runtime_error("it reached another server");
+      connect(choose_source(loading.told(), allows_replica));
       for (State state = on_stamp(loading); state != State::ended;) state = step(loading, state);
       if (std::exchange(has_turn_, false)) connection_->query("DO RELEASE_ALL_LOCKS()");
     } catch (const std::runtime_error& error) {
@@ -113,6 +148,7 @@ class ThreadedLoader final : public RowLoader, private changes::RowSubscriber {
           failures_++ % 100 == 0 && rest(0s) ? spdlog::level::info : spdlog::level::debug, "{}",
           fmt::format("could not load rows of {:?}: {}", table.schema + '.' + table.name, error.what()));
       has_turn_ = false;
+      has_failed_ = true;
       set_connection(nullptr);
     }
   }
@@ -136,7 +172,7 @@ class ThreadedLoader final : public RowLoader, private changes::RowSubscriber {
         return loading.on_turn(take_turn(table), cache::Clock::now());
       default:
         const bool synced = io::Loop().block_on(log_.sync()) || io::Loop().block_on(log_.sync());
-        return loading.on_synced(synced && ledger_.stamp().life == connected_in_, cache::Clock::now());
+        return loading.on_synced(synced && is_source_sound(), cache::Clock::now());
     }
   }
 
@@ -179,9 +215,11 @@ class ThreadedLoader final : public RowLoader, private changes::RowSubscriber {
   const cache::Ledger& ledger_;
   mysql::CatalogKeeper& catalog_;
   changes::ChangeLog& log_;
-  cache::Life connected_in_ = 0;
+  engine::Replicas& replicas_;
+  Source source_;  ///< Where the connection leads.
   std::size_t failures_ = 0;
   bool has_turn_ = false;
+  bool has_failed_ = false;  ///< Then the next load is left to the followed server.
 
   std::mutex mutex_;
   std::condition_variable woken_;
@@ -194,8 +232,9 @@ class ThreadedLoader final : public RowLoader, private changes::RowSubscriber {
 }  // namespace
 
 std::unique_ptr<RowLoader> open(rows::HeldRows& held, const cache::Ledger& ledger,
-                                mysql::CatalogKeeper& catalog, changes::ChangeLog& log) {
-  return std::make_unique<ThreadedLoader>(held, ledger, catalog, log);
+                                mysql::CatalogKeeper& catalog, changes::ChangeLog& log,
+                                engine::Replicas& replicas) {
+  return std::make_unique<ThreadedLoader>(held, ledger, catalog, log, replicas);
 }
 
 }  // namespace rowstash::row_loader

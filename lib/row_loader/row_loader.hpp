@@ -2,6 +2,7 @@
 #pragma once
 
 #include "changes/change_log.hpp"
+#include "engine/replicas.hpp"
 #include "rows/held_rows.hpp"
 
 namespace rowstash::row_loader {
@@ -14,6 +15,7 @@ class RowLoader {
 
 /// The log is a binary log. All of them outlive it.
 std::unique_ptr<RowLoader> open(rows::HeldRows& held, const cache::Ledger& ledger,
-                                mysql::CatalogKeeper& catalog, changes::ChangeLog& log);
+                                mysql::CatalogKeeper& catalog, changes::ChangeLog& log,
+                                engine::Replicas& replicas);
 
 }  // namespace rowstash::row_loader

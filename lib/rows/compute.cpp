@@ -4,9 +4,20 @@
 #include "cache/warning_risk.hpp"
 #include "rows/reply.hpp"
 #include "rows/typing.hpp"
+#include "sql/functions.hpp"
 
 namespace rowstash::rows {
 namespace {
+
+// A time may fall into the hour that a zone skips. And the server may put a constant in place of the column that
+// it equals, and compute with that.
+bool is_harmless(const TypedConstant& constant, Workspace& workspace) {
+  const sql::Value& value = workspace.constant(*constant.source);
+  const sql::ColumnType& type = *constant.type;
+  if (!fits(value, type) || (type.kind == sql::ColumnType::Kind::timestamp && !workspace.zone().offset)) return false;
+  return workspace.plan.arithmetic.empty() || type.kind != sql::ColumnType::Kind::integer || value.is_null() ||
+         sql::as_held(value, type);
+}
 
 /// What keeps the read from being computed, whatever its rows are.
 Obstacle obstacle_of(Workspace& workspace) {
@@ -16,8 +27,7 @@ Obstacle obstacle_of(Workspace& workspace) {
       !can_spell_in(manner.character_set_results))
     return Obstacle::settings;
   for (const TypedConstant& constant : plan.constants)
-    if (workspace.spend(4) && !fits(workspace.constant(*constant.source), *constant.type))
-      return Obstacle::constant;
+    if (workspace.spend(4) && !is_harmless(constant, workspace)) return Obstacle::constant;
   for (const sql::Expression* condition : plan.arithmetic)
     if (cache::may_fail_on_some_row(workspace.read, *condition)) return Obstacle::constant;
   for (std::size_t table = 0; table < plan.tables.size(); ++table)

@@ -49,6 +49,7 @@ std::size_t Earnings::note(std::span<const Lack> lacks, const Miss& miss, cache:
     want.last_missed = now;
     want.ttl = std::max(want.ttl, miss.ttl);
     want.is_unearned = want.is_unearned || miss.is_unearned;
+    want.allows_replica = miss.allows_replica;
     if (is_large(want)) note_sets(want, lack, share, now);
     if (want.refusal == Refusal::no_room) lacked_room += want.size.bytes;
     if (wake_ && (is_earned(want, now) || !want.earned_sets.empty())) wake_();
@@ -83,7 +84,8 @@ std::optional<LoadOrder> Earnings::next(cache::Time now) {
       chosen = &want;
   if (chosen == nullptr) return std::nullopt;
   Want& want = *chosen;
-  LoadOrder order{want.columns, {}, want.record, {}, want.since, want.ttl, want.is_unearned};
+  LoadOrder order{want.columns, {},       want.record,      {},
+                  want.since,   want.ttl, want.is_unearned, want.allows_replica};
   if (is_earned(want, now)) {
     order.credit = std::exchange(want.credit, {});
   } else {

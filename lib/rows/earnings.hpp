@@ -24,6 +24,7 @@ struct LoadOrder {
   cache::Time missed_since;
   cache::Clock::duration ttl{};
   bool is_unearned = false;  ///< It is loaded whatever it costs, if it fits.
+  bool allows_replica = false;
 };
 
 struct TableSize {
@@ -52,7 +53,7 @@ class Earnings {
   struct Miss {
     std::chrono::microseconds cost{0};
     cache::Clock::duration ttl{};
-    bool is_unearned = false;
+    bool is_unearned = false, allows_replica = false;
   };
   /// Gives the memory in which the rows would all be held, if they were earned and found no room. Otherwise
   /// zero.
@@ -92,8 +93,9 @@ class Earnings {
     std::chrono::microseconds credit{0};
     cache::Time since, last_missed, not_before;
     cache::Clock::duration ttl{};
-    bool is_unearned = false;  ///< A miss since the last order has asked for that.
-    TableSize size;            ///< As it was last measured.
+    bool is_unearned = false;     ///< A miss since the last order has asked for that.
+    bool allows_replica = false;  ///< The last miss did.
+    TableSize size;               ///< As it was last measured.
     cache::Time measured;
     unsigned losses = 0;  ///< Loads in a row that did not pay. Each doubles the price.
     Refusal refusal = Refusal::none;

@@ -105,6 +105,9 @@ void Groups::add(std::size_t total, std::size_t group) {
     return;
   }
   sql::Value value = workspace_.value(argument.value);
+  // MySQL warns of a zero date as it starts a group's least or greatest TIMESTAMP with NULL.
+  if (value.is_null() && !is_single_ && kind >= Kind::least && argument.type->kind == sql::ColumnType::Kind::timestamp)
+    workspace_.stop(Obstacle::value);
   if (value.is_null() && kind != Kind::same) return;
   if (kind == Kind::count_distinct) {
     Partition& seen = distinct_.try_emplace(total, workspace_).first->second;

@@ -35,6 +35,8 @@ class Loading {
   /// Unless it has ended, it counts as failed.
   ~Loading();
 
+  /// Whatever the rows are read from must have every change up to this.
+  cache::Stamp told() const { return told_; }
   const Layout& layout() const { return rows_->layout(); }
   const Portion& portion() const { return portion_; }
 

@@ -64,7 +64,7 @@ class Planner {
         !plan_.obstacle_to_rows.empty())
       return refuse(plan_.obstacle_to_rows);
     const bool is_simple = plan_.blocks.size() == 1 && !has_derived_ && !block.is_grouped;
-    plan_.has_steady_columns = is_simple && (plan_.items.size() == 1 || block.order.empty());
+    plan_.has_steady_columns = is_simple && (plan_.items.size() == 1 || block.order.empty()) && !has_left_join_;
     if (is_simple && plan_.items.size() == 1 && block.order.empty() && !block.counts_rows &&
         plan_.obstacle_to_rows.empty() && scan_.text.find("/*+") == std::string_view::npos)
       add_scan_orders(plan_);
@@ -164,7 +164,12 @@ class Planner {
       if (join.kind == sql::Join::Kind::right ||
           (join.kind == sql::Join::Kind::left && join.nullable().size() != 1))
         return refuse("it has a RIGHT JOIN, or a LEFT JOIN to several tables");
-      if (join.kind == sql::Join::Kind::left) outer.insert(join.split);
+      if (join.kind != sql::Join::Kind::left) continue;
+      // MySQL may give a row once for each of the subquery's.
+      if (join.on != nullptr && join.on->contains([](const Expression& node) { return node.query != nullptr; }))
+        return refuse("it has a subquery in the ON of a LEFT JOIN");
+      outer.insert(join.split);
+      has_left_join_ = true;
     }
     const auto is_plain = [](const sql::SelectItem& output) {
       return output.value->op == PlanOp::column || output.value->op == PlanOp::literal;
@@ -476,7 +481,7 @@ class Planner {
   std::map<const sql::FromItem*, std::size_t> items_;
   std::map<std::size_t, ItemSet> outer_items_;  ///< For each block, those of other blocks that it uses.
   std::set<const Expression*> filters_;
-  bool has_derived_ = false;
+  bool has_derived_ = false, has_left_join_ = false;
 };
 
 }  // namespace

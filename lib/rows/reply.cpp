@@ -64,6 +64,7 @@ bool can_spell_in(std::string_view character_set) {
 }
 
 wire::ResultSet reply_of(const Selected& selected, const Head& head, Workspace& workspace) {
+  constexpr std::uint16_t not_null = 1;
   wire::ResultSet result = head.empty;
   const std::size_t width = head.columns.size();
   if (selected.cells.size() != selected.rows * width) workspace.stop(Obstacle::value);
@@ -73,6 +74,8 @@ wire::ResultSet reply_of(const Selected& selected, const Head& head, Workspace& 
     for (std::size_t i = 0; i < width; ++i) {
       const sql::Value& value = selected.cells[row * width + i];
       cells[i].reset();
+      // The description is then not the one that the server would give.
+      if (value.is_null() && (head.columns[i].flags & not_null) != 0) workspace.stop(Obstacle::unvouched);
       if (value.is_null()) continue;
       if (value.kind == sql::Value::Kind::text || value.kind == sql::Value::Kind::choice) {
         if (head.types[i].kind == sql::ColumnType::Kind::text &&

@@ -23,6 +23,11 @@ bool are_alike(const sql::ColumnType& a, const sql::ColumnType& b) {
                               (a.kind == TypedKind::text && a.collation_name == b.collation_name));
 }
 
+/// MariaDB's index on such a column finds other rows than a scan does.
+bool is_unpadded_char(const sql::ColumnType& type) {
+  return type.fixed_length && type.collation_name.find("nopad") != std::string::npos;
+}
+
 }  // namespace
 
 const sql::ColumnType& integer_type() {
@@ -103,13 +108,23 @@ const sql::ColumnType* Typing::type_of_call(const sql::Predicate& call) {
                                                          : nullptr;
 }
 
+bool Typing::reads_decimal_column(const sql::Predicate& value) const {
+  if (value.op != TypedOp::column)
+    return std::ranges::any_of(value.operands, [this](const auto& operand) { return reads_decimal_column(operand); });
+  const Slot& slot = plan_.slots[value.column];
+  return slot.kind == Slot::Kind::column && slot.type->kind == TypedKind::decimal;
+}
+
 const sql::ColumnType* Typing::common_type(std::span<const sql::Predicate> operands) {
   const sql::ColumnType* common = nullptr;
+  bool has_decimal = false;
   for (const sql::Predicate& operand : operands) {
     if (operand.op == TypedOp::literal) continue;
     const sql::ColumnType* const type = type_of(operand);
-    if (type == nullptr || !is_holdable(*type) || (common != nullptr && !are_alike(*common, *type)))
-      return nullptr;
+    if (type == nullptr || !is_holdable(*type) || is_unpadded_char(*type)) return nullptr;
+    // To look one number up by another, the server converts it, and may warn if the types differ.
+    has_decimal = has_decimal || reads_decimal_column(operand);
+    if (common != nullptr && (!are_alike(*common, *type) || (has_decimal && *common != *type))) return nullptr;
     common = type;
   }
   if (common == nullptr) common = &decimal_type();
@@ -151,7 +166,10 @@ bool fits(const sql::Value& constant, const sql::ColumnType& type) {
                         sql::is_ascii(constant.text);
   if (constant.is_null()) return true;
   switch (type.kind) {
-    case TypedKind::integer:
+    case TypedKind::integer: {
+      const sql::Value number = is_ascii ? sql::Value::parse_number(constant.text) : constant;
+      return is_ascii ? number.kind == Kind::integer && number.integer <= INT64_MAX : number.is_exact_number();
+    }
     case TypedKind::decimal:
       // What is only computed has no column whose type a string would take.
       return constant.is_exact_number() || (is_ascii && &type != &decimal_type() &&

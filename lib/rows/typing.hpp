@@ -26,6 +26,7 @@ class Typing {
   const sql::ColumnType* type_of_value(const sql::Predicate& value);
 
  private:
+  bool reads_decimal_column(const sql::Predicate& value) const;
   const sql::ColumnType* type_of(const sql::Predicate& value);
   const sql::ColumnType* type_of_call(const sql::Predicate& call);
   /// The type of the operands that are no constants, if they are all compared under it.

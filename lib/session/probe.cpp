@@ -205,6 +205,7 @@ Probe::Found Probe::parse(const wire::ResultSet& answer, wire::Capabilities capa
 
   std::string keyed(1, entry_format);
   wire::put_lenenc_string(keyed, *raw[2]);
+  const std::size_t after_server = keyed.size();
   wire::put_fixed(keyed, capabilities & wire::capability::shaping, 8);
   wire::put_lenenc_string(keyed, origin);
   wire::put_lenenc_string(keyed, shaping);
@@ -214,6 +215,7 @@ Probe::Found Probe::parse(const wire::ResultSet& answer, wire::Capabilities capa
   for (std::size_t i = 0; i < values.size(); ++i)
     if (carried_variables()[i].shapes_results) wire::put_lenenc_string(keyed, values[i]);
   settings.digest = digest(keyed + settings.time_zone);
+  settings.likeness = digest(keyed.substr(after_server) + settings.time_zone);
   return {std::make_shared<const Settings>(std::move(settings)), count_in(fixed[found_rows_item]),
           count_in(fixed[max_statements_item])};
 }

@@ -74,8 +74,9 @@ struct Settings {
   /// Of all but the schema that a result depends on: the server, the account, its roles, the capabilities and
   /// the variables that shape results.
   std::string digest;
-  std::string fixed;  ///< A digest of what no SET of carried variables or change of schema can alter.
-  std::string state;  ///< A digest of everything.
+  std::string likeness;  ///< The same, less the server.
+  std::string fixed;     ///< A digest of what no SET of carried variables or change of schema can alter.
+  std::string state;     ///< A digest of everything.
 
   std::string_view user() const { return std::string_view(account).substr(0, account.rfind('@')); }
 };

@@ -167,6 +167,10 @@ bool is_carried(std::string_view name) {
   return carried_index(name) || sql::among(name, follow_others);
 }
 
+bool shapes_values(std::string_view name) {
+  return sql::among(name, shape_values);
+}
+
 std::vector<std::string_view> shaping_variables_that_stay() {
   auto names = names_in({shape_values, shape_errors, shape_plans});
   std::erase_if(names, [](std::string_view name) { return !stays(name); });

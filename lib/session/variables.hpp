@@ -26,6 +26,8 @@ std::optional<std::size_t> carried_index(std::string_view name);
 std::string name_on_server(std::string_view name, const sql::ServerFacts& facts);
 /// Whether all that setting it does can follow the client to another connection.
 bool is_carried(std::string_view name);
+/// Whether it changes values, column definitions or warnings, and not only plans or limits.
+bool shapes_values(std::string_view name);
 /// The other variables that are in every key, as far as the server has them.
 std::vector<std::string_view> shaping_variables_that_stay();
 /// Whether the variable is in every key or is known not to change a cacheable read's reply. Any other is in

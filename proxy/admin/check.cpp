@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "changes/server.hpp"
+#include "hosts/fitness.hpp"
 #include "mysql/catalog_loader.hpp"
 #include "mysql/grants.hpp"
 #include "policy/rules.hpp"
@@ -65,6 +66,7 @@ class Checker {
       check_rules();
       check_rankings();
     }
+    if (server_) check_standbys();
     attempt("pools", &Checker::check_pools);
     attempt("redis", &Checker::check_redis);
     attempt("write-behind", &Checker::check_write_behind);
@@ -122,9 +124,36 @@ class Checker {
 
   void check_binary_log() {
     const std::string fault = changes::binary_log_fault(*server_->connect());
+    has_log_ = fault.empty();
     if (fault.empty()) return ok("binary log", "it can be followed, so every write is seen");
     warn("binary log", "writes that bypass Rowstash will show only after the TTL: " + fault);
     if (!config_.rankings.empty()) fail("ranking", "rankings need the binary log");
+  }
+
+  // One that is down can be mended before it is needed, and is no fault of the configuration.
+  void check_standbys() {
+    for (const policy::Address& address : config_.mysql.addresses()) {
+      const std::string subject = "standby " + address.text();
+      try {
+        if (address != server_->address()) check_standby(subject, address);
+      } catch (const mysql::QueryError& error) {
+        const std::string text = fmt::format("{}{}", error.what(), advice_on_login(error));
+        error.lost() ? warn(subject, text) : fail(subject, text);
+      }
+    }
+  }
+
+  void check_standby(const std::string& subject, const policy::Address& address) {
+    const auto connection = server_->connect(address, changes::quick_timeouts);
+    standbys_.push_back(address);
+    if (const std::string fault = hosts::takeover_fault(*connection, has_log_); !fault.empty())
+      return fail(subject, fault);
+    ok(subject, "it could take over");
+    if (!config_.has_replicas || !catalog_) return;
+    std::string fault =
+        hosts::ReplicationReader(*connection).read(server_->facts()->identity, cache::Clock::now()).fault;
+    if (fault.empty()) fault = hosts::difference(*server_->connect(), *catalog_, *connection);
+    if (!fault.empty()) warn(subject, "it would answer no reads, as " + fault);
   }
 
   // A misspelt name in a rule that forbids caching would otherwise go unnoticed.
@@ -159,28 +188,27 @@ class Checker {
   }
 
   void check_pools() {
+    if (config_.has_replicas && (config_.pools.empty() || config_.mysql.other_addresses.empty()))
+      warn("replicas", "no read will go to one without a [[pool]] and several hosts in mysql");
     if (config_.pools.empty()) return;
     const Setup setup(config_);
-    const backend::Destination destination{server_ ? server_->address() : config_.mysql.address,
-                                           setup.server_tls, config_.login_timeout, config_.proxy_protocol};
+    std::vector<policy::Address> addresses{server_ ? server_->address() : config_.mysql.address};
+    addresses.insert(addresses.end(), standbys_.begin(), standbys_.end());
     for (const policy::PoolSettings& pool : config_.pools) {
-      const std::string subject = fmt::format("pool {:?}", pool.user);
-      const backend::LoginEnd end = io::Loop().block_on(try_login(pool, destination));
-      if (end.accepted())
-        ok(subject, "the server accepts its login");
-      else
-        fail(subject,
-             wire::parse_error(end.reply).message + "; until that is mended, its clients are refused");
+      for (const policy::Address& address : addresses) {
+        const std::string subject = fmt::format("pool {:?}{}", pool.user,
+                                                address == addresses.front() ? "" : " on " + address.text());
+        const backend::Destination destination{address, setup.server_tls, config_.login_timeout,
+                                               config_.proxy_protocol};
+        wire::AccountLogin login = backend::plain_login(pool, login_options(config_.tls).server_tls);
+        const backend::LoginEnd end = io::Loop().block_on(backend::try_login(login, destination));
+        if (end.accepted())
+          ok(subject, "the server accepts its login");
+        else
+          fail(subject,
+               wire::parse_error(end.reply).message + "; until that is mended, its clients are refused");
+      }
     }
-  }
-
-  io::Task<backend::LoginEnd> try_login(const policy::PoolSettings& pool,
-                                        const backend::Destination& destination) {
-    wire::AccountLogin login = backend::plain_login(pool, login_options(config_.tls).server_tls);
-    io::Stream stream;
-    backend::LoginEnd end = co_await backend::log_in_as(stream, login, destination);
-    if (end.accepted()) co_await backend::quit(stream);
-    co_return end;
   }
 
   void check_redis() {
@@ -205,7 +233,8 @@ class Checker {
   const policy::Config& config_;
   std::unique_ptr<mysql::FollowedServer> server_;
   sql::CatalogPtr catalog_;
-  bool passed_ = true;
+  std::vector<policy::Address> standbys_;  ///< Those that answer.
+  bool passed_ = true, has_log_ = false;
 };
 
 }  // namespace

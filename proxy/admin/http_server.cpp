@@ -9,8 +9,8 @@
 #include <sstream>
 
 #include "io/stream.hpp"
+#include "proxy/admin/hosts.hpp"
 #include "proxy/admin/metrics.hpp"
-#include "proxy/admin/top.hpp"
 
 namespace rowstash::proxy::admin {
 namespace {
@@ -115,19 +115,12 @@ HttpServer::Content HttpServer::health() const {
   return {200, plain_text, body};
 }
 
-// Clients have accounts of their own, so a server that denies the service account is still of use to them.
 io::Task<HttpServer::Content> HttpServer::readiness() {
   if (services_.leaving.load()) co_return health();
   if (io::Clock::now() < readiness_until_) co_return readiness_;
-  wire::AccountLogin login = services_.own_login();
-  backend::Destination destination = services_.destination();
-  destination.login_timeout = std::chrono::seconds(1);
-  io::Stream stream;
-  const backend::LoginEnd end = co_await backend::log_in_as(stream, login, destination);
-  if (end.accepted()) co_await backend::quit(stream);
-  const std::string cause = end.accepted() ? "" : valid_utf8(wire::parse_error(end.reply).message) + '\n';
-  const bool was_greeted = end.reached && !login.greeting_payload().empty();
-  readiness_ = was_greeted ? Content{200, plain_text, "ready\n" + cause} : Content{503, plain_text, cause};
+  const Readiness found = co_await find_readiness(services_);
+  readiness_ = found.is_ready ? Content{200, plain_text, "ready\n" + found.text}
+                              : Content{503, plain_text, found.text};
   readiness_until_ = io::Clock::now() + std::chrono::milliseconds(500);
   co_return readiness_;
 }

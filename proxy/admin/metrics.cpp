@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "proxy/admin/held_rows.hpp"
+#include "proxy/admin/hosts.hpp"
 #include "proxy/worker.hpp"
 #include "session/reasons.hpp"
 
@@ -120,6 +121,31 @@ void add_pool_metrics(const std::vector<backend::PoolUsage>& pools, std::vector<
   add("pool_logins_total", "The proxy's own logins and changes of user.", &Usage::logins);
 }
 
+void add_host_metrics(const std::vector<HostFigures>& all, std::vector<Family>& families) {
+  const auto add = [&](std::string_view name, std::string_view help, auto value,
+                       std::string_view label = "") {
+    families.push_back({name, help});
+    for (const HostFigures& host : all) {
+      const std::string_view word = label == "role" ? role_of(host) : name_of(host.replication);
+      const std::string more = label.empty() ? "" : fmt::format(R"(,{}="{}")", label, word);
+      families.back().samples.push_back({fmt::format(R"({{host="{}"{}}})", label_text(host.address), more),
+                                         static_cast<double>(std::invoke(value, host))});
+    }
+  };
+  const auto one = [](const HostFigures& /*host*/) { return 1; };
+  add("host_role", "What each host is to this proxy.", one, "role");
+  add("host_replication", "The state of its replication.", one, "state");
+  add("host_lag_seconds", "How far it is behind its source; -1 if that is not known.",
+      [](const HostFigures& host) { return host.lag.value_or(Seconds(-1)).count(); });
+  add("host_can_take_over", "Whether it has the grants and the binary log to be followed.",
+      [](const HostFigures& host) { return host.takeover_fault.empty(); });
+  add("host_answers_reads", "Whether misses may go to it as a replica.",
+      [](const HostFigures& host) { return host.read_fault.empty(); });
+  add("host_reads_total", "Misses that it has answered as a replica.", &HostFigures::reads);
+  add("host_retries_total", "Those that were meant for it, and that the followed server then answered.",
+      &HostFigures::retries);
+}
+
 std::vector<Family> all_metrics(const Services& services, const Counters& counters) {
   constexpr std::string_view log_kinds[] = {"binary_log", "stream", "in_process"};
   const cache::Time now = cache::Clock::now();
@@ -198,6 +224,7 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
   }
   for (const shortcut::Metric& metric : rows_metrics(services.held_rows.get()))
     families.push_back(single(metric.name, metric.help, metric.value));
+  add_host_metrics(host_figures(services), families);
   if (const auto pools = services.pools.usage(); !pools.empty()) add_pool_metrics(pools, families);
   for (const auto& shortcut : services.shortcuts)
     for (const shortcut::Metric& metric : shortcut->metrics())

@@ -10,6 +10,7 @@
 #include "policy/values.hpp"
 #include "proxy/admin/explain.hpp"
 #include "proxy/admin/held_rows.hpp"
+#include "proxy/admin/hosts.hpp"
 #include "proxy/admin/metrics.hpp"
 #include "proxy/admin/top.hpp"
 #include "sql/text.hpp"
@@ -26,9 +27,7 @@ wire::Error own_error(std::string_view message) {
 wire::Error usage() {
   return {1064, "42000",
           "Rowstash: expected ROWSTASH EXPLAIN statement, STATS, ADVISE, TOP [SAVED | SPENT] [count], PURGE "
-          "[TABLE "
-          "name], "
-          "ROWS, POOLS, RELOAD or, with write-behind, QUEUE"};
+          "[TABLE name], ROWS, HOSTS, POOLS, RELOAD or, with write-behind, QUEUE"};
 }
 
 shortcut::Report done(std::string message) {
@@ -192,6 +191,7 @@ io::Task<AdminReply> administer(Services& services, const session::Session& sess
   if (verb == "PURGE") co_return co_await purge(services, session, rest);
   if (verb == "RELOAD" && rest.empty()) co_return co_await reload(services);
   if (verb == "ROWS" && rest.empty()) co_return rows_report(services.held_rows.get());
+  if (verb == "HOSTS" && rest.empty()) co_return hosts_report(services);
   if (verb == "POOLS" && rest.empty()) co_return pools_report(services.pools);
   if (verb == "STATS" && rest.empty()) {
     const Counters counters = co_await gather_counters(services);

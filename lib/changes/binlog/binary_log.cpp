@@ -188,7 +188,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
       if (following_) continue;
       following_ = true;
       poller_.want_sample();
-      if (std::exchange(warned_, false)) spdlog::info("following the binary log again");
+      if (!std::exchange(warned_of_, {}).empty()) spdlog::info("following the binary log again");
     }
     throw std::runtime_error("the server ended it");
   }
@@ -198,7 +198,11 @@ class BinaryLog final : public ChangeLog, private RowFeed {
     polls_.hold_until(poller_.want_sample(true));
     const auto* const refusal = dynamic_cast<const mysql::QueryError*>(&error);
     unreadable_ |= refusal != nullptr && refusal->code == Dump::unreadable;
-    if (!std::exchange(warned_, true)) spdlog::warn("lost the binary log, and will retry: {}", error.what());
+    // While it is out of reach, the cause may be worded in another way at each try.
+    const bool is_news =
+        warned_of_.empty() || (warned_of_ != error.what() && (refusal == nullptr || !refusal->lost()));
+    warned_of_ = error.what();
+    if (is_news) spdlog::warn("lost the binary log, and will retry: {}", error.what());
   }
 
   void restart_follower() {
@@ -245,7 +249,8 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   CommitWait commit_wait_;
   std::atomic<Polls::Number> overdue_ = 0;  ///< The last poll that a hit waited for in vain.
   std::atomic<bool> following_ = false;
-  bool unreadable_ = false, warned_ = false;  ///< The follower's own.
+  bool unreadable_ = false;  ///< The follower's own, as is the next.
+  std::string warned_of_;
 
   Polls polls_;
   Progress progress_;

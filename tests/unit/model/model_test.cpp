@@ -306,6 +306,10 @@ void play(unsigned seed, Tally& tally) {
     scheduler.run_one();
 
   for (const proxy::Worker& worker : workers) count(worker.state.counters, tally);
+  for (const engine::Replica& replica : world.services.engine.replicas.hosts) {
+    tally.seen["from a replica"] += replica.reads;
+    tally.seen["asked again"] += replica.retries;
+  }
   tally.seen["quick"] += scheduler.quick_fills;
   tally.seen["memory"] -= scheduler.quick_fills;
   for (const auto& [event, times] : world.seen) tally.seen[event] += times;
@@ -347,7 +351,7 @@ BOOST_AUTO_TEST_CASE(no_order_of_reads_fills_commits_and_faults_gives_a_wrong_an
                             "cut from a list",
                             "computed",
                             "loads beside a write",
-                            "waits for a stamp"}) {
+                            "waits for a stamp", "from a replica", "asked again", "replicas that left"}) {
     BOOST_TEST_MESSAGE(event << ": " << tally.seen[event]);
     BOOST_TEST(tally.seen[event] >= 10U, event << " came " << tally.seen[event] << " times");
   }

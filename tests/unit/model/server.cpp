@@ -72,8 +72,10 @@ void Connection::reset() {
 
 FakeServer::FakeServer(World& world) : world_(world) {
   Scheduler::current().listeners[World::server_port] = [this](int descriptor) {
-    loop_.spawn(serve(descriptor));
+    loop_.spawn(serve(descriptor, std::nullopt));
   };
+  for (std::size_t i = 0; i < World::replica_count; ++i)
+    Scheduler::current().listeners[World::server_port + 1 + i] = [this, i](int descriptor) { loop_.spawn(serve(descriptor, i)); };
 }
 
 std::string FakeServer::attributes_of(std::size_t client) {
@@ -112,7 +114,7 @@ void FakeServer::log_in(const ConnectionPtr& connection, wire::Hello hello) {
   clients[*connection->client].connection = connection;
 }
 
-io::Task<> FakeServer::serve(int descriptor) {
+io::Task<> FakeServer::serve(int descriptor, std::optional<std::size_t> replica) {
   io::Stream stream(descriptor);
   const auto connection = std::make_shared<Connection>();
   std::string reply = greeting();
@@ -125,7 +127,11 @@ io::Task<> FakeServer::serve(int descriptor) {
     if (!is_logged_in) {
       if (stream.peer_left()) co_return;
       log_in(connection, wire::parse_hello(command).value());
+      connection->replica = replica;
       reply = ok_on(*connection, 2);
+    } else if (replica && world_.below(100) == 0) {
+      ++world_.seen["replicas that left"];
+      co_return;
     } else if (command.substr(1).starts_with(write_prefix) &&
                connection->status() == wire::status::autocommit) {
       Client& writer = clients[std::stoul(std::string(command.substr(1 + write_prefix.size())))];
@@ -223,7 +229,8 @@ std::string FakeServer::read(const Connection& connection, const Question& quest
   for (const policy::Policy& policy : std::span(world_.policies).subspan(first))
     ttl = std::max(ttl, policy.ttl);
   const Answer answer{question, connection.grants, world_.now, ttl};
-  return rows_on(connection, answer.from(world_.states[connection.snapshot.value_or(world_.visible)]));
+  const std::size_t state = connection.replica ? world_.applied.at(*connection.replica) : connection.snapshot.value_or(world_.visible);
+  return rows_on(connection, answer.from(world_.states[state]));
 }
 
 }  // namespace rowstash::test

@@ -22,6 +22,7 @@ class FakeServer {
     FakeVariables variables;  ///< The schema is one of them.
     bool autocommit = true, in_transaction = false;
     std::optional<std::size_t> snapshot;
+    std::optional<std::size_t> replica;  ///< Nothing on the followed server.
 
     std::uint16_t status() const;
     void reset();
@@ -47,7 +48,7 @@ class FakeServer {
  private:
   using ConnectionPtr = std::shared_ptr<Connection>;
 
-  io::Task<> serve(int descriptor);
+  io::Task<> serve(int descriptor, std::optional<std::size_t> replica);
   std::string greeting();
   void log_in(const ConnectionPtr& connection, wire::Hello hello);
   /// Each gives the frames of its reply.

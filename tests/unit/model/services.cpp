@@ -92,8 +92,22 @@ ContactWatch::~ContactWatch() = default;
 std::unique_ptr<row_loader::RowLoader> row_loader::open(rows::HeldRows& /*held*/,
                                                         const cache::Ledger& /*ledger*/,
                                                         mysql::CatalogKeeper& /*catalog*/,
-                                                        changes::ChangeLog& /*log*/) {
+                                                        changes::ChangeLog& /*log*/,
+                                                        engine::Replicas& /*replicas*/) {
   return nullptr;
+}
+
+// It also says what its replicas have applied.
+std::unique_ptr<hosts::Survey> hosts::open_survey(const policy::MysqlUrl& /*url*/,
+                                                  const cache::Ledger& /*ledger*/,
+                                                  mysql::CatalogKeeper& /*catalog*/,
+                                                  changes::ChangeLog& /*log*/,
+                                                  engine::Replicas& /*replicas*/) {
+  struct NoSurvey final : Survey {
+    std::vector<HostReport> reports() const override { return {}; }
+    void want_replicas(bool /*is_wanted*/) override {}
+  };
+  return std::make_unique<NoSurvey>();
 }
 
 namespace mysql {

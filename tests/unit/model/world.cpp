@@ -158,6 +158,8 @@ World& World::current() {
 
 policy::Config World::config() const {
   policy::Config config{.mysql = {{"server", server_port}}, .redis = policy::RedisUrl(), .log_level = "off"};
+  for (std::size_t i = 1; i <= replica_count; ++i)
+    config.mysql.other_addresses.push_back({"replica", static_cast<std::uint16_t>(server_port + i)});
   config.cache.defaults = policies.back();
   config.cache.memory = 16'000;  // So little that entries are evicted.
   config.cache.history = 1 << 20;
@@ -189,6 +191,7 @@ void World::step() {
   for (std::size_t state = visible + 1; state-- > 0 && !states[state].visible_by;)
     states[state].visible_by = now;
   keep_contact();
+  replicate();
   if (below(2000) == 0) is_calm_ = below(3) != 0;
   const std::size_t choice = below(10'000);
   if (choice < 3000) return follow();
@@ -279,7 +282,7 @@ void World::change_policy() {
   policy::Policy& next = policies.emplace_back();
   next.paging = below(3) == 0;
   next.ttl = below(3) == 0 ? 15ms : 400ms;
-  next.ttl_is_set = next.hold_rows = true;
+  next.ttl_is_set = next.hold_rows = next.replicas = true;
   const std::size_t freshness = below(6);
   next.strict = freshness == 0;
   if (freshness == 1 || freshness == 2) next.allow_stale(below(2) == 0 ? 12ms : 70ms);
@@ -299,6 +302,19 @@ void World::keep_contact() {
   contact.on_unreachable(now);
   contact_lost = contact.answered();
   down_at = now;
+}
+
+// The proxy learns only now and then what a replica has.
+void World::replicate() {
+  const std::size_t number = below(replica_count);
+  std::size_t& state = applied.at(number);
+  cache::Time& stalled_until = replica_stalled_until_.at(number);
+  if (below(300) == 0) stalled_until = now + std::chrono::milliseconds(below(30));
+  if (now >= stalled_until && state + 1 < states.size()) ++state;
+  if (!logs_every_write || below(2) == 0) return;
+  const cache::Time complete_at = state + 1 < states.size() ? states[state + 1].committed - 1ns : now - 1ns;
+  services.engine.replicas.hosts.at(number + 1).publish(
+      state >= origin_ ? cache::Moment{{life_, position_of(state)}, complete_at} : cache::Moment(), now);
 }
 
 void World::hold_until_followed(std::size_t state) {

@@ -62,6 +62,7 @@ class World {
   /// No other wait of the proxy has this length, so a wait for a shared read can be told by it.
   static constexpr std::chrono::milliseconds max_wait{6};
   static constexpr std::uint16_t server_port = 3306;
+  static constexpr std::size_t replica_count = 2;  ///< Their ports follow the server's.
   static constexpr const char* pooled_user = "pooled";
 
   /// With every fourth seed, the log lacks the writes that bypass the proxy. With every third, clients
@@ -92,6 +93,8 @@ class World {
   cache::Time& now = Scheduler::current().now;
   std::vector<TableState> states{1};  ///< One more than there were commits.
   std::size_t visible = 0, followed = 0;
+  /// The state that each replica has. It may be ahead of what is visible, and of what has been followed.
+  std::array<std::size_t, replica_count> applied{};
   std::size_t defined_here = 0;  ///< The state after the last DDL that went through the proxy.
   const bool logs_every_write, clients_write, has_if_down;
   const std::size_t pool_size;              ///< Zero if there is no pool.
@@ -119,6 +122,7 @@ class World {
   void change_grants();
   void change_policy();
   void keep_contact();
+  void replicate();
   void fill_from_another_proxy();
 
   cache::Ledger& ledger_ = services.ledger;
@@ -129,6 +133,7 @@ class World {
   cache::Time stalled_until_, down_until_;
   bool is_down_ = false, is_calm_ = false;
   std::optional<std::pair<cache::Time, std::size_t>> asked_;  ///< A sample of the log's end, not yet passed.
+  std::array<cache::Time, replica_count> replica_stalled_until_{};
   std::vector<std::size_t> holds_;
   std::map<std::string, cache::Entry> redis_;
 };

@@ -1,0 +1,1 @@
+rowstash_library(hosts rowstash_changes spdlog::spdlog)
