@@ -9,14 +9,15 @@
 namespace rowstash::rows {
 namespace {
 
-// A time may fall into the hour that a zone skips. And the server may put a constant in place of the column that
-// it equals, and compute with that.
+// A time may fall into the hour that a zone skips. And the server may put a constant in place of the column
+// that it equals, and compute with that.
 bool is_harmless(const TypedConstant& constant, Workspace& workspace) {
   const sql::Value& value = workspace.constant(*constant.source);
   const sql::ColumnType& type = *constant.type;
-  if (!fits(value, type) || (type.kind == sql::ColumnType::Kind::timestamp && !workspace.zone().offset)) return false;
-  return workspace.plan.arithmetic.empty() || type.kind != sql::ColumnType::Kind::integer || value.is_null() ||
-         sql::as_held(value, type);
+  if (!fits(value, type) || (type.kind == sql::ColumnType::Kind::timestamp && !workspace.zone().offset))
+    return false;
+  return workspace.plan.arithmetic.empty() || type.kind != sql::ColumnType::Kind::integer ||
+         value.is_null() || sql::as_held(value, type);
 }
 
 /// What keeps the read from being computed, whatever its rows are.

@@ -106,7 +106,8 @@ void Groups::add(std::size_t total, std::size_t group) {
   }
   sql::Value value = workspace_.value(argument.value);
   // MySQL warns of a zero date as it starts a group's least or greatest TIMESTAMP with NULL.
-  if (value.is_null() && !is_single_ && kind >= Kind::least && argument.type->kind == sql::ColumnType::Kind::timestamp)
+  if (value.is_null() && !is_single_ && kind >= Kind::least &&
+      argument.type->kind == sql::ColumnType::Kind::timestamp)
     workspace_.stop(Obstacle::value);
   if (value.is_null() && kind != Kind::same) return;
   if (kind == Kind::count_distinct) {

@@ -64,7 +64,8 @@ class Planner {
         !plan_.obstacle_to_rows.empty())
       return refuse(plan_.obstacle_to_rows);
     const bool is_simple = plan_.blocks.size() == 1 && !has_derived_ && !block.is_grouped;
-    plan_.has_steady_columns = is_simple && (plan_.items.size() == 1 || block.order.empty()) && !has_left_join_;
+    plan_.has_steady_columns =
+        is_simple && (plan_.items.size() == 1 || block.order.empty()) && !has_left_join_;
     if (is_simple && plan_.items.size() == 1 && block.order.empty() && !block.counts_rows &&
         plan_.obstacle_to_rows.empty() && scan_.text.find("/*+") == std::string_view::npos)
       add_scan_orders(plan_);
@@ -166,7 +167,8 @@ class Planner {
         return refuse("it has a RIGHT JOIN, or a LEFT JOIN to several tables");
       if (join.kind != sql::Join::Kind::left) continue;
       // MySQL may give a row once for each of the subquery's.
-      if (join.on != nullptr && join.on->contains([](const Expression& node) { return node.query != nullptr; }))
+      if (join.on != nullptr &&
+          join.on->contains([](const Expression& node) { return node.query != nullptr; }))
         return refuse("it has a subquery in the ON of a LEFT JOIN");
       outer.insert(join.split);
       has_left_join_ = true;

@@ -112,8 +112,8 @@ struct Plan {
   std::size_t longest_list = 0;
   /// The literals, and the lists of them, that bear only on which rows there are. In the order of the text.
   std::vector<sql::Range> filter_values;
-  /// Whether the server always describes the columns alike. A temporary table changes their flags, as does a row
-  /// of a LEFT JOIN that MariaDB reads beforehand.
+  /// Whether the server always describes the columns alike. A temporary table changes their flags, as does a
+  /// row of a LEFT JOIN that MariaDB reads beforehand.
   bool has_steady_columns = false;
 
   /// Whether a result of several different rows can have an order that is known.

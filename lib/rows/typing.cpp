@@ -110,7 +110,8 @@ const sql::ColumnType* Typing::type_of_call(const sql::Predicate& call) {
 
 bool Typing::reads_decimal_column(const sql::Predicate& value) const {
   if (value.op != TypedOp::column)
-    return std::ranges::any_of(value.operands, [this](const auto& operand) { return reads_decimal_column(operand); });
+    return std::ranges::any_of(value.operands,
+                               [this](const auto& operand) { return reads_decimal_column(operand); });
   const Slot& slot = plan_.slots[value.column];
   return slot.kind == Slot::Kind::column && slot.type->kind == TypedKind::decimal;
 }
@@ -124,7 +125,8 @@ const sql::ColumnType* Typing::common_type(std::span<const sql::Predicate> opera
     if (type == nullptr || !is_holdable(*type) || is_unpadded_char(*type)) return nullptr;
     // To look one number up by another, the server converts it, and may warn if the types differ.
     has_decimal = has_decimal || reads_decimal_column(operand);
-    if (common != nullptr && (!are_alike(*common, *type) || (has_decimal && *common != *type))) return nullptr;
+    if (common != nullptr && (!are_alike(*common, *type) || (has_decimal && *common != *type)))
+      return nullptr;
     common = type;
   }
   if (common == nullptr) common = &decimal_type();
@@ -168,7 +170,8 @@ bool fits(const sql::Value& constant, const sql::ColumnType& type) {
   switch (type.kind) {
     case TypedKind::integer: {
       const sql::Value number = is_ascii ? sql::Value::parse_number(constant.text) : constant;
-      return is_ascii ? number.kind == Kind::integer && number.integer <= INT64_MAX : number.is_exact_number();
+      return is_ascii ? number.kind == Kind::integer && number.integer <= INT64_MAX
+                      : number.is_exact_number();
     }
     case TypedKind::decimal:
       // What is only computed has no column whose type a string would take.

@@ -85,7 +85,8 @@ Order compare_number_with_text(const Value& number, const Value& text) {
   const Value read =
       Value::parse_number(text.text, text.is_constant() ? text.origin : Value::Origin::computed);
   // In BETWEEN, MySQL may take such a string for a negative number.
-  if (!read.is_number() || (read.kind == Value::Kind::integer && read.integer > INT64_MAX)) return Order::unknown;
+  if (!read.is_number() || (read.kind == Value::Kind::integer && read.integer > INT64_MAX))
+    return Order::unknown;
   const Order order = compare_numbers(number, read, true);
   // MariaDB reads text with an exponent as a decimal too, which may differ where the doubles are equal.
   return order == Order::equal && number.is_exact_number() && !read.is_exact_number() ? Order::unknown

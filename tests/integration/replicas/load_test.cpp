@@ -1,4 +1,5 @@
-// Readers against writers, while replicas lag, stop, die and are promoted. ROWSTASH_REPLICA_READS makes it longer.
+// Readers against writers, while replicas lag, stop, die and are promoted. ROWSTASH_REPLICA_READS makes it
+// longer.
 #include <fmt/format.h>
 
 #include <atomic>
@@ -15,13 +16,17 @@ namespace {
 class Traffic {
  public:
   explicit Traffic(const Cluster& cluster) : cluster_(cluster) {
-    for (unsigned i = 0; i < 6; ++i) clients_.push_back(std::async(std::launch::async, [this, i] { return work(i); }));
+    for (unsigned i = 0; i < 6; ++i)
+      clients_.push_back(std::async(std::launch::async, [this, i] { return work(i); }));
   }
   ~Traffic() { is_ending_ = true; }
 
   void await_reads(std::size_t more) {
-    const auto has_ended = [](const auto& one) { return one.wait_for(std::chrono::milliseconds(2)) == std::future_status::ready; };
-    for (const std::size_t wanted = reads_ + more; reads_ < wanted && std::ranges::none_of(clients_, has_ended);) {
+    const auto has_ended = [](const auto& one) {
+      return one.wait_for(std::chrono::milliseconds(2)) == std::future_status::ready;
+    };
+    for (const std::size_t wanted = reads_ + more;
+         reads_ < wanted && std::ranges::none_of(clients_, has_ended);) {
     }
   }
   /// The writers rest for as long as the result is held.
@@ -73,7 +78,8 @@ class Traffic {
     const int value = std::stoi(client.value(sql));
     if (value < least) return fmt::format("{} gave {}, after {} was acknowledged\n", sql, value, least);
     const int earlier = std::exchange(seen.at(row), value);
-    return value < earlier ? fmt::format("{} gave {}, after this client had read {}\n", sql, value, earlier) : "";
+    return value < earlier ? fmt::format("{} gave {}, after this client had read {}\n", sql, value, earlier)
+                           : "";
   }
 
   const Cluster& cluster_;
@@ -92,7 +98,8 @@ BOOST_DATA_TEST_CASE(no_read_misses_a_write_or_goes_back_in_time, each_flavor(),
   Cluster cluster(flavor, 2, true);
   cluster.on(2, "STOP SLAVE; CHANGE MASTER TO MASTER_DELAY = 1; START SLAVE");
   cluster.start_proxy();
-  for (const std::size_t host : {1, 2}) BOOST_TEST_REQUIRE(cluster.comes_to_say(host, "answers_reads", "yes"));
+  for (const std::size_t host : {1, 2})
+    BOOST_TEST_REQUIRE(cluster.comes_to_say(host, "answers_reads", "yes"));
   Traffic traffic(cluster);
   const auto reads_from = [&](std::size_t host) {
     const std::string before = cluster.report(host, "reads");

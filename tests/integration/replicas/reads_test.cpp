@@ -16,7 +16,8 @@ BOOST_DATA_TEST_CASE(a_miss_goes_to_a_replica_unless_it_lacks_a_write_that_matte
   cluster.start_proxy();
   Client app = cluster.connect();
   BOOST_TEST_REQUIRE(cluster.comes_to_leave_primary(app), cluster.report(1, "answers_reads"));
-  for (const char* event : {"FLUSH LOCAL BINARY LOGS", "ROWSTASH PURGE TABLE shop.t", "ALTER TABLE shop.t ADD w INT"}) {
+  for (const char* event :
+       {"FLUSH LOCAL BINARY LOGS", "ROWSTASH PURGE TABLE shop.t", "ALTER TABLE shop.t ADD w INT"}) {
     cluster.proxy->connect({.user = "admin"}).query(event);
     BOOST_TEST(cluster.comes_to_leave_primary(app), "after " << event);
   }
@@ -62,14 +63,17 @@ BOOST_DATA_TEST_CASE(a_replicas_answer_and_what_it_leaves_are_the_primarys, each
        {"SELECT SQL_CALC_FOUND_ROWS id FROM notes WHERE id <> {} ORDER BY id LIMIT 2", "SELECT FOUND_ROWS()"},
        {"SELECT id, body FROM notes WHERE id <> {} ORDER BY id", "SELECT FOUND_ROWS()"},
        {"SELECT body + 0, body FROM notes WHERE id <> {} ORDER BY id", "SHOW COUNT(*) WARNINGS"}}};
-  for (const char* settings : {"DO 0", "SET NAMES latin1", "SET time_zone = '+05:30', div_precision_increment = 9", "SET NAMES utf8mb4"}) {
+  for (const char* settings :
+       {"DO 0", "SET NAMES latin1", "SET time_zone = '+05:30', div_precision_increment = 9",
+        "SET NAMES utf8mb4"}) {
     twin.same(settings);
     for (const auto& [read, question] : reads) {
       for (const bool is_prepared : {false, true}) {
         const bool has_left = eventually([&, read = read, question = question] {
           const double before = cluster.replica_reads();
           if (is_prepared)
-            twin.same(fmt::format(fmt::runtime(read), "?"), std::vector<Parameter>{std::int64_t{--cluster.unused}});
+            twin.same(fmt::format(fmt::runtime(read), "?"),
+                      std::vector<Parameter>{std::int64_t{--cluster.unused}});
           else
             twin.same(fmt::format(fmt::runtime(read), --cluster.unused));
           twin.same(question);
@@ -92,7 +96,8 @@ BOOST_DATA_TEST_CASE(a_read_on_a_replica_can_be_killed_and_outlives_that_replica
   const std::string id = app.value("SELECT CONNECTION_ID()");
   Client locker = cluster.hosts[1].admin("shop");
   const auto waiting = [&] {
-    return cluster.hosts[1].admin().value("SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE INFO LIKE 'SELECT SUM%'");
+    return cluster.hosts[1].admin().value(
+        "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE INFO LIKE 'SELECT SUM%'");
   };
   const auto start_read = [&] {
     BOOST_TEST_REQUIRE(cluster.comes_to_leave_primary(app));
@@ -119,7 +124,8 @@ BOOST_DATA_TEST_CASE(a_read_on_a_replica_can_be_killed_and_outlives_that_replica
   BOOST_TEST(cluster.comes_to_say(1, "role", "down"));
 }
 
-BOOST_DATA_TEST_CASE(a_replica_that_could_answer_otherwise_is_not_used_and_the_log_says_why, each_flavor(), flavor) {
+BOOST_DATA_TEST_CASE(a_replica_that_could_answer_otherwise_is_not_used_and_the_log_says_why, each_flavor(),
+                     flavor) {
   Cluster cluster(flavor, 1);
   cluster.hosts[1].admin().query("SET GLOBAL time_zone = '+01:00'");
   cluster.start_proxy();
@@ -137,8 +143,12 @@ BOOST_DATA_TEST_CASE(a_replica_that_could_answer_otherwise_is_not_used_and_the_l
   cluster.on(1, "SET sql_log_bin = 0; GRANT SELECT ON shop.t TO other");
   is_unused_until("only there", "REVOKE SELECT ON shop.t FROM other");
   const bool is_mysql = flavor == Flavor::mysql;
-  cluster.on(1, fmt::format("STOP SLAVE; {}; START SLAVE", is_mysql ? "CHANGE REPLICATION FILTER REPLICATE_IGNORE_DB = (x)" : "SET GLOBAL replicate_ignore_db = 'x'"));
-  is_unused_until("filters", fmt::format("STOP SLAVE; {}; START SLAVE", is_mysql ? "CHANGE REPLICATION FILTER REPLICATE_IGNORE_DB = ()" : "SET GLOBAL replicate_ignore_db = ''"));
+  cluster.on(1, fmt::format("STOP SLAVE; {}; START SLAVE",
+                            is_mysql ? "CHANGE REPLICATION FILTER REPLICATE_IGNORE_DB = (x)"
+                                     : "SET GLOBAL replicate_ignore_db = 'x'"));
+  is_unused_until("filters", fmt::format("STOP SLAVE; {}; START SLAVE",
+                                         is_mysql ? "CHANGE REPLICATION FILTER REPLICATE_IGNORE_DB = ()"
+                                                  : "SET GLOBAL replicate_ignore_db = ''"));
   cluster.on(1, "STOP SLAVE");
   BOOST_TEST(eventually([&] {
     cluster.on(1, "SET sql_log_bin = 0; UPDATE shop.t SET v = v");
@@ -162,7 +172,8 @@ BOOST_DATA_TEST_CASE(advice_loads_and_refreshes_know_of_replicas, each_flavor(),
   Client app = cluster.connect();
   BOOST_TEST(eventually([&] {
     BOOST_TEST(!cluster.leaves_primary(app));
-    return cluster.proxy->connect({.user = "admin"}).text("ROWSTASH ADVISE").find("replicas = true") != std::string::npos;
+    return cluster.proxy->connect({.user = "admin"}).text("ROWSTASH ADVISE").find("replicas = true") !=
+           std::string::npos;
   }));
 
   cluster.start_proxy("replicas = true\nhold_rows = true\n[[rule]]\ntables = 'shop.other'\nmax_stale = '2s'");
@@ -171,8 +182,11 @@ BOOST_DATA_TEST_CASE(advice_loads_and_refreshes_know_of_replicas, each_flavor(),
     BOOST_TEST(cluster.comes_to_say(host, "answers_reads", "yes"));
     cluster.on(host, "SET GLOBAL log_output = 'TABLE', GLOBAL general_log = 1");
   }
-  BOOST_TEST(eventually([&] { return app.query(cluster.new_read("t")), cluster.proxy->metric("rowstash_held_rows") == 50; }));
-  BOOST_TEST(cluster.hosts[1].admin().value("SELECT COUNT(*) FROM mysql.general_log WHERE argument LIKE '%`shop`.`t`%LIMIT 50_'") != "0");
+  BOOST_TEST(eventually(
+      [&] { return app.query(cluster.new_read("t")), cluster.proxy->metric("rowstash_held_rows") == 50; }));
+  BOOST_TEST(cluster.hosts[1].admin().value(
+                 "SELECT COUNT(*) FROM mysql.general_log WHERE argument LIKE '%`shop`.`t`%LIMIT 50_'") !=
+             "0");
   BOOST_TEST(eventually([&] {
     const double before = cluster.replica_reads();
     cluster.hosts[0].admin("shop").query("UPDATE other SET v = v + 1");

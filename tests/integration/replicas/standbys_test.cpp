@@ -27,7 +27,8 @@ BOOST_DATA_TEST_CASE(one_that_could_not_take_over_is_named_by_the_check_and_the_
   cluster.on(1, "SET sql_log_bin = 0; GRANT TRIGGER ON *.* TO rowstash; STOP SLAVE; RESET SLAVE ALL");
   cluster.hosts[1].options() = {.flavor = flavor, .binlog = false, .flags = {"--read-only"}};
   cluster.hosts[1].restart();
-  BOOST_TEST(has_words(check().output, "FAULT    standby " + loopback(cluster.hosts[1].port()) + ": the server has no binary log"));
+  BOOST_TEST(has_words(check().output, "FAULT    standby " + loopback(cluster.hosts[1].port()) +
+                                           ": the server has no binary log"));
   cluster.on(0, "SET GLOBAL read_only = 1");
   cluster.on(1, "SET GLOBAL read_only = 0");
   BOOST_TEST(cluster.proxy->logs("will retry: the server has no binary log"));
@@ -52,11 +53,13 @@ BOOST_DATA_TEST_CASE(a_client_on_a_demoted_primary_is_closed_between_transaction
   BOOST_TEST(busy.error_of(read) == 1053U);
 }
 
-BOOST_DATA_TEST_CASE(a_proxy_is_not_ready_on_a_stopped_replica_nor_with_a_pool_that_is_refused, each_flavor(), flavor) {
+BOOST_DATA_TEST_CASE(a_proxy_is_not_ready_on_a_stopped_replica_nor_with_a_pool_that_is_refused, each_flavor(),
+                     flavor) {
   Cluster cluster(flavor, 1);
   const Proxy proxy(cluster.hosts[1], {.config = Cluster::pooled});
   const auto comes_to_be = [&](int status, const std::string& words) {
-    return eventually([&] { return proxy.get("/readyz").status == status && has_words(proxy.get("/readyz").body, words); });
+    return eventually(
+        [&] { return proxy.get("/readyz").status == status && has_words(proxy.get("/readyz").body, words); });
   };
   BOOST_TEST(comes_to_be(200, "replication is running"));
   BOOST_TEST(proxy.metric("rowstash_host_lag_seconds") == (flavor == Flavor::mysql ? 0 : -1));

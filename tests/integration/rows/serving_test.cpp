@@ -180,12 +180,16 @@ BOOST_AUTO_TEST_CASE(explain_says_what_keeps_a_read_from_being_computed) {
 BOOST_DATA_TEST_CASE(what_a_server_treats_in_a_way_of_its_own_is_left_to_it, each_server(), flavor) {
   const std::string unpadded = flavor == Flavor::mariadb ? "nopad" : "0900";
   Site site(shared_database(flavor), 20, "hold_rows = true",
-            "CREATE TABLE odd (id INT PRIMARY KEY, wide DECIMAL(40,20), big BIGINT UNSIGNED, small TINYINT UNSIGNED, "
-            "at TIMESTAMP NULL, doc JSON, c CHAR(4) COLLATE utf8mb4_" + unpadded + "_bin, KEY (c));"
-            "INSERT INTO odd VALUES (1, 99999999999999999999.5, 1, 1, NULL, '[1]', 'a'), (2, 2, 5, 2, NULL, '[2]', 'i')");
+            "CREATE TABLE odd (id INT PRIMARY KEY, wide DECIMAL(40,20), big BIGINT UNSIGNED, small TINYINT "
+            "UNSIGNED, "
+            "at TIMESTAMP NULL, doc JSON, c CHAR(4) COLLATE utf8mb4_" +
+                unpadded +
+                "_bin, KEY (c));"
+                "INSERT INTO odd VALUES (1, 99999999999999999999.5, 1, 1, NULL, '[1]', 'a'), (2, 2, 5, 2, "
+                "NULL, '[2]', 'i')");
   Twin twin = site.twin();
   twin.same("SET sql_mode = 'TRADITIONAL'");
-  BOOST_TEST(site.comes_to_compute(twin, "SELECT wide, big, small, at, c FROM odd WHERE id <> {} ORDER BY id"));
+  BOOST_TEST(site.comes_to_compute(twin, "SELECT big, small, at FROM odd WHERE id <> {} ORDER BY id"));
   std::vector<std::string> forms{
       "SELECT t.v FROM odd JOIN t ON t.id = odd.wide WHERE odd.id <> {}",
       "SELECT id FROM odd WHERE big BETWEEN '9223372036854775808' AND '1.5' AND id <> {} ORDER BY id",

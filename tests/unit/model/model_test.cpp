@@ -351,7 +351,10 @@ BOOST_AUTO_TEST_CASE(no_order_of_reads_fills_commits_and_faults_gives_a_wrong_an
                             "cut from a list",
                             "computed",
                             "loads beside a write",
-                            "waits for a stamp", "from a replica", "asked again", "replicas that left"}) {
+                            "waits for a stamp",
+                            "from a replica",
+                            "asked again",
+                            "replicas that left"}) {
     BOOST_TEST_MESSAGE(event << ": " << tally.seen[event]);
     BOOST_TEST(tally.seen[event] >= 10U, event << " came " << tally.seen[event] << " times");
   }

@@ -75,7 +75,9 @@ FakeServer::FakeServer(World& world) : world_(world) {
     loop_.spawn(serve(descriptor, std::nullopt));
   };
   for (std::size_t i = 0; i < World::replica_count; ++i)
-    Scheduler::current().listeners[World::server_port + 1 + i] = [this, i](int descriptor) { loop_.spawn(serve(descriptor, i)); };
+    Scheduler::current().listeners[World::server_port + 1 + i] = [this, i](int descriptor) {
+      loop_.spawn(serve(descriptor, i));
+    };
 }
 
 std::string FakeServer::attributes_of(std::size_t client) {
@@ -129,7 +131,7 @@ io::Task<> FakeServer::serve(int descriptor, std::optional<std::size_t> replica)
       log_in(connection, wire::parse_hello(command).value());
       connection->replica = replica;
       reply = ok_on(*connection, 2);
-    } else if (replica && world_.below(100) == 0) {
+    } else if (replica && world_.below(12) == 0) {
       ++world_.seen["replicas that left"];
       co_return;
     } else if (command.substr(1).starts_with(write_prefix) &&
@@ -229,7 +231,8 @@ std::string FakeServer::read(const Connection& connection, const Question& quest
   for (const policy::Policy& policy : std::span(world_.policies).subspan(first))
     ttl = std::max(ttl, policy.ttl);
   const Answer answer{question, connection.grants, world_.now, ttl};
-  const std::size_t state = connection.replica ? world_.applied.at(*connection.replica) : connection.snapshot.value_or(world_.visible);
+  const std::size_t state = connection.replica ? world_.applied.at(*connection.replica)
+                                               : connection.snapshot.value_or(world_.visible);
   return rows_on(connection, answer.from(world_.states[state]));
 }
 

@@ -55,7 +55,7 @@ class WorldsLog : public changes::ChangeLog, private changes::RowFeed {
   void subscribe(changes::RowSubscriber& /*subscriber*/, Tables /*tables*/) override {}
   void subscribe_to_all(changes::RowSubscriber& /*subscriber*/) override {}
   void unsubscribe(changes::RowSubscriber& /*subscriber*/) override {}
-  cache::Stamp read_so_far() const override { return {}; }
+  cache::Stamp read_so_far() const override { return world_.read_so_far(); }
   void hurry_stamp() override { ++world_.seen["waits for a stamp"]; }
   bool replay(changes::RowSubscriber& /*subscriber*/, Tables /*tables*/, cache::Stamp /*from*/,
               cache::Position /*to*/) override {

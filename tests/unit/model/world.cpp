@@ -313,8 +313,9 @@ void World::replicate() {
   if (now >= stalled_until && state + 1 < states.size()) ++state;
   if (!logs_every_write || below(2) == 0) return;
   const cache::Time complete_at = state + 1 < states.size() ? states[state + 1].committed - 1ns : now - 1ns;
-  services.engine.replicas.hosts.at(number + 1).publish(
-      state >= origin_ ? cache::Moment{{life_, position_of(state)}, complete_at} : cache::Moment(), now);
+  services.engine.replicas.hosts.at(number + 1)
+      .publish(state >= origin_ ? cache::Moment{{life_, position_of(state)}, complete_at} : cache::Moment(),
+               now);
 }
 
 void World::hold_until_followed(std::size_t state) {

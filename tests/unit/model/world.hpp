@@ -83,6 +83,7 @@ class World {
   std::size_t commit_ddl();
   /// Makes the row link to another, if it exists. That is visible at once.
   void move_link(std::size_t id);
+  cache::Stamp read_so_far() const { return {life_, position_of(followed)}; }
   /// The same as the commit's wait for the log running out.
   void hold_until_followed(std::size_t state);
 
