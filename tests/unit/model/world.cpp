@@ -145,7 +145,8 @@ World::World(unsigned seed)
           },
           256),
       random_(seed),
-      is_restless_(seed % 2 != 0) {
+      is_restless_(seed % 2 != 0),
+      is_steady_(seed % 7 == 2) {
   ledger_.privileges().salt = seed;
   change_policy();
   lose_log();
@@ -201,6 +202,7 @@ void World::step() {
   if (choice < 9200) return fill_from_another_proxy();
   // Changes to definitions and grants end most hits, so there are stretches with few of them.
   if (choice >= 9800 && choice < 9960 && is_calm_ && below(8) != 0) return;
+  if (choice >= 9800 && is_steady_ && below(40) != 0) return;
   if (choice < 9700) {
     commit_row(logs_every_write);
   } else if (choice < 9800) {
@@ -281,7 +283,7 @@ void World::change_grants() {
 void World::change_policy() {
   policy::Policy& next = policies.emplace_back();
   next.paging = below(3) == 0;
-  next.ttl = below(3) == 0 ? 15ms : 400ms;
+  next.ttl = below(3) == 0 && !is_steady_ ? 15ms : 400ms;
   next.ttl_is_set = next.hold_rows = next.replicas = true;
   const std::size_t freshness = below(6);
   next.strict = freshness == 0;

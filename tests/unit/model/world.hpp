@@ -129,6 +129,7 @@ class World {
   cache::Ledger& ledger_ = services.ledger;
   std::mt19937 random_;
   bool is_restless_;  ///< It has more DDL and fewer changes of grants.
+  bool is_steady_;    ///< Little but rows changes, which gives held rows and replicas time to be used.
   cache::Life life_ = 0;
   std::size_t origin_ = 0;  ///< The state at which this life began.
   cache::Time stalled_until_, down_until_;
