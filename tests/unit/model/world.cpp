@@ -197,12 +197,14 @@ void World::step() {
   const std::size_t choice = below(10'000);
   if (choice < 3000) return follow();
   if (choice < 6000) return sample();
-  if (choice < 8000 && visible + 1 < states.size()) ++visible;
+  // As when a semi-synchronous replica is slow to answer.
+  if (is_steady_ && below(100) == 0) hidden_until_ = now + std::chrono::milliseconds(below(25));
+  if (choice < 8000 && visible + 1 < states.size() && now >= hidden_until_) ++visible;
   if (choice < 8800) return;
   if (choice < 9200) return fill_from_another_proxy();
   // Changes to definitions and grants end most hits, so there are stretches with few of them.
   if (choice >= 9800 && choice < 9960 && is_calm_ && below(8) != 0) return;
-  if (choice >= 9800 && is_steady_ && below(40) != 0) return;
+  if (is_steady_ && below(choice >= 9800 ? 40 : 4) != 0) return;
   if (choice < 9700) {
     commit_row(logs_every_write);
   } else if (choice < 9800) {

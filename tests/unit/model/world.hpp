@@ -132,7 +132,7 @@ class World {
   bool is_steady_;    ///< Little but rows changes, which gives held rows and replicas time to be used.
   cache::Life life_ = 0;
   std::size_t origin_ = 0;  ///< The state at which this life began.
-  cache::Time stalled_until_, down_until_;
+  cache::Time stalled_until_, down_until_, hidden_until_;
   bool is_down_ = false, is_calm_ = false;
   std::optional<std::pair<cache::Time, std::size_t>> asked_;  ///< A sample of the log's end, not yet passed.
   std::array<cache::Time, replica_count> replica_stalled_until_{};
