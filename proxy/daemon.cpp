@@ -131,6 +131,8 @@ bool serve(Services& services, Ports& ports, const std::vector<std::string>& com
   const io::Handle pending(signalfd(-1, &signals, SFD_CLOEXEC));
   for (;;) {
     services.pools.set_overlapping(services.engine.overlaps != 0);
+    for (backend::Pools& pools : services.replica_pools.all())
+      pools.set_overlapping(services.engine.overlaps != 0);
     std::array<pollfd, 4> events{{{pending.get(), POLLIN},
                                   {ports.predecessor().get(), POLLIN},
                                   {ports.successor().get(), POLLIN},

@@ -132,6 +132,7 @@ io::Task<std::optional<ReplicaRead::Answer>> ReplicaRead::stream(ReplicaLink& li
   if (client_ == nullptr) co_return Answer{.cost = server.last_wait()};
   const bool is_level = co_await become_level();
   if (!is_level) co_return std::nullopt;
+  lookup_.stop_sharing();
   while (!reply.tracker.done()) {
     co_await pass_on(server.held(reply));
     server.drop(reply);

@@ -83,6 +83,8 @@ class Lookup {
 
   /// After the server has answered. `answer` is null if it gave no result, or that was not held.
   void on_answer(const cache::Entry* answer, cache::Clock::duration cost, cache::Time now);
+  /// Those who wait for its result go on without it.
+  void stop_sharing() { led_.reset(); }
   /// After a miss, or a hit that is to be verified. It must not outlive this.
   Fill begin_fill();
 

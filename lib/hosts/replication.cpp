@@ -104,11 +104,12 @@ void ReplicationReader::take_channel(const Channel& channel, std::string_view so
 }
 
 // MariaDB shows its channels only with one more grant. The variables are those of the channel without a name.
+// A replica that was promoted keeps its last GTID.
 void ReplicationReader::read_unaided(Replication& found) {
   const bool runs_plainly = status_["Slave_running"] == "ON";
   const bool runs_others = status_["Slaves_running"] != (runs_plainly ? "1" : "0");
-  found.state =
-      runs_plainly || !found.applied.gtids.empty() ? Replication::State::stopped : Replication::State::none;
+  found.state = found.is_read_only && !found.applied.gtids.empty() ? Replication::State::stopped
+                                                                   : Replication::State::none;
   if (runs_plainly) found.state = Replication::State::running;
   if (runs_others)
     found.fault = std::string("it is connecting, or has a channel with a name") + needs_monitor;

@@ -29,16 +29,18 @@ class SurveyOfOne final : public Survey {
  private:
   void watch(mysql::Connection& connection) {
     ReplicationReader reader(connection);
-    Replication found;
-    do {
+    for (cache::Clock::duration pause = 0s; thread_.rest(cache::Clock::now() + pause);) {
       if (connection.facts()->identity != server_.facts()->identity) return;
-      const bool has_source = found.state != Replication::State::none || reader.has_source();
-      found = has_source ? reader.read("", cache::Clock::now()) : Replication();
+      const bool has_source = reader.has_source();
+      const Replication found = has_source ? reader.read("", cache::Clock::now()) : Replication();
       HostReport report{
           .role = HostReport::Role::followed, .is_read_only = found.is_read_only, .replication = found.state};
       if (found.seconds_behind) report.lag = std::chrono::seconds(*found.seconds_behind);
       note(std::move(report));
-    } while (thread_.rest(cache::Clock::now() + (found.state == Replication::State::none ? 5s : 1s)));
+      // A primary that was once a replica takes several statements to tell.
+      const bool is_replica = found.is_read_only || found.state == Replication::State::running;
+      pause = is_replica ? 1s : has_source ? 20s : 5s;
+    }
   }
 
   void note(HostReport report) {

@@ -77,7 +77,7 @@ std::string ComputableMaker::rows(Uses& uses) {
 }
 
 std::string ComputableMaker::value(const Uses& uses) {
-  const std::string first = column(uses), second = column(uses);
+  std::string first = column(uses), second = column(uses);
   if (dice_.percent(88)) return first;
   if (dice_.percent(85))
     return fmt::format(fmt::runtime(dice_.word({"{0} + {1}",

@@ -112,7 +112,7 @@ Trial trial_of(std::size_t rule, Dice& dice, const Schema& schema) {
       return {[=](std::size_t step) {
                 std::vector<std::string> ids = {constant("1"), constant("2"), constant("3"), constant("4"),
                                                 constant("10")};
-                std::ranges::rotate(ids, ids.begin() + static_cast<std::ptrdiff_t>(step));
+                std::rotate(ids.begin(), ids.begin() + static_cast<std::ptrdiff_t>(step), ids.end());
                 return make_read(fmt::format("SELECT id, k FROM b WHERE id IN ({})", fmt::join(ids, ", ")),
                                  prepared, false);
               },

@@ -73,7 +73,7 @@ BOOST_DATA_TEST_CASE(a_replicas_answer_and_what_it_leaves_are_the_primarys, each
           const double before = cluster.replica_reads();
           if (is_prepared)
             twin.same(fmt::format(fmt::runtime(read), "?"),
-                      std::vector<Parameter>{std::int64_t{--cluster.unused}});
+                      std::vector{Parameter(std::int64_t{--cluster.unused})});
           else
             twin.same(fmt::format(fmt::runtime(read), --cluster.unused));
           twin.same(question);

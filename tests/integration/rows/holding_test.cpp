@@ -57,8 +57,8 @@ BOOST_DATA_TEST_CASE(what_the_log_does_not_tell_in_full_drops_the_rows, each_ser
   for (const char* write :
        {"UPDATE t SET v = v + 1", "DELETE FROM kinds WHERE k = 3", "UPDATE kinds SET k = 40 WHERE k = 4",
         "SET binlog_format = STATEMENT; UPDATE t SET v = 0 WHERE id = 1; SET binlog_format = ROW",
-        "SET binlog_row_image = MINIMAL; UPDATE t SET v = 9 WHERE id = 2; INSERT INTO t (id) VALUES (9001); "
-        "SET binlog_row_image = FULL",
+        ("SET binlog_row_image = MINIMAL; UPDATE t SET v = 9 WHERE id = 2; INSERT INTO t (id) VALUES (9001); "
+         "SET binlog_row_image = FULL"),
         "SET sql_log_bin = 0; UPDATE t SET v = 0 WHERE id = 5; SET sql_log_bin = 1",
         "XA START 'x'; UPDATE t SET v = 0 WHERE id = 6; XA END 'x'; XA PREPARE 'x'; XA COMMIT 'x'",
         "ALTER TABLE t MODIFY v BIGINT AFTER id", "ROWSTASH PURGE", "TRUNCATE t"}) {

@@ -196,8 +196,9 @@ BOOST_DATA_TEST_CASE(what_a_server_treats_in_a_way_of_its_own_is_left_to_it, eac
       "SELECT id FROM odd WHERE small * 128 <> 7 AND small = -1 AND id <> {}",
       "SELECT id FROM odd WHERE id = 1 AND small <> {} ORDER BY doc",
       "SELECT small, MIN(at) FROM odd WHERE id <> {} GROUP BY small ORDER BY small",
-      "SELECT odd.id FROM odd LEFT JOIN t ON t.id = odd.id AND EXISTS (SELECT 1 FROM t u WHERE u.k = odd.id) "
-      "WHERE odd.id <> {} ORDER BY 1"};
+      ("SELECT odd.id FROM odd LEFT JOIN t ON t.id = odd.id AND EXISTS (SELECT 1 FROM t u WHERE u.k = "
+       "odd.id) "
+       "WHERE odd.id <> {} ORDER BY 1")};
   if (flavor == Flavor::mariadb) {
     forms.erase(forms.begin() + 3);  // Its JSON is text.
     forms.emplace_back("SELECT id FROM odd WHERE c BETWEEN 'I' AND 'i' AND id <> {} ORDER BY c DESC");
