@@ -9,6 +9,7 @@
 #include <csignal>
 #include <list>
 
+#include "io/heap.hpp"
 #include "io/listener.hpp"
 #include "proxy/admin/http_server.hpp"
 #include "proxy/server_wait.hpp"
@@ -126,8 +127,9 @@ io::Task<> end_overlap(Services& services) {
 }
 
 /// Gives whether a successor has taken over. If not, a signal has asked for a stop.
-bool serve(Services& services, Ports& ports, const std::vector<std::string>& command,
-           const sigset_t& signals) {
+bool serve(Services& services, Ports& ports, const std::vector<std::string>& command, const sigset_t& signals,
+           io::HeapTrimmer& heap) {
+  constexpr int housekeeping_ms = 1000;
   const io::Handle pending(signalfd(-1, &signals, SFD_CLOEXEC));
   for (;;) {
     services.pools.set_overlapping(services.engine.overlaps != 0);
@@ -137,7 +139,8 @@ bool serve(Services& services, Ports& ports, const std::vector<std::string>& com
                                   {ports.predecessor().get(), POLLIN},
                                   {ports.successor().get(), POLLIN},
                                   {ports.handover().get(), POLLIN}}};
-    ::poll(events.data(), events.size(), -1);
+    ::poll(events.data(), events.size(), housekeeping_ms);
+    heap.keep_house();
     if (events[1].revents != 0) {
       ports.forget_predecessor();
       io::Loop().block_on(end_overlap(services));
@@ -164,6 +167,7 @@ void run_daemon(const std::function<policy::Config()>& load, bool take_over,
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGCHLD, SIG_IGN);
   const sigset_t signals = block_signals();
+  io::HeapTrimmer heap;
   // First, so that a successor sees this process end only after all else has.
   std::optional<Ports> ports;
   const std::unique_ptr<Services> started = start_services(load, signals, take_over ? nullptr : &ports);
@@ -197,7 +201,7 @@ void run_daemon(const std::function<policy::Config()>& load, bool take_over,
     ports->tell_predecessor();
   }
 
-  const bool has_successor = serve(services, *ports, command, signals);
+  const bool has_successor = serve(services, *ports, command, signals, heap);
   if (has_successor) spdlog::info("a new process has taken the ports over");
   if (has_successor && http) http->stop_accepting();
   services.leaving = !has_successor;

@@ -41,7 +41,7 @@ class Bench {
 
 /// Constructing one, at namespace scope, adds it to the program.
 struct Scenario {
-  /// "goals", "workloads", "bounds" or "features": each names its scenarios on the command line.
+  /// "goals", "workloads", "bounds", "features" or "soak": each names its scenarios on the command line.
   using Group = std::string_view;
 
   Scenario(Group group, std::string_view name, std::string_view summary, void (*run)(Bench&));

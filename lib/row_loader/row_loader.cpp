@@ -1,7 +1,6 @@
 #include "row_loader/row_loader.hpp"
 
 #include <fmt/format.h>
-#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include "cache/definition_tags.hpp"
@@ -70,7 +69,6 @@ class ThreadedLoader final : public RowLoader, private changes::RowSubscriber {
   void run() {
     constexpr auto between_rounds = 1s, connection_life = 10s;
     cache::Time used;
-    std::size_t most_bytes = 0;
     do {
       while (std::optional<rows::LoadOrder> order =
                  rest(0s) ? held_.earnings.next(cache::Clock::now()) : std::nullopt) {
@@ -82,12 +80,6 @@ class ThreadedLoader final : public RowLoader, private changes::RowSubscriber {
       held_.store.tidy(now);
       held_.earnings.age(now);
       if (now > used + connection_life) set_connection(nullptr);
-      // The heap keeps what small blocks have freed, unless it is told not to.
-      most_bytes = std::max(most_bytes, held_.store.bytes());
-      if (most_bytes > held_.store.bytes() + held_.store.capacity() / 16) {
-        malloc_trim(0);
-        most_bytes = 0;
-      }
     } while (rest(between_rounds, true));
   }
 
