@@ -16,7 +16,7 @@ using Names = std::vector<std::string>;
 
 /// In the order of the table: by group, then as they were added.
 std::vector<const Scenario*> ordered_scenarios() {
-  static constexpr std::array<std::string_view, 4> groups{"goals", "workloads", "features", "bounds"};
+  static constexpr std::array<std::string_view, 5> groups{"goals", "workloads", "features", "bounds", "soak"};
   auto scenarios = Scenario::all();
   std::ranges::stable_sort(scenarios, {},
                            [](const Scenario* each) { return std::ranges::find(groups, each->group); });

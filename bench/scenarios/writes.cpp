@@ -16,8 +16,8 @@ void some_writes(Bench& bench, double share, std::vector<Goal> goals) {
 
 void only_writes(Bench& bench) {
   ItemTraffic load(bench.rig().server(), {.writes = 1});
-  bench.compare(bench.rig(), "only writes", load, {target::direct(), target::rowstash()},
-                {{"Rowstash", "direct", 1.3}});
+  bench.compare(bench.rig(), "only writes", load, {target::direct(), target::haproxy(), target::rowstash()},
+                {{"Rowstash", "HAProxy", 1.1}});
 }
 
 /// One connection's updates, while another table gets updates of 20,000 rows straight at the server.

@@ -248,8 +248,10 @@ class ComputedRound {
             std::array{1054, 1055, 1056, 1060, 1064, 1111, 1140, 1235, 1247, 1267, 1270, 1271, 3065},
             reply.outcome.error) != 0)
       return;
-    // The same holds for a date in the select list that is none.
-    if (reply.outcome.error == 1525 && !planned.plan.obstacle_to_rows.empty()) return;
+    // The same holds for a constant in the select list that it cannot convert, as that is part of the form.
+    if ((reply.outcome.error == 1525 || reply.outcome.error == 3988) &&
+        !planned.plan.obstacle_to_rows.empty())
+      return;
     if (!reply.result)
       return note_wrong(planned, fmt::format("the server gave error {}", reply.outcome.error));
     const auto head = std::make_shared<const rows::Head>(*reply.result);
