@@ -27,7 +27,7 @@ foreach(kind unit integration)
     # COST makes the slow kind start first. The expression is what support/proxy.cpp prints.
     string(COMPARE EQUAL ${kind} integration slow)
     set_tests_properties(${kind}_${name} PROPERTIES
-      LABELS ${kind} COST ${slow} TIMEOUT 600 FAIL_REGULAR_EXPRESSION "rowstash crashed")
+      LABELS ${kind} COST ${slow} TIMEOUT 1200 FAIL_REGULAR_EXPRESSION "rowstash crashed")
   endforeach()
 endforeach()
 

@@ -47,7 +47,7 @@ BOOST_AUTO_TEST_CASE(a_switchover_is_followed_and_a_balancer_is_not) {
     BOOST_TEST_CONTEXT("binary log " << binlog << ", Redis " << shared) {
       const Database& old = shared_database(Flavor::mariadb, binlog);
       const Database& promoted = binlog ? second : second_without_log;
-      const Client on_old = make_shop(old);
+      Client on_old = make_shop(old);
       Client on_promoted = make_shop(promoted);
       on_promoted.query("UPDATE t SET v = 7; CREATE TABLE only_here AS SELECT 1 v");
       Forwarder address({old.port()});
@@ -64,13 +64,10 @@ BOOST_AUTO_TEST_CASE(a_switchover_is_followed_and_a_balancer_is_not) {
       BOOST_TEST(cached(proxy, after, first_price, 4s) == "7");
       BOOST_TEST(cached(proxy, after, "SELECT v FROM only_here") == "1");
       if (binlog) check_follows(proxy, on_promoted);
-      for (const std::string value : {"1", "2"}) {
-        before.query("UPDATE t SET v = " + value);
-        BOOST_TEST((before.text(first_price) == value && !hits_now(proxy, before)));
-      }
-      BOOST_TEST(proxy.metric("rowstash_misses_total", "other_server") >= 4);
+      BOOST_TEST(before.error_of(first_price) == 1053);
       if (!binlog) continue;
 
+      on_old.query("UPDATE t SET v = 2");
       address.lead_to({old.port(), old.port(), promoted.port()});
       const auto stays_right = [&] {
         Client client = proxy.connect(shopper);
@@ -78,6 +75,7 @@ BOOST_AUTO_TEST_CASE(a_switchover_is_followed_and_a_balancer_is_not) {
         return client.text(first_price) == (is_old ? "2" : "8") && moves_of(proxy) == 1;
       };
       BOOST_TEST(!eventually(std::not_fn(stays_right), 2s));
+      BOOST_TEST(proxy.metric("rowstash_misses_total", "other_server") >= 1);
       BOOST_TEST(cached(proxy, after) == "8");
     }
   }

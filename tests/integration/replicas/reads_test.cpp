@@ -16,11 +16,6 @@ BOOST_DATA_TEST_CASE(a_miss_goes_to_a_replica_unless_it_lacks_a_write_that_matte
   cluster.start_proxy();
   Client app = cluster.connect();
   BOOST_TEST_REQUIRE(cluster.comes_to_leave_primary(app), cluster.report(1, "answers_reads"));
-  for (const char* event :
-       {"FLUSH LOCAL BINARY LOGS", "ROWSTASH PURGE TABLE shop.t", "ALTER TABLE shop.t ADD w INT"}) {
-    cluster.proxy->connect({.user = "admin"}).query(event);
-    BOOST_TEST(cluster.comes_to_leave_primary(app), "after " << event);
-  }
 
   cluster.on(1, "STOP SLAVE SQL_THREAD");
   for (int value = 1; value <= 20; ++value) {
@@ -31,12 +26,17 @@ BOOST_DATA_TEST_CASE(a_miss_goes_to_a_replica_unless_it_lacks_a_write_that_matte
   BOOST_TEST(app.value("SELECT v FROM other WHERE id = 2") == "1");
   const double before = cluster.replica_reads();
   for (int id = 3; id < 13; ++id) app.query(fmt::format("SELECT v FROM other WHERE id = {}", id));
-  BOOST_TEST(cluster.replica_reads() - before >= 8);
+  BOOST_TEST(cluster.replica_reads() - before >= 8, cluster.report(1, "answers_reads"));
   BOOST_TEST(cluster.comes_to_say(1, "replication", "stopped"));
   BOOST_TEST(std::stod(cluster.report(1, "lag_seconds")) > 0);
 
   cluster.on(1, "START SLAVE");
   BOOST_TEST(cluster.comes_to_leave_primary(app));
+  for (const char* event :
+       {"FLUSH LOCAL BINARY LOGS", "ROWSTASH PURGE TABLE shop.t", "ALTER TABLE shop.t ADD w INT"}) {
+    cluster.proxy->connect({.user = "admin"}).query(event);
+    BOOST_TEST(cluster.comes_to_leave_primary(app), "after " << event);
+  }
   app.query("BEGIN");
   BOOST_TEST(!cluster.leaves_primary(app));
   app.query("COMMIT");
