@@ -175,6 +175,8 @@ io::Task<> Conversation::take_commands() {
     if (!frame) {
       if (link_->is_bound()) server_.stream.watch();
       activity_ = Activity::idle;
+      const bool expects_close = close_habit_.expects_close() && input.input().empty();
+      input.sleep_through(expects_close ? session::CloseHabit::close_size : 0);
       // A close that this overlooks is found by a fill after a miss, or by keep_house().
       co_await input.fill(/*quick=*/hit.result != nullptr && input.input().empty());
       activity_ = Activity::in_between;
@@ -189,6 +191,7 @@ io::Task<> Conversation::take_commands() {
     worker_.refresh();
     engine::open_command(session_, thread, frame->payload, cache::Clock::now());
     const session::Request& request = session_.request;
+    close_habit_.on_command(request.command, frame->size());
     if (request.command == wire::Command::quit) co_return co_await link_->quit(frame->payload);
     if (const std::optional<wire::Error> error = link_->before_command()) {
       co_await client_.send_error(*error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proxy/reads.hpp"
+#include "session/close_habit.hpp"
 #include "wire/login.hpp"
 
 namespace rowstash::proxy {
@@ -42,6 +43,7 @@ class Conversation {
   backend::ServerConnection& server_;
   wire::Login& login_;
   ServerLink::Activity activity_ = ServerLink::Activity::in_between;
+  session::CloseHabit close_habit_;
   PassedStatements passed_;
   session::Session session_;
   KillSwitches::Switch kill_switch_;

@@ -13,6 +13,7 @@
 #include "io/event.hpp"
 #include "io/input_buffer.hpp"
 #include "io/listening.hpp"
+#include "io/low_water.hpp"
 #include "io/socket.hpp"
 #include "io/tls_session.hpp"
 #include "wire/proxy_header.hpp"
@@ -56,6 +57,7 @@ struct Stream::State : std::enable_shared_from_this<State> {
   Socket<State> socket{Loop::current().context()};
   std::unique_ptr<Securing> tls;
   std::unique_ptr<asio::steady_timer> closer;
+  std::shared_ptr<LowWater> low_water;
   InputBuffer input;
   std::unique_ptr<Compressing> compressing;
   std::coroutine_handle<> reader, writer;
@@ -77,6 +79,7 @@ struct Stream::State : std::enable_shared_from_this<State> {
     error_code ignored;
     socket.close(ignored);
     closer.reset();
+    low_water.reset();
   }
 
   InputBuffer& received() { return compressing ? compressing->packed : input; }
@@ -291,6 +294,13 @@ void Stream::consume(std::size_t count) {
 
 void Stream::shorten_input(std::string_view part, std::string_view by) {
   state_->input.shorten(part, by);
+}
+
+void Stream::set_sleep(std::size_t bytes) {
+  if (state_->tls || state_->compressing || state_->is_local) return;
+  sleeps_through_ = bytes != 0;
+  if (!state_->low_water) state_->low_water = std::make_shared<LowWater>(state_->socket);
+  state_->low_water->sleep_through(bytes);
 }
 
 // A failed write leaves the socket open, since the other end may have sent its reason before it left.

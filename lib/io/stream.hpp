@@ -57,6 +57,11 @@ class Stream {
   /// A `quick` fill costs less, but may overlook a close that came right behind its input. That is then found
   /// by the next fill that is not quick, or by notice_close().
   Fill fill(bool quick = false) { return {*this, quick}; }
+  /// From now on a fill is woken by so few bytes only after 20 to 40 ms, and that ends this. So does zero. It
+  /// has no effect on a stream that is encrypted, compressed or local.
+  void sleep_through(std::size_t bytes) {
+    if (bytes != 0 || sleeps_through_) set_sleep(bytes);
+  }
   /// Wakes a fill that is waiting although the other end has closed. It asks the kernel once for each fill.
   void notice_close();
   /// Reads without waiting, so that on_unawaited() hears of input or of the end. The next fill() gets either.
@@ -103,6 +108,7 @@ class Stream {
 
  private:
   struct State;
+  void set_sleep(std::size_t bytes);
   bool start_fill(bool quick);
   void set_reader(std::coroutine_handle<> reader);
   bool end_fill();
@@ -111,6 +117,7 @@ class Stream {
 
   std::shared_ptr<State> state_;
   std::uint32_t writes_ = 0;
+  bool sleeps_through_ = false;
 };
 
 }  // namespace rowstash::io

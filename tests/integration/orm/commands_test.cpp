@@ -13,6 +13,18 @@ constexpr const char* counted_rows =
 
 }  // namespace
 
+BOOST_AUTO_TEST_CASE(a_close_that_wakes_nobody_is_still_read_and_so_is_a_ping_in_its_place) {
+  const Store store(shared_database(), counted_rows);
+  Twin twin = store.twin();
+  const std::string read = "SELECT * FROM t WHERE id = ?";
+  for (int i = 0; i < 40; ++i) twin.same(read, {{i % 5}});
+  BOOST_TEST(eventually([&] { return store.proxy.metric("rowstash_answered_total", "close") == 40; }));
+  Statement kept = twin.proxied.prepare(read);
+  kept.execute({1});
+  twin.proxied.ping();
+  BOOST_TEST(kept.execute({5}).text() == "5,2");
+}
+
 BOOST_DATA_TEST_CASE(a_statement_that_is_prepared_for_each_call_is_prepared_once, each_server(), flavor) {
   Store store(shared_database(flavor), counted_rows);
   Twin twin = store.twin();

@@ -185,6 +185,8 @@ void Stream::watch() {
 // No close is ever overlooked here.
 void Stream::notice_close() {}
 
+void Stream::set_sleep(std::size_t /*bytes*/) {}
+
 void Stream::on_unawaited(std::function<void()> handler) {
   state_->unawaited = std::move(handler);
 }
