@@ -109,10 +109,15 @@ io::Task<Executor::Fetched> Executor::fetch(engine::Lookup& lookup, Relay* relay
     fetched.error = outcome.error;
     fetched.server_time = relay->server_time();
   }
+  engine::Computing* const computing = lookup.computing();
+  if (fetched.entry && computing != nullptr && computing->is_put_off()) {
+    const bool has_run = co_await worker_.side_thread.run(computing->work());
+    computing->on_worked(has_run, cache::Clock::now());
+  }
   if (fetched.entry) lookup.on_answer(fetched.entry.get(), fetched.server_time, cache::Clock::now());
   const cache::EntryPtr expected = lookup.is_spot_check() ? lookup.due() : lookup.entry();
   if (!fetched.entry && !would_be_the_same_again(fetched.error)) co_return fetched;
-  if (lookup.computing() != nullptr && lookup.computing()->expected() != nullptr)
+  if (computing != nullptr && computing->expected() != nullptr)
     co_await compare_computed(lookup, fetched);
   else if (expected)
     co_await compare(lookup, expected, fetched);
@@ -195,6 +200,7 @@ io::Task<Executor::Fetched> Executor::read_and_fill(engine::Lookup& lookup, Rela
   std::string estimates;
   if (read.shape->has_scores) estimates = co_await read_estimates(read, OwnQueries::Effect::read);
   co_await take_stamp(fill);
+  if (lookup.computing() != nullptr) lookup.computing()->before_send(cache::Clock::now());
   Relay::Held held;
   std::uint16_t error = 0;
   if (relay != nullptr) {

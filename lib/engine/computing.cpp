@@ -143,6 +143,7 @@ Computing::Step Computing::start(cache::Time now) {
   Parts& parts = *parts_;
   const rows::Form::Standing& standing = parts.standing;
   entry_ = expected_ = nullptr;
+  is_put_off_ = false;
   if (standing.is_stopped || !standing.is_worth_trying || !parts.ledger.current(now)) return Step::declined;
   const cache::Demand& demand = parts.examiner.demand();
   const std::optional<cache::Time> needed = std::max(demand.barrier, demand.unheard);
@@ -151,10 +152,18 @@ Computing::Step Computing::start(cache::Time now) {
     return Step::needs_log;
   take_rows(now);
   const bool may_detach = standing.most_steps > most_steps_on_loop;
-  if (may_detach && standing.last_steps > most_steps_on_loop) return Step::needs_thread;
-  rows::Computed computed = parts.compute(std::min(standing.most_steps, most_steps_on_loop), now);
-  if (computed.obstacle == rows::Obstacle::cost && may_detach) return Step::needs_thread;
-  return conclude(std::move(computed), now);
+  if (!may_detach || standing.last_steps <= most_steps_on_loop) {
+    rows::Computed computed = parts.compute(std::min(standing.most_steps, most_steps_on_loop), now);
+    if (computed.obstacle != rows::Obstacle::cost || !may_detach) return conclude(std::move(computed), now);
+  }
+  if (standing.is_trusted[0] || standing.is_trusted[1]) return Step::needs_thread;
+  parts.tables.clear();
+  is_put_off_ = true;
+  return Step::declined;
+}
+
+void Computing::before_send(cache::Time now) {
+  if (is_put_off_) take_rows(now);
 }
 
 std::function<void()> Computing::work() {
@@ -250,7 +259,7 @@ void Computing::on_served() {
 }
 
 bool Computing::wants_answer() const {
-  return expected_ || parts_->obstacle == rows::Obstacle::unvouched;
+  return expected_ || is_put_off_ || parts_->obstacle == rows::Obstacle::unvouched;
 }
 
 std::size_t Computing::on_answer(const cache::Entry* answer, cache::Clock::duration cost, cache::Time now) {

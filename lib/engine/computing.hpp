@@ -46,6 +46,11 @@ class Computing {
 
   /// Whether the server's result is needed, to describe the columns or to be compared.
   bool wants_answer() const;
+  /// A long computation that could only be compared waits until the server has answered, with the rows as
+  /// they were when the read was sent. On a busy table the two would otherwise never agree. Run work() and
+  /// call on_worked() before on_answer().
+  bool is_put_off() const { return is_put_off_; }
+  void before_send(cache::Time now);
   /// The server has taken this long. `answer` is null if it gave no result, or that was not held. Gives the
   /// memory for rows with which the read would have been computed, if there is too little; otherwise zero.
   std::size_t on_answer(const cache::Entry* answer, cache::Clock::duration cost, cache::Time now);
@@ -65,6 +70,7 @@ class Computing {
 
   const std::unique_ptr<Parts> parts_;
   std::shared_ptr<cache::Entry> entry_, expected_;
+  bool is_put_off_ = false;
 };
 
 }  // namespace rowstash::engine
