@@ -134,8 +134,8 @@ TurnTotals Workload::run(const Turn& turn) {
     stale += driver.phase(shape_.warm_up, unlimited, true).stale.value_or(0);
   // Each connection's first statements pay for its settings probe and its buffers.
   stale += driver.phase(2 * shape_.connections, unlimited, false).stale.value_or(0);
-  // That probe is put off for a second, and a thousand of them would show in so short a turn.
-  if (shape_.connections >= 1000) {
+  // That probe is put off for a second, and hundreds of them would show in so short a turn.
+  if (shape_.connections >= 400) {
     std::this_thread::sleep_for(std::chrono::seconds(1));
     stale += driver.phase(2 * shape_.connections, unlimited, false).stale.value_or(0);
   }

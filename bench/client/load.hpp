@@ -13,6 +13,7 @@ struct Turn {
   bool cold = false;  ///< The target has just started.
   /// The load calls these around the part that counts, while it has no statement in flight.
   std::function<void()> begin = [] {}, end = [] {};
+  bool has_cache = false;
 };
 
 struct TurnTotals {

@@ -2,14 +2,18 @@
 
 #include <fmt/args.h>
 #include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <boost/algorithm/string.hpp>
 #include <cmath>
 #include <fstream>
+#include <set>
 #include <sstream>
 
 namespace rowstash::bench {
 namespace {
+
+constexpr std::array<const char*, 3> list_names{"{list1}", "{list2}", "{list3}"};
 
 /// A line that starts with a space goes on from the one before.
 std::vector<std::string> joined_lines(const std::filesystem::path& file) {
@@ -57,35 +61,61 @@ AppMix::AppMix(Endpoint server, const std::filesystem::path& file)
   choose_step_ = {weights.begin(), weights.end()};
 }
 
-std::deque<std::string> AppMix::draw() {
+void AppMix::Step::on_read(const RawReply& reply) {
+  if (!std::exchange(awaits_lists, false)) return;
+  for (std::size_t column = 0; column < list_names.size(); ++column) {
+    const auto uses_list = [&](const std::string& sql) { return boost::contains(sql, list_names[column]); };
+    if (std::ranges::none_of(statements, uses_list)) continue;
+    std::set<std::string> values;
+    for (const auto& row : reply.table())
+      if (!row.at(column).empty()) values.insert(row[column]);
+    const std::string list = values.empty() ? "0" : fmt::format("{}", fmt::join(values, ", "));
+    for (std::string& sql : statements) boost::replace_all(sql, list_names[column], list);
+  }
+}
+
+AppMix::Step AppMix::draw() {
   constexpr std::time_t start_of_2026 = 1'767'225'600;
   fmt::dynamic_format_arg_store<fmt::format_context> values;
   for (auto& [name, choose] : keys_) values.push_back(fmt::arg(name.c_str(), 1 + choose(random_)));
   values.push_back(fmt::arg("n", ++count_));
   values.push_back(fmt::arg("now", fmt::format("{:%F %T}", fmt::gmtime(start_of_2026 + count_))));
-  std::deque<std::string> statements;
+  for (const std::string name : list_names) values.push_back(fmt::arg(name.substr(1, 5).c_str(), name));
+  Step step;
   for (const std::string& sql : steps_[choose_step_(random_)])
-    statements.push_back(fmt::vformat(sql, values));
-  return statements;
+    step.statements.push_back(fmt::vformat(sql, values));
+  return step;
 }
 
 void AppMix::next(Sending& request) {
-  std::deque<std::string>& pending = pending_[request.connection];
-  while (pending.empty()) pending = draw();
-  request.is_read = pending.front().starts_with("SELECT");
-  request.command = request.text = query_command(pending.front());
-  pending.pop_front();
+  Step& step = pending_[request.connection];
+  while (step.statements.empty()) step = draw();
+  request.is_read = step.statements.front().starts_with("SELECT");
+  request.command = request.text = query_command(step.statements.front());
+  step.statements.pop_front();
+}
+
+bool AppMix::check(const Sending& request, const RawReply& reply, Clock::duration /*latency*/) {
+  if (request.is_read) pending_[request.connection].on_read(reply);
+  return true;
 }
 
 TurnTotals AppMix::run(const Turn& turn) {
   constexpr int checked_steps = 300;
   pending_.assign(shape().connections, {});
-  TurnTotals totals = Workload::run(turn);
+  Turn warmed = turn;
+  warmed.cold = turn.cold && turn.has_cache;
+  TurnTotals totals = Workload::run(warmed);
   LoadConnection target(turn.endpoint), server(server_);
-  for (int step = 0; step < checked_steps; ++step)
-    for (const std::string& sql : draw())
-      if (sql.starts_with("SELECT") && target.query(sql).rows() != server.query(sql).rows())
+  for (int count = 0; count < checked_steps; ++count) {
+    for (Step step = draw(); !step.statements.empty(); step.statements.pop_front()) {
+      if (!step.statements.front().starts_with("SELECT")) continue;
+      const RawReply reply = server.query(step.statements.front());
+      if (target.query(step.statements.front()).rows() != reply.rows())
         totals.stale = totals.stale.value_or(0) + 1;
+      step.on_read(reply);
+    }
+  }
   return totals;
 }
 

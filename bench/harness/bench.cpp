@@ -35,7 +35,7 @@ TargetResult take_turn(Rig& rig, Load& load, const Running& running, Seconds len
     after.read_clocks(rig, running);
     after.read_status(rig);
   };
-  const TurnTotals tally = load.run({running.endpoint, length, cold, begin, end});
+  const TurnTotals tally = load.run({running.endpoint, length, cold, begin, end, running.has_cache});
 
   const auto statements = static_cast<double>(std::max<std::uint64_t>(tally.statements, 1));
   const auto each = [&](Seconds used) { return used.count() * 1e6 / statements; };
@@ -100,11 +100,12 @@ Comparison Bench::compare(Rig& rig, std::string work, Load& load, std::vector<Ta
     std::string progress = fmt::format("{}, turn {}, CPU us:", work, turn);
     for (std::size_t i = 0; i < targets.size(); ++i) {
       const bool cold = !running[i];
+      Load& sent = targets[i].load != nullptr ? *targets[i].load : load;
       if (cold) {
         const OnCore pinned(Core::servers);
-        running[i] = targets[i].start(rig, load);
+        running[i] = targets[i].start(rig, sent);
       }
-      turns[i].push_back(take_turn(rig, load, *running[i], options_.turn_length, cold));
+      turns[i].push_back(take_turn(rig, sent, *running[i], options_.turn_length, cold));
       if (targets[i].changes_server || load.restarts_targets()) running[i].reset();
       progress += fmt::format("  {} {:.2f}", targets[i].name, turns[i].back().cpu);
     }

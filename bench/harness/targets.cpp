@@ -71,12 +71,18 @@ RunningRowstash::RunningRowstash(Rig& rig, std::string config, test::RedisOption
   redis = redis_server.process().pid();
 }
 
+// A program that was built to record its profile writes that as it exits.
+RunningRowstash::~RunningRowstash() {
+  if (process.process().running()) process.process().stop();
+}
+
 namespace target {
 
 Target direct() {
   return {"direct", [](Rig& rig, Load&) {
             auto running = std::make_unique<Running>();
             running->endpoint = rig.server();
+            running->has_cache = false;
             return running;
           }};
 }
@@ -91,9 +97,18 @@ Target floor() {
           }};
 }
 
+Target floor_of(Workload& hits) {
+  Target target = floor();
+  target.load = &hits;
+  return target;
+}
+
 Target haproxy() {
   return {"HAProxy", [](Rig& rig, Load&) {
-            return std::make_unique<RunningCommand>(rig, "/usr/sbin/haproxy -db -f config", haproxy_config);
+            auto running =
+                std::make_unique<RunningCommand>(rig, "/usr/sbin/haproxy -db -f config", haproxy_config);
+            running->has_cache = false;
+            return running;
           }};
 }
 
@@ -111,8 +126,9 @@ Target two_threads() {
 }
 
 Target from_redis(const std::string& layout) {
-  return rowstash("Rowstash " + layout,
-                  fmt::format("[cache]\nmemory = \"0\"\nttl = \"1h\"\nlayout = \"{}\"\n", layout));
+  return rowstash(
+      "Rowstash " + layout,
+      fmt::format("[cache]\nmemory = \"0\"\nrow_memory = \"0\"\nttl = \"1h\"\nlayout = \"{}\"\n", layout));
 }
 
 Target command(std::string name, std::string shell_command) {

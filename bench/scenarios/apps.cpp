@@ -1,6 +1,8 @@
 // Reads that are costly, on tables that are written all the time.
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "client/mix.hpp"
 #include "client/workloads.hpp"
 #include "harness/bench.hpp"
@@ -46,15 +48,17 @@ void reports_with_writes(Bench& bench) {
 void app_mix(Bench& bench, const std::filesystem::path& file, std::vector<Goal> goals) {
   Rig rig;
   AppMix load(rig.server(), file);
-  bench.compare(rig, fmt::format("the mix of a {}", file.stem().string()), load,
-                {target::rowstash(), target::rowstash("Rowstash, no history", "[cache]\nhistory = \"0\"\n"),
-                 target::direct()},
-                std::move(goals));
+  bench.compare(
+      rig, fmt::format("the mix of a {}", boost::replace_all_copy(file.stem().string(), "-", " ")), load,
+      {target::rowstash(), target::rowstash("Rowstash, no held rows", "[cache]\nrow_memory = \"0\"\n"),
+       target::direct()},
+      std::move(goals));
 }
 
 void other_apps(Bench& bench) {
   if (!bench.options().mix.empty()) return app_mix(bench, bench.options().mix, {});
-  for (const char* name : {"/wiki.txt", "/blog.txt"}) app_mix(bench, std::string(ROWSTASH_MIXES) + name, {});
+  for (const char* name : {"/help-desk.txt", "/news-site.txt", "/wiki.txt", "/blog.txt"})
+    app_mix(bench, std::string(ROWSTASH_MIXES) + name, {});
 }
 
 const Scenario busy_reports_scenario("goals", "busy-reports", "reports on a table that is written",
@@ -62,7 +66,8 @@ const Scenario busy_reports_scenario("goals", "busy-reports", "reports on a tabl
 const Scenario shop_scenario("goals", "shop", "a shop's reads and writes", [](Bench& bench) {
   app_mix(bench, ROWSTASH_MIXES "/shop.txt", {{"Rowstash", "direct", 1. / 4}});
 });
-const Scenario apps_scenario("workloads", "apps", "a wiki's and a blog's, or those of --mix", other_apps);
+const Scenario apps_scenario("workloads", "apps", "the other mixes in bench/mixes, or that of --mix",
+                             other_apps);
 
 }  // namespace
 }  // namespace rowstash::bench

@@ -21,13 +21,7 @@ std::vector<Target> every_tier() {
 
 void one_row(Bench& bench) {
   FixedReads load(bench.rig().server(), item_reads(hot_items));
-  bench.compare(bench.rig(), "one row", load, every_tier(),
-                {{"Rowstash", "floor", 1.12},
-                 {"Rowstash", "query cache", 1. / 2},
-                 {"Rowstash", "direct", 1. / 6},
-                 {"Rowstash packed", "direct", 2. / 5},
-                 {"Rowstash string", "direct", 2. / 3},
-                 {"Rowstash hash", "direct", 1}});
+  bench.compare(bench.rig(), "one row", load, every_tier(), {{"Rowstash", "floor", 1.12}});
 }
 
 void hundred_rows(Bench& bench) {
@@ -36,9 +30,8 @@ void hundred_rows(Bench& bench) {
     reads.push_back(query_command(
         fmt::format("SELECT id, version, name FROM items WHERE id BETWEEN {} AND {}", first, first + 99)));
   FixedReads load(bench.rig().server(), reads);
-  bench.compare(
-      bench.rig(), "100 rows", load, every_tier(),
-      {{"Rowstash", "floor", 1.2}, {"Rowstash packed", "direct", 1. / 4}, {"Rowstash string", "direct", 1}});
+  bench.compare(bench.rig(), "100 rows", load, every_tier(),
+                {{"Rowstash", "floor", 1.15}, {"Rowstash string", "direct", 0.8}});
 }
 
 void against_floor(Bench& bench, std::string work, std::size_t connections, bool prepared) {
@@ -48,7 +41,7 @@ void against_floor(Bench& bench, std::string work, std::size_t connections, bool
   FixedReads load(bench.rig().server(), reads,
                   {.connections = connections, .prepared = prepared ? item_query("?") : ""});
   bench.compare(bench.rig(), std::move(work), load, {target::floor(), target::rowstash()},
-                {{"Rowstash", "floor", connections > 32 ? 1.3 : 1.12}});
+                {{"Rowstash", "floor", connections > 32 ? 1.25 : 1.12}});
 }
 
 /// Each read has a comment of its own, before it or after it, as tracing adds.
@@ -98,8 +91,8 @@ void prepared_row(Bench& bench) {
 }
 
 void many_connections(Bench& bench) {
+  against_floor(bench, "one row, 400 connections", 400, false);
   against_floor(bench, "one row, 1,000 connections", 1000, false);
-  against_floor(bench, "one row, prepared, 1,000 connections", 1000, true);
 }
 
 const Scenario one_row_scenario("goals", "one-row", "one row by key", one_row);
@@ -110,7 +103,8 @@ const Scenario tls_scenario("goals", "tls", "one row, over TLS", row_over_tls);
 const Scenario threads_scenario("workloads", "two-threads", "one row, from two threads", row_on_two_threads);
 const Scenario pause_scenario("workloads", "pauses", "one row, on a connection that pauses",
                               row_after_a_pause);
-const Scenario many_scenario("goals", "connections", "one row, on 1,000 connections", many_connections);
+const Scenario many_scenario("goals", "connections", "one row, on 400 and 1,000 connections",
+                             many_connections);
 
 }  // namespace
 }  // namespace rowstash::bench

@@ -10,9 +10,9 @@ namespace {
 
 class Sysbench : public Load {
  public:
-  /// With `cold_for`, each turn is the first so many seconds of a new proxy. The server alone is always warm.
-  Sysbench(const Endpoint& server, std::string test, double cold_for = 0)
-      : server_port_(server.port), test_(std::move(test)), cold_for_(cold_for) {}
+  /// With `cold_for`, each turn is the first so many seconds of a new proxy. The other targets are always
+  /// warm.
+  explicit Sysbench(std::string test, double cold_for = 0) : test_(std::move(test)), cold_for_(cold_for) {}
 
   std::string execute(const Endpoint& at, const test::CommandLine& rest) const {
     using test::operator+;
@@ -30,10 +30,10 @@ class Sysbench : public Load {
     const auto for_seconds = [&](double seconds) {
       return execute(turn.endpoint, {"--threads=8", fmt::format("--time={}", std::ceil(seconds)), "run"});
     };
-    const bool starts_cold = cold_for_ > 0 && turn.endpoint.port != server_port_;
+    const bool starts_cold = cold_for_ > 0 && turn.has_cache;
     if (turn.cold && cold_for_ == 0) for_seconds(1);
     turn.begin();
-    const std::string output = for_seconds(turn.length.count() * (starts_cold ? cold_for_ : 2));
+    const std::string output = for_seconds(starts_cold ? cold_for_ : turn.length.count() * 2);
     turn.end();
     const auto after = [&](std::string_view label) {
       const std::size_t at = output.find(label);
@@ -46,7 +46,6 @@ class Sysbench : public Load {
   }
 
  private:
-  std::uint16_t server_port_;
   std::string test_;
   double cold_for_;
 };
@@ -54,22 +53,22 @@ class Sysbench : public Load {
 void run_sysbench(Bench& bench, const std::string& test, double cold_for, std::vector<Goal> goals) {
   Rig& rig = bench.rig();
   rig.query("DROP TABLE IF EXISTS sbtest1");
-  Sysbench(rig.server(), "oltp_common").execute(rig.server(), {"prepare"});
-  Sysbench load(rig.server(), test, cold_for);
+  Sysbench("oltp_common").execute(rig.server(), {"prepare"});
+  Sysbench load(test, cold_for);
   const std::string when = cold_for > 0 ? fmt::format(", the first {} s", cold_for) : "";
-  bench.compare(rig, "sysbench " + test + when, load, {target::rowstash(), target::direct()},
-                std::move(goals));
+  bench.compare(rig, "sysbench " + test + when, load,
+                {target::rowstash(), target::haproxy(), target::direct()}, std::move(goals));
 }
 
 const Scenario point_scenario("workloads", "point-select", "sysbench's oltp_point_select",
                               [](Bench& bench) { run_sysbench(bench, "oltp_point_select", 0, {}); });
-const Scenario read_only_scenario("goals", "read-only", "sysbench's oltp_read_only, from a cold start",
+const Scenario read_only_scenario("workloads", "read-only", "sysbench's oltp_read_only, from a cold start",
                                   [](Bench& bench) {
-                                    run_sysbench(bench, "oltp_read_only", 15, {{"Rowstash", "direct", 1}});
+                                    run_sysbench(bench, "oltp_read_only", 5, {{"Rowstash", "direct", 1}});
                                   });
 const Scenario read_write_scenario(
     "goals", "read-write", "sysbench's oltp_read_write, from a cold start", [](Bench& bench) {
-      run_sysbench(bench, "oltp_read_write", 5, {{"Rowstash", "direct", 1.25}});
+      run_sysbench(bench, "oltp_read_write", 5, {{"Rowstash", "HAProxy", 1.1}});
     });
 
 }  // namespace

@@ -10,8 +10,10 @@ namespace {
 
 void some_writes(Bench& bench, double share, std::vector<Goal> goals) {
   ItemTraffic load(bench.rig().server(), {.writes = share});
+  FixedReads hits(bench.rig().server(), item_reads(1));
   bench.compare(bench.rig(), fmt::format("reads with {:g}% writes", share * 100), load,
-                {target::rowstash(), target::query_cache(), target::direct()}, std::move(goals));
+                {target::floor_of(hits), target::rowstash(), target::query_cache(), target::direct()},
+                std::move(goals));
 }
 
 void only_writes(Bench& bench) {
@@ -46,7 +48,7 @@ void commit_beside_bulk_writes(Bench& bench) {
 const Scenario bulk_scenario("goals", "beside-bulk", "a small commit, beside bulk writes",
                              commit_beside_bulk_writes);
 const Scenario few_writes_scenario("goals", "1%-writes", "one row by key, with 1% updates", [](Bench& bench) {
-  some_writes(bench, 0.01, {{"Rowstash", "direct", 0.19}});
+  some_writes(bench, 0.01, {{"Rowstash", "floor", 1.7}});
 });
 const Scenario many_writes_scenario("workloads", "10%-writes", "one row by key, with 10% updates",
                                     [](Bench& bench) { some_writes(bench, 0.1, {}); });
