@@ -5,6 +5,7 @@ option(ROWSTASH_TESTS "Build the tests and the benchmark" OFF)
 option(ROWSTASH_WERROR "Treat compiler warnings as errors" OFF)
 option(ROWSTASH_FUZZ "Build the fuzzers, with clang's libFuzzer, ASan and UBSan" OFF)
 set(ROWSTASH_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+set(ROWSTASH_PROFILE "" CACHE STRING "record or use: the two builds of scripts/package")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -23,6 +23,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # At -O2 it leaves a loop over text of unknown length as it is.
+  add_compile_options($<$<CONFIG:Release>:-fvect-cost-model=cheap>)
   # It takes each source of a unity build for a header.
   add_compile_options(-Wno-subobject-linkage)
 endif()
@@ -47,4 +49,15 @@ if(ROWSTASH_SANITIZE)
     add_compile_options(-fno-sanitize=function)
   endif()
   add_link_options(-fsanitize=${ROWSTASH_SANITIZE})
+endif()
+if(ROWSTASH_PROFILE STREQUAL "record")
+  add_compile_options(-fprofile-generate -fprofile-update=atomic)
+  add_link_options(-fprofile-generate)
+elseif(ROWSTASH_PROFILE STREQUAL "use")
+  # What the training never ran is optimised as usual, and not for size.
+  add_compile_options(-fprofile-use -fprofile-partial-training -Wno-missing-profile)
+  # GCC names the fields of one coroutine's frame differently in each source.
+  add_link_options(-Wno-odr)
+elseif(ROWSTASH_PROFILE)
+  message(FATAL_ERROR "ROWSTASH_PROFILE must be record, use or empty")
 endif()

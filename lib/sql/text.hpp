@@ -61,7 +61,10 @@ constexpr std::string_view trim(std::string_view text) {
 }
 
 inline bool is_ascii(std::string_view text) {
-  return std::none_of(text.begin(), text.end(), is_high);
+  // Without an early end, the compiler takes many bytes at a time.
+  char all = 0;
+  for (const char c : text) all = static_cast<char>(all | c);
+  return !is_high(all);
 }
 
 /// Nothing unless all of the text is a number that the type holds.
