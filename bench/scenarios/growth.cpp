@@ -73,7 +73,7 @@ void statement_growth(Bench& bench) {
 /// read but none of their results, and serving them again.
 Cost cost_of_second_looks(Rig& rig, std::size_t entries, std::size_t changes) {
   constexpr std::size_t rows_per_write = 50;
-  const auto rowstash = start_rowstash(rig, "[cache]\nttl = '1h'\n");
+  const auto rowstash = start_rowstash(rig, "[cache]\nrow_memory = '0'\n");
   LoadConnection connection(rowstash->endpoint);
   // Few entries are slow reads, or a look at so many changes would not be worth taking.
   const auto read = [&](std::size_t i) {
@@ -103,7 +103,7 @@ Cost cost_of_second_looks(Rig& rig, std::size_t entries, std::size_t changes) {
 
 void history_growth(Bench& bench) {
   Rig& rig = bench.rig();
-  record_growth(bench, "500 changes since 20 entries were filled, then 5,000", 500,
+  record_growth(bench, "200 changes since 20 entries were filled, then 2,000", 200,
                 [&](std::size_t changes) { return cost_of_second_looks(rig, 20, changes); });
   record_growth(bench, "1,000 entries on a table with 50 changes, then 10,000", 1000,
                 [&](std::size_t entries) { return cost_of_second_looks(rig, entries, 50); });
