@@ -155,7 +155,10 @@ bool serve(Services& services, Ports& ports, const std::vector<std::string>& com
     } else if (int number = 0; events[0].revents != 0 && sigwait(&signals, &number) == 0) {
       if (number == SIGINT || number == SIGTERM) return false;
       if (number == SIGHUP) services.reload();
-      if (number == SIGUSR2) start_successor(command);
+      if (number == SIGUSR2 && getpid() == 1)
+        spdlog::warn("process 1 cannot hand over, as its container would end with it; replace the container");
+      else if (number == SIGUSR2)
+        start_successor(command);
     }
   }
 }

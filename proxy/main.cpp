@@ -2,6 +2,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/program_options.hpp>
 #include <filesystem>
 #include <iostream>
@@ -18,11 +19,12 @@ options::options_description describe_flags() {
   const auto text = [](const char* name) { return options::value<std::string>()->value_name(name); };
   options::options_description flags(
       "Usage: rowstash --mysql URL [--redis URL] [OPTION]...\n"
-      "A read-through result-set cache for MySQL and MariaDB.\n\nOptions",
+      "A read-through result-set cache for MySQL and MariaDB.\n"
+      "Each option with a value can also come from the environment, as ROWSTASH_MYSQL does.\n\nOptions",
       100);
   auto add = flags.add_options();
-  add("mysql", text("URL"), "the server: mysql://USER:PASSWORD@HOST:PORT (or ROWSTASH_MYSQL)");
-  add("redis", text("URL"), "redis://HOST:PORT (or ROWSTASH_REDIS); without it, only memory is used");
+  add("mysql", text("URL"), "the server: mysql://USER:PASSWORD@HOST:PORT");
+  add("redis", text("URL"), "redis://HOST:PORT; without it, only memory is used");
   add("listen", text("HOST:PORT"),
       "where apps connect (127.0.0.1:3307); several, or a socket's path, with commas");
   add("http", text("HOST:PORT"), "serve /metrics, /healthz, /readyz and the dashboard (off)");
@@ -36,8 +38,9 @@ options::options_description describe_flags() {
 }
 
 std::string flag_of_variable(const std::string& name) {
-  if (name == "ROWSTASH_MYSQL") return "mysql";
-  return name == "ROWSTASH_REDIS" ? "redis" : "";
+  for (const char* flag : {"mysql", "redis", "listen", "http", "config", "threads"})
+    if (name == "ROWSTASH_" + boost::to_upper_copy(std::string(flag))) return flag;
+  return "";
 }
 
 int run_command(int argc, char** argv) {

@@ -41,11 +41,14 @@ class Refuser {
     stream.close_at(io::Clock::now() + std::chrono::seconds(1));
     // Closing with the request unread would reset the connection, and lose the answer.
     co_await stream.fill();
+    // A restart would not bring the server back, so the process counts as alive.
+    const std::string_view request = stream.input().substr(0, stream.input().find('\r'));
+    const bool asks_health = request.find(" /healthz") != std::string_view::npos;
     const std::string body = "waiting for the server: " + cause_ + '\n';
     const std::string answer = fmt::format(
-        "HTTP/1.1 503 Service Unavailable\r\nContent-Type: text/plain\r\nContent-Length: {}\r\nConnection: "
+        "HTTP/1.1 {}\r\nContent-Type: text/plain\r\nContent-Length: {}\r\nConnection: "
         "close\r\n\r\n{}",
-        body.size(), body);
+        asks_health ? "200 OK" : "503 Service Unavailable", body.size(), body);
     co_await stream.write(answer);
   }
 

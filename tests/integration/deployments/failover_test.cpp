@@ -87,7 +87,8 @@ BOOST_AUTO_TEST_CASE(it_waits_for_a_server_and_says_so) {
   const Proxy proxy(database, hour_long());
   BOOST_TEST(port_behind(proxy).find("cannot connect to the server at " + loopback(database.port())) !=
              std::string::npos);
-  BOOST_TEST(proxy.get("/healthz").status == 503);
+  BOOST_TEST(proxy.get("/healthz").status == 200);
+  BOOST_TEST(proxy.get("/readyz").status == 503);
   database.start();
   BOOST_TEST_REQUIRE(eventually([&] { return port_behind(proxy) == std::to_string(database.port()); }));
   Client app = proxy.connect(shopper);
