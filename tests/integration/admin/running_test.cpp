@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "shop.hpp"
+#include "support/needs.hpp"
 #include "support/redis_group.hpp"
 
 namespace rowstash::test {
@@ -70,16 +71,12 @@ std::string ask_by_socket(const std::string& path, const std::string& user, cons
                     "--execute=" + sql});
 }
 
-}  // namespace
-
-BOOST_AUTO_TEST_SUITE(running)
-
-BOOST_AUTO_TEST_CASE(a_new_process_takes_over_and_no_request_fails) {
+void check_takeover_from(const std::string& program) {
   for (const bool binlog : {true, false}) {
     BOOST_TEST_INFO_SCOPE("binary log: " << binlog);
     const Database& database = shared_database(Flavor::mariadb, binlog);
     open_shop(database);
-    Proxy old(database);
+    Proxy old(database, {.program = program});
     const CommandLine again{proxy_binary(),       "--mysql", database.url(),           "--listen",
                             loopback(old.port()), "--http",  loopback(old.http_port())};
     BOOST_TEST(has(run(again).output,
@@ -95,6 +92,18 @@ BOOST_AUTO_TEST_CASE(a_new_process_takes_over_and_no_request_fails) {
     BOOST_TEST(requests.fault() == "");
     BOOST_TEST(next.stop() == 0, next.log());
   }
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(running)
+
+BOOST_AUTO_TEST_CASE(a_new_process_takes_over_and_no_request_fails) {
+  check_takeover_from(proxy_binary());
+}
+
+BOOST_AUTO_TEST_CASE(version_0_2_hands_over_too, *needs_variable("ROWSTASH_0_2")) {
+  check_takeover_from(environment("ROWSTASH_0_2"));
 }
 
 BOOST_AUTO_TEST_CASE(a_signal_starts_the_successor_which_tells_the_service_manager) {

@@ -1,4 +1,4 @@
-// What version 0.1 stored and offered still works. scripts/test builds it, and names it in ROWSTASH_RELEASED.
+// What earlier versions stored and offered still works. scripts/test builds them.
 #include <regex>
 #include <set>
 
@@ -35,11 +35,7 @@ std::set<std::string> offers_of(const std::string& program, const Proxy& proxy) 
   return offers;
 }
 
-}  // namespace
-
-BOOST_AUTO_TEST_CASE(the_released_versions_file_queue_and_interface_still_work,
-                     *needs_variable("ROWSTASH_RELEASED")) {
-  const std::string released = environment("ROWSTASH_RELEASED");
+void check_upgrade_from(const std::string& released) {
   Game game({.settings =
                  "interval = '1h'\n[cache]\nttl = '1h'\npaging = true\n[[rule]]\ntables = ['game.other']\n"
                  "layout = 'hash'\n[[ranking]]\ntable = 'game.other'\nscore = 'id'"});
@@ -70,6 +66,16 @@ BOOST_AUTO_TEST_CASE(the_released_versions_file_queue_and_interface_still_work,
   const std::set<std::string> offers = offers_of(proxy_binary(), game.first());
   BOOST_TEST(offered.size() > 100U);
   for (const std::string& offer : offered) BOOST_TEST(offers.contains(offer), offer);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(version_0_1s_file_queue_and_interface_still_work, *needs_variable("ROWSTASH_0_1")) {
+  check_upgrade_from(environment("ROWSTASH_0_1"));
+}
+
+BOOST_AUTO_TEST_CASE(version_0_2s_file_queue_and_interface_still_work, *needs_variable("ROWSTASH_0_2")) {
+  check_upgrade_from(environment("ROWSTASH_0_2"));
 }
 
 }  // namespace rowstash::test
