@@ -8,7 +8,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/rowstash.1 DESTINATION ${CMAKE_INSTALL
 install(FILES rowstash.service DESTINATION lib/systemd/system)
 install(FILES ${config} ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ monitoring kubernetes TYPE DOC)
 
 # Only the package writes to /etc, because dpkg keeps a file that the user has edited and CMake would not.
 install(FILES ${config} DESTINATION /etc/rowstash COMPONENT etc EXCLUDE_FROM_ALL)
