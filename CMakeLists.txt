@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(rowstash VERSION 0.2.0 DESCRIPTION "A read-through result-set cache for MySQL and MariaDB" LANGUAGES CXX)
+project(rowstash VERSION 0.3.0 DESCRIPTION "A read-through result-set cache for MySQL and MariaDB" LANGUAGES CXX)
 
 option(ROWSTASH_TESTS "Build the tests and the benchmark" OFF)
 option(ROWSTASH_WERROR "Treat compiler warnings as errors" OFF)

@@ -2,6 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(rowstash_proxy STATIC ${sources})
 target_include_directories(rowstash_proxy PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(rowstash_proxy PUBLIC ROWSTASH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rowstash_proxy PUBLIC
   rowstash_backend
   rowstash_changes
@@ -21,5 +22,4 @@ file(CONFIGURE OUTPUT dashboard_page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
 target_include_directories(rowstash_proxy PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(rowstash main.cpp)
-target_compile_definitions(rowstash PRIVATE ROWSTASH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rowstash PRIVATE rowstash_proxy Boost::program_options)

@@ -13,6 +13,7 @@
 #include "proxy/shortcut_offers.hpp"
 #include "session/questions.hpp"
 #include "session/relaying.hpp"
+#include "session/sharing.hpp"
 
 namespace rowstash::proxy {
 namespace {
@@ -206,8 +207,10 @@ io::Task<> Conversation::take_commands() {
     hit = passed_.any() || refusals_.any() ? engine::QuickHit() : engine::quick_hit(session_, thread);
     if (hit.result == nullptr) {
       co_await answer_or_refuse();
+      const cache::Clock::duration at_server = server_.take_waited();
+      engine::count_server_time(thread, at_server);
+      log_if_slow(at_server);
       session_.request.trim();
-      engine::count_server_time(thread, server_.take_waited());
     } else {
       const std::string rest = client_.send_at_once(*hit.result, hit.status, worker_.reply);
       if (!rest.empty()) co_await input.write(rest);
@@ -216,6 +219,34 @@ io::Task<> Conversation::take_commands() {
     client_.end_command();
     if (ping_is_due()) co_await own_.ping();
   }
+}
+
+admin::ClientReport Conversation::report(cache::Time now) const {
+  const session::Request& request = session_.request;
+  const session::Settings* settings = session_.settings();
+  const bool is_running = activity_ == Activity::in_command;
+  const bool has_server = session_.server.exists;
+  return {.id = kill_switch_.id(),
+          .address = client_.stream.peer(),
+          .account = settings != nullptr ? settings->account : login_.hello().user,
+          .server_connection = has_server ? kill_switch_.server_id() : 0,
+          .is_running = is_running,
+          .in_transaction = session_.client.in_transaction() || session_.needs_server_to_end(),
+          .is_at_server = server_.is_receiving(),
+          .waits = session_.waits,
+          .tie = session_.login.is_pooled && has_server ? session::tie_of(session_) : session::Tie::none,
+          .time = request.arrival.time == cache::Time() ? now - session_.login.began.time
+                                                        : now - request.arrival.time,
+          .shape = is_running && request.shape ? request.shape->name : nullptr};
+}
+
+void Conversation::log_if_slow(cache::Clock::duration at_server) const {
+  const policy::Duration limit = worker_.config().slow_log;
+  const cache::Time now = cache::Clock::now();
+  if (limit.count() == 0 || now - session_.request.arrival.time <= limit) return;
+  admin::ClientReport client = report(now);
+  client.shape = session_.request.shape ? session_.request.shape->name : nullptr;
+  spdlog::warn("{}", admin::slow_line(client, at_server));
 }
 
 // The server must not close as idle a connection that is busy with hits.
@@ -234,6 +265,7 @@ io::Task<> Conversation::answer_or_refuse() {
   const std::string_view payload = session_.request.payload;
   const bool had_transaction = session_.server.transaction.is_held();
   activity_ = Activity::in_command;
+  session_.waits = {};
   std::optional<NotSent> refusal;
   if (auto error = refusals_.take(session_, worker_.state.shapes)) {
     refusal.emplace(std::move(*error));
@@ -295,7 +327,10 @@ io::Task<> Conversation::answer_command() {
   const session::Request& request = session_.request;
   engine::CatalogWait wait(session_, worker_.state);
   while (wait.goes_on(cache::Clock::now())) {
-    co_await io::sleep(catalog_pause);
+    {
+      const session::Waiting waiting(session_.waits, session::Wait::catalog);
+      co_await io::sleep(catalog_pause);
+    }
     if (kill_switch_.interrupt().fired()) throw NotSent(wire::interrupted());
     co_await own_.understand();
   }

@@ -1,6 +1,7 @@
 // One logged-in client's commands, from the first to the end of its connection.
 #pragma once
 
+#include "proxy/admin/clients.hpp"
 #include "proxy/reads.hpp"
 #include "session/close_habit.hpp"
 #include "wire/login.hpp"
@@ -25,6 +26,7 @@ class Conversation {
   /// Lets the server see that a silent client has gone, even in mid-statement, and ends what a pool's client
   /// has kept for too long. Call it now and then.
   void keep_house(cache::Time quiet_since, cache::Time now);
+  admin::ClientReport report(cache::Time now) const;
 
  private:
   io::Task<> take_commands();
@@ -33,6 +35,7 @@ class Conversation {
   io::Task<std::optional<NotSent>> try_answer();
   io::Task<> answer_command();
   io::Task<> refuse(const NotSent& refusal);
+  void log_if_slow(cache::Clock::duration at_server) const;
   bool ping_is_due() const;
   engine::ServerLoss server_loss(bool in_command, bool in_transaction) const;
   io::Task<> switch_user();

@@ -15,10 +15,20 @@ bool would_be_the_same_again(std::uint16_t error) {
   return std::ranges::count(lasting, error) != 0;
 }
 
+session::Wait wait_in(engine::Lookup::State state) {
+  using enum engine::Lookup::State;
+  if (state == awaiting_shared_read) return session::Wait::other_client;
+  if (state == reading_redis) return session::Wait::redis;
+  if (state == computing) return session::Wait::computing;
+  const bool is_for_log = state == syncing_log || state == catching_up || state == awaiting_stamp;
+  return is_for_log ? session::Wait::change_log : session::Wait::none;
+}
+
 }  // namespace
 
 io::Task<Executor::State> Executor::follow(engine::Lookup& lookup, State state) {
   for (const engine::Read& read = lookup.read();;) {
+    const session::Waiting waiting(session_.waits, wait_in(state));
     if (state == State::awaiting_shared_read) {
       const engine::Lookup::Wake wake = co_await await_shared_read(lookup);
       state = lookup.on_woken(wake, cache::Clock::now());
@@ -88,6 +98,7 @@ io::Task<std::string> Executor::read_estimates(const engine::Read& read, OwnQuer
 }
 
 io::Task<> Executor::take_stamp(engine::Fill& fill) {
+  const session::Waiting waiting(session_.waits, session::Wait::change_log);
   if (fill.awaits_log()) co_await services_.log->sync();
   for (;;) {
     const engine::StampTry taken = fill.take_stamp(cache::Clock::now());
@@ -133,6 +144,7 @@ io::Task<std::optional<Executor::Fetched>> Executor::fetch_from_replica(engine::
       lookup.cause().on_replica_unused();
     co_return std::nullopt;
   }
+  const session::Waiting waiting(session_.waits, session::Wait::replica);
   ReplicaRead attempt(worker_, session_, *own_.lease(), lookup, kill_switch_, client);
   std::optional<ReplicaRead::Answer> answer = co_await attempt.run();
   if (!answer) co_return std::nullopt;
@@ -187,7 +199,7 @@ io::Task<> Executor::report_mismatch(engine::Lookup& lookup, bool evicts) {
   ++thread_.counters.mismatches;
   spdlog::warn("verify: the server's answer differs from the cache's, and no write explains it{}: {}",
                evicts ? ", so its tables are evicted" : "",
-               fmt::format("{:?}", std::string_view(shape.text).substr(0, shown)));
+               fmt::format("{:?}", std::string_view(shape.name->text).substr(0, shown)));
   if (const auto computing = engine::Computing::open(session_, thread_, lookup.examiner(), now))
     computing->distrust(now);
   if (!evicts) co_return;

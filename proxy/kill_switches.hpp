@@ -20,6 +20,10 @@ class KillSwitches {
     Switch(const Switch&) = delete;
     ~Switch();
 
+    std::uint32_t id() const { return id_; }
+    /// As last given to hold().
+    std::uint32_t server_id() const { return static_cast<std::uint32_t>(held_.load()); }
+
     /// Only later kills are for the statement that begins now.
     void arm() { interrupt_ = io::Interrupt(gate_); }
     const io::Interrupt& interrupt() const { return interrupt_; }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/borrowing.hpp"
+#include "engine/misses.hpp"
 #include "session/questions.hpp"
 #include "session/understanding.hpp"
 
@@ -24,8 +25,8 @@ io::Task<> OwnQueries::understand() {
       co_await level(question == Question::settings ? session::Need::settings : session::Need::own_query);
       continue;
     }
-    ++worker_.state.counters.probes;
     const backend::OwnReply reply = co_await server_.ask(session::query_for(session_, question));
+    engine::count_probe(worker_.state, server_.last_wait());
     if (reply.outcome.error == wire::interrupted().code) throw NotSent(wire::interrupted());
     session::on_answer(session_, question, reply, cache::Clock::now());
   }
@@ -77,8 +78,9 @@ io::Task<backend::OwnReply> OwnQueries::run(std::string payload, Effect effect, 
 }
 
 io::Task<backend::OwnReply> OwnQueries::probe(std::string_view sql, Effect effect, std::size_t limit) {
-  ++worker_.state.counters.probes;
-  return run(session_.own_query(sql), effect, limit);
+  backend::OwnReply reply = co_await run(session_.own_query(sql), effect, limit);
+  engine::count_probe(worker_.state, server_.last_wait());
+  co_return reply;
 }
 
 io::Task<backend::OwnReply> OwnQueries::read(const engine::Read& read) {

@@ -50,6 +50,7 @@ io::Task<> PooledLink::acquire() {
 
 io::Task<> PooledLink::borrow(Need need) {
   const session::Request& request = session_.request;
+  const session::Waiting waiting(session_.waits, session::Wait::pool);
   engine::Lending::Want want{.settings = engine::preference_of(session_.settings()), .need = need};
   if (request.prepared != nullptr && request.prepared->source)
     want.statement = request.prepared->source->text;

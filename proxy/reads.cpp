@@ -66,7 +66,7 @@ void Reads::count_relayed(const engine::Relayed& relayed) {
 io::Task<> Reads::send_hit(const wire::ResultSet& result, const cache::Diagnostics& diagnostics,
                            std::chrono::microseconds saved, engine::Tier tier) {
   session::Shape& shape = *session_.request.shape;
-  engine::count_hit(thread_.counters, shape, saved, tier);
+  engine::count_hit(thread_, shape, saved, tier, session_.request.arrival.time);
   const std::uint16_t status = session::on_hit(session_, shape, result, diagnostics);
   if (ends_.passed.any()) co_await ends_.passed.tell(session_.holds_nothing());
   co_await ends_.client.send_result(result, status);
@@ -101,12 +101,14 @@ io::Task<> Reads::relay_miss(engine::Lookup& lookup) {
   Relay relay(ends_);
   const wire::Outcome outcome = co_await relay.finish();
   if (outcome.error == 0) lookup.on_answer(nullptr, relay.server_time(), cache::Clock::now());
+  if (outcome.error != 0) lookup.cause().on_error();
   count_relayed(lookup.cause().relayed(relay.server_time()));
 }
 
 io::Task<> Reads::read_and_fill(engine::Lookup& lookup) {
   Relay relay(ends_);
   const Executor::Fetched fetched = co_await executor_.fetch(lookup, &relay);
+  if (fetched.error != 0) lookup.cause().on_error();
   engine::Relayed relayed = lookup.cause().relayed(fetched.server_time);
   relayed.only_to_verify = lookup.entry() != nullptr;
   count_relayed(relayed);

@@ -45,6 +45,8 @@ io::Task<wire::Outcome> Relay::finish() {
 io::Task<> Relay::obey(Next next) {
   changes::ChangeLog& log = *services_.log;
   while (next != Next::proceed) {
+    const session::Waiting waiting(session_.waits,
+                                   next == Next::level ? session::Wait::none : session::Wait::change_log);
     if (next == Next::level) {
       co_await own_.level(session::Need::request);
       next = forwarding_.on_level(cache::Clock::now());

@@ -74,8 +74,8 @@ io::Task<std::optional<cache::Diagnostics>> ReplicaRead::read_diagnostics(Replic
   const engine::DiagnosticQueries wanted(lookup_.examiner(), outcome.rows, outcome.warnings);
   std::vector<std::optional<wire::ResultSet>> answers;
   for (const std::string_view query : wanted.queries()) {
-    ++worker_.state.counters.probes;
     backend::OwnReply reply = co_await link.server().ask(session_.own_query(query));
+    engine::count_probe(worker_.state, link.server().last_wait());
     answers.push_back(std::move(reply.result));
   }
   co_return wanted.from(answers);

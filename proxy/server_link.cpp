@@ -1,5 +1,6 @@
 #include "proxy/server_link.hpp"
 
+#include "engine/misses.hpp"
 #include "engine/recall.hpp"
 
 namespace rowstash::proxy {
@@ -20,7 +21,10 @@ io::Task<> ServerLink::pay(session::Need need) {
     co_await server_.flush();
     std::vector<backend::OwnReply> replies;
     for (const std::string& command : debt->commands) {
+      const cache::Time asked = cache::Clock::now();
       backend::OwnReply reply = co_await server_.reply_to(command);
+      if (session::is_own_query(command))
+        engine::count_probe(worker_.state, cache::Clock::now() - (replies.empty() ? sent.time : asked));
       replies.push_back(std::move(reply));
     }
     const session::Payment payment =

@@ -139,10 +139,13 @@ Services::Reloaded Services::reload() {
     }
     if (!fixed.empty()) message += fmt::format(", but these need a restart: {}", fmt::join(fixed, ", "));
     spdlog::log(fixed.empty() ? spdlog::level::info : spdlog::level::warn, "{}", message);
+    last_reload_ok = true;
     return {true, message};
   } catch (const std::exception& error) {
     const std::string message = fmt::format("kept the old configuration: {}", error.what());
     spdlog::error("{}", message);
+    ++reload_failures;
+    last_reload_ok = false;
     return {false, message};
   }
 }

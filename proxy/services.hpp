@@ -83,6 +83,8 @@ class Services {
   alignas(64) std::atomic<std::size_t> connections = 0;
   std::atomic<std::size_t> pooled_clients = 0;  ///< Of those.
   std::atomic<std::uint64_t> connections_opened = 0, connections_refused = 0;
+  std::atomic<std::uint64_t> reload_failures = 0;
+  std::atomic<bool> last_reload_ok = true;
 
  private:
   void watch_contact(const policy::Config& config);

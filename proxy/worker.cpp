@@ -1,5 +1,6 @@
 #include "proxy/worker.hpp"
 
+#include "mysql/own_statements.hpp"
 #include "proxy/conversation.hpp"
 
 namespace rowstash::proxy {
@@ -46,6 +47,7 @@ io::Task<> Worker::keep_house() {
     const std::uint64_t reads = state.counters.reads();
     if (std::exchange(reads_seen, reads) != reads) services.ledger.note_read(now);
     state.hits.forget_dropped();
+    state.round_trip.set_quickest(mysql::quickest_own_statement());
     services.pools.sweep();
     for (backend::Pools& pools : services.replica_pools.all()) pools.sweep();
     for (Conversation* conversation : conversations) conversation->keep_house(now - interval, now);

@@ -41,6 +41,7 @@ target_link_libraries(unit_model PRIVATE rowstash_proxy)
 target_link_options(unit_model PRIVATE LINKER:--allow-multiple-definition)
 rowstash_driver(unit_model)
 
+target_link_libraries(integration_admin PRIVATE fmt::fmt rowstash_policy)
 target_link_libraries(integration_redis PRIVATE rowstash_store)
 target_link_libraries(integration_proxy PRIVATE rowstash_session)
 target_link_libraries(unit_sql PRIVATE rowstash_cache)

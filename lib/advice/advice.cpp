@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "advice/statement_text.hpp"
 #include "policy/config.hpp"
 #include "policy/rules.hpp"
 #include "policy/values.hpp"
@@ -16,6 +17,9 @@ namespace {
 using policy::format_duration;
 
 constexpr double least_share = 0.01, least_trips = 4;
+/// Serving old results is not worth less than this, and nor is naming a cause that no setting mends.
+constexpr double large_share = 0.1;
+constexpr std::size_t longest_statement = 300, most_shapes_in_rule = 64;
 
 /// The first step that gains at least this share of what the last does.
 std::size_t least_step(const Tally& tally, double enough) {
@@ -80,14 +84,41 @@ class Adviser {
         return binary_log();
       case Tuning::relaxed:
         return relaxed();
-      case Tuning::max_stale:
-        return max_stale();
       case Tuning::pool:
         return pool();
       case Tuning::replicas:
         return replicas();
+      default:
+        return {};
     }
-    return {};
+  }
+
+  /// The tally is the sum of those of these shapes, of which the first gains most.
+  Advice max_stale(const std::vector<session::ShapeNamePtr>& shapes) const {
+    if (candidate_.rule > config_.rules.size() || present().ttl.count() == 0) return {};
+    const std::size_t step = least_step(tally_, 0.66);
+    const std::string age = format_duration(max_stale_steps[step]);
+    const std::size_t rule = candidate_.rule;
+    const std::string kept =
+        rule == 0 ? "" : lines_like(config_.rules[rule - 1], config_.cache.defaults, max_stale_steps[step]);
+    std::vector<std::string> ids(shapes.size());
+    std::ranges::transform(shapes, ids.begin(),
+                           [](const auto& one) { return policy::format_shape_id(one->id); });
+    std::ranges::sort(ids);
+    return {
+        .kind = "max_stale",
+        .gain = tally_.gains[step],
+        .finding =
+            fmt::format("Writes or the clock keep sending {} to the server: {}",
+                        shapes.size() == 1 ? "this read" : fmt::format("{} reads like this", shapes.size()),
+                        shortened(*shapes.front(), longest_statement)),
+        .setting = fmt::format("[[rule]]\nshapes = [\"{}\"]{}\nmax_stale = {:?}", fmt::join(ids, "\", \""),
+                               kept, age),
+        .apply = rule == 0 ? "Add it after any other rules, and reload."
+                           : fmt::format("Add it just before rule {}, and reload.", rule),
+        .gives_up = fmt::format("These reads may be {} old, but for their connection's own writes, and are "
+                                "outside their transaction's snapshot.",
+                                age)};
   }
 
  private:
@@ -97,9 +128,10 @@ class Adviser {
 
   /// For a setting that a rule has as well as [cache].
   Advice in_policy(Advice advice) const {
-    if (candidate_.rule == 0) advice.setting.insert(0, "[cache]\n");
-    advice.apply = candidate_.rule == 0 ? "Set it under [cache], and reload."
-                                        : fmt::format("Set it in rule {}, and reload.", candidate_.rule);
+    advice.apply =
+        candidate_.rule == 0
+            ? "Put it under [cache], in place of any such line there, and reload."
+            : fmt::format("Put it in rule {}, in place of any such line there, and reload.", candidate_.rule);
     return advice;
   }
 
@@ -129,8 +161,8 @@ class Adviser {
     return {.kind = "memory",
             .gain = tally_.gains[step],
             .finding = "Results are dropped for lack of room and are read again unchanged.",
-            .setting = fmt::format("[cache]\nmemory = {:?}", size),
-            .apply = "Set it under [cache], and restart Rowstash.",
+            .setting = fmt::format("memory = {:?}", size),
+            .apply = "Put it under [cache], in place of any such line there, and restart Rowstash.",
             .gives_up = fmt::format("Each proxy may take {} for results.", size)};
   }
 
@@ -141,8 +173,8 @@ class Adviser {
         .kind = "row_memory",
         .gain = tally_.gains[step],
         .finding = "Reads that could be computed go to the server, as there is no room to hold their rows.",
-        .setting = fmt::format("[cache]\nrow_memory = {:?}", size),
-        .apply = "Set it under [cache], and restart Rowstash.",
+        .setting = fmt::format("row_memory = {:?}", size),
+        .apply = "Put it under [cache], in place of any such line there, and restart Rowstash.",
         .gives_up = fmt::format(
             "Each proxy may take {} for rows, and reads them from the server once an hour.", size)};
   }
@@ -153,8 +185,8 @@ class Adviser {
             .gain = tally_.gains[0],
             .finding =
                 "Writes evict results that they do not change, as the history does not reach back to them.",
-            .setting = fmt::format("[cache]\nhistory = {:?}", size),
-            .apply = "Set it under [cache], and restart Rowstash.",
+            .setting = fmt::format("history = {:?}", size),
+            .apply = "Put it under [cache], in place of any such line there, and restart Rowstash.",
             .gives_up = fmt::format("Each proxy may take {} for row changes.", size)};
   }
 
@@ -192,26 +224,6 @@ class Adviser {
          .gives_up = "Each pool opens connections to each replica too, whose rows must be a true copy."});
   }
 
-  Advice max_stale() const {
-    if (present().ttl.count() == 0) return {};
-    const std::size_t step = least_step(tally_, 0.66);
-    const std::string age = format_duration(max_stale_steps[step]);
-    const std::size_t rule = candidate_.rule;
-    const std::string kept =
-        rule == 0 ? "" : lines_like(config_.rules[rule - 1], config_.cache.defaults, max_stale_steps[step]);
-    return {.kind = "max_stale",
-            .gain = tally_.gains[step],
-            .finding = "Writes or the clock keep sending this read to the server: " + tally_.statement,
-            .setting = fmt::format("[[rule]]\nshapes = [{:?}]{}\nmax_stale = {:?}",
-                                   policy::format_shape_id(candidate_.shape), kept, age),
-            .apply = rule == 0 ? "Add it after any other rules, and reload."
-                               : fmt::format("Add it just before rule {}, and reload.", rule),
-            .gives_up =
-                fmt::format("This read may be {} old, but for its connection's own writes, and is outside "
-                            "its transaction's snapshot.",
-                            age)};
-  }
-
   // The pool's own connections must log in too.
   Advice pool() const {
     const auto size = static_cast<double>(policy::PoolSettings().size);
@@ -235,18 +247,81 @@ class Adviser {
   const Tally& tally_;
 };
 
+// An app that reads back what it writes may do so on another of its connections, where an old result would
+// lose the write. So no read of such a table is to be served old.
+bool is_read_back(const Evidence& evidence, const session::ShapeName& shape) {
+  return std::ranges::any_of(evidence.tallies(), [&](const auto& each) {
+    const Tally& other = each.second;
+    return other.after_own_write > large_share * other.gains.back().trips &&
+           std::ranges::find_first_of(shape.tables, other.shape->tables) != shape.tables.end();
+  });
+}
+
+// The reads of one page must age together, so one rule names all that would gain, however little.
+std::vector<Advice> advise_max_stale(const Evidence& evidence, const policy::Config& config, Logged logged) {
+  std::map<std::size_t, std::vector<const Tally*>> by_rule;
+  for (const auto& [candidate, tally] : evidence.tallies())
+    if (candidate.kind == Tuning::max_stale && !is_read_back(evidence, *tally.shape))
+      by_rule[candidate.rule].push_back(&tally);
+  std::vector<Advice> list;
+  for (auto& [rule, tallies] : by_rule) {
+    std::ranges::sort(tallies, std::greater(), [](const Tally* tally) { return tally->gains.back().time; });
+    tallies.resize(std::min(tallies.size(), most_shapes_in_rule));
+    Tally sum;
+    std::vector<session::ShapeNamePtr> shapes;
+    for (const Tally* tally : tallies) {
+      sum.add_gains(*tally);
+      shapes.push_back(tally->shape);
+    }
+    list.push_back(Adviser(config, logged, {Tuning::max_stale, rule}, sum).max_stale(shapes));
+  }
+  return list;
+}
+
+std::vector<Advice> name_other_causes(const Evidence& evidence) {
+  std::multimap<double, Advice, std::greater<>> by_share;
+  for (const auto& [candidate, tally] : evidence.tallies()) {
+    const Gain& all = tally.gains[0];
+    if (candidate.kind != Tuning::none || all.trips < least_trips) continue;
+    const double share = all.time / std::max(evidence.spent(), all.time);
+    if (share < large_share) continue;
+    Advice advice{.kind = "none",
+                  .finding = fmt::format("{:.0f}% of the server's time goes to ", 100 * share)};
+    if (!tally.shape) {
+      advice.finding += "writes, and other statements that are no reads.";
+      advice.apply = "A cache cannot spare it these.";
+    } else {
+      advice.finding += fmt::format("reads that miss with the reason {}, such as: {}", candidate.code,
+                                    shortened(*tally.shape, longest_statement));
+      advice.apply = fmt::format("No setting is advised: {}.",
+                                 tally.remedy.empty() ? tally.shape->refusal.reason : tally.remedy);
+    }
+    by_share.emplace(share, std::move(advice));
+  }
+  std::vector<Advice> list;
+  list.reserve(by_share.size());
+  for (auto& each : by_share) list.push_back(std::move(each.second));
+  return list;
+}
+
 }  // namespace
 
 std::vector<Advice> advise(const Evidence& evidence, const policy::Config& config, Logged logged) {
-  std::vector<Advice> list;
-  for (const auto& [candidate, tally] : evidence.tallies()) {
-    Advice advice = Adviser(config, logged, candidate, tally).advise();
-    if (advice.gain.trips < least_trips) continue;
-    advice.share = advice.gain.time / std::max(evidence.spent(), advice.gain.time);
-    if (advice.share >= least_share) list.push_back(std::move(advice));
-  }
+  std::vector<Advice> list = advise_max_stale(evidence, config, logged);
+  for (const auto& [candidate, tally] : evidence.tallies())
+    list.push_back(Adviser(config, logged, candidate, tally).advise());
+  std::erase_if(list, [](const Advice& advice) { return advice.gain.trips < least_trips; });
+  for (Advice& advice : list) advice.share = advice.gain.time / std::max(evidence.spent(), advice.gain.time);
+  std::erase_if(list, [](const Advice& advice) {
+    return advice.share < (advice.kind == "max_stale" ? large_share : least_share);
+  });
   std::ranges::stable_sort(list, std::greater(), [](const Advice& advice) { return advice.gain.time; });
   list.resize(std::min(list.size(), most_advice));
+  if (list.empty())
+    list.push_back({.kind = "none",
+                    .finding = "No change to the settings would save the server much, by the traffic so far.",
+                    .apply = "Leave them as they are."});
+  std::ranges::move(name_other_causes(evidence), std::back_inserter(list));
   return list;
 }
 

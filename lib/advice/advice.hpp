@@ -20,7 +20,8 @@ struct Advice {
 inline constexpr std::size_t most_advice = 8;
 
 /// The greatest gain first. A change that would save under a hundredth of the server's time is left out, as
-/// is one that rests on a few trips.
+/// is one that rests on a few trips. After the changes come the main causes that no setting mends, of the
+/// kind "none" and with no gain. The list is never empty: it says so if no setting is worth changing.
 std::vector<Advice> advise(const Evidence& evidence, const policy::Config& config, Logged logged);
 
 }  // namespace rowstash::advice

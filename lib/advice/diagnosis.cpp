@@ -79,6 +79,9 @@ Diagnosis diagnose(const Miss& miss, Logged logged) {
   if (has_run_out && clues.age) return diagnose_expiry(miss);
   if (is(reason::changed) || (is(reason::not_reused) && clues.age)) return diagnose_change(miss, logged);
   if (is(reason::evicted)) return {reason::evicted.advice, Tuning::memory};
+  if (is(reason::absent) && clues.has_moment)
+    return {
+        "this read was new to the cache; if the time in it comes from the clock, round that or leave it out"};
   for (const session::Reason* known : reason::all)
     if (is(*known)) return {known->advice};
   return {};

@@ -19,7 +19,8 @@ enum class Tuning : std::uint8_t {
   relaxed,
   max_stale,
   pool,
-  replicas
+  replicas,
+  none,  ///< No setting would have helped.
 };
 
 /// What the change log tells of a write.
@@ -42,6 +43,7 @@ struct Clues {
   Change change = Change::rows;
   bool after_own_write = false;  ///< The connection has written one of its tables since.
   bool only_snapshot = false;  ///< A fresh result was in hand, and relaxed transactions would have served it.
+  bool has_moment = false;     ///< One of its values looks like a time of day or a Unix time.
   bool suits_replica = false;  ///< One had all that matters to it, and `replicas` is not set.
 };
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "advice/shape_totals.hpp"
-
 namespace rowstash::advice {
 namespace {
 
@@ -22,6 +20,13 @@ double chance_of_hit(Tuning cure, const Miss& miss, std::size_t memory, std::siz
   return cure != Tuning::memory || miss.clues.bytes_since <= memory_step(memory, step) ? 1 : 0;
 }
 
+void take_example(Tally& tally, const Tally& other) {
+  if (!other.shape || other.longest < tally.longest) return;
+  tally.shape = other.shape;
+  tally.remedy = other.remedy;
+  tally.longest = other.longest;
+}
+
 }  // namespace
 
 std::size_t memory_step(std::size_t memory, std::size_t step) {
@@ -29,13 +34,24 @@ std::size_t memory_step(std::size_t memory, std::size_t step) {
   return std::max<std::size_t>((2 * memory + megabyte - 1) / megabyte, 16) * megabyte << step;
 }
 
-void Evidence::note_miss(Tuning cure, const Miss& miss, Shape shape, std::size_t memory, Seconds time) {
-  constexpr std::size_t longest_statement = 300;
+void Evidence::note_miss(const Diagnosis& diagnosis, const Miss& miss, const session::ShapeNamePtr& shape,
+                         std::size_t memory, Seconds time) {
+  if (miss.clues.after_own_write) {
+    Tally& tally = tally_of({Tuning::max_stale, miss.policy.rule, shape->id});
+    tally.shape = shape;
+    ++tally.after_own_write;
+  }
+  if (!diagnosis.cure) {
+    const Candidate candidate{.kind = Tuning::none, .code = miss.code};
+    note_certain(candidate, time);
+    take_example(tally_of(candidate), {.shape = shape, .remedy = diagnosis.remedy, .longest = time});
+    return;
+  }
+  const Tuning cure = *diagnosis.cure;
   const bool is_of_policy = cure == Tuning::ttl || cure == Tuning::relaxed || cure == Tuning::max_stale;
   Tally& tally =
-      tally_of({cure, is_of_policy ? miss.policy.rule : 0, cure == Tuning::max_stale ? shape.id : 0});
-  if (cure == Tuning::max_stale && tally.statement.empty())
-    tally.statement = cut_short(shape.text, longest_statement);
+      tally_of({cure, is_of_policy ? miss.policy.rule : 0, cure == Tuning::max_stale ? shape->id : 0});
+  tally.shape = shape;
   for (std::size_t step = 0; step < step_count; ++step) {
     const double chance = chance_of_hit(cure, miss, memory, step);
     tally.gains[step].trips += chance;
@@ -51,11 +67,16 @@ void Evidence::add(const Evidence& more) {
   spent_ += more.spent_;
   for (const auto& [candidate, other] : more.tallies_) {
     Tally& tally = tally_of(candidate);
-    tally.statement = other.statement;
-    for (std::size_t step = 0; step < step_count; ++step) {
-      tally.gains[step].trips += other.gains[step].trips;
-      tally.gains[step].time += other.gains[step].time;
-    }
+    take_example(tally, other);
+    tally.after_own_write += other.after_own_write;
+    tally.add_gains(other);
+  }
+}
+
+void Tally::add_gains(const Tally& more) {
+  for (std::size_t step = 0; step < step_count; ++step) {
+    gains[step].trips += more.gains[step].trips;
+    gains[step].time += more.gains[step].time;
   }
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "advice/diagnosis.hpp"
+#include "session/shapes.hpp"
 
 namespace rowstash::advice {
 
@@ -25,8 +26,9 @@ std::size_t memory_step(std::size_t memory, std::size_t step);
 struct Candidate {
   Tuning kind = Tuning::ttl;
   std::size_t rule = 0;     ///< For a setting of a policy: as in policy::Policy.
-  std::uint64_t shape = 0;  ///< For max_stale, which is advised for one shape at a time.
+  std::uint64_t shape = 0;  ///< For max_stale, which is tallied for each shape.
   std::string user;         ///< For a pool.
+  std::string_view code;    ///< For Tuning::none: why the reads missed. Empty for all that is no read.
 
   auto operator<=>(const Candidate&) const = default;
 };
@@ -38,7 +40,12 @@ struct Gain {
 
 struct Tally {
   std::array<Gain, step_count> gains;  ///< They are all alike for a setting that has no size.
-  std::string statement;               ///< The start of the candidate's shape.
+  session::ShapeNamePtr shape;         ///< For max_stale; for Tuning::none, one that took long.
+  double after_own_write = 0;          ///< For max_stale: misses that had to show their connection's write.
+  std::string_view remedy;             ///< For Tuning::none, as in Diagnosis, of that shape.
+  Seconds longest{0};                  ///< What that shape took.
+
+  void add_gains(const Tally& more);
 };
 
 /// Under one configuration. One thread uses it.
@@ -47,13 +54,11 @@ class Evidence {
   /// Past this many, the half that would gain least is forgotten.
   static constexpr std::size_t max_candidates = 512;
 
-  struct Shape {
-    std::uint64_t id = 0;
-    std::string_view text;
-  };
-  /// The server took `time` over a miss that has this cure. `memory` is that setting, or row_memory if that
-  /// is the cure.
-  void note_miss(Tuning cure, const Miss& miss, Shape shape, std::size_t memory, Seconds time);
+  /// The server took `time` over a miss. `memory` is that setting, or row_memory if that is the cure.
+  void note_miss(const Diagnosis& diagnosis, const Miss& miss, const session::ShapeNamePtr& shape,
+                 std::size_t memory, Seconds time);
+  /// It took `time` over a write, or another statement that is no read.
+  void note_other(Seconds time) { note_certain({.kind = Tuning::none}, time); }
   /// It took `time` over a trip that the change would have spared at any step: a snapshot that was taken so
   /// that a read could hit, or the login of a user that has no pool.
   void note_certain(const Candidate& candidate, Seconds time);

@@ -1,4 +1,4 @@
-// How each statement shape has fared, over all threads and schemas.
+// How each statement shape has fared, over all threads, schemas and lengths of its lists.
 #pragma once
 
 #include <unordered_map>
@@ -14,11 +14,19 @@ struct ShapeTotal {
     double share = 0;    ///< Of the shape's misses.
   };
 
-  std::uint64_t id = 0;
-  std::string statement;  ///< Without its literals, and cut short if it is long.
+  session::ShapeNamePtr name;
   session::ShapeCounts counts;
+  session::Timings timings;
+
   /// The commonest first. A statement that is no read has one, with no share.
-  std::vector<Reason> reasons;
+  std::vector<Reason> reasons() const;
+  /// What `verify` sent to the server is a forecast of savings in trial mode, and is otherwise spent.
+  std::chrono::microseconds saved(bool is_trial) const {
+    return is_trial ? counts.saved + counts.would_save : counts.saved;
+  }
+  std::chrono::microseconds spent(bool is_trial) const {
+    return is_trial ? counts.spent : counts.spent + counts.would_save;
+  }
 };
 
 struct Top {
@@ -27,28 +35,30 @@ struct Top {
 
 class ShapeTotals {
  public:
-  void add(const session::Shape& shape);
-  void add(const ShapeTotals& more);
+  static constexpr std::size_t most_kept = 1024, most_bytes_kept = 4 << 20;
 
-  /// At most `most` in each list. What `verify` kept a shape from saving counts as saved.
-  Top top(std::size_t most) const;
+  void add(const session::Shape& shape);
+  /// The same, but past most_kept shapes or most_bytes_kept of text, the half that matters least is dropped.
+  void add_bounded(const session::Shape& shape);
+  void add(const ShapeTotals& more);
+  /// Leaves what has happened since these were `earlier`. The timings stay whole.
+  void subtract(const ShapeTotals& earlier);
+  /// Leaves so many shapes, with the most time saved and spent, whose texts fit in `most_bytes`.
+  void trim(std::size_t most, std::size_t most_bytes);
+
+  /// At most `most` in each list.
+  Top top(std::size_t most, bool is_trial) const;
+  /// Null if there is none.
+  const ShapeTotal* find(std::uint64_t id) const;
 
  private:
-  struct Sum {
-    std::string statement;
-    session::ShapeCounts counts;
-    sql::Refusal refusal;
-  };
-  using TimeOf = std::chrono::microseconds (*)(const session::ShapeCounts&);
+  void add(const session::ShapeNamePtr& name, const session::ShapeCounts& counts,
+           const session::Timings& timings);
+  template <typename TimeOf>
+  std::vector<const ShapeTotal*> in_order(TimeOf time_of) const;
 
-  void add(std::uint64_t id, std::string_view statement, const session::ShapeCounts& counts,
-           const sql::Refusal& refusal);
-  std::vector<ShapeTotal> greatest(TimeOf time_of, std::size_t most) const;
-
-  std::unordered_map<std::uint64_t, Sum> sums_;
+  std::unordered_map<std::uint64_t, ShapeTotal> totals_;
+  std::size_t bytes_ = 0;  ///< Of their text.
 };
-
-/// Its first `longest` bytes, and a mark if there are more.
-std::string cut_short(std::string_view text, std::size_t longest);
 
 }  // namespace rowstash::advice

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "cache/flushes.hpp"
 #include "cache/history.hpp"
 #include "cache/last_changes.hpp"
 #include "cache/privilege_changes.hpp"
@@ -33,6 +34,9 @@ class Ledger {
   /// The rows behind the touches, under a lock of their own. Only the binary log begins a life in it.
   History& history() { return history_; }
   const History& history() const { return history_; }
+
+  Flushes& flushes() { return flushes_; }
+  const Flushes& flushes() const { return flushes_; }
 
   Stamp stamp() const;
   /// Whether the stamp is of this life, and none of the tags has changed since.
@@ -130,6 +134,7 @@ class Ledger {
   std::atomic<Time> all_unheard_{};
   std::array<std::atomic<Time>, unheard_slots> unheard_{};
   alignas(64) History history_;
+  Flushes flushes_;
 };
 
 }  // namespace rowstash::cache

@@ -61,6 +61,7 @@ class InProcessLog final : public ChangeLog {
   }
 
   io::Task<bool> purge(std::optional<sql::TableName> table) override {
+    if (!table) ledger_.flushes().expect(FlushCause::purge);
     const std::lock_guard lock(mutex_);
     publisher_.publish(Invalidation::of(writes_to(table), publisher_.at()));
     co_return true;

@@ -1,5 +1,7 @@
 #include "changes/invalidation.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <random>
 
@@ -46,6 +48,13 @@ std::optional<std::vector<cache::Tag>> accounts_concerned(const sql::Writes& wri
   std::vector<cache::Tag> tags(all->size());
   std::transform(all->begin(), all->end(), tags.begin(), cache::account_tag);
   return tags;
+}
+
+void note_flush(cache::Ledger& ledger, FlushCause apparent) {
+  const std::optional<FlushCause> cause = ledger.flushes().note(apparent, cache::Clock::now());
+  if (!cause) return;
+  const cache::Flushes::Words& words = cache::Flushes::words[static_cast<std::size_t>(*cause)];
+  spdlog::info("emptied the cache ({}): {}", words.label, words.meaning);
 }
 
 }  // namespace
@@ -122,6 +131,11 @@ cache::Life random_life() {
   return std::uniform_int_distribution<cache::Life>(1)(source);
 }
 
+void note_new_life(cache::Ledger& ledger, cache::ServerId server, FlushCause apparent) {
+  if (ledger.stamp().life != 0)
+    note_flush(ledger, server != ledger.server() ? FlushCause::server_move : apparent);
+}
+
 // A connection that finds a tag touched must also find its key and its analysis outdated, so those come
 // first.
 bool note_wide_change(const sql::Writes& writes, cache::Position position, cache::Ledger& ledger,
@@ -141,7 +155,12 @@ bool note_wide_change(const sql::Writes& writes, cache::Position position, cache
   if (grants || writes.defines()) catalog.doubt(writes);
   for (const auto& object : writes.redefined) tags.push_back(cache::definition_tag(object.name));
   for (const auto tag : tags) ledger.touch_definition(tag, position);
-  if (everything) ledger.touch_everything(position);
+  if (everything) {
+    ledger.touch_everything(position);
+    note_flush(ledger, grants               ? FlushCause::privileges
+                       : writes.definitions ? FlushCause::definitions
+                                            : FlushCause::statement);
+  }
   return grants || writes.defines();
 }
 
@@ -156,6 +175,7 @@ io::Task<> await_reload(const sql::Writes& writes, const mysql::CatalogKeeper& c
 }
 
 void Publisher::begin_life(cache::Stamp from, cache::ServerId server) {
+  note_new_life(ledger_, server, FlushCause::log_gap);
   catalog_.retire();
   ledger_.begin_life(from.life, from.position, server);
   ledger_.set_visible(from.position);

@@ -39,6 +39,10 @@ sql::Writes writes_to(const std::optional<sql::TableName>& table);
 /// A life that no other proxy has.
 cache::Life random_life();
 
+using FlushCause = cache::Flushes::Cause;
+/// Counts and logs that a new life is about to make every result stale, unless it is the first.
+void note_new_life(cache::Ledger& ledger, cache::ServerId server, FlushCause apparent);
+
 /// Tells the ledger and the catalog of all in a change but its list of written tables. Gives whether the
 /// catalog must be reloaded once the change is visible.
 bool note_wide_change(const sql::Writes& writes, cache::Position position, cache::Ledger& ledger,

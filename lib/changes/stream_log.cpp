@@ -114,6 +114,7 @@ class StreamLog final : public ChangeLog {
   }
 
   io::Task<bool> purge(std::optional<sql::TableName> table) override {
+    if (!table) ledger_.flushes().expect(FlushCause::purge);
     std::unique_lock lock(mutex_);
     unsent_.add(Invalidation::of(writes_to(table), ledger_.stamp()));
     const auto poll = ask();

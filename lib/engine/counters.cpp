@@ -26,6 +26,8 @@ void Counters::add(const Counters& more) {
         &Counters::broken_connections})
     this->*field += more.*field;
   saved += more.saved;
+  probe_time += more.probe_time;
+  probe_timings.add(more.probe_timings);
   spent += more.spent;
   would_save += more.would_save;
   hit_latency.add(more.hit_latency);

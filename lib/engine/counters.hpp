@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "session/deferrable.hpp"
+#include "session/timings.hpp"
 
 namespace rowstash::engine {
 
@@ -57,6 +58,8 @@ struct Counters {
   /// What it took over clients' commands and logins, and the part of that which only `verify` sent there.
   std::chrono::nanoseconds spent{0}, would_save{0};
   Latency hit_latency, server_latency;
+  std::chrono::microseconds probe_time{0};
+  session::Timings probe_timings;
 
   /// Hits and misses.
   std::uint64_t reads() const;

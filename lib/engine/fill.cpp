@@ -56,10 +56,16 @@ Fill::Filled Fill::finish(wire::ResultSet result, cache::Diagnostics diagnostics
   shape.last_row_count = entry->result.row_count;
   shape.last_cost = entry->cost;
   // A hit that was verified must age as it would have, or a trial would promise too many.
-  if (found_.verified && wire::same_rows(found_.verified->result, entry->result)) return {entry};
+  if (found_.verified &&
+      (wire::same_rows(found_.verified->result, entry->result) || shape.analysis.refusal.only_drifts ||
+       examiner_.verdict_on(*found_.verified, received) == cache::Verdict::serve_old))
+    return {entry};
   const bool keeps = may_keep(*entry, received);
   const cache::EntryPtr& stale = found_.stale;
-  cause_.on_result(*entry, stale.get(), keeps);
+  if (examiner_.access().snapshot && !keeps)
+    cause_.on_old_result();
+  else
+    cause_.on_result(*entry, stale.get(), keeps);
   if (stale && cause_.is(session::reason::changed) && stale->use.hits() == 0)
     shape.credit.on_wasted(stale->result.row_count, shape.counts.hits, shape.counts.misses);
   if (!keeps) return {entry};

@@ -52,7 +52,7 @@ QuickHit quick_hit(session::Session& session, ThreadState& thread) {
   shape->credit.on_hit();
   node->resident->mark_used();
   shape->used = true;
-  count_hit(thread.counters, *shape, entry.cost, Tier::memory);
+  count_hit(thread, *shape, entry.cost, Tier::memory, now);
   return {&entry.result, session::on_hit(session, *shape, entry.result, entry.diagnostics)};
 }
 

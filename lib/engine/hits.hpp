@@ -20,7 +20,10 @@ struct QuickHit {
 QuickHit quick_hit(session::Session& session, ThreadState& thread);
 
 /// The client's statement, which has this shape, is answered without the server.
-inline void count_hit(Counters& counters, session::Shape& shape, std::chrono::microseconds saved, Tier tier) {
+inline void count_hit(ThreadState& thread, session::Shape& shape, std::chrono::microseconds cost, Tier tier,
+                      cache::Time now) {
+  Counters& counters = thread.counters;
+  const std::chrono::microseconds saved = shape.work.work_in(thread.round_trip.taken_from(cost), now);
   ++shape.counts.hits;
   shape.counts.saved += saved;
   ++counters.hits[static_cast<std::size_t>(tier)];

@@ -266,8 +266,9 @@ Lookup::State Lookup::sentence(cache::Time now, bool may_sync) {
       return miss(reason::lagging, State::miss);
     case Verdict::changed:
     case Verdict::unproven:
-    case Verdict::other_snapshot:
       return miss(reason::changed, State::miss);
+    case Verdict::other_snapshot:
+      return miss(reason::old_snapshot, State::miss);
     default:
       return miss(reason::absent, State::miss);
   }

@@ -38,8 +38,8 @@ void MissCause::on_unserved(bool is_pinned) {
   policy::Policy relaxed = read_.policy;
   relaxed.relaxed = true;
   clues_.only_snapshot =
-      !read_.policy.relaxed &&
-      (is(session::reason::changed) ? is_pinned
+      !read_.policy.relaxed && (is(session::reason::changed) || is(session::reason::old_snapshot)
+                                    ? is_pinned
                                     : is(session::reason::no_snapshot) &&
                                           session::access(session_, *read_.shape, relaxed).no_hit == nullptr);
 }

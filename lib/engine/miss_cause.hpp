@@ -31,6 +31,14 @@ class MissCause {
   void on_replica_unused() { clues_.suits_replica = true; }
   /// The server has given this, in place of `stale` if that is not null.
   void on_result(const cache::Entry& entry, const cache::Entry* stale, bool kept);
+  /// In place of that: the result is of a snapshot that later writes have outdated.
+  void on_old_result() {
+    if (is(session::reason::absent) || is(session::reason::changed)) set(session::reason::old_snapshot);
+  }
+  void on_error() {
+    set(session::reason::failed);
+    clues_ = {};
+  }
 
  private:
   void note_earlier(cache::Time arrived);

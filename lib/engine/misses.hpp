@@ -23,6 +23,9 @@ inline void count_server_time(ThreadState& thread, cache::Clock::duration time) 
   thread.evidence.note_spent(time);
 }
 
+/// The server has taken this long over a query that the proxy added on a client's connection.
+void count_probe(ThreadState& thread, cache::Clock::duration time);
+
 /// For an account without a pool.
 inline void count_login(ThreadState& thread, std::string_view user, cache::Clock::duration time) {
   count_server_time(thread, time);

@@ -72,7 +72,7 @@ Recalled answer(session::Session& session, ThreadState& thread, Local kind, cons
   Recalled recalled{lesson.reply};
   if (kind == Local::prepare) wire::set_prepared_id(recalled.reply, session.client.prepared.next_id());
   ++thread.counters.answered[static_cast<std::size_t>(kind)];
-  if (is_read(kind)) count_hit(thread.counters, *session.request.shape, lesson.entry.cost, Tier::memory);
+  if (is_read(kind)) count_hit(thread, *session.request.shape, lesson.entry.cost, Tier::memory, now);
   session::on_recalled(session, kind, lesson, now);
   return recalled;
 }
@@ -184,7 +184,6 @@ session::Payment on_paid(session::Session& session, ThreadState& thread, const s
       !session.client.was_reset &&
       (session.login.is_pooled ? !session.client.start : is_probe && session.server.is_untouched);
   session::Payment payment = session::confirm(session, debt, replies, sent, now);
-  thread.counters.probes += std::ranges::count_if(debt.commands, session::is_own_query);
   if (payment.kind != session::Payment::Kind::as_told && payment.error.code != wire::interrupted().code)
     thread.shared.lessons.clear();
   const session::SettingsPtr& found = session.server.settings;

@@ -5,12 +5,14 @@
 #include <random>
 
 #include "advice/evidence.hpp"
+#include "advice/shape_totals.hpp"
 #include "cache/past_fills.hpp"
 #include "cache/recent.hpp"
 #include "engine/contact.hpp"
 #include "engine/counters.hpp"
 #include "engine/replicas.hpp"
 #include "engine/reply_budget.hpp"
+#include "engine/round_trip.hpp"
 #include "engine/shared_reads.hpp"
 #include "engine/spot_checks.hpp"
 #include "session/lesson.hpp"
@@ -80,7 +82,9 @@ struct HitNote {
 struct ThreadState {
   /// `number` differs between the threads of a process.
   ThreadState(SharedState& all, std::size_t number, unsigned seed)
-      : shared(all), hits(all.memory, all.ledger, number), random_(seed) {}
+      : shared(all), hits(all.memory, all.ledger, number), random_(seed) {
+    shapes.on_forgotten([this](const session::Shape& shape) { forgotten.add_bounded(shape); });
+  }
 
   /// Notes on hits were made under the old ones, so they go.
   void renew(policy::ConfigPtr new_config, sql::CatalogPtr catalog, std::uint64_t catalog_version) {
@@ -96,10 +100,12 @@ struct ThreadState {
   SharedState& shared;
   policy::ConfigPtr config;
   std::uint64_t renewals = 0;
+  advice::ShapeTotals forgotten;  ///< The counts of what has left `shapes`, or was too large for it.
   session::Shapes shapes;
   cache::HitIndex<HitNote> hits;
   cache::Sightings sightings;
   SpotChecks spot_checks;
+  RoundTrip round_trip;
   Counters counters;
   advice::Evidence evidence;
   std::string key;  ///< Scratch space.

@@ -22,6 +22,7 @@ class CatalogKeeper {
 
   /// The server that the catalog is of.
   FollowedServer& server() { return server_; }
+  const FollowedServer& server() const { return server_; }
 
   struct Snapshot {
     sql::CatalogPtr catalog;  ///< Null while it is retired.

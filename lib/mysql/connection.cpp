@@ -13,6 +13,8 @@
 #include "mysql/facts_reader.hpp"
 #include "wire/proxy_header.hpp"
 
+#include "mysql/own_statements.hpp"
+
 namespace rowstash::mysql {
 
 namespace {
@@ -103,7 +105,7 @@ void Connection::stream(std::string_view sql, const std::function<void(RowView)>
 void Connection::run(std::string_view sql, std::vector<std::string>* columns,
                      const std::function<void(RowView)>& on_row) {
   MYSQL* const handle = handle_.get();
-  ++statements_sent;
+  const CountedStatement counted;
   if (mysql_real_query(handle, sql.data(), sql.size()) != 0) throw last_error();
   if (const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> rows{mysql_use_result(handle),
                                                                   mysql_free_result}) {
@@ -152,7 +154,7 @@ std::optional<std::vector<Row>> Connection::rows_if_allowed(std::string_view sql
 }
 
 void Connection::ping() {
-  ++statements_sent;
+  const CountedStatement counted;
   if (mysql_ping(handle_.get()) != 0) throw last_error();
 }
 

@@ -49,9 +49,6 @@ struct Result {
   std::uint64_t affected_rows = 0;  ///< Those that a write changed, not those matched.
 };
 
-/// By all of this process's connections, pings included.
-inline std::atomic<std::uint64_t> statements_sent = 0;
-
 /// One thread at a time uses it, but for interrupt(). Every failure throws QueryError, and it never
 /// reconnects. It starts in utf8mb4 and autocommit, with no limit on a result's rows and the server's
 /// sql_mode, and takes one statement a query.

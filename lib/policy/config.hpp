@@ -123,6 +123,7 @@ struct Config {
   Duration redis_timeout{250};
   Duration drain_delay{0};
   Duration drain_timeout{10'000};
+  Duration slow_log{1000};  ///< Zero turns it off.
   std::string log_level = "info";
   std::vector<std::string> admins;  ///< "user" or "user@host", as CURRENT_USER() gives it.
   Tls tls;

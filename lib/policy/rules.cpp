@@ -33,6 +33,11 @@ bool matches_any(const std::vector<sql::TableName>& patterns, const std::vector<
   return std::ranges::find_first_of(patterns, tables, matches_table) != patterns.end();
 }
 
+bool names_shape(const std::vector<std::uint64_t>& ids, const std::string& shape) {
+  return std::ranges::count(ids, shape_id(shape)) != 0 ||
+         std::ranges::count(ids, shape_id(fold_lists(shape))) != 0;
+}
+
 bool holds(const Rule& rule, const sql::Scan& scan, const sql::Analysis& analysis, std::string_view user,
            std::string_view schema) {
   return (rule.users.empty() || matches_any(rule.users, user) ||
@@ -40,7 +45,7 @@ bool holds(const Rule& rule, const sql::Scan& scan, const sql::Analysis& analysi
          (rule.schemas.empty() || matches_any(rule.schemas, schema)) &&
          (rule.tables.empty() || matches_any(rule.tables, analysis.tables) ||
           matches_any(rule.tables, analysis.named)) &&
-         (rule.shapes.empty() || std::ranges::count(rule.shapes, shape_id(scan.shape)) != 0) &&
+         (rule.shapes.empty() || names_shape(rule.shapes, scan.shape)) &&
          (!rule.match || RE2::PartialMatch(scan.trimmed, *rule.match));
 }
 
@@ -108,6 +113,17 @@ bool keeps_rows_out(const Config& config, const sql::TableName& table) {
   return std::ranges::any_of(config.rules, [&](const Rule& rule) {
     return rule.policy.ttl.count() == 0 && matches_any(rule.tables, {table});
   });
+}
+
+std::string fold_lists(std::string shape) {
+  const auto list_of = [](const std::string& item) { return fmt::format("{0}(?: ?, ?{0})*", item); };
+  const auto in_brackets = [&](const std::string& item) { return "\\( ?" + list_of(item) + " ?\\)"; };
+  static const std::string row = in_brackets(R"((?:[-+]?\?|(?:\w+ ?)?'\?'|NULL|DEFAULT|TRUE|FALSE))");
+  static const RE2 in(fmt::format(R"((?i)\bIN ?(?:{}|{}))", row, in_brackets(row)), RE2::Latin1);
+  static const RE2 values(R"((?i)\bVALUES? ?)" + list_of(row), RE2::Latin1);
+  RE2::GlobalReplace(&shape, in, "IN (...)");
+  RE2::GlobalReplace(&shape, values, "VALUES (...)");
+  return shape;
 }
 
 std::uint64_t shape_id(std::string_view shape) {

@@ -10,7 +10,10 @@ namespace rowstash::policy {
 Policy choose(const Config& config, const sql::Scan& scan, const sql::Analysis& analysis,
               std::string_view user, std::string_view schema);
 
-/// For a statement with its literals masked, as in sql::Scan::shape.
+/// A statement with its literals masked, as in sql::Scan::shape, with "(...)" for each list of them after IN
+/// or VALUES. Operators see statements in this form.
+std::string fold_lists(std::string shape);
+/// A rule may name a shape by its id with its lists folded, or as they are.
 std::uint64_t shape_id(std::string_view shape);
 std::string format_shape_id(std::uint64_t id);
 

@@ -280,6 +280,7 @@ constexpr Setting<Config> top_settings[] = {
     fixed<read_timeout, &Config::redis_timeout>("redis_timeout"),
     setting<read_duration, &Config::drain_delay>("drain_delay"),
     fixed<read_duration, &Config::drain_timeout>("drain_timeout"),
+    setting<read_duration, &Config::slow_log>("slow_log"),
     setting<read_log_level, &Config::log_level>("log_level"),
     setting<read_accounts, &Config::admins>("admins"),
 };

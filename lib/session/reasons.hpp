@@ -42,9 +42,11 @@ inline constexpr Reason other_server{"other_server",
                                      "reconnect, or give each server a proxy of its own"};
 inline constexpr Reason lagging{
     "lagging", "the change log is more than max_lag behind or out of reach; see the proxy's log"};
-inline constexpr Reason absent{"absent",
-                               "this read was new to the cache; if the app writes a time or a random value "
-                               "into it, round that or leave it out"};
+inline constexpr Reason absent{"absent", "this read was new to the cache"};
+inline constexpr Reason failed{"failed", "the server answered it with an error, which is never cached"};
+inline constexpr Reason old_snapshot{
+    "old_snapshot",
+    "its data has changed since its transaction's snapshot; end transactions sooner, or use READ COMMITTED"};
 inline constexpr Reason expired{"expired", "its ttl ran out; give it a longer one"};
 inline constexpr Reason evicted{"evicted", "its result was dropped for lack of room; raise memory"};
 inline constexpr Reason changed{"changed",
@@ -61,10 +63,11 @@ inline constexpr Reason spot_check{
     "its result was over a minute old, and a few such are read again to find changes that the log lacks"};
 inline constexpr Reason verified{"verified", "it was a hit that verify chose to check"};
 
-inline constexpr const Reason* all[] = {
-    &no_settings,  &tracking, &temporary, &locked,       &isolation, &transaction, &no_snapshot, &prepared,
-    &no_ttl,       &lagging,  &absent,    &changed,      &too_large, &not_reused,  &refreshed,   &verified,
-    &auto_is_null, &cluster,  &crowded,   &other_server, &expired,   &evicted,     &spot_check};
+inline constexpr const Reason* all[] = {&no_settings, &tracking,     &temporary,  &locked,     &isolation,
+                                        &transaction, &no_snapshot,  &prepared,   &no_ttl,     &lagging,
+                                        &absent,      &changed,      &too_large,  &not_reused, &refreshed,
+                                        &verified,    &auto_is_null, &cluster,    &crowded,    &other_server,
+                                        &expired,     &evicted,      &spot_check, &failed,     &old_snapshot};
 }  // namespace reason
 
 }  // namespace rowstash::session

@@ -4,6 +4,7 @@
 
 #include "session/probe.hpp"
 #include "session/state.hpp"
+#include "session/waits.hpp"
 
 namespace rowstash::session {
 
@@ -54,6 +55,7 @@ struct Session {
   Request request;
   ClientState client;
   ServerState server;
+  Waits waits;
   unsigned probe_pause = 0;  ///< The commands to go until a probe that has failed is tried again.
   /// Grows when a key that was made before the debts were paid may not be that of the server's answer.
   std::uint32_t surprises = 0;

@@ -21,9 +21,10 @@ bool has_word(const sql::Scan& scan, std::initializer_list<std::string_view> wor
   });
 }
 
-std::size_t bytes_of(const Shape& shape) {
+std::size_t bytes_of(const Shape& shape, const sql::Scan& scan) {
   const sql::Analysis& analysis = shape.analysis;
-  return 2 * shape.text.size() + (analysis.tree != nullptr ? analysis.tree->bytes() : 0) +
+  return scan.shape.size() + shape.name->text.size() +
+         (analysis.tree != nullptr ? analysis.tree->bytes() : 0) +
          (analysis.footprint != nullptr ? analysis.footprint->bytes() : 0);
 }
 
@@ -31,9 +32,7 @@ std::size_t bytes_of(const Shape& shape) {
 
 void ShapeCounts::add_misses(const Cause& cause) {
   misses += cause.misses;
-  const auto known = std::ranges::find_if(causes, [&](const Cause& one) {
-    return one.remedy.data() == cause.remedy.data() && one.code == cause.code;
-  });
+  const auto known = std::ranges::find_if(causes, [&](const Cause& one) { return one.is_like(cause); });
   if (known == causes.end())
     causes.push_back(cause);
   else
@@ -55,22 +54,44 @@ void ShapeCounts::add(const ShapeCounts& more) {
   for (const Cause& cause : more.causes) add_misses(cause);
 }
 
+// Counts that were forgotten in between may have begun again.
+void ShapeCounts::subtract(const ShapeCounts& earlier) {
+  const auto take = [](auto& now, auto before) { now -= std::min(now, before); };
+  for (const auto count :
+       {&ShapeCounts::hits, &ShapeCounts::others, &ShapeCounts::would_hit, &ShapeCounts::needless})
+    take(this->*count, earlier.*count);
+  for (const auto time : {&ShapeCounts::saved, &ShapeCounts::would_save, &ShapeCounts::spent})
+    take(this->*time, earlier.*time);
+  misses = 0;
+  for (Cause cause : std::exchange(causes, {})) {
+    for (const Cause& before : earlier.causes)
+      if (before.is_like(cause)) take(cause.misses, before.misses);
+    if (cause.misses != 0) add_misses(cause);
+  }
+}
+
 void Shapes::set_catalog(sql::CatalogPtr catalog, std::uint64_t version) {
   catalog_ = std::move(catalog);
   catalog_version_ = version;
 }
 
 ShapePtr Shapes::find(const sql::Scan& scan, std::string_view schema) {
-  if (scan.shape.size() > max_shape_size) return analyze(scan, schema);
+  if (scan.shape.size() > max_shape_size) {
+    ShapePtr shape = analyze(scan, schema);
+    std::erase_if(too_long_, [](const auto& each) { return each.expired(); });
+    too_long_.push_back(shape);
+    return shape;
+  }
   key_.assign(schema).append(1, '\0').append(scan.shape);
   for (auto [slot, end] = slots_.equal_range(key_); slot != end; ++slot) {
     if (slot->second.dialect != scan.dialect) continue;
     ShapePtr& shape = slot->second.shape;
     if (shape->catalog_version != catalog_version_ || !shape->analysis.writes.accounts.empty()) {
-      const ShapeCounts counts = shape->counts;
-      shape = analyze(scan, schema);
-      shape->counts = counts;
-      bytes_ -= std::exchange(slot->second.bytes, bytes_of(*shape));
+      const ShapePtr old = std::exchange(shape, analyze(scan, schema));
+      std::swap(shape->counts, old->counts);
+      std::swap(shape->timings, old->timings);
+      shape->work = old->work;
+      bytes_ -= std::exchange(slot->second.bytes, bytes_of(*shape, scan));
       bytes_ += slot->second.bytes;
     }
     shape->used = true;
@@ -79,16 +100,22 @@ ShapePtr Shapes::find(const sql::Scan& scan, std::string_view schema) {
   if (slots_.size() >= max_shapes || bytes_ >= max_bytes) make_room();
   ShapePtr shape = analyze(scan, schema);
   shape->used = false;
-  const std::size_t bytes = bytes_of(*shape);
+  const std::size_t bytes = bytes_of(*shape, scan);
   bytes_ += bytes;
   return slots_.emplace(key_, Slot{scan.dialect, std::move(shape), bytes})->second.shape;
 }
 
 ShapePtr Shapes::analyze(const sql::Scan& scan, std::string_view schema) const {
-  // Not make_shared: fronts keep weak pointers, which would keep the whole block.
-  ShapePtr shape = std::make_unique<Shape>(sql::analyze(scan, schema, catalog_.get()));
+  const auto forget = [keep = std::weak_ptr(keep_)](const Shape* gone) {
+    if (const auto keeper = keep.lock(); keeper && *keeper) (*keeper)(*gone);
+    delete gone;
+  };
+  ShapePtr shape(new Shape(sql::analyze(scan, schema, catalog_.get())), forget);
   const sql::Analysis& analysis = shape->analysis;
-  shape->text = scan.shape.substr(0, max_shape_size);
+  const std::string folded = policy::fold_lists(scan.shape);
+  shape->name = std::make_shared<const ShapeName>(
+      ShapeName{policy::shape_id(folded), folded.substr(0, max_shape_size), std::string(schema), scan.dialect,
+                analysis.tables.empty() ? analysis.named : analysis.tables, analysis.refusal});
   shape->id = policy::shape_id(scan.shape);
   shape->catalog_version = catalog_version_;
   shape->deferrable = deferrable_of(scan, analysis, catalog_.get());

@@ -1,10 +1,12 @@
 // What is known of each statement shape: its analysis, and how it has fared.
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "cache/admission.hpp"
 #include "session/deferrable.hpp"
+#include "session/work_estimate.hpp"
 
 namespace rowstash::rows {
 struct Plan;
@@ -17,6 +19,10 @@ struct ShapeCounts {
   struct Cause {
     std::string_view code, remedy;  ///< Both are constants, which bounds how many there are.
     std::uint64_t misses = 0;
+
+    bool is_like(const Cause& other) const {
+      return remedy.data() == other.remedy.data() && code == other.code;
+    }
   };
 
   std::uint64_t hits = 0, misses = 0;
@@ -30,14 +36,27 @@ struct ShapeCounts {
   void add_misses(const Cause& cause);
   std::uint64_t misses_for(std::string_view code) const;
   void add(const ShapeCounts& more);
+  /// Leaves what has been added since they were `earlier`.
+  void subtract(const ShapeCounts& earlier);
 };
+
+/// What operators see of a shape. Shapes that differ only in the length of a list have the same id.
+struct ShapeName {
+  std::uint64_t id = 0;
+  std::string text;  ///< As policy::fold_lists() gives it, up to Shapes::max_shape_size.
+  std::string schema;
+  sql::Dialect dialect;
+  std::vector<sql::TableName> tables;
+  sql::Refusal refusal;
+};
+using ShapeNamePtr = std::shared_ptr<const ShapeName>;
 
 struct Shape {
   Shape() = default;
   explicit Shape(sql::Analysis known) : analysis(std::move(known)) {}
 
-  std::string text;
-  std::uint64_t id = 0;  ///< Of all of the text.
+  ShapeNamePtr name;     ///< Null for a command that has no statement.
+  std::uint64_t id = 0;  ///< Of all of its text, with the lists as they are.
   std::uint64_t catalog_version = 0;
   sql::Analysis analysis;
   Deferrable deferrable;
@@ -62,12 +81,14 @@ struct Shape {
 
   std::shared_ptr<const rows::Plan> plan;  ///< Null until a read of this shape has missed.
   ShapeCounts counts;
+  WorkEstimate work;
   cache::Credit credit;
   cache::ProbeCredit probe_credit;
   cache::RedisAllowance redis;
   std::uint32_t last_row_count = 0;
   std::optional<std::chrono::microseconds> last_cost;
   bool used = true;  ///< Since the table was last swept.
+  Timings timings;   ///< Of its runs on the server.
 };
 
 using ShapePtr = std::shared_ptr<Shape>;
@@ -79,6 +100,8 @@ class Shapes {
   static constexpr std::size_t max_bytes = 32 << 20;       ///< Of their text and their trees.
   static constexpr std::size_t max_shape_size = 64 << 10;  ///< A longer one is analysed each time.
 
+  /// It is called with each shape as that is destroyed, so that its counts are not lost. Set it first.
+  void on_forgotten(std::function<void(const Shape&)> keep) { *keep_ = std::move(keep); }
   void set_catalog(sql::CatalogPtr catalog, std::uint64_t version);
   const sql::CatalogPtr& catalog() const { return catalog_; }
   std::uint64_t catalog_version() const { return catalog_version_; }
@@ -88,6 +111,8 @@ class Shapes {
   template <typename Visit>
   void for_each(Visit&& visit) const {
     for (const auto& slot : slots_) visit(*slot.second.shape);
+    for (const auto& each : too_long_)
+      if (const ShapePtr shape = each.lock()) visit(*shape);
   }
 
  private:
@@ -100,9 +125,12 @@ class Shapes {
   ShapePtr analyze(const sql::Scan& scan, std::string_view schema) const;
   void make_room();
 
+  std::shared_ptr<std::function<void(const Shape&)>> keep_ =
+      std::make_shared<std::function<void(const Shape&)>>();
   sql::CatalogPtr catalog_;
   std::uint64_t catalog_version_ = 0;
   std::unordered_multimap<std::string, Slot> slots_;  ///< By schema and shape, one for each dialect.
+  std::vector<std::weak_ptr<Shape>> too_long_;  ///< For the table, and perhaps still in a client's hand.
   std::size_t bytes_ = 0;
   std::string key_;
 };

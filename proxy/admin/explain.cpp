@@ -44,7 +44,7 @@ class Explanation {
       if (sees_all_ && shortcut->concerns(analysis, policy_))
         shortcut->explain(describe_statement(session_, thread_.shapes, policy_), report_);
     if (is_cacheable) co_await add_entry(obstacle.empty());
-    if (is_cacheable) add("shape", policy::format_shape_id(shape_->id));
+    if (is_cacheable) add("shape", policy::format_shape_id(shape_->name->id));
     co_return std::move(report_);
   }
 

@@ -65,6 +65,12 @@ std::string_view role_of(const hosts::HostReport& host) {
   return names[static_cast<std::size_t>(host.role)];
 }
 
+bool is_server_up(const Services& services) {
+  const std::vector<hosts::HostReport> all = services.survey->reports();
+  return !services.engine.contact.lost(cache::Clock::now()) &&
+         std::ranges::count(all, hosts::HostReport::Role::followed, &hosts::HostReport::role) != 0;
+}
+
 shortcut::Report hosts_report(const Services& services) {
   shortcut::Report report{
       {"host", "role", "replication", "lag_seconds", "can_take_over", "answers_reads", "reads", "retries"}};

@@ -11,6 +11,9 @@ struct HostFigures : hosts::HostReport {
 std::vector<HostFigures> host_figures(const Services& services);
 std::string_view role_of(const hosts::HostReport& host);
 
+/// As of the last look at it, which is at most a few seconds old.
+bool is_server_up(const Services& services);
+
 shortcut::Report hosts_report(const Services& services);
 
 struct Readiness {

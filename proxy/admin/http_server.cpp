@@ -5,12 +5,12 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 #include <boost/url/parse.hpp>
-#include <charconv>
 #include <sstream>
 
 #include "io/stream.hpp"
 #include "proxy/admin/hosts.hpp"
 #include "proxy/admin/metrics.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::proxy::admin {
 namespace {
@@ -87,11 +87,14 @@ io::Task<HttpServer::Content> HttpServer::get(std::string_view target) {
   const std::string path = url ? url->path() : "";
   if (path == "/") co_return Content{200, "text/html; charset=utf-8", std::string(dashboard_page)};
   if (path == "/data") {
-    const auto given = url->params().find("after");
-    const std::string text = given == url->params().end() ? "" : (*given).value;
-    std::int64_t after = 0;
-    std::from_chars(text.data(), text.data() + text.size(), after);
-    std::string data = co_await dashboard_.data(after);
+    constexpr std::int64_t day = 86'400;
+    const auto number = [&url](const char* name, std::int64_t usual) {
+      const auto given = url->params().find(name);
+      return given == url->params().end() ? usual
+                                          : sql::number_in<std::int64_t>((*given).value).value_or(usual);
+    };
+    const std::chrono::seconds period(std::clamp<std::int64_t>(number("period", day), 0, day));
+    std::string data = co_await dashboard_.data(number("after", 0), period);
     co_return Content{200, "application/json", std::move(data)};
   }
   if (path != "/metrics" && path != "/healthz" && path != "/readyz")

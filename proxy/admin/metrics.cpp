@@ -4,8 +4,10 @@
 
 #include <numeric>
 
+#include "mysql/own_statements.hpp"
 #include "proxy/admin/held_rows.hpp"
 #include "proxy/admin/hosts.hpp"
+#include "proxy/admin/top.hpp"
 #include "proxy/worker.hpp"
 #include "session/reasons.hpp"
 
@@ -59,6 +61,19 @@ Family answered_by_kind(const Counters& counters) {
   for (std::size_t i = 1; i < counters.answered.size(); ++i)
     family.samples.push_back(labelled("kind", session::local_names[i], counters.answered[i]));
   return family;
+}
+
+Family flushes_by_cause(const cache::Flushes& flushes) {
+  Family family{"cache_flushes_total", "Times that every cached result was made stale."};
+  for (std::size_t i = 0; i < cache::Flushes::words.size(); ++i)
+    family.samples.push_back(labelled("cause", cache::Flushes::words[i].label, flushes.count(i)));
+  return family;
+}
+
+std::uint64_t own_statement_count() {
+  std::uint64_t count = 0;
+  for (const auto& [name, job] : mysql::own_statements()) count += job.timings.count();
+  return count;
 }
 
 Family histogram(std::string_view name, std::string_view help, const Latency& latency) {
@@ -172,7 +187,7 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
              counters.probes),
       single("own_statements_total",
              "Statements and pings on the proxy's own connections, as for polling and the catalog.",
-             mysql::statements_sent.load()),
+             own_statement_count()),
       {"second_looks_total",
        "Entries whose tags had been touched, by what the changes were found to be.",
        {labelled("found", "harmless", counters.harmless_looks),
@@ -210,6 +225,15 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
              services.connections_refused.load()),
       single("broken_connections_total", "Connections ended by a fault.", counters.broken_connections),
       single("uptime_seconds", "Time since the proxy started.", Seconds(now - services.started).count()),
+      {"build_info", "The version of this program.", {labelled("version", ROWSTASH_VERSION, 1)}},
+      flushes_by_cause(services.ledger.flushes()),
+      single("reload_failures_total", "Reloads that kept the old configuration.",
+             services.reload_failures.load()),
+      single("last_reload_ok", "Whether the last reload, if any, was applied.",
+             services.last_reload_ok.load()),
+      single("server_up", "Whether the followed server answers.", is_server_up(services)),
+      single("server_moves_total", "Times that the proxy began to follow another server.",
+             services.catalog.server().moves()),
   };
   if (services.redis) {
     const redis::Health health = services.redis->health();
@@ -277,12 +301,12 @@ shortcut::Report stats_report(const Services& services, const Counters& counters
   const auto share = [](auto part, auto whole) {
     return fmt::format("{:.4f}", whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0);
   };
+  const std::chrono::nanoseconds saved = counters.saved + (is_trial(services) ? 1 : 0) * counters.would_save;
   shortcut::Report report{
       {"name", "value"},
       {{"hit_rate", share(total_hits(counters) + hits_sent_to_verify(counters), counters.reads())},
-       {"saved_share",
-        share((counters.saved + counters.would_save).count(), (counters.saved + counters.spent).count())},
-       {"trial", services.setup()->config.cache.verify >= 1 ? "1" : "0"}}};
+       {"saved_share", share(saved.count(), (counters.saved + counters.spent).count())},
+       {"trial", is_trial(services) ? "1" : "0"}}};
   for (const Family& family : all_metrics(services, counters))
     for (const Sample& sample : family.samples)
       if (!sample.suffix.starts_with("_bucket"))

@@ -4,10 +4,13 @@
 #include <spdlog/spdlog.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <charconv>
 #include <numeric>
 
 #include "policy/rules.hpp"
 #include "policy/values.hpp"
+#include "proxy/admin/clients.hpp"
 #include "proxy/admin/explain.hpp"
 #include "proxy/admin/held_rows.hpp"
 #include "proxy/admin/hosts.hpp"
@@ -26,8 +29,9 @@ wire::Error own_error(std::string_view message) {
 
 wire::Error usage() {
   return {1064, "42000",
-          "Rowstash: expected ROWSTASH EXPLAIN statement, STATS, ADVISE, TOP [SAVED | SPENT] [count], PURGE "
-          "[TABLE name], ROWS, HOSTS, POOLS, RELOAD or, with write-behind, QUEUE"};
+          "Rowstash: expected ROWSTASH EXPLAIN statement, EXPLAIN SHAPE id, STATS, ADVISE, TOP [SAVED | "
+          "SPENT | OWN] "
+          "[count], CLIENTS, PURGE [TABLE name], ROWS, HOSTS, POOLS, RELOAD or, with write-behind, QUEUE"};
 }
 
 shortcut::Report done(std::string message) {
@@ -65,59 +69,32 @@ io::Task<sql::CatalogPtr> await_catalog(Services& services) {
   }
 }
 
-std::string in_seconds(std::chrono::duration<double> time) {
-  return fmt::format("{:.6f}", time.count());
-}
-
-std::vector<std::string> row_of(const char* list, const advice::ShapeTotal& shape) {
-  const session::ShapeCounts& counts = shape.counts;
-  const auto commonest = shape.reasons.empty() ? advice::ShapeTotal::Reason() : shape.reasons.front();
-  std::vector<std::string> shares;
-  for (const auto& reason : shape.reasons)
-    if (reason.share > 0) shares.push_back(fmt::format("{} {:.0f}%", reason.code, 100 * reason.share));
-  return {list,
-          fmt::to_string(counts.hits + counts.would_hit),
-          fmt::to_string(counts.misses),
-          in_seconds(counts.saved + counts.would_save),
-          in_seconds(counts.spent),
-          shape.statement,
-          std::string(commonest.code),
-          commonest.remedy,
-          fmt::to_string(counts.needless),
-          fmt::to_string(fmt::join(shares, ", ")),
-          fmt::to_string(counts.others),
-          policy::format_shape_id(shape.id)};
-}
-
 io::Task<AdminReply> show_top(Services& services, Words words) {
   constexpr std::size_t most_allowed = 1000;
   std::string_view only;
-  if (!words.empty() && (words[0] == "SAVED" || words[0] == "SPENT")) {
+  if (!words.empty() && sql::among(words[0], "saved spent own")) {
     only = words[0];
     words = words.subspan(1);
   }
   const auto most = words.empty() ? 10 : sql::number_in<std::size_t>(words[0]);
   if (words.size() > 1 || !most) co_return usage();
-
-  const advice::Top top = co_await gather_top(services, std::min(*most, most_allowed));
-  shortcut::Report report{{"list", "hits", "misses", "saved_seconds", "spent_seconds", "statement", "reason",
-                           "advice", "needless", "reasons", "other_runs", "shape"}};
-  for (const auto& [list, shapes] : {std::pair{"saved", &top.saved}, {"spent", &top.spent}}) {
-    if (!only.empty() && !sql::same_word(only, list)) continue;
-    for (const advice::ShapeTotal& shape : *shapes) report.rows.push_back(row_of(list, shape));
-  }
-  co_return report;
+  co_return co_await top_report(services, only, std::min(*most, most_allowed));
 }
 
-io::Task<AdminReply> show_advice(Services& services) {
-  const std::vector<advice::Advice> list = co_await gather_advice(services);
-  shortcut::Report report{
-      {"change", "saves_seconds", "saves_share", "saves_trips", "finding", "setting", "apply", "gives_up"}};
-  for (const advice::Advice& one : list)
-    report.rows.push_back({std::string(one.kind), in_seconds(one.gain.time), fmt::format("{:.4f}", one.share),
-                           fmt::format("{:.0f}", one.gain.trips), one.finding, one.setting, one.apply,
-                           one.gives_up});
-  co_return report;
+/// For EXPLAIN [SHAPE] id, with or without quotes.
+std::optional<std::uint64_t> shape_to_explain(Words words) {
+  const bool has_form = words.size() == 2 || (words.size() == 3 && words[1] == "SHAPE");
+  if (!has_form || words[0] != "EXPLAIN") return std::nullopt;
+  const std::string digits = boost::trim_copy_if(words.back(), boost::is_any_of("'\""));
+  std::uint64_t id = 0;
+  const char* const end = std::from_chars(digits.data(), digits.data() + digits.size(), id, 16).ptr;
+  return digits.size() == 16 && end == digits.data() + digits.size() ? std::optional(id) : std::nullopt;
+}
+
+io::Task<AdminReply> explain_shape(Services& services, std::uint64_t id) {
+  std::optional<shortcut::Report> report = co_await shape_report(services, id);
+  if (!report) co_return own_error("this proxy remembers no shape with that id; see ROWSTASH TOP");
+  co_return std::move(*report);
 }
 
 shortcut::Report pools_report(const backend::Pools& pools) {
@@ -187,7 +164,9 @@ io::Task<AdminReply> administer(Services& services, const session::Session& sess
   const std::string& verb = words[0];
   const Words rest = words.subspan(1);
   if (verb == "TOP") co_return co_await show_top(services, rest);
-  if (verb == "ADVISE" && rest.empty()) co_return co_await show_advice(services);
+  if (verb == "ADVISE" && rest.empty()) co_return co_await advice_report(services);
+  if (verb == "CLIENTS" && rest.empty()) co_return co_await clients_report(services);
+  if (const auto id = shape_to_explain(words)) co_return co_await explain_shape(services, *id);
   if (verb == "PURGE") co_return co_await purge(services, session, rest);
   if (verb == "RELOAD" && rest.empty()) co_return co_await reload(services);
   if (verb == "ROWS" && rest.empty()) co_return rows_report(services.held_rows.get());
@@ -207,23 +186,27 @@ io::Task<AdminReply> administer(Services& services, const session::Session& sess
 io::Task<AdminReply> reply_to_statement(Worker& worker, session::Session& session, OwnQueries& own) {
   Services& services = worker.services;
   const sql::Scan& scan = session.request.scan;
+  const std::vector<std::string> words = words_of(scan);
+  if (words.size() > 1 && words[0] == "EXPLAIN" && words[1] == "SHAPE" && !shape_to_explain(words))
+    co_return usage();
   if (scan.tokens.size() > 2 && sql::same_word(scan.tokens[1].text, "EXPLAIN") &&
-      scan.tokens[2].text != ";") {
+      scan.tokens[2].text != ";" && !shape_to_explain(words)) {
     std::string statement = text_after(scan, 1);
     co_await await_catalog(services);
     co_return co_await explain(worker, session, own, std::move(statement));
   }
-  const std::vector<std::string> words = words_of(scan);
-  if (words.empty() || words[0] == "EXPLAIN" || words[0] == "HELP") co_return usage();
+  if (words.empty() || (words[0] == "EXPLAIN" && !shape_to_explain(words)) || words[0] == "HELP")
+    co_return usage();
 
   const session::Settings* settings = session.settings();
   if (settings == nullptr) co_return own_error("the server did not say which account this connection has");
   if (!policy::is_admin(worker.config(), settings->account))
     co_return wire::Error{
         1227, "42000",
-        fmt::format("Rowstash: access denied; all but ROWSTASH EXPLAIN are for the accounts in the "
-                    "setting admins, which lacks {:?}",
-                    settings->account)};
+        fmt::format(
+            "Rowstash: access denied; all but ROWSTASH EXPLAIN of a statement are for the accounts in the "
+            "setting admins, which lacks {:?}",
+            settings->account)};
   co_return co_await administer(services, session, words);
 }
 

@@ -41,7 +41,8 @@ class BinaryLog final : public ChangeLog, private RowFeed {
         polls_(services.ledger, cache::Hold::contact),
         progress_(services.ledger, services.catalog, polls_, [this] { poller_.wake(); }),
         poller_(
-            services, progress_, polls_, [this] { restart_follower(); }, [this] { seed_.renew(); }),
+            services, progress_, polls_, [this] { restart_follower(); },
+            [this] { seed_.renew(FlushCause::log_gap); }),
         seed_(services, progress_, state.server),
         follower_(services.catalog.server()) {
     choose_start(connection, state);
@@ -125,7 +126,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   void want_newer_stamp() override { poller_.want_newer_stamp(); }
 
   io::Task<bool> purge(std::optional<sql::TableName> table) override {
-    if (!table) co_return co_await seed_.told(seed_.renew());
+    if (!table) co_return co_await seed_.told(seed_.renew(FlushCause::purge));
     const sql::Writes writes = writes_to(table);
     co_return co_await announce(writes, poller_.want_sample(), deadline_in(commit_patience));
   }
@@ -140,7 +141,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
   /// Tells all proxies of a change that the log lacks. `sample` was asked for after the change was made.
   io::Task<bool> announce(const sql::Writes& writes, Polls::Number sample, io::Time deadline) {
     const bool knows_end = co_await polls_.passed(sample, deadline);
-    const auto poll = knows_end ? seed_.announce(writes) : seed_.renew();
+    const auto poll = knows_end ? seed_.announce(writes) : seed_.renew(FlushCause::unlogged);
     co_return co_await seed_.told(poll);
   }
 
@@ -177,7 +178,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
       spdlog::warn("the binary log does not go on from where it was read, so all that is cached is stale");
       seed_.set_server(state.server);
       // Positions are about to be used again, and nothing else would set the new ones apart.
-      if (same_log && end < last.stamp.position) seed_.renew();
+      if (same_log && end < last.stamp.position) seed_.renew(FlushCause::log_gap);
       progress_.start(state, server, end);
     }
     unreadable_ = false;

@@ -75,7 +75,8 @@ void LifeSeed::set_server(cache::ServerId server) {
   asked_.raise(polls_.next());
 }
 
-Polls::Number LifeSeed::renew() {
+Polls::Number LifeSeed::renew(FlushCause cause) {
+  ledger_.flushes().expect(cause);
   const std::lock_guard lock(mutex_);
   wanted_ = renewal_wanted_ = polls_.next();
   polls_.hold_until(wanted_);
@@ -134,6 +135,7 @@ io::Task<> LifeSeed::keep() {
 LifeSeed::Request LifeSeed::next_request(const sql::Writes& unannounced, bool renew) {
   if (renew || unannounced.empty()) return {renew, ""};
   const auto notice = notice_bytes_ < max_notice_bytes ? progress_.notice_of(unannounced) : std::nullopt;
+  if (!notice) ledger_.flushes().expect(FlushCause::unlogged);
   return {!notice, notice ? notice->encode() : ""};
 }
 
@@ -164,7 +166,8 @@ bool LifeSeed::accept(const redis::Reply& reply) {
     seed_ = 0;
   }
   shared_ = reply.elements[0].integer;
-  if (!take_notices(reply.elements[3].text, static_cast<std::uint64_t>(shared_))) renew();
+  if (!take_notices(reply.elements[3].text, static_cast<std::uint64_t>(shared_)))
+    renew(FlushCause::other_proxy);
   return true;
 }
 

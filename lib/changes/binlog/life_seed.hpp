@@ -23,7 +23,7 @@ class LifeSeed {
   void set_server(cache::ServerId server);
 
   /// Asks for a new seed, and stops hits until there is one.
-  Polls::Number renew();
+  Polls::Number renew(FlushCause cause);
   /// Asks for a notice of a change that was made before the log was read as far as it now is.
   Polls::Number announce(const sql::Writes& writes);
   /// Gives whether the other proxies could be told, within half of the Redis timeout. If this one does not
@@ -44,7 +44,7 @@ class LifeSeed {
   bool accept(const redis::Reply& reply);
   bool take_notices(std::string_view bytes, std::uint64_t seed);
 
-  const cache::Ledger& ledger_;
+  cache::Ledger& ledger_;
   redis::Client* const redis_;
   Progress& progress_;
   const policy::Duration timeout_;

@@ -27,6 +27,7 @@ void Progress::set_seed(std::uint64_t seed, std::vector<Notice> notices) {
   notices_ = std::move(notices);
   if (!interpreter_) return;
   first_.catalog = nullptr;
+  note_new_life(ledger_, server_id_, FlushCause::other_proxy);
   begin_life(*interpreter_);
 }
 
@@ -70,6 +71,7 @@ cache::Position Progress::boundary_at(cache::Position stamp) {
 void Progress::start(const LogState& log, sql::ServerVersion server, cache::Position from,
                      FirstCatalog first) {
   const std::lock_guard lock(mutex_);
+  note_new_life(ledger_, log.server, FlushCause::log_gap);
   ++starts_;
   server_ = server;
   log_id_ = log.log_id;

@@ -1,49 +1,13 @@
-// What an operator is told: a trial's estimate, the reasons for misses, and advice that works when followed.
-#include <map>
-#include <thread>
+// What an operator is told: the reasons for misses, and advice that works when followed.
 #include <utility>
 
-#include "shop.hpp"
+#include "stock.hpp"
 #include "support/redis_server.hpp"
 
 namespace rowstash::test {
 namespace {
 
 using Traffic = std::function<void(const Proxy&)>;
-
-Client open_stock(const Database& database) {
-  Client admin = open_shop(database);
-  admin.query(
-      "CREATE TABLE stock (id INT PRIMARY KEY, n INT, pad TEXT);"
-      "INSERT INTO stock SELECT seq, 0, REPEAT('x', 2000) FROM seq_1_to_200");
-  return admin;
-}
-
-Client shopper(const Proxy& proxy) {
-  return proxy.connect({.schema = "shop"});
-}
-
-Result ask_admin(const Proxy& proxy, const std::string& words) {
-  return proxy.connect({.user = "admin"}).query("ROWSTASH " + words);
-}
-
-std::string cell(const Result& result, const Row& row, const std::string& column) {
-  return row.at(std::ranges::find(result.columns, column) - result.columns.begin());
-}
-
-/// The row of TOP SPENT whose statement has this in it.
-std::map<std::string, std::string> shape_with(const Proxy& proxy, const std::string& part) {
-  const Result top = ask_admin(proxy, "TOP SPENT 100");
-  std::map<std::string, std::string> found;
-  for (const Row& row : top.rows)
-    for (const std::string& column : top.columns)
-      if (cell(top, row, "statement").find(part) != std::string::npos) found[column] = cell(top, row, column);
-  return found;
-}
-
-void rest(int milliseconds) {
-  std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
-}
 
 /// Runs the traffic, and gives the setting that is then advised under this name, if any.
 struct Run {
@@ -75,6 +39,7 @@ void follow(const std::string& change, const std::string& config, const Traffic&
   std::string setting = before.setting;
   if (const auto at = setting.find("PASSWORD"); at != std::string::npos)
     setting.replace(at, 8, account_password);
+  if (!setting.starts_with('[')) setting.insert(0, "[cache]\n");
   const Run after(shared_database(), setting, traffic, change);
   BOOST_TEST(after.trips < 0.7 * before.trips, change << ": from " << before.trips << " to " << after.trips);
   BOOST_TEST(after.setting.empty(), after.setting);
@@ -155,29 +120,6 @@ BOOST_AUTO_TEST_CASE(a_pool) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(a_trial_tells_what_would_hit) {
-  const auto stats_with = [](const std::string& verify) {
-    Client admin = open_stock(shared_database());
-    const Proxy proxy(shared_database(), {.config = with_admin + "[cache]\nverify = " + verify});
-    Client app = shopper(proxy);
-    for (int i = 0; i < 400; ++i) {
-      if (i % 20 == 0) app.query("UPDATE stock SET n = n + 1 WHERE id = " + std::to_string(i % 7));
-      if (i % 20 == 0) rest(25);
-      if (i % 5 == 0) app.query("BEGIN");
-      app.query("SELECT n FROM stock WHERE id = " + std::to_string(i % 37));
-      if (i % 5 == 0) app.query("COMMIT");
-      if (i % 4 == 0) app.query("SELECT @@sql_mode");
-    }
-    BOOST_TEST((proxy.metric("rowstash_hits_total") == 0) == (verify == "1"));
-    BOOST_TEST(std::stoi(shape_with(proxy, "SELECT n FROM").at("hits")) > 300);
-    return ask_admin(proxy, "STATS");
-  };
-  const Result trial = stats_with("1"), real = stats_with("0");
-  BOOST_TEST(item_of(trial, "trial") + item_of(real, "trial") == "10");
-  BOOST_TEST(std::abs(std::stod(item_of(trial, "hit_rate")) - std::stod(item_of(real, "hit_rate"))) < 0.05);
-  BOOST_TEST(std::stod(item_of(trial, "saved_share")) > 0.2);
-}
-
 BOOST_AUTO_TEST_CASE(each_shape_has_its_own_counts_and_every_reason) {
   const RedisServer redis;
   open_stock(shared_database());
@@ -198,7 +140,8 @@ BOOST_AUTO_TEST_CASE(each_shape_has_its_own_counts_and_every_reason) {
   while (start.size() < 2100) start += ", id";
   for (const char* end : {" FROM stock", " FROM products"}) apps[0].query(start + end);
   const Result top = ask_admin(proxy, "TOP SPENT 100");
-  BOOST_TEST(std::ranges::count_if(top.rows, [](const Row& row) { return row[5].ends_with("..."); }) == 2);
+  BOOST_TEST(std::ranges::count_if(
+                 top.rows, [](const Row& row) { return row[5].starts_with("SELECT id, id, ... 52"); }) == 2);
 
   redis.freeze();
   apps[0].query("SELECT MIN(n) FROM stock");

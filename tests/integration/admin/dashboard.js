@@ -1,9 +1,9 @@
 // Uses the dashboard in Chromium, at a desktop's width and a phone's, and prints what it saw as "width name=value".
-//   node dashboard.js URL PROFILE_FOLDER [PICTURE]
+//   node dashboard.js usual|incident URL PROFILE_FOLDER [PICTURE]
 "use strict";
 const {spawn} = require("node:child_process");
 const {writeFileSync} = require("node:fs");
-const [url, profile, picture] = process.argv.slice(2);
+const [kind, url, profile, picture] = process.argv.slice(2);
 
 const browser = spawn("chromium", [
   "--headless", "--no-sandbox", "--disable-gpu", "--no-proxy-server", "--disable-background-networking",
@@ -23,8 +23,8 @@ function call(method, params, sessionId) {
   return new Promise(resolve => waiting.set(lastId, resolve));
 }
 
-// This runs in the page.
-async function look() {
+// These two run in the page.
+async function usual() {
   const byId = id => document.getElementById(id);
   const until = async holds => { while (!holds()) await new Promise(resolve => setTimeout(resolve, 50)); };
   const itemWith = text => [...byId("spent")?.children ?? []].find(item => item.textContent.includes(text));
@@ -61,8 +61,40 @@ async function look() {
   };
 }
 
+async function incident() {
+  const byId = id => document.getElementById(id);
+  const until = async holds => { while (!holds()) await new Promise(resolve => setTimeout(resolve, 50)); };
+  await until(() => byId("server-state")?.textContent === "down");
+  const longestPeriod = [...byId("span").options].at(-1).value;
+  byId("span").add(new Option("3 seconds", "3"));
+  const listsOldRead = async period => {
+    const before = latest;
+    byId("span").value = period;
+    byId("span").dispatchEvent(new Event("change"));
+    await until(() => latest !== before);
+    return byId("spent").textContent.includes("long_ago");
+  };
+  const inSeconds = await listsOldRead("3"), inDay = await listsOldRead(longestPeriod);
+  await until(() => byId("timeouts").textContent === "1");
+
+  const colour = id => getComputedStyle(byId(id).parentNode).backgroundColor;
+  scrollTo(0, document.body.scrollHeight);
+  const alert = byId("alert").getBoundingClientRect();
+  const same = {share: 0.5, finding: "a", setting: "b", apply: "c", givesUp: "d"};
+  latest.advice = [same, same];
+  for (let i = 0; i < 3; ++i) draw();
+  return {
+    marked: ["server-state", "mismatches", "timeouts"].map(id => colour(id) !== colour("memory")),
+    alert: ["server is down", "differed", "pool"].map(words => byId("alert").textContent.includes(words)),
+    alertStays: scrollY > 300 && alert.top >= 0 && alert.bottom <= innerHeight,
+    adviceItems: byId("advice").children.length,
+    longestPeriod, inSeconds, inDay,
+  };
+}
+
 async function main() {
-  for (const width of [1280, 375]) {
+  const look = {usual, incident}[kind];
+  for (const width of look === usual ? [1280, 375] : [375]) {
     const {targetId} = await call("Target.createTarget", {url: "about:blank"});
     const {sessionId} = await call("Target.attachToTarget", {targetId, flatten: true});
     const inPage = (method, params) => call(method, params, sessionId);

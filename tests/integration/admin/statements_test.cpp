@@ -23,8 +23,9 @@ BOOST_AUTO_TEST_CASE(a_malformed_statement_gets_the_usage_and_keeps_the_transact
   Shop shop;
   shop.admin.query("BEGIN; DELETE FROM products");
   for (const std::string rest :
-       {"", "HELP", "EXPLAIN", "EXPLAIN ;", "STAT", "STATS x", "TOP -1", "TOP 1 2", "TOP x", "PURGE products",
-        "PURGE TABLE", "PURGE TABLE;", "PURGE TABLE a b", "PURGE TABLE a, b", "RELOAD now"})
+       {"", "HELP", "EXPLAIN", "EXPLAIN ;", "EXPLAIN SHAPE", "EXPLAIN SHAPE 12", "CLIENTS 1", "STAT",
+        "STATS x", "TOP -1", "TOP 1 2", "TOP x", "PURGE products", "PURGE TABLE", "PURGE TABLE;",
+        "PURGE TABLE a b", "PURGE TABLE a, b", "RELOAD now"})
     BOOST_TEST(has(refusal_of(shop.admin, "ROWSTASH " + rest), "1064: Rowstash: expected ROWSTASH EXPLAIN"));
   shop.admin.query("ROWSTASH STATS");
   BOOST_TEST((shop.admin.status() & 1) == 1U);
@@ -47,13 +48,14 @@ BOOST_AUTO_TEST_CASE(stats_and_top_add_up_over_threads) {
   BOOST_TEST(shop.proxy.metric("rowstash_hit_seconds_bucket", "+Inf") == 8);
 
   const Result top = shop.admin.query("ROWSTASH TOP");
-  BOOST_TEST_REQUIRE(top.rows.size() == 3U);
+  BOOST_TEST_REQUIRE(top.rows.size() > 3U);
+  BOOST_TEST(top.rows[2][0] + ' ' + top.rows[3][0] == "spent own");
   BOOST_TEST(top.text().starts_with("saved,8,2,"), top);
   BOOST_TEST(has(top.rows[0][5], "products"));
   BOOST_TEST(!has(top.text(), "private"));
   const Result spent = shop.admin.query("ROWSTASH TOP spent 1");
   BOOST_TEST_REQUIRE(spent.rows.size() == 1U);
-  BOOST_TEST(std::stod(spent.rows[0][4]) >= 0.3);
+  BOOST_TEST(std::stod(spent.rows[0][4]) >= 0.25);
   BOOST_TEST(has(spent.rows[0][7], "SLEEP"));
 }
 

@@ -65,6 +65,8 @@ BOOST_AUTO_TEST_CASE(a_switchover_is_followed_and_a_balancer_is_not) {
       BOOST_TEST(cached(proxy, after, "SELECT v FROM only_here") == "1");
       if (binlog) check_follows(proxy, on_promoted);
       BOOST_TEST(before.error_of(first_price) == 1053);
+      BOOST_TEST(proxy.metric("rowstash_server_moves_total") == 1);
+      BOOST_TEST(proxy.metric("rowstash_cache_flushes_total", "server_move") >= 1);
       if (!binlog) continue;
 
       on_old.query("UPDATE t SET v = 2");
