@@ -32,8 +32,8 @@ io::Task<std::optional<wire::Error>> kill_on_server(OwnQueries& own, const sessi
 }
 
 /// The server decides who may kill whom, so it is given a connection of the victim's account to decide on.
-io::Task<std::optional<wire::Error>> kill_stand_in(const Relay::Ends& ends, std::uint32_t id,
-                                                   backend::PoolPtr pool) {
+io::Task<std::optional<wire::Error>> kill_by_own_id(const Relay::Ends& ends, std::uint32_t id,
+                                                    backend::PoolPtr pool) {
   const std::shared_ptr<const backend::PoolSetup> setup = pool->setup();
   const backend::Destination destination = setup->destination(ends.services.pools.server().address());
   wire::AccountLogin login =
@@ -68,7 +68,7 @@ io::Task<bool> answer_kill(const Relay::Ends& ends, std::uint32_t id, const back
   if (target->server_id != 0)
     error = co_await kill_on_server(ends.own, ends.session, id, target->server_id);
   else if (target->pool.get() != own_pool)
-    error = co_await kill_stand_in(ends, id, target->pool);
+    error = co_await kill_by_own_id(ends, id, target->pool);
 
   const bool only_query = kill_words(ends.session.request).find("query") != std::string::npos;
   if (error) {

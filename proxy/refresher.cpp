@@ -12,10 +12,10 @@ namespace rowstash::proxy {
 namespace {
 
 /// A client of a pool that has no socket, and runs one read for the cache alone.
-class StandIn {
+class RefreshClient {
  public:
-  StandIn(Worker& worker, session::Session& session, const backend::PoolPtr& pool,
-          engine::ConnectionKind kind)
+  RefreshClient(Worker& worker, session::Session& session, const backend::PoolPtr& pool,
+                engine::ConnectionKind kind)
       : worker_(worker),
         session_(session),
         kill_switch_(worker.services.kill_switches, worker.services.kill_switches.new_id(), no_client_),
@@ -66,14 +66,14 @@ class StandIn {
 
 struct Refresher::Job {
   engine::Read read;
-  session::Session stand_in;
+  session::Session session;
   policy::ConfigPtr config;  ///< That its policy was chosen under.
   backend::PoolPtr pool;
   engine::ConnectionKind kind;
   bool is_watched = false, is_wanted = false, is_running = false;
 };
 
-// A client that is tied has state on its connection, which a stand-in would lack.
+// A client that is tied has state on its connection, which the refresh would lack.
 Refresher::JobPtr Refresher::job_for(const session::Session& session, const backend::Lease* lease,
                                      const engine::Lookup& lookup) {
   constexpr std::size_t largest_command = 64 << 10;
@@ -86,7 +86,7 @@ Refresher::JobPtr Refresher::job_for(const session::Session& session, const back
       request.payload.size() > largest_command || session.settings() == nullptr ||
       request.schema != read.settings->schema)
     return nullptr;
-  JobPtr job = std::make_shared<Job>(Job{read, session::stand_in_for(session, request.arrival.time),
+  JobPtr job = std::make_shared<Job>(Job{read, session::new_session_like(session, request.arrival.time),
                                          worker_.state.config, lease->pool(), lease->kind()});
   job->read.policy.relaxed = true;
   job->read.policy.strict = false;
@@ -97,7 +97,7 @@ Refresher::JobPtr Refresher::job_for(const session::Session& session, const back
 
 bool Refresher::take_over(const session::Session& session, const backend::Lease* lease,
                           const engine::Lookup& lookup) {
-  // A stand-in would cost more than a quick read.
+  // A client of our own would cost more than a quick read.
   if (lookup.due()->cost < std::chrono::milliseconds(1) && lookup.read().policy.max_stale.count() == 0)
     return false;
   const JobPtr job = job_for(session, lease, lookup);
@@ -127,8 +127,8 @@ io::Task<> Refresher::run(JobPtr job, std::shared_ptr<void> place) {
   co_await io::yield();
   try {
     worker_.refresh();
-    StandIn stand_in(worker_, job->stand_in, job->pool, job->kind);
-    if (job->config == worker_.state.config) goes_on = co_await stand_in.refresh(job->read, job->is_wanted);
+    RefreshClient client(worker_, job->session, job->pool, job->kind);
+    if (job->config == worker_.state.config) goes_on = co_await client.refresh(job->read, job->is_wanted);
   } catch (const std::exception& error) {
     spdlog::debug("could not refresh a result: {}", error.what());
   }

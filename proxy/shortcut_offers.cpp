@@ -29,11 +29,11 @@ io::Task<bool> ShortcutOffer::make(io::Interrupt kill_switch) {
   shortcut::OfferedStatement statement = describe_statement(session_, thread_.shapes, policy_);
   statement.connection = passed.connection();
   statement.kill_switch = kill_switch;
-  const bool allows_stand_in = session_.request.allows_stand_in();
+  const bool allows_substitute = session_.request.allows_substitute();
   const auto& shortcuts = ends_.services.shortcuts;
   for (std::size_t i = 0; i < shortcuts.size(); ++i) {
     shortcut::Shortcut& one = *shortcuts[i];
-    if (!one.concerns(shape->analysis, policy_) || (!allows_stand_in && one.only_speeds_reads())) continue;
+    if (!one.concerns(shape->analysis, policy_) || (!allows_substitute && one.only_speeds_reads())) continue;
     const bool passed_before = passed.by(i);
     // Set first, so that it also hears of a connection that is lost under it.
     passed.set(i, true);
@@ -78,7 +78,7 @@ std::optional<engine::Read> ShortcutOffer::plan(std::string text, std::vector<wi
   sql::scan(text, settings->dialect, scan);
   const session::ShapePtr shape = thread_.shapes.find(scan, settings->schema);
   if (shape->analysis.refusal || !session::access(session_, *shape, policy_).may_fill) return std::nullopt;
-  return engine::plan_stand_in(session_, scan, parameters, shape, policy_);
+  return engine::plan_substitute(session_, scan, parameters, shape, policy_);
 }
 
 cache::EntryPtr ShortcutOffer::in_memory(const engine::Read& read) {

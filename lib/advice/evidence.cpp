@@ -6,9 +6,10 @@
 namespace rowstash::advice {
 namespace {
 
-/// A result that is read again after `age`, and is now kept for `life`, misses once in life / age reads.
-double chance_within(Seconds age, Seconds life, Seconds present_life) {
-  return life > present_life ? std::max(1 - age / life, 0.0) : 0;
+/// A result that is read again after `age`, and is now kept for `lifetime`, misses once in lifetime / age
+/// reads.
+double chance_within(Seconds age, Seconds lifetime, Seconds present_lifetime) {
+  return lifetime > present_lifetime ? std::max(1 - age / lifetime, 0.0) : 0;
 }
 
 /// That the miss would have been a hit, with the setting at that step.

@@ -53,7 +53,8 @@ bool may_be_old(const Entry& entry, const Demand& demand, const Ledger& ledger, 
   if (!entry.surely_read_after(demand.own_write)) return false;
   if (demand.barrier && !entry.surely_read_after(*demand.barrier)) return false;
   // A hold stands for a change through this proxy, which may have been DDL, that the log has yet to show.
-  const bool is_held = demand.contact_lost ? demand.unheard || !ledger.was_current(now) : ledger.is_held();
+  const bool is_held =
+      demand.contact_lost ? demand.unheard || !ledger.was_current(now) : ledger.has_paused_hits();
   return !demand.snapshot && !is_held && ledger.fresh(entry.stamp, {});
 }
 

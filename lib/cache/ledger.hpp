@@ -16,7 +16,7 @@
 namespace rowstash::cache {
 
 /// Why hits must stop.
-enum class Hold : std::uint8_t {
+enum class HitPause : std::uint8_t {
   contact,  ///< The server or its log does not answer, so there may be changes that nobody here knows of.
   change,   ///< A change is known of, and the ledger lacks it.
 };
@@ -55,11 +55,11 @@ class Ledger {
     return is_of_rows(tag) ? &slots_[slot_of(tag)] : tables_.place_of(tag);
   }
   /// Whether hits may be served: the log was known to be complete less than max_lag ago.
-  bool current(Time now) const { return holds_.load() == 0 && confirmed() > now - max_lag_; }
-  /// The same for a time at which the server could still be reached, whatever its loss has held since.
-  bool was_current(Time then) const { return holds_.load() < change_hold && confirmed() > then - max_lag_; }
+  bool current(Time now) const { return pauses_.load() == 0 && confirmed() > now - max_lag_; }
+  /// The same for a time at which the server could still be reached, whatever its loss has paused since.
+  bool was_current(Time then) const { return pauses_.load() < change_pause && confirmed() > then - max_lag_; }
   Clock::duration max_lag() const { return max_lag_; }
-  bool is_held() const { return holds_.load() != 0; }
+  bool has_paused_hits() const { return pauses_.load() != 0; }
   /// Every change that was acknowledged before this time has been touched.
   Time confirmed() const { return confirmed_.load(); }
   /// The same for every change that was committed, whether or not its OK had gone.
@@ -98,15 +98,15 @@ class Ledger {
   /// Without an object, the write may have changed anything.
   void note_unheard(std::optional<Tag> object, Time ended);
   void note_read(Time now) { last_read_ = now; }
-  /// No hits are served from a hold() until its release().
-  void hold(Hold cause) { holds_ += weight_of(cause); }
-  void release(Hold cause) { holds_ -= weight_of(cause); }
+  /// No hits are served from each pause_hits() until its resume_hits().
+  void pause_hits(HitPause cause) { pauses_ += weight_of(cause); }
+  void resume_hits(HitPause cause) { pauses_ -= weight_of(cause); }
 
  private:
-  static constexpr int change_hold = 1 << 16;
+  static constexpr int change_pause = 1 << 16;
   static constexpr std::size_t unheard_slots = 1024;
 
-  static int weight_of(Hold cause) { return cause == Hold::change ? change_hold : 1; }
+  static int weight_of(HitPause cause) { return cause == HitPause::change ? change_pause : 1; }
   std::optional<Time> find_unheard(std::span<const Tag> objects) const;
 
   static bool is_of_rows(Tag tag) { return (tag & row_bit) != 0; }
@@ -121,7 +121,7 @@ class Ledger {
   std::atomic<Position> floor_ = 0;
   std::atomic<ServerId> server_ = 0;
   std::atomic<Position> last_definition_ = 0;
-  std::atomic<int> holds_ = 0;
+  std::atomic<int> pauses_ = 0;
   PrivilegeChanges privileges_;
   LastChanges tables_;  ///< The tags of tables and columns, and any_row_like().
   LastChanges definitions_;

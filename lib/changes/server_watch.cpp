@@ -34,7 +34,7 @@ ServerWatch::ServerWatch(const LogServices& services, ServerRun run, Changed cha
   thread_.start(
       "server-watch", [this](mysql::Connection& connection) { watch(connection); },
       [this](const std::exception&) {
-        if (!std::exchange(is_lost_, true)) ledger_.hold(cache::Hold::contact);
+        if (!std::exchange(is_lost_, true)) ledger_.pause_hits(cache::HitPause::contact);
       });
 }
 
@@ -50,7 +50,7 @@ void ServerWatch::watch(mysql::Connection& connection) {
   const bool differs = run != run_;
   lock.unlock();
   if (differs || is_lost_) tell(Invalidation::unknown().writes);
-  if (std::exchange(is_lost_, false)) ledger_.release(cache::Hold::contact);
+  if (std::exchange(is_lost_, false)) ledger_.resume_hits(cache::HitPause::contact);
   // Asking MariaDB whether it is a node of a cluster shows as well that it is still there.
   const bool may_be_node = connection.facts()->has_variable("wsrep_on");
   do {
@@ -62,13 +62,13 @@ void ServerWatch::watch(mysql::Connection& connection) {
 void ServerWatch::set_refusal(const std::string& refusal) {
   if (std::exchange(refusing_, !refusal.empty()) == !refusal.empty()) return;
   if (refusing_) {
-    ledger_.hold(cache::Hold::contact);
+    ledger_.pause_hits(cache::HitPause::contact);
     spdlog::warn("no hits while {}", refusal);
     return;
   }
   // It has caught up with what the other nodes did meanwhile.
   tell(Invalidation::unknown().writes);
-  ledger_.release(cache::Hold::contact);
+  ledger_.resume_hits(cache::HitPause::contact);
 }
 
 }  // namespace rowstash::changes

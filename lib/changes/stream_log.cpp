@@ -60,7 +60,7 @@ class StreamLog final : public ChangeLog {
         idle_(std::clamp(services.config.cache.max_lag / 4, policy::Duration(1), policy::Duration(10))),
         lease_time_(services.config.cache.max_lag * 3 / 4),
         server_(run.server),
-        polls_(services.ledger, cache::Hold::change),
+        polls_(services.ledger, cache::HitPause::change),
         publisher_(services.ledger, services.catalog) {
     loop_.spawn(follow());
     watch_.emplace(services, run, [this](cache::ServerId server, const sql::Writes& writes) {
@@ -68,7 +68,7 @@ class StreamLog final : public ChangeLog {
       new_life_ |= std::exchange(server_, server) != server;
       unsent_.add(Invalidation::of(writes, ledger_.stamp()));
       const auto poll = ask();
-      if (writes.everything) polls_.hold_until(poll);
+      if (writes.everything) polls_.pause_hits_until(poll);
     });
     // The lease of a proxy that was killed runs out meanwhile, so none of its commits is missed.
     await_at_start([this] { return down_ || ledger_.current(io::Clock::now()); }, std::chrono::seconds(30));
@@ -98,7 +98,7 @@ class StreamLog final : public ChangeLog {
     unsent_.add(Invalidation::of(writes, in_flight_.remove(ticket), &catalog_));
     const auto poll = ask();
     lock.unlock();
-    if (!writes.empty()) co_await polls_.pass_or_hold(poll, deadline());
+    if (!writes.empty()) co_await polls_.pass_or_pause_hits(poll, deadline());
     if (writes.reroutes()) co_await await_reload(writes, catalog_);
   }
 
@@ -119,7 +119,7 @@ class StreamLog final : public ChangeLog {
     unsent_.add(Invalidation::of(writes_to(table), ledger_.stamp()));
     const auto poll = ask();
     lock.unlock();
-    co_await polls_.pass_or_hold(poll, deadline() + patience_);
+    co_await polls_.pass_or_pause_hits(poll, deadline() + patience_);
     co_return polls_.has_passed(poll);
   }
 
@@ -185,7 +185,7 @@ class StreamLog final : public ChangeLog {
   void distrust() {
     const std::lock_guard lock(mutex_);
     new_life_ = true;
-    polls_.hold_until(polls_.next());
+    polls_.pause_hits_until(polls_.next());
   }
 
   /// Gives whether the ledger has reached the stream's end.

@@ -21,16 +21,16 @@ Detour::Detour(SharedState& shared, Examiner& examiner, const cache::Entry* repl
       examiner_(examiner),
       replaced_(replaced),
       began_(now),
-      stand_in_{.key = examiner.read().key, .tags = examiner.read().tags, .expires = cache::Time::max()} {}
+      as_entry_{.key = examiner.read().key, .tags = examiner.read().tags, .expires = cache::Time::max()} {}
 
 Detour::~Detour() {
   if (replica_ != nullptr) --replica_->running;
 }
 
 cache::Verdict Detour::verdict_on(cache::Moment applied, bool may_be_old, cache::Time now) {
-  stand_in_.stamp = applied.stamp;
-  stand_in_.created = stand_in_.arrived = may_be_old ? applied.time : began_;
-  return examiner_.verdict_by_tags(stand_in_, may_be_old, now);
+  as_entry_.stamp = applied.stamp;
+  as_entry_.created = as_entry_.arrived = may_be_old ? applied.time : began_;
+  return examiner_.verdict_by_tags(as_entry_, may_be_old, now);
 }
 
 // Its answer must last for a while, and be newer than the one that there is.
@@ -62,8 +62,8 @@ bool Detour::choose(cache::Time now) {
     is_level_ = is_synced || !is_fresh;
   }
   if (replica_ == nullptr) return false;
-  stand_in_.stamp = chosen.stamp;
-  stand_in_.created = chosen.time;
+  as_entry_.stamp = chosen.stamp;
+  as_entry_.created = chosen.time;
   ++replica_->running;
   replica_->last_chosen = now;
   return true;
@@ -76,18 +76,18 @@ bool Detour::is_slow() const {
 
 bool Detour::on_synced(cache::Time now) {
   is_level_ = is_level_ || (shared_.ledger.synced() > began_ &&
-                            examiner_.verdict_by_tags(stand_in_, false, now) == cache::Verdict::serve);
+                            examiner_.verdict_by_tags(as_entry_, false, now) == cache::Verdict::serve);
   return is_level_;
 }
 
 Detour::Ending Detour::ending(cache::Stamp logged, cache::Time now) {
   constexpr std::chrono::milliseconds patience(100);
-  if (logged.life != stand_in_.stamp.life || replica_->generation != generation_ || !on_synced(now))
+  if (logged.life != as_entry_.stamp.life || replica_->generation != generation_ || !on_synced(now))
     return Ending::ask_again;
   const cache::Stamp visible = shared_.ledger.stamp();
   if (visible.life != logged.life) return Ending::ask_again;
   const bool shows_no_more =
-      shared_.ledger.fresh(visible, stand_in_.tags) && shared_.ledger.follows_definitions(visible);
+      shared_.ledger.fresh(visible, as_entry_.tags) && shared_.ledger.follows_definitions(visible);
   if (shows_no_more || visible.position >= logged.position) return Ending::serve;
   if (!waits_until_) waits_until_ = now + patience;
   return now < *waits_until_ ? Ending::needs_stamp : Ending::ask_again;

@@ -23,7 +23,7 @@ class Detour {
   Replica& replica() const { return *replica_; }
   std::uint64_t generation() const { return generation_; }
   /// What its answer is filled with.
-  cache::Moment moment() const { return {stand_in_.stamp, stand_in_.created}; }
+  cache::Moment moment() const { return {as_entry_.stamp, as_entry_.created}; }
 
   /// Whether it is known to have all that was committed before the read began, so that a write which comes
   /// meanwhile does not spoil its answer. If not, sync the log and call on_synced().
@@ -49,7 +49,7 @@ class Detour {
   Examiner& examiner_;
   const cache::Entry* const replaced_;
   const cache::Time began_;
-  cache::Entry stand_in_;
+  cache::Entry as_entry_;
   Replica* replica_ = nullptr;
   std::uint64_t generation_ = 0;
   bool is_level_ = false;

@@ -36,16 +36,18 @@ Fill::Filled Fill::finish(wire::ResultSet result, cache::Diagnostics diagnostics
   const SharedReadPtr sharing = std::exchange(found_.led, nullptr);
   if (read_.arrange) read_.arrange(result);
 
-  auto life = duration_cast<cache::Clock::duration>(read_.policy.ttl * (1 - most_jitter * thread_.chance()));
+  auto lifetime =
+      duration_cast<cache::Clock::duration>(read_.policy.ttl * (1 - most_jitter * thread_.chance()));
   if (handles_time())
-    life = std::min(life, cache::until_a_day_may_begin(answered.wall_clock - (received - moment_.time)));
+    lifetime =
+        std::min(lifetime, cache::until_a_day_may_begin(answered.wall_clock - (received - moment_.time)));
   auto entry = std::make_shared<const cache::Entry>(
       cache::Entry{.key = read_.key,
                    .result = std::move(result),
                    .stamp = moment_.stamp,
                    .tags = read_.tags,
                    .created = moment_.time,
-                   .expires = moment_.time + life,
+                   .expires = moment_.time + lifetime,
                    .arrived = received,
                    .cost = duration_cast<std::chrono::microseconds>(answered.cost),
                    .diagnostics = std::move(diagnostics),

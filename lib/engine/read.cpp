@@ -98,9 +98,9 @@ std::optional<Read> plan_request(const session::Session& session, const policy::
   return read;
 }
 
-std::optional<Read> plan_stand_in(const session::Session& session, const sql::Scan& scan,
-                                  std::span<const wire::Parameter> parameters, session::ShapePtr shape,
-                                  const policy::Policy& policy) {
+std::optional<Read> plan_substitute(const session::Session& session, const sql::Scan& scan,
+                                    std::span<const wire::Parameter> parameters, session::ShapePtr shape,
+                                    const policy::Policy& policy) {
   return plan(session, scan.text, scan, parameters, std::move(shape), policy);
 }
 

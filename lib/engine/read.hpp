@@ -35,9 +35,9 @@ policy::Policy choose_policy(const session::Session& session, const policy::Conf
 /// For the understood request itself. Nothing if the connection has no key for it.
 std::optional<Read> plan_request(const session::Session& session, const policy::Policy& policy);
 /// The same for a statement that is to stand in for the request.
-std::optional<Read> plan_stand_in(const session::Session& session, const sql::Scan& scan,
-                                  std::span<const wire::Parameter> parameters, session::ShapePtr shape,
-                                  const policy::Policy& policy);
+std::optional<Read> plan_substitute(const session::Session& session, const sql::Scan& scan,
+                                    std::span<const wire::Parameter> parameters, session::ShapePtr shape,
+                                    const policy::Policy& policy);
 
 /// What the judge is to ask of an entry for a read of the request's connection. It borrows the key and tags.
 inline cache::Demand demand_of(const session::Session& session, const session::CacheAccess& access,

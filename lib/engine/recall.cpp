@@ -28,13 +28,13 @@ bool takes_defaults(Local kind, const session::Request& request) {
 }
 
 /// A switchover is to be followed within two seconds, however long max_lag is.
-cache::Clock::duration start_life(const policy::Cache& config) {
+cache::Clock::duration start_lifetime(const policy::Cache& config) {
   return std::min<cache::Clock::duration>(config.max_lag, std::chrono::seconds(1));
 }
 
-cache::Clock::duration life_of(Local kind, const session::Request& request, const policy::Cache& config) {
+cache::Clock::duration lifetime_of(Local kind, const session::Request& request, const policy::Cache& config) {
   if (is_read(kind) && config.defaults.ttl.count() == 0) return {};
-  if (takes_defaults(kind, request)) return start_life(config);
+  if (takes_defaults(kind, request)) return start_lifetime(config);
   if (kind == Local::state_read && request.shape->deferrable.reads_globals) return config.max_lag;
   // No spot check would find a change to these that the log lacks.
   if (kind == Local::definition_read && !config.defaults.ttl_is_set) return std::chrono::minutes(1);
@@ -80,7 +80,7 @@ Recalled answer(session::Session& session, ThreadState& thread, Local kind, cons
 void learn_start(const session::Session& session, ThreadState& thread, cache::Time now) {
   SharedState& shared = thread.shared;
   const cache::Moment began = session.login.began;
-  const cache::Time expires = began.time + life_of(Local::start, session.request, thread.config->cache);
+  const cache::Time expires = began.time + lifetime_of(Local::start, session.request, thread.config->cache);
   const session::SettingsPtr& start = session.client.start;
   // Another account may have been chosen for the user, and init_connect may do anything.
   if (expires <= now || !start || start->has_init_connect ||
@@ -126,7 +126,7 @@ std::variant<std::monostate, Recalled, ToLearn> recall(session::Session& session
   session::LessonPtr lesson = find_lesson(thread, kind, basis, now);
   if (lesson && !verifying && session::can_owe(session, kind, *lesson))
     return answer(session, thread, kind, *lesson, now);
-  const cache::Time expires = now + life_of(kind, request, thread.config->cache);
+  const cache::Time expires = now + lifetime_of(kind, request, thread.config->cache);
   return ToLearn{kind,
                  std::move(lesson),
                  {.key = thread.key, .stamp = shared.ledger.stamp(), .created = now, .expires = expires},
@@ -171,7 +171,7 @@ void recall_start(session::Session& session, ThreadState& thread, cache::Time no
   make_key(session, Local::start, basis, thread.key);
   const session::LessonPtr lesson = find_lesson(thread, Local::start, basis, now);
   if (!lesson) return;
-  session::on_start_recalled(session, *lesson, now + start_life(thread.config->cache));
+  session::on_start_recalled(session, *lesson, now + start_lifetime(thread.config->cache));
   ++thread.counters.answered[static_cast<std::size_t>(Local::start)];
 }
 

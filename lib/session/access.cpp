@@ -57,7 +57,7 @@ bool make_context_key(const Session& session, std::string& out) {
   const sql::CatalogPtr& catalog = session.request.arrival.shapes->catalog();
   if (session.login.origin.empty() && (!catalog || catalog->grants_by_host(settings.user())))
     client.privileges.put_proxy(out);
-  client.privileges.put_circle(out);
+  client.privileges.put_peer_group(out);
   wire::put_lenenc_string(out, settings.schema);
   out.push_back(statement != nullptr ? 'p' : 't');
   if (statement != nullptr) wire::put_lenenc_string(out, statement->source->schema);

@@ -132,7 +132,7 @@ void lesson_key(const Session& session, Local kind, std::string& out) {
   // MariaDB returns to the login's character set, which the settings may no longer show.
   if (kind == Local::reset) wire::put_lenenc_string(out, session.login.description);
   out += client.settings->state;
-  client.privileges.put_circle(out);
+  client.privileges.put_peer_group(out);
   wire::put_fixed(out, client.status, 2);
   wire::put_fixed(out, session.login.capabilities, 8);
   out.push_back(static_cast<char>(request.command));

@@ -28,7 +28,7 @@ class Privileges {
   std::span<const cache::Tag> tags() const { return tags_; }
   /// Appends a part of the key: nothing of note while no change has concerned the account since the login;
   /// else the epoch of each reading, which this proxy's other connections may share.
-  void put_circle(std::string& key) const;
+  void put_peer_group(std::string& key) const;
   /// Appends a part of the key that no other proxy makes.
   void put_proxy(std::string& key) const;
   /// Whether no change has concerned the account since the login, so that reading them again changes nothing.
@@ -40,13 +40,13 @@ class Privileges {
     std::uint64_t number = 0;  ///< Differs from that of every other reading in this process.
   };
 
-  void draw_circle() const;
+  void find_peer_group() const;
 
   const cache::Ledger* ledger_;
   std::vector<cache::Tag> tags_;
-  std::array<Reading, 5> readings_;     ///< The last for each occasion, or else the login's.
-  mutable std::string circle_;          ///< Empty if it must be drawn again.
-  mutable std::uint64_t drawn_at_ = 0;  ///< The ledger's count of changes.
+  std::array<Reading, 5> readings_;             ///< The last for each occasion, or else the login's.
+  mutable std::string peer_group_;              ///< Empty if it must be found again.
+  mutable std::uint64_t peer_group_epoch_ = 0;  ///< The ledger's count of changes.
 };
 
 }  // namespace rowstash::session

@@ -55,7 +55,7 @@ struct Request {
   bool is_statement() const { return command == wire::Command::query || binary(); }
   bool has_reply() const { return command != wire::Command::close && command != wire::Command::long_data; }
   /// Whether a statement of Rowstash's own, or a ranking, may give the rows in place of this one.
-  bool allows_stand_in() const { return !arrival.verifying && !types_changed(); }
+  bool allows_substitute() const { return !arrival.verifying && !types_changed(); }
   /// If so, the server may still take a parameter for the type that it had in an earlier execution.
   bool types_changed() const { return prepared != nullptr && prepared->types_changed(); }
   /// The statement as its key holds it.

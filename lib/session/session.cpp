@@ -45,16 +45,16 @@ Session::Session(Login settled, Privileges privileges, cache::Time now)
   }
 }
 
-Session stand_in_for(const Session& session, cache::Time now) {
+Session new_session_like(const Session& session, cache::Time now) {
   const ClientState& client = session.client;
-  Session stand_in(session.login, client.privileges, now);
-  stand_in.client.settings = client.settings;
-  stand_in.client.start = client.start;
-  stand_in.client.was_reset = client.was_reset;
-  stand_in.client.status =
+  Session other(session.login, client.privileges, now);
+  other.client.settings = client.settings;
+  other.client.start = client.start;
+  other.client.was_reset = client.was_reset;
+  other.client.status =
       client.status & ~(wire::status::in_transaction | wire::status::in_read_only_transaction);
-  adopt(stand_in, client.settings);
-  return stand_in;
+  adopt(other, client.settings);
+  return other;
 }
 
 void adopt(Session& session, SettingsPtr settings) {

@@ -62,7 +62,7 @@ struct Session {
 };
 
 /// A new client of the same pool, with the login and the known settings of this one and nothing else.
-Session stand_in_for(const Session& session, cache::Time now);
+Session new_session_like(const Session& session, cache::Time now);
 
 /// The client has been told of these settings.
 void adopt(Session& session, SettingsPtr settings);

@@ -38,7 +38,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
         max_lag_(services.config.cache.max_lag),
         identity_(fmt::format("{:016x}", state.server)),
         format_(state.format),
-        polls_(services.ledger, cache::Hold::contact),
+        polls_(services.ledger, cache::HitPause::contact),
         progress_(services.ledger, services.catalog, polls_, [this] { poller_.wake(); }),
         poller_(
             services, progress_, polls_, [this] { restart_follower(); },
@@ -53,7 +53,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
     catalog_.server().on_move([this] {
       follower_.interrupt();
       poller_.reconnect();
-      polls_.hold_until(polls_.next());
+      polls_.pause_hits_until(polls_.next());
     });
     catalog_.keep_behind([this] { return io::Loop().block_on(sync()); });
     await_at_start([this] { return following_ && ledger_.current(io::Clock::now()); },
@@ -103,7 +103,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
       if (heard) co_return;
       commit_wait_.on_waited_in_vain(ended);
     }
-    if (!is_early) polls_.hold_until(poll);
+    if (!is_early) polls_.pause_hits_until(poll);
     if (ok == Ok::never) co_return;
     if (!names_only_tables(writes)) ledger_.note_unheard(std::nullopt, ended);
     for (const sql::TableName& table : writes.tables)
@@ -196,7 +196,7 @@ class BinaryLog final : public ChangeLog, private RowFeed {
 
   void on_lost(const std::exception& error) {
     following_ = false;
-    polls_.hold_until(poller_.want_sample(true));
+    polls_.pause_hits_until(poller_.want_sample(true));
     const auto* const refusal = dynamic_cast<const mysql::QueryError*>(&error);
     unreadable_ |= refusal != nullptr && refusal->code == Dump::unreadable;
     // While it is out of reach, the cause may be worded in another way at each try.

@@ -48,7 +48,7 @@ LifeSeed::LifeSeed(const LogServices& services, Progress& progress, cache::Serve
       timeout_(services.config.redis_timeout),
       idle_(std::clamp(services.config.cache.max_lag / 4, policy::Duration(1), policy::Duration(25))),
       unread_(std::max(idle_, services.config.cache.max_lag * 3 / 4)),
-      polls_(services.ledger, cache::Hold::change),
+      polls_(services.ledger, cache::HitPause::change),
       server_(server),
       polled_server_(server) {
   progress_.set_seed(seed_, {});
@@ -71,7 +71,7 @@ std::optional<std::vector<cache::Position>> LifeSeed::marks(const std::string& l
 void LifeSeed::set_server(cache::ServerId server) {
   const std::lock_guard lock(mutex_);
   if (std::exchange(server_, server) == server) return;
-  polls_.hold_until(polls_.next());
+  polls_.pause_hits_until(polls_.next());
   asked_.raise(polls_.next());
 }
 
@@ -79,7 +79,7 @@ Polls::Number LifeSeed::renew(FlushCause cause) {
   ledger_.flushes().expect(cause);
   const std::lock_guard lock(mutex_);
   wanted_ = renewal_wanted_ = polls_.next();
-  polls_.hold_until(wanted_);
+  polls_.pause_hits_until(wanted_);
   asked_.raise(wanted_);
   return wanted_;
 }
@@ -93,7 +93,7 @@ Polls::Number LifeSeed::announce(const sql::Writes& writes) {
 }
 
 io::Task<bool> LifeSeed::told(Polls::Number poll) {
-  co_await polls_.pass_or_hold(poll, io::Clock::now() + timeout_ / 2);
+  co_await polls_.pass_or_pause_hits(poll, io::Clock::now() + timeout_ / 2);
   co_return !redis_ || told_ >= poll;
 }
 

@@ -10,9 +10,9 @@ namespace {
 using std::chrono::milliseconds;
 
 // Asking what is visible costs the server as much as several reads, so it is rationed.
-constexpr milliseconds between_probes{20};
-constexpr milliseconds between_wanted_probes{4};
-constexpr milliseconds between_hurried_probes{1};
+constexpr milliseconds between_stamps{20};
+constexpr milliseconds between_wanted_stamps{4};
+constexpr milliseconds between_hurried_stamps{1};
 constexpr milliseconds between_retries{20};
 // A sample costs about half of what a small write does, so it waits a little for more commits to serve.
 constexpr std::chrono::microseconds linger_per_write{50};
@@ -34,7 +34,7 @@ void Poller::start() {
   thread_.start(
       "binlog-poller", [this](mysql::Connection& connection) { run(connection); },
       [this](const std::exception& error) {
-        polls_.hold_until(polls_.next());
+        polls_.pause_hits_until(polls_.next());
         if (connected_.exchange(false))
           spdlog::warn("no hits until the end of the binary log can be sampled again: {}", error.what());
       });
@@ -70,8 +70,8 @@ void Poller::run(mysql::Connection& connection) {
   sample_wanted_ = connected_ = true;
   do {
     if (sample_due() <= io::Clock::now()) sample(connection);
-    if (probe_due() <= io::Clock::now()) probe(connection);
-  } while (thread_.rest(std::min(sample_due(), probe_due())));
+    if (visibility_due() <= io::Clock::now()) ask_visibility(connection);
+  } while (thread_.rest(std::min(sample_due(), visibility_due())));
 }
 
 io::Time Poller::sample_due() const {
@@ -91,10 +91,11 @@ io::Time Poller::check_due() const {
   return checked_ + std::max(max_lag_ * 3 / 4, milliseconds(100));
 }
 
-io::Time Poller::probe_due() const {
+io::Time Poller::visibility_due() const {
   if (!progress_.stamp_lags()) return io::never;
-  if (stamp_hurried_) return probed_ + between_hurried_probes;
-  return probed_ + (stamp_wanted_ || progress_.stamp_urgent() ? between_wanted_probes : between_probes);
+  if (stamp_hurried_) return visibility_asked_ + between_hurried_stamps;
+  return visibility_asked_ +
+         (stamp_wanted_ || progress_.stamp_urgent() ? between_wanted_stamps : between_stamps);
 }
 
 void Poller::check_state(mysql::Connection& connection) {
@@ -125,14 +126,14 @@ void Poller::sample(mysql::Connection& connection) {
   const bool again = refused_;
   refused_ = end < read || !progress_.add_sample(state_.log_id, {poll, sampled_, end});
   if (!refused_) return;
-  polls_.hold_until(poll);
+  polls_.pause_hits_until(poll);
   // The first time, the follower may just have been the quicker to see a reset.
   if (again) on_other_log_();
 }
 
-void Poller::probe(mysql::Connection& connection) {
+void Poller::ask_visibility(mysql::Connection& connection) {
   stamp_wanted_ = stamp_hurried_ = false;
-  probed_ = io::Clock::now();
+  visibility_asked_ = io::Clock::now();
   const auto question = progress_.ask_visibility(state_.log_id);
   if (!question) return;
   if (connection.facts()->version.flavor == sql::Flavor::mariadb) {

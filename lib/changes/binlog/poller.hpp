@@ -37,10 +37,10 @@ class Poller {
   void run(mysql::Connection& connection);
   void check_state(mysql::Connection& connection);
   void sample(mysql::Connection& connection);
-  void probe(mysql::Connection& connection);
+  void ask_visibility(mysql::Connection& connection);
   io::Time sample_due() const;
   io::Time check_due() const;
-  io::Time probe_due() const;
+  io::Time visibility_due() const;
 
   const cache::Ledger& ledger_;
   Progress& progress_;
@@ -58,7 +58,7 @@ class Poller {
   LogState state_;
   cache::Position last_end_ = 0;
   bool has_moved_ = false;  ///< Between the last two samples.
-  io::Time checked_, sampled_, probed_;
+  io::Time checked_, sampled_, visibility_asked_;
   bool was_incomplete_ = false;
   bool refused_ = false;  ///< The last sample was not of the log that the follower reads.
 

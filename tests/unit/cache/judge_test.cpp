@@ -61,16 +61,16 @@ BOOST_FIXTURE_TEST_CASE(max_stale_excuses_only_the_rows_that_others_wrote, Heari
   BOOST_TEST(forbids(asked.barrier, entry.created));
   BOOST_TEST(forbids(asked.snapshot, entry.stamp));
   BOOST_TEST(gives(Verdict::changed, 1));
-  ledger.hold(cache::Hold::change);
+  ledger.pause_hits(cache::HitPause::change);
   BOOST_TEST(gives(Verdict::lagging));
-  ledger.release(cache::Hold::change);
+  ledger.resume_hits(cache::HitPause::change);
   ledger.touch_everything(++position);
   BOOST_TEST(gives(Verdict::changed));
 }
 
 BOOST_FIXTURE_TEST_CASE(if_down_serves_as_old_what_was_fresh_when_the_server_was_lost, Hearing) {
   asked.contact_lost = now;
-  ledger.hold(cache::Hold::contact);
+  ledger.pause_hits(cache::HitPause::contact);
   now += 2h;
   BOOST_TEST(gives(Verdict::serve_old));
   asked.unheard = asked.contact_lost;

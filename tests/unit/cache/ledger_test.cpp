@@ -72,11 +72,11 @@ BOOST_AUTO_TEST_CASE(is_current_only_just_after_a_confirmation) {
   ledger.confirm(now);
   ledger.confirm(now - 1h);
   BOOST_TEST((ledger.current(now + 999ms) && !ledger.current(now + 1s)));
-  ledger.hold(cache::Hold::contact);
-  ledger.hold(cache::Hold::contact);
-  ledger.release(cache::Hold::contact);
+  ledger.pause_hits(cache::HitPause::contact);
+  ledger.pause_hits(cache::HitPause::contact);
+  ledger.resume_hits(cache::HitPause::contact);
   BOOST_TEST(!ledger.current(now));
-  ledger.release(cache::Hold::contact);
+  ledger.resume_hits(cache::HitPause::contact);
   BOOST_TEST(ledger.current(now));
   ledger.begin_life(8, 0);
   BOOST_TEST(!ledger.current(now));

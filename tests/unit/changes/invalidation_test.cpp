@@ -57,15 +57,15 @@ BOOST_AUTO_TEST_CASE(a_wait_that_runs_out_stops_hits_until_its_poll) {
   cache::Ledger ledger(std::chrono::seconds(1), 16);
   ledger.confirm(cache::Time::max());
   const auto serves = [&] { return ledger.current(io::Clock::now()); };
-  Polls polls(ledger, cache::Hold::change);
+  Polls polls(ledger, cache::HitPause::change);
   io::Loop loop;
-  loop.block_on(polls.pass_or_hold(3, io::Clock::now()));
-  polls.hold_until(2);
+  loop.block_on(polls.pass_or_pause_hits(3, io::Clock::now()));
+  polls.pause_hits_until(2);
   polls.pass(2);
   BOOST_TEST(!serves());
   polls.pass(4);
   BOOST_TEST(serves());
-  loop.block_on(polls.pass_or_hold(4, io::Clock::now()));
+  loop.block_on(polls.pass_or_pause_hits(4, io::Clock::now()));
   BOOST_TEST(serves());
 }
 

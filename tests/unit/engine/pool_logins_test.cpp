@@ -39,9 +39,9 @@ BOOST_FIXTURE_TEST_CASE(an_ok_holds_for_a_minute_or_until_a_change, Verdicts) {
   BOOST_TEST((knows(59s) && !knows(60s)));
   BOOST_TEST(verdicts.find({.schema = "other"}, 0, start) == nullptr);
   BOOST_TEST(!knows(0s, 1), "its schema may have been dropped");
-  ledger.hold(cache::Hold::contact);
+  ledger.pause_hits(cache::HitPause::contact);
   BOOST_TEST((knows(900ms) && !knows(1s)));
-  ledger.release(cache::Hold::contact);
+  ledger.resume_hits(cache::HitPause::contact);
   ledger.privileges().note(std::vector{cache::account_tag("someone")}, start + 1s);
   BOOST_TEST(knows(2s));
   ledger.privileges().note(std::vector{cache::account_tag("app")}, start + 1s);

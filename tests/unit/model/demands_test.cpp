@@ -21,7 +21,7 @@ struct Commit {
   Kind kind = Kind::row;
   cache::Time time;
   bool is_acknowledged_here = false;
-  std::optional<cache::Hold> hold;  ///< It lasts until the commit is followed.
+  std::optional<cache::HitPause> hold;  ///< It lasts until the commit is followed.
 };
 
 /// A result or a snapshot, and the truth about it.
@@ -69,9 +69,10 @@ class RandomDemands {
     Commit& next = commits_.emplace_back(Commit{static_cast<Kind>(below(2) == 0 ? 0 : below(5)), now_});
     next.is_acknowledged_here = next.kind != Kind::unlogged && !lost_ && below(2) == 0;
     if (!next.is_acknowledged_here) return;
-    if (next.kind != Kind::row) next.hold = below(2) == 0 ? cache::Hold::change : cache::Hold::contact;
-    if (next.hold) ledger_.hold(*next.hold);
-    if (next.hold != cache::Hold::change) ledger_.note_unheard(std::nullopt, now_);
+    if (next.kind != Kind::row)
+      next.hold = below(2) == 0 ? cache::HitPause::change : cache::HitPause::contact;
+    if (next.hold) ledger_.pause_hits(*next.hold);
+    if (next.hold != cache::HitPause::change) ledger_.note_unheard(std::nullopt, now_);
   }
 
   // Another proxy has followed the log to its end, and its clock may be ahead.
@@ -103,7 +104,7 @@ class RandomDemands {
   }
 
   void toggle_outage() {
-    lost_ ? ledger_.release(cache::Hold::contact) : ledger_.hold(cache::Hold::contact);
+    lost_ ? ledger_.resume_hits(cache::HitPause::contact) : ledger_.pause_hits(cache::HitPause::contact);
     lost_ = lost_ ? std::nullopt : std::optional(now_);
   }
 
@@ -123,7 +124,7 @@ class RandomDemands {
     if (next.kind == Kind::definition) ledger_.touch_definition(definitions_[0], position);
     if (next.kind == Kind::grant) ledger_.touch_definition(accounts_[0], position);
     if (next.kind == Kind::everything) ledger_.touch_everything(position);
-    if (next.hold) ledger_.release(*next.hold);
+    if (next.hold) ledger_.resume_hits(*next.hold);
     ledger_.set_visible(position);
     // This is what a second look would note.
     for (const auto& [sight, entry] : entries_) {

@@ -298,8 +298,8 @@ void World::change_policy() {
 void World::keep_contact() {
   if (below(2500) == 0) stalled_until_ = down_until_ = now + std::chrono::milliseconds(below(120));
   const bool was_down = std::exchange(is_down_, now < down_until_);
-  if (is_down_ && !was_down) ledger_.hold(cache::Hold::contact);
-  if (was_down && !is_down_) ledger_.release(cache::Hold::contact);
+  if (is_down_ && !was_down) ledger_.pause_hits(cache::HitPause::contact);
+  if (was_down && !is_down_) ledger_.resume_hits(cache::HitPause::contact);
   if (!has_if_down) return;
   engine::Contact& contact = services.engine.contact;
   if (!is_down_) return contact.on_answer(now);
@@ -323,7 +323,7 @@ void World::replicate() {
 }
 
 void World::hold_until_followed(std::size_t state) {
-  ledger_.hold(cache::Hold::contact);
+  ledger_.pause_hits(cache::HitPause::contact);
   holds_.push_back(state);
 }
 
@@ -407,7 +407,7 @@ void World::sample() {
   ledger_.set_visible(position_of(std::min(visible, followed)));
   for (std::size_t released = std::erase_if(holds_, [&](std::size_t state) { return state <= followed; });
        released > 0; --released)
-    ledger_.release(cache::Hold::contact);
+    ledger_.resume_hits(cache::HitPause::contact);
   if (is_down_) return;
   if (!asked_) {
     asked_.emplace(now, states.size() - 1);
@@ -455,8 +455,8 @@ void World::fill_from_another_proxy() {
   const policy::Duration ttl = policies.back().ttl;
   for (auto& [key, stored] : redis_) {
     // Its connections are new, so it shares only the keys of connections that no change has come after.
-    constexpr std::size_t circle_at = 32;
-    if (key.at(circle_at) != 'c' || below(2) == 0) continue;
+    constexpr std::size_t peer_group_at = 32;
+    if (key.at(peer_group_at) != 'c' || below(2) == 0) continue;
     const Answer old = Answer::of(stored.result);
     if (old.ttl.count() == 0) continue;
     const int grants = old.grants == Answer::fixed_grants ? old.grants : states.back().grants;

@@ -62,9 +62,9 @@ BOOST_AUTO_TEST_CASE(a_variable_that_is_not_known_counts_once_it_is_set) {
 BOOST_AUTO_TEST_CASE(a_connection_older_than_a_privilege_change_shares_less) {
   cache::Ledger ledger(1s, 16);
   const cache::Time now = cache::Clock::now();
-  const auto circle = [](const Privileges& privileges) {
+  const auto peer_group = [](const Privileges& privileges) {
     std::string key;
-    privileges.put_circle(key);
+    privileges.put_peer_group(key);
     return key;
   };
   const auto login = [&](std::string_view account, cache::Time when) {
@@ -74,21 +74,22 @@ BOOST_AUTO_TEST_CASE(a_connection_older_than_a_privilege_change_shares_less) {
   };
   Privileges old = login("app@%", now - 10s), as_old = login("app@%", now - 5s);
   const Privileges racing = login("app@%", now - 500ms), unconcerned = login("other@%", now - 10s);
-  const std::string current = circle(old);
-  BOOST_TEST(circle(racing) == current);
+  const std::string current = peer_group(old);
+  BOOST_TEST(peer_group(racing) == current);
 
   const cache::Tag changed[] = {cache::account_tag("app")};
   ledger.privileges().note(changed, now);
-  BOOST_TEST((circle(login("App@localhost", now + 1ms)) == current && circle(unconcerned) == current));
-  BOOST_TEST((circle(old) != current && circle(old) == circle(as_old)));
-  BOOST_TEST((circle(racing) != current && circle(racing) != circle(old)));
+  BOOST_TEST(
+      (peer_group(login("App@localhost", now + 1ms)) == current && peer_group(unconcerned) == current));
+  BOOST_TEST((peer_group(old) != current && peer_group(old) == peer_group(as_old)));
+  BOOST_TEST((peer_group(racing) != current && peer_group(racing) != peer_group(old)));
 
   using Occasion = Privileges::Occasion;
   const auto still_share = [&](Occasion occasion, cache::Time when) {
     old.on_reread(occasion, when, when);
-    const bool before = circle(old) == circle(as_old);
+    const bool before = peer_group(old) == peer_group(as_old);
     as_old.on_reread(occasion, when + 1s, when + 1s);
-    return std::pair(before, circle(old) == circle(as_old));
+    return std::pair(before, peer_group(old) == peer_group(as_old));
   };
   BOOST_CHECK(still_share(Occasion::schema, now + 5s) == std::pair(false, true));
   BOOST_CHECK(still_share(Occasion::schema, now + 7s) == std::pair(true, true));
@@ -96,7 +97,7 @@ BOOST_AUTO_TEST_CASE(a_connection_older_than_a_privilege_change_shares_less) {
 
   const Privileges early = login("app@%", now - 10s), later = login("app@%", now + 10s);
   for (int change = 1; change <= 100; ++change) ledger.privileges().note(changed, now + change * 1min);
-  BOOST_TEST((circle(early) != circle(later) && circle(unconcerned) == current));
+  BOOST_TEST((peer_group(early) != peer_group(later) && peer_group(unconcerned) == current));
 }
 
 BOOST_FIXTURE_TEST_CASE(types_that_a_hit_swallowed_reach_the_server_later, Talk) {
