@@ -12,14 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::size_t moves_of(const Proxy& proxy) {
-  const std::string log = proxy.log();
-  std::size_t moves = 0;
-  for (auto at = log.find("another server"); at != std::string::npos; at = log.find("another server", at + 1))
-    ++moves;
-  return moves;
-}
-
 /// A read is cached, shows a write straight to the server, and is cached again.
 void check_follows(const Proxy& proxy, Client& admin) {
   Client app = proxy.connect(shopper);
@@ -74,7 +66,8 @@ BOOST_AUTO_TEST_CASE(a_switchover_is_followed_and_a_balancer_is_not) {
       const auto stays_right = [&] {
         Client client = proxy.connect(shopper);
         const bool is_old = client.value("SELECT @@port") == std::to_string(old.port());
-        return client.text(first_price) == (is_old ? "2" : "8") && moves_of(proxy) == 1;
+        return client.text(first_price) == (is_old ? "2" : "8") &&
+               proxy.metric("rowstash_server_moves_total") == 1;
       };
       BOOST_TEST(!eventually(std::not_fn(stays_right), 2s));
       BOOST_TEST(proxy.metric("rowstash_misses_total", "other_server") >= 1);

@@ -248,7 +248,7 @@ class ComputedRound {
             std::array{1054, 1055, 1056, 1060, 1064, 1111, 1140, 1235, 1247, 1267, 1270, 1271, 3065},
             reply.outcome.error) != 0)
       return;
-    // The same holds for a constant in the select list that it cannot convert or compare: it is part of the form.
+    // Nor would it vouch for a read with a constant in its select list that it cannot convert or compare.
     if (std::ranges::count(std::array{1525, 3988, 4078}, reply.outcome.error) != 0 &&
         !planned.plan.obstacle_to_rows.empty())
       return;

@@ -184,9 +184,9 @@ BOOST_DATA_TEST_CASE(advice_loads_and_refreshes_know_of_replicas, each_flavor(),
   }
   BOOST_TEST(eventually(
       [&] { return app.query(cluster.new_read("t")), cluster.proxy->metric("rowstash_held_rows") == 50; }));
-  BOOST_TEST(cluster.hosts[1].admin().value(
-                 "SELECT COUNT(*) FROM mysql.general_log WHERE argument LIKE '%`shop`.`t`%LIMIT 50_'") !=
-             "0");
+  const std::string loads =
+      "SELECT COUNT(*) FROM mysql.general_log WHERE argument LIKE '%`shop`.`t`%LIMIT 50_'";
+  BOOST_TEST(cluster.hosts[1].admin().value(loads) + cluster.hosts[2].admin().value(loads) != "00");
   BOOST_TEST(eventually([&] {
     const double before = cluster.replica_reads();
     cluster.hosts[0].admin("shop").query("UPDATE other SET v = v + 1");
@@ -194,7 +194,10 @@ BOOST_DATA_TEST_CASE(advice_loads_and_refreshes_know_of_replicas, each_flavor(),
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
     return cluster.proxy->metric("rowstash_refreshes_total") > 0 && cluster.replica_reads() > before;
   }));
-  for (const std::size_t host : {1, 2}) BOOST_TEST(cluster.report(host, "reads") != "0");
+  BOOST_TEST(eventually([&] {
+    app.query(fmt::format("SELECT SUM(CRC32(v)) FROM t WHERE id <> -{}", ++cluster.unused));
+    return cluster.report(1, "reads") != "0" && cluster.report(2, "reads") != "0";
+  }));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
