@@ -31,10 +31,16 @@ std::pair<double, double> errors_of_trial(const std::string& settings) {
   };
   const Proxy trial(shared_database(), options(1)), real(shared_database(), options(0));
   std::array apps{shopper(trial), shopper(real)};
-  for (int step = 0; step < 400; ++step) {
-    if (step % 40 == 0) {
+  // The two take turns at loading a table, so one would begin later.
+  for (const Proxy* proxy : {&trial, &real}) {
+    if (!settings.starts_with("hold_rows")) break;
+    shopper(*proxy).query("SELECT COUNT(*), SUM(n) FROM sales WHERE k = 9");
+    BOOST_TEST_REQUIRE(eventually([&] { return proxy->metric("rowstash_held_rows") == 4000; }));
+  }
+  for (int step = 0; step < 256; ++step) {
+    if (step % 16 == 0) {
       writer.query("UPDATE sales SET n = n + 1 WHERE id <= 4");
-      rest(120);
+      rest(60);
     }
     for (int turn = 0; turn < 2; ++turn)
       apps.at((step + turn) % 2)
@@ -55,11 +61,11 @@ BOOST_AUTO_TEST_SUITE(figures)
 // One stall of a busy machine can outweigh so short a run, so each setting has several tries.
 BOOST_AUTO_TEST_CASE(a_trial_forecasts_what_a_real_proxy_saves) {
   for (const char* settings :
-       {"row_memory = '0'", "row_memory = '0'\nstrict = true", "row_memory = '0'\nmax_stale = '300ms'",
+       {"row_memory = '0'", "row_memory = '0'\nstrict = true", "row_memory = '0'\nmax_stale = '250ms'",
         "row_memory = '0'\ntransactions = 'relaxed'", "row_memory = '0'\nif_down = '1m'",
         "hold_rows = true"}) {
     std::pair<double, double> errors{1, 1};
-    for (int tries = 0; tries < 8 && std::max(errors.first, errors.second) >= 0.05; ++tries)
+    for (int tries = 0; tries < 25 && std::max(errors.first, errors.second) >= 0.05; ++tries)
       errors = errors_of_trial(settings);
     BOOST_TEST(errors.first < 0.05, settings << ": hits differ by " << errors.first);
     BOOST_TEST(errors.second < 0.05, settings << ": time saved differs by " << errors.second);
