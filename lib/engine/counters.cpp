@@ -20,7 +20,7 @@ void Counters::add(const Counters& more) {
   for (const auto& [code, count] : more.misses) misses[code] += count;
   for (const auto field :
        {&Counters::other_commands, &Counters::old_changed, &Counters::old_lagging, &Counters::old_drifting,
-        &Counters::old_down, &Counters::refreshes, &Counters::fills, &Counters::probes, &Counters::verified,
+        &Counters::old_down, &Counters::refreshes, &Counters::fills, &Counters::verified,
         &Counters::harmless_looks, &Counters::stale_looks, &Counters::needless, &Counters::mismatches,
         &Counters::hits_after_locking, &Counters::logins, &Counters::failed_logins,
         &Counters::broken_connections})

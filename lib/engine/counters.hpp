@@ -48,7 +48,6 @@ struct Counters {
   std::uint64_t hits_after_locking = 0;  ///< In transactions that had written or locked rows.
   std::uint64_t fills = 0;
   std::uint64_t refreshes = 0;  ///< Reads that the proxy ran on a pool's connection, ahead of any client.
-  std::uint64_t probes = 0;
   std::uint64_t harmless_looks = 0, stale_looks = 0;  ///< Second looks, by what they found.
   std::uint64_t needless = 0;  ///< Misses whose result was that of the entry which they replaced.
   std::uint64_t verified = 0, mismatches = 0;

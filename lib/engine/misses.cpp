@@ -62,7 +62,6 @@ void note_miss(ThreadState& thread, const session::Session& session, Relayed& re
 
 void count_probe(ThreadState& thread, cache::Clock::duration time) {
   const auto taken = std::chrono::ceil<std::chrono::microseconds>(time);
-  ++thread.counters.probes;
   thread.counters.probe_time += taken;
   thread.counters.probe_timings.record(taken);
 }

@@ -166,7 +166,7 @@ void learn(session::Session& session, SharedState& shared, ToLearn asked, std::s
 void recall_start(session::Session& session, ThreadState& thread, cache::Time now) {
   SharedState& shared = thread.shared;
   // Behind a balancer, only a probe tells which server a connection has reached.
-  if (thread.config->cache.verify >= 1 || now < shared.starts_differ_until.load()) return;
+  if (thread.config->cache.is_trial() || now < shared.starts_differ_until.load()) return;
   const cache::Basis basis{shared.ledger.privilege_epoch(), thread.shapes.catalog_version()};
   make_key(session, Local::start, basis, thread.key);
   const session::LessonPtr lesson = find_lesson(thread, Local::start, basis, now);

@@ -81,6 +81,9 @@ struct Cache {
   Duration max_wait{10'000};  ///< For another connection's read of the same result.
   double verify = 0;
   std::size_t max_page_rows = 10'000;
+
+  /// Every read goes to the server, and what would have hit is only counted.
+  bool is_trial() const { return verify >= 1; }
 };
 
 struct Ranking {

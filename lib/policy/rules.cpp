@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "policy/values.hpp"
 #include "sql/text.hpp"
@@ -132,6 +133,13 @@ std::uint64_t shape_id(std::string_view shape) {
 
 std::string format_shape_id(std::uint64_t id) {
   return fmt::format("{:016x}", id);
+}
+
+std::optional<std::uint64_t> parse_shape_id(std::string_view text) {
+  std::uint64_t id = 0;
+  const char* const end = text.data() + text.size();
+  if (text.size() != 16 || std::from_chars(text.data(), end, id, 16).ptr != end) return std::nullopt;
+  return id;
 }
 
 bool is_admin(const Config& config, std::string_view account) {

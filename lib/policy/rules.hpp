@@ -16,6 +16,7 @@ std::string fold_lists(std::string shape);
 /// A rule may name a shape by its id with its lists folded, or as they are.
 std::uint64_t shape_id(std::string_view shape);
 std::string format_shape_id(std::uint64_t id);
+std::optional<std::uint64_t> parse_shape_id(std::string_view text);
 
 /// `account` is as CURRENT_USER() gives it.
 bool is_admin(const Config& config, std::string_view account);

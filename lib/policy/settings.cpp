@@ -5,9 +5,9 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
+#include "policy/rules.hpp"
 #include "policy/values.hpp"
 #include "sql/text.hpp"
 
@@ -215,10 +215,11 @@ std::vector<sql::TableName> read_tables(const Given& given) {
 std::vector<std::uint64_t> read_shapes(const Given& given) {
   std::vector<std::uint64_t> ids;
   for (const std::string& text : read_list(given)) {
-    const char* const end = text.data() + text.size();
-    if (text.size() != 16 || std::from_chars(text.data(), end, ids.emplace_back(), 16).ptr != end)
+    const std::optional<std::uint64_t> id = parse_shape_id(text);
+    if (!id)
       throw BadValue(
           fmt::format("{:?} is not a shape's id, the 16 hexadecimal digits that ROWSTASH TOP shows", text));
+    ids.push_back(*id);
   }
   return ids;
 }

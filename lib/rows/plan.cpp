@@ -22,6 +22,10 @@ const Expression& target_of(const Expression& output) {
   return *output.query->outputs[output.index].value;
 }
 
+bool is_plain(const sql::SelectItem& output) {
+  return output.value->op == PlanOp::column || output.value->op == PlanOp::literal;
+}
+
 bool is_aggregate(const Expression& node) {
   return node.op == PlanOp::call && sql::builtin(node.name) == sql::Builtin::aggregate;
 }
@@ -173,9 +177,6 @@ class Planner {
       outer.insert(join.split);
       has_left_join_ = true;
     }
-    const auto is_plain = [](const sql::SelectItem& output) {
-      return output.value->op == PlanOp::column || output.value->op == PlanOp::literal;
-    };
     for (std::size_t i = 0; i < query.from.size() && plan_.obstacle.empty(); ++i) {
       const sql::FromItem& item = *query.from[i];
       const sql::QueryBlock* const inner = item.query;
@@ -428,9 +429,6 @@ class Planner {
       add_filter_values(filter.source, plan_.filter_values);
       add_condition(block, of_row(*filter.source), *filter.source, filter.on_of);
     }
-    const auto is_plain = [](const sql::SelectItem& output) {
-      return output.value->op == PlanOp::column || output.value->op == PlanOp::literal;
-    };
     if (role == Role::values)
       add_values(query, number);
     else if (query.aggregates || !query.group.empty() || query.having != nullptr || query.offset != nullptr ||

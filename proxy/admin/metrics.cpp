@@ -184,7 +184,7 @@ std::vector<Family> all_metrics(const Services& services, const Counters& counte
              counters.hits_after_locking),
       single("fills_total", "Results put into the cache.", counters.fills),
       single("probes_total", "Queries that the proxy added on clients' connections, each marked as a probe.",
-             counters.probes),
+             counters.probe_timings.count()),
       single("own_statements_total",
              "Statements and pings on the proxy's own connections, as for polling and the catalog.",
              own_statement_count()),

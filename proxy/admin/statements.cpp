@@ -5,7 +5,6 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <charconv>
 #include <numeric>
 
 #include "policy/rules.hpp"
@@ -85,10 +84,7 @@ io::Task<AdminReply> show_top(Services& services, Words words) {
 std::optional<std::uint64_t> shape_to_explain(Words words) {
   const bool has_form = words.size() == 2 || (words.size() == 3 && words[1] == "SHAPE");
   if (!has_form || words[0] != "EXPLAIN") return std::nullopt;
-  const std::string digits = boost::trim_copy_if(words.back(), boost::is_any_of("'\""));
-  std::uint64_t id = 0;
-  const char* const end = std::from_chars(digits.data(), digits.data() + digits.size(), id, 16).ptr;
-  return digits.size() == 16 && end == digits.data() + digits.size() ? std::optional(id) : std::nullopt;
+  return policy::parse_shape_id(boost::trim_copy_if(words.back(), boost::is_any_of("'\"")));
 }
 
 io::Task<AdminReply> explain_shape(Services& services, std::uint64_t id) {

@@ -101,7 +101,7 @@ io::Task<std::vector<advice::Advice>> gather_advice(Services& services) {
 }
 
 bool is_trial(const Services& services) {
-  return services.setup()->config.cache.verify >= 1;
+  return services.setup()->config.cache.is_trial();
 }
 
 io::Task<shortcut::Report> top_report(Services& services, std::string_view only, std::size_t most) {
