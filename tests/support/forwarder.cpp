@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <list>
@@ -39,16 +40,17 @@ struct Forwarded {
   ~Forwarded() { close(near); }
 
   /// These give false once either end has closed.
-  bool pass_request() {
+  bool pass_request(const auto& time_for) {
     constexpr char binlog_dump = 0x12;
     const std::string bytes = read_some(near);
     carries_log = carries_log || (bytes.size() > 4 && bytes[3] == 0 && bytes[4] == binlog_dump);
+    due = std::chrono::steady_clock::now() + time_for(bytes);
     return send_all(far.descriptor(), bytes);
   }
   void take_reply() { held.emplace_back(std::chrono::steady_clock::now(), read_some(far.descriptor())); }
   bool pass_replies(std::chrono::milliseconds log_delay) {
     for (; !held.empty(); held.pop_front()) {
-      if (carries_log && held.front().first + log_delay > std::chrono::steady_clock::now()) break;
+      if ((carries_log ? held.front().first + log_delay : due) > std::chrono::steady_clock::now()) break;
       if (!send_all(near, held.front().second)) return false;
     }
     return true;
@@ -57,6 +59,7 @@ struct Forwarded {
   int near;
   Socket far;
   bool carries_log = false;
+  std::chrono::steady_clock::time_point due;  ///< Of the reply to the last command.
   std::deque<std::pair<std::chrono::steady_clock::time_point, std::string>> held;
 };
 
@@ -86,6 +89,17 @@ void Forwarder::lead_to(std::vector<std::uint16_t> targets) {
   targets_ = std::move(targets);
 }
 
+void Forwarder::pace(std::string text, std::chrono::milliseconds time) {
+  const std::lock_guard lock(mutex_);
+  paced_text_ = std::move(text);
+  paced_time_ = time;
+}
+
+std::chrono::milliseconds Forwarder::time_for(const std::string& command) {
+  const std::lock_guard lock(mutex_);
+  return command.find(paced_text_) != std::string::npos ? paced_time_ : std::chrono::milliseconds();
+}
+
 std::string Forwarder::url() const {
   return std::string("mysql://") + service_account + ":" + account_password + "@" + loopback(port_);
 }
@@ -97,15 +111,19 @@ std::uint16_t Forwarder::next_target() {
 
 void Forwarder::run() {
   std::list<Forwarded> open;
+  const auto time_for_command = [this](const std::string& command) { return time_for(command); };
   while (!stopping_) {
     std::vector<pollfd> ends{{listener_, POLLIN, 0}};
     for (const Forwarded& each : open)
       ends.insert(ends.end(), {{each.near, POLLIN, 0}, {each.far.descriptor(), POLLIN, 0}});
-    poll(ends.data(), ends.size(), log_delay_.load().count() > 0 ? 1 : 20);
+    const bool holds_back =
+        std::ranges::any_of(open, [](const Forwarded& each) { return !each.held.empty(); });
+    poll(ends.data(), ends.size(), holds_back ? 1 : 20);
     std::size_t at = 1;
     for (auto each = open.begin(); each != open.end(); at += 2) {
       if (ends[at + 1].revents != 0) each->take_reply();
-      const bool lives = (ends[at].revents == 0 || each->pass_request()) && each->pass_replies(log_delay_);
+      const bool lives =
+          (ends[at].revents == 0 || each->pass_request(time_for_command)) && each->pass_replies(log_delay_);
       each = lives ? std::next(each) : open.erase(each);
     }
     if (ends[0].revents != 0)

@@ -21,6 +21,9 @@ class Forwarder {
   void lead_to(std::vector<std::uint16_t> targets);
   /// Holds back the binary log on its way from a server, where the connection has no TLS.
   void delay_log(std::chrono::milliseconds delay) { log_delay_ = delay; }
+  /// Gives the reply to a command with `text` in it no sooner than `time` after the command. A server on a
+  /// busy machine cannot be made to take a steady time.
+  void pace(std::string text, std::chrono::milliseconds time);
   /// As --mysql takes it.
   std::string url() const;
   std::uint16_t port() const { return port_; }
@@ -28,6 +31,7 @@ class Forwarder {
  private:
   void run();
   std::uint16_t next_target();
+  std::chrono::milliseconds time_for(const std::string& command);
 
   std::uint16_t port_;
   std::uint8_t host_;
@@ -35,6 +39,8 @@ class Forwarder {
   std::mutex mutex_;
   std::vector<std::uint16_t> targets_;
   std::size_t accepted_ = 0;
+  std::string paced_text_;
+  std::chrono::milliseconds paced_time_{};
   std::atomic<std::chrono::milliseconds> log_delay_{};
   std::atomic<bool> stopping_ = false;
   std::thread thread_;

@@ -1,10 +1,12 @@
 // The figures that operators go by are true: a trial's forecast, time saved, shapes and reasons.
 #include <fmt/format.h>
 
+#include <deque>
 #include <future>
 
 #include "policy/rules.hpp"
 #include "stock.hpp"
+#include "support/forwarder.hpp"
 
 namespace rowstash::test {
 namespace {
@@ -19,56 +21,70 @@ std::string list_of(int count) {
   return list;
 }
 
-/// How far a trial's hit rate and its share of time saved are from those of a real proxy beside it.
-std::pair<double, double> errors_of_trial(const std::string& settings) {
-  Client writer = open_stock(shared_database());
-  writer.query(
-      "CREATE TABLE sales (id INT PRIMARY KEY, k INT, n INT); INSERT INTO sales SELECT seq, seq % 8, 0 FROM "
-      "seq_1_to_4000");
-  const auto options = [&](int verify) {
-    return ProxyOptions{
-        .config = fmt::format("{}[cache]\nverify = {}\nmax_lag = '30s'\n{}", with_admin, verify, settings)};
-  };
-  const Proxy trial(shared_database(), options(1)), real(shared_database(), options(0));
-  std::array apps{shopper(trial), shopper(real)};
-  // The two take turns at loading a table, so one would begin later.
-  for (const Proxy* proxy : {&trial, &real}) {
-    if (!settings.starts_with("hold_rows")) break;
-    shopper(*proxy).query("SELECT COUNT(*), SUM(n) FROM sales WHERE k = 9");
-    BOOST_TEST_REQUIRE(eventually([&] { return proxy->metric("rowstash_held_rows") == 4000; }));
+/// A trial and a real proxy with the same settings.
+struct TrialPair {
+  TrialPair(const Forwarder& way, const std::string& given)
+      : settings(given), trial(way.url(), options(1, given)), real(way.url(), options(0, given)) {}
+
+  static ProxyOptions options(int verify, const std::string& settings) {
+    return {
+        .config = fmt::format("{}[cache]\nverify = {}\nmax_lag = '30s'\n{}", with_admin, verify, settings),
+        .threads = 1};
   }
-  for (int step = 0; step < 256; ++step) {
-    if (step % 16 == 0) {
-      writer.query("UPDATE sales SET n = n + 1 WHERE id <= 4");
-      rest(60);
-    }
-    for (int turn = 0; turn < 2; ++turn)
-      apps.at((step + turn) % 2)
-          .query(fmt::format("SELECT COUNT(*), SUM(n) FROM sales WHERE k = {}", step * 7 % 8));
-  }
-  BOOST_TEST(trial.metric("rowstash_hits_total") == 0);
-  BOOST_TEST(real.metric("rowstash_hits_total", settings.starts_with("hold_rows") ? "rows" : "") > 0);
-  const auto error = [&](const char* name) { return std::abs(figure(trial, name) - figure(real, name)); };
-  BOOST_TEST_MESSAGE(settings << ": " << figure(real, "hit_rate") << ' ' << figure(trial, "hit_rate") << ' '
-                              << figure(real, "saved_share") << ' ' << figure(trial, "saved_share"));
-  return {error("hit_rate"), error("saved_share")};
+  bool holds_rows() const { return settings.starts_with("hold_rows"); }
+
+  std::string settings;
+  Proxy trial, real;
+};
+
+std::string sales_of(int k) {
+  return fmt::format("SELECT COUNT(*), SUM(n) FROM sales WHERE k = {}", k);
 }
 
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(figures)
 
-// One stall of a busy machine can outweigh so short a run, so each setting has several tries.
+// Each read goes through all the proxies at once, and takes the server so long that a busy machine adds
+// little.
 BOOST_AUTO_TEST_CASE(a_trial_forecasts_what_a_real_proxy_saves) {
+  Client writer = open_stock(shared_database());
+  writer.query(
+      "CREATE TABLE sales (id INT PRIMARY KEY, k INT, n INT);"
+      "INSERT INTO sales SELECT seq, seq % 8, 0 FROM seq_1_to_400");
+  Forwarder way({shared_database().port()});
+  way.pace("SUM(n)", std::chrono::milliseconds(100));
+  std::deque<TrialPair> pairs;
+  std::vector<Client> apps;
   for (const char* settings :
-       {"row_memory = '0'", "row_memory = '0'\nstrict = true", "row_memory = '0'\nmax_stale = '250ms'",
+       {"row_memory = '0'", "row_memory = '0'\nstrict = true", "row_memory = '0'\nmax_stale = '3s'",
         "row_memory = '0'\ntransactions = 'relaxed'", "row_memory = '0'\nif_down = '1m'",
         "hold_rows = true"}) {
-    std::pair<double, double> errors{1, 1};
-    for (int tries = 0; tries < 25 && std::max(errors.first, errors.second) >= 0.05; ++tries)
-      errors = errors_of_trial(settings);
-    BOOST_TEST(errors.first < 0.05, settings << ": hits differ by " << errors.first);
-    BOOST_TEST(errors.second < 0.05, settings << ": time saved differs by " << errors.second);
+    const TrialPair& pair = pairs.emplace_back(way, settings);
+    for (const Proxy* proxy : {&pair.trial, &pair.real}) {
+      apps.emplace_back(shopper(*proxy)).query(sales_of(9));
+      // Proxies take turns at loading a table, so one would begin later.
+      if (pair.holds_rows())
+        BOOST_TEST_REQUIRE(eventually([&] { return proxy->metric("rowstash_held_rows") == 400; }));
+    }
+  }
+  for (int step = 0; step < 160; ++step) {
+    if (step % 16 == 0) writer.query("UPDATE sales SET n = n + 1 WHERE id <= 4");
+    std::vector<std::future<Result>> replies;
+    replies.reserve(apps.size());
+    for (Client& app : apps)
+      replies.push_back(std::async(std::launch::async, [&] { return app.query(sales_of(step * 7 % 8)); }));
+    for (auto& reply : replies) reply.get();
+  }
+  for (const auto& pair : pairs) {
+    BOOST_TEST_INFO_SCOPE(pair.settings);
+    BOOST_TEST(pair.trial.metric("rowstash_hits_total") == 0);
+    BOOST_TEST(pair.real.metric("rowstash_hits_total", pair.holds_rows() ? "rows" : "") > 0);
+    for (const char* name : {"hit_rate", "saved_share"}) {
+      const double forecast = figure(pair.trial, name), real = figure(pair.real, name);
+      BOOST_TEST_MESSAGE(name << ": forecast " << forecast << ", real " << real);
+      BOOST_TEST(std::abs(forecast - real) < 0.05, name << ": forecast " << forecast << ", real " << real);
+    }
   }
 }
 
