@@ -9,6 +9,7 @@
 
 #include <array>
 #include <boost/algorithm/string/predicate.hpp>
+#include <utility>
 
 #include "connection.hpp"
 
@@ -17,6 +18,7 @@ namespace {
 
 constexpr char com_query = 0x03;
 constexpr std::size_t commands_kept = 40;
+constexpr std::string_view error_of_interrupt = "\xff\x25\x05#70100";
 
 /// Appends what has arrived, and gives false at the end.
 bool take_bytes(int from, std::string& bytes) {
@@ -51,14 +53,6 @@ struct Gate::Link {
   }
   ~Link() { close(proxy); }
 
-  bool pass_reply() {
-    std::string bytes;
-    if (!take_bytes(server.descriptor(), bytes)) return false;
-    if (id.empty()) id = std::to_string(number_at(bytes, bytes.find('\0', 4) + 1, 4));
-    awaits_reply = false;
-    give_bytes(proxy, bytes);
-    return true;
-  }
   std::size_t first_size() const { return 4 + number_at(requests, 0, 3); }
 
   int proxy;
@@ -67,6 +61,7 @@ struct Gate::Link {
   std::string requests;  ///< Those that have not been passed on.
   bool logged_in = false, is_app = false, proxy_left = false;
   bool awaits_reply = false, held = false, killed = false;
+  bool feigns_interrupt = false;  ///< It has sent interrupted_statement, which has yet to be answered.
 };
 
 Gate::Gate(std::uint16_t server_port)
@@ -99,7 +94,14 @@ void Gate::wake() const {
 void Gate::hold(std::size_t count) {
   const std::lock_guard lock(mutex_);
   countdown_ = count;
-  if (count != 0) counted_.clear();
+  if (count == 0) return;
+  counted_.clear();
+  saw_real_interrupt_ = false;
+}
+
+bool Gate::saw_real_interrupt() const {
+  const std::lock_guard lock(mutex_);
+  return saw_real_interrupt_;
 }
 
 bool Gate::has_passed(std::string_view start) const {
@@ -152,6 +154,7 @@ bool Gate::pass_requests(Link& link) {
     const std::string packet = link.requests.substr(0, link.first_size());
     link.requests.erase(0, packet.size());
     link.awaits_reply = gets_reply(packet);
+    link.feigns_interrupt = link.feigns_interrupt || packet.ends_with(interrupted_statement);
     passed += packet;
     last_commands_.push_back(link.id + ": " + packet.substr(4, 160));
     if (last_commands_.size() > commands_kept) last_commands_.pop_front();
@@ -162,6 +165,17 @@ bool Gate::pass_requests(Link& link) {
       other.killed = true;
   give_bytes(link.server.descriptor(), passed);
   return !link.proxy_left || link.held;
+}
+
+bool Gate::pass_reply(Link& link) {
+  std::string bytes;
+  if (!take_bytes(link.server.descriptor(), bytes)) return false;
+  if (link.id.empty()) link.id = std::to_string(number_at(bytes, bytes.find('\0', 4) + 1, 4));
+  if (bytes.find(error_of_interrupt) != std::string::npos && !std::exchange(link.feigns_interrupt, false))
+    saw_real_interrupt_ = true;
+  link.awaits_reply = false;
+  give_bytes(link.proxy, bytes);
+  return true;
 }
 
 void Gate::run() {
@@ -180,7 +194,7 @@ void Gate::run() {
     links_.remove_if([&](Link& link) {
       ends += 2;
       if (ends[0].revents != 0) link.proxy_left = !take_bytes(link.proxy, link.requests);
-      return (ends[1].revents != 0 && !link.pass_reply()) || !pass_requests(link);
+      return (ends[1].revents != 0 && !pass_reply(link)) || !pass_requests(link);
     });
     if (watched[0].revents != 0)
       links_.emplace_back(accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC), server_port_);

@@ -27,6 +27,8 @@ class Gate {
   bool is_holding() const;
   /// Whether a command that starts with these bytes was passed on between hold() and the packet that is held.
   bool has_passed(std::string_view start) const;
+  /// Whether, since hold(), a KILL QUERY has ended a statement that the server was running.
+  bool saw_real_interrupt() const;
   /// The last commands that were passed on, a line each.
   std::string last_commands() const;
   /// Keeps what is held, and holds nothing more.
@@ -43,6 +45,7 @@ class Gate {
 
   void run();
   bool pass_requests(Link& link);
+  bool pass_reply(Link& link);
   void wake() const;
 
   std::uint16_t server_port_, port_;
@@ -50,6 +53,7 @@ class Gate {
   mutable std::mutex mutex_;
   std::list<Link> links_;
   std::size_t countdown_ = 0;
+  bool saw_real_interrupt_ = false;
   std::vector<std::string> counted_;
   std::list<std::string> last_commands_;
   std::atomic<bool> stopping_ = false;

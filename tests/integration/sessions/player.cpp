@@ -178,6 +178,9 @@ std::optional<Mismatch> Player::interrupt(const Step& step) {
   tally_.interruptions += interrupted ? 1 : 0;
   // A read is also interrupted if the KILL comes while the proxy asks for its warnings or FOUND_ROWS().
   const bool is_read = step.form.starts_with("SELECT") || step.form.starts_with("execute SELECT");
+  // The gate may have held a packet of another client's, and let this statement run.
+  has_given_up_ = interrupted && !is_read && stage_.gate().saw_real_interrupt();
+  if (has_given_up_) return std::nullopt;
   if (interrupted && is_read &&
       stage_.gate().has_passed(step.action == Action::execute ? "\x17" : '\x03' + step.text)) {
     direct->send(step);

@@ -10,7 +10,7 @@ namespace rowstash::test {
 /// How often the rare things happened, to show that a run has reached them.
 struct Tally {
   std::size_t steps = 0, errors = 0, deadlocks = 0, mishaps_at_gate = 0, mishaps_at_pool = 0,
-              interruptions = 0;
+              interruptions = 0, rounds_given_up = 0;
 };
 
 class Player {
@@ -21,6 +21,9 @@ class Player {
   const Holdings& holdings() const { return holdings_; }
   /// The holdings must allow the step. After a mismatch, the stage has to recover.
   std::optional<Mismatch> play(const Step& step);
+  /// A KILL has reached a statement at some point of its work, which the direct side cannot be made to
+  /// follow. The round must end there, and the stage recover.
+  bool has_given_up() const { return has_given_up_; }
   /// Ends the sessions, compares what they leave, and undoes any change to definitions and globals.
   std::optional<Mismatch> finish();
 
@@ -44,7 +47,7 @@ class Player {
   Holdings holdings_;
   std::array<Pair, client_count> clients_;
   unsigned error_ = 0;  ///< Of the last command.
-  bool changed_globals_ = false, changed_definitions_ = false;
+  bool changed_globals_ = false, changed_definitions_ = false, has_given_up_ = false;
 };
 
 }  // namespace rowstash::test

@@ -12,7 +12,7 @@ std::optional<Difference> play_steps(Stage& stage, Tally& tally, Source next) {
   std::optional<Mismatch> mismatch;
   {
     Player player(stage, tally);
-    while (!mismatch) {
+    while (!mismatch && !player.has_given_up()) {
       const std::optional<Step> step = next(player.holdings());
       if (step) found.steps.push_back(*step);
       found.form = step ? step->form : "the end";
@@ -22,6 +22,10 @@ std::optional<Difference> play_steps(Stage& stage, Tally& tally, Source next) {
   }
   found.commands = stage.gate().last_commands();
   stage.recover();
+  if (!mismatch) {
+    ++tally.rounds_given_up;
+    return std::nullopt;
+  }
   found.mismatch = *mismatch;
   return found;
 }

@@ -4,8 +4,8 @@
 //   SESSIONS_SETUP=TEXT    only the set-ups whose names contain this, as "mysql-off-pool2" or "pool"
 //   SESSIONS_STEPS=N       how many steps each set-up plays
 //   SESSIONS_FROM=SEED     the first round's seed; each further round takes the next
-//   SESSIONS_REPLAY=SEED   only this round, three times, since the proxy answers more by itself once it has
-//   learnt SESSIONS_GO_ON=1       goes on after a difference, shows the first of each kind, and counts them
+//   SESSIONS_REPLAY=SEED   only this round, three times, as the proxy answers more once it has learnt
+//   SESSIONS_GO_ON=1       goes on after a difference, shows the first of each kind, and counts them
 //   SESSIONS_CUT=SECONDS   how long to spend on cutting down each difference that is shown
 //   SESSIONS_MAX_WAIT=1s   the pool's max_wait, which is what each needless tie costs
 #include <boost/test/unit_test.hpp>
@@ -52,12 +52,13 @@ void play_setup(const Setup& setup, const Servers& servers, const Options& optio
   std::cout << setup.name() << ": " << tally.steps << " steps in " << spent.count() << " s, " << hits
             << " hits, " << answered << " other commands answered, " << tally.errors << " errors, "
             << tally.deadlocks << " deadlocks, " << tally.mishaps_at_gate << " mishaps at the gate and "
-            << tally.mishaps_at_pool << " at the pool, " << tally.interruptions
-            << " statements interrupted\n";
+            << tally.mishaps_at_pool << " at the pool, " << tally.interruptions << " statements interrupted, "
+            << tally.rounds_given_up << " rounds given up\n";
   for (const auto& [kind, seeds] : seeds_by_kind)
     std::cout << "  " << seeds.size() << " times, first with seed " << seeds.front() << ": " << kind << '\n';
   std::cout.flush();
   if (!setup.proxied || options.replays) return;
+  BOOST_TEST(tally.rounds_given_up <= 2 + tally.interruptions / 50);
   BOOST_TEST(hits > 0, setup.name() << " had no hit");
   BOOST_TEST(stage.metric("rowstash_writing_transaction_hits_total") > 0,
              setup.name() << " had no hit after a transaction's write");
