@@ -70,9 +70,10 @@ std::string Cluster::url() const {
   return text;
 }
 
-void Cluster::start_proxy(const std::string& cache, const std::string& more) {
+void Cluster::start_proxy(const std::string& cache, const std::string& more, const std::string& redis) {
   proxy.emplace(url(),
-                ProxyOptions{.config = "admins = 'admin'\n[cache]\nmax_lag = '5s'\n" + cache + '\n' + more});
+                ProxyOptions{.redis = redis,
+                             .config = "admins = 'admin'\n[cache]\nmax_lag = '5s'\n" + cache + '\n' + more});
 }
 
 std::string Cluster::report(std::size_t host, const std::string& column) const {

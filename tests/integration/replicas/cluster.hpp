@@ -18,7 +18,8 @@ struct Cluster {
   Cluster(Flavor of, std::size_t replicas, bool with_gtids = false);
 
   /// `cache` goes under [cache].
-  void start_proxy(const std::string& cache = reading_replicas, const std::string& more = pooled);
+  void start_proxy(const std::string& cache = reading_replicas, const std::string& more = pooled,
+                   const std::string& redis = "");
   std::string url() const;
   Client connect() const { return proxy->connect({.schema = "shop"}); }
   /// Runs statements on a host, which are written in MariaDB's words.

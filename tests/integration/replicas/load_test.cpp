@@ -1,5 +1,5 @@
-// Readers against writers, while replicas lag, stop, die and are promoted. ROWSTASH_REPLICA_READS makes it
-// longer.
+// Readers against writers, while Redis stalls and replicas lag, stop, die and are promoted.
+// ROWSTASH_REPLICA_READS makes it longer.
 #include <fmt/format.h>
 
 #include <atomic>
@@ -8,6 +8,7 @@
 
 #include "cluster.hpp"
 #include "support/files.hpp"
+#include "support/redis_server.hpp"
 
 namespace rowstash::test {
 namespace {
@@ -97,7 +98,8 @@ BOOST_DATA_TEST_CASE(no_read_misses_a_write_or_goes_back_in_time, each_flavor(),
   const std::size_t stretch = std::stoul(environment("ROWSTASH_REPLICA_READS", "10000")) / 5;
   Cluster cluster(flavor, 2, true);
   cluster.on(2, "STOP SLAVE; CHANGE MASTER TO MASTER_DELAY = 1; START SLAVE");
-  cluster.start_proxy();
+  const RedisServer redis;
+  cluster.start_proxy(Cluster::reading_replicas, Cluster::pooled, redis.url());
   for (const std::size_t host : {1, 2})
     BOOST_TEST_REQUIRE(cluster.comes_to_say(host, "answers_reads", "yes"));
   Traffic traffic(cluster);
@@ -108,7 +110,9 @@ BOOST_DATA_TEST_CASE(no_read_misses_a_write_or_goes_back_in_time, each_flavor(),
   };
   BOOST_TEST(reads_from(2));
   cluster.on(1, "STOP SLAVE");
+  redis.freeze();
   BOOST_TEST(reads_from(1));
+  redis.thaw();
   cluster.on(1, "START SLAVE");
   cluster.hosts[2].kill();
   BOOST_TEST(reads_from(1));

@@ -131,6 +131,24 @@ BOOST_AUTO_TEST_CASE(a_large_read_is_computed_beside_the_event_loop) {
   BOOST_TEST(threads.find("rowstash-side") != std::string::npos);
 }
 
+// Each write keeps the sum, so an answer differs only if it is of half a write.
+BOOST_AUTO_TEST_CASE(a_large_read_is_computed_among_steady_writes) {
+  Site site(shared_database(), 30'000);
+  Twin twin = site.twin();
+  const std::jthread writing([&](const std::stop_token& stop) {
+    Client writer = site.database.admin("site");
+    for (int id = 1; !stop.stop_requested(); id = id % 10'000 + 1) {
+      writer.error_of(
+          fmt::format("UPDATE t SET v = v + IF(id = {0}, 1, -1) WHERE id IN ({0}, {0} + 15000)", id));
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  });
+  for (int read = 0; read < 5; ++read)
+    BOOST_TEST_REQUIRE(
+        site.comes_to_compute(twin, "SELECT SUM(b.v) FROM t a JOIN t b ON b.id = a.id WHERE a.k <> {}"));
+  BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_computed_result_reaches_redis_and_is_cut_into_pages) {
   const RedisServer redis;
   Site site(shared_database(), 30, "hold_rows = true\npaging = true", "DO 0", redis.url());

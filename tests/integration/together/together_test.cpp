@@ -130,12 +130,15 @@ class Player {
     return interrupted_ == id_ || disconnected_ == id_;
   }
 
+  /// Half of the players prepare and close each statement, as Go's driver does.
+  Result run() { return number_ % 2 == 0 ? client_->query(sql_) : client_->prepare(sql_).execute({}); }
+
   // The guard keeps a write whose connection was killed from undoing a later one.
   void write(const Table& table) {
     const Counters::Key row{table.name, number_ + player_count * below(row_count / player_count)};
     const long value = match_.counters.next(row);
     sql_ = fmt::format("UPDATE {0} SET n = {1} WHERE id = {2} AND n < {1}", table.name, value, row.second);
-    if (client_->query(sql_).affected != 1) throw std::runtime_error("it changed no row");
+    if (run().affected != 1) throw std::runtime_error("it changed no row");
     match_.counters.acknowledge(row, value);
     own_writes_[row] = value;
   }
@@ -150,7 +153,7 @@ class Player {
     const auto may_miss = table.may_be_old ? max_stale : table.is_ranked && is_top ? max_lag : 0ms;
     const bool was_frozen = match_.redis_is_frozen;
     const Clock::time_point asked = Clock::now();
-    const Result result = client_->query(sql_);
+    const Result result = run();
 
     std::vector<std::pair<int, long>> got, due;
     for (const Row& row : result.rows) got.emplace_back(std::stoi(row.at(0)), std::stol(row.at(1)));
