@@ -36,15 +36,14 @@ sql::ServerFacts read_facts(Connection& connection) {
   facts.identity = read_identity(connection);
   for (const Row& row : connection.query("SHOW SESSION VARIABLES").rows)
     facts.variables.insert(sql::lower(row.at(0).value_or("")));
-  if (facts.version.flavor == sql::Flavor::mariadb) {
-    const char* const sql =
-        facts.version.number >= 101001
-            ? "SELECT ID, FULL_COLLATION_NAME FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY"
-            : "SELECT ID, COLLATION_NAME FROM information_schema.COLLATIONS";
-    for (const Row& row : connection.query(std::string(sql) + " WHERE IS_DEFAULT <> 'Yes'").rows)
-      facts.further_collations[std::stoul(row.at(0).value_or("0"))] = row.at(1).value_or("");
-  }
-  facts.has_roles = facts.version.flavor == sql::Flavor::mariadb || facts.has_variable("mandatory_roles");
+  const bool is_mariadb = facts.version.flavor == sql::Flavor::mariadb;
+  const std::string_view collations =
+      is_mariadb && facts.version.number >= 101001
+          ? "FULL_COLLATION_NAME FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY"
+          : "COLLATION_NAME FROM information_schema.COLLATIONS";
+  for (const Row& row : connection.query(fmt::format("SELECT ID, IS_DEFAULT, {}", collations)).rows)
+    facts.collations[std::stoul(row.at(0).value_or("0"))] = {row.at(2).value_or(""), row.at(1) == "Yes"};
+  facts.has_roles = is_mariadb || facts.has_variable("mandatory_roles");
   return facts;
 }
 

@@ -227,15 +227,16 @@ MaybeDebt diagnostics_debt(Session& session) {
                                                            !session.client.holdings.named.empty());
   OwedDiagnostics& diagnostics = session.client.diagnostics;
   bool& has_warnings = session.server.has_warnings;
+  const sql::ServerFacts& facts = *session.login.facts;
   MaybeDebt saving = saving_debt(session);
   // The read that puts warnings back replaces FOUND_ROWS(), which a later statement may ask for.
   if (!saving && !request.is_statement() && diagnostics.found_rows_only_on_server())
     saving = counts_debt(session);
   if (bool would_have = has_warnings;
-      saving && !OwedDiagnostics(diagnostics).settle(request, would_have, keeps_found_rows).empty())
+      saving && !OwedDiagnostics(diagnostics).settle(request, facts, would_have, keeps_found_rows).empty())
     return saving;
   Debt debt{Kind::diagnostics};
-  for (const std::string& sql : diagnostics.settle(request, has_warnings, keeps_found_rows))
+  for (const std::string& sql : diagnostics.settle(request, facts, has_warnings, keeps_found_rows))
     debt.commands.push_back(sql.empty() ? std::string(1, static_cast<char>(wire::Command::ping))
                                         : session.own_query(sql));
   return debt.commands.empty() ? std::nullopt : MaybeDebt(std::move(debt));

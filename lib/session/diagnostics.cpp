@@ -107,9 +107,7 @@ void OwedDiagnostics::on_accepted(std::uint64_t affected_rows) {
 }
 
 void OwedDiagnostics::on_error(const wire::Error& error, wire::Capabilities capabilities) {
-  constexpr std::size_t longest_signal = 128;
-  const std::vector<std::string> row = {"Error", std::to_string(error.code),
-                                        error.message.substr(0, longest_signal)};
+  const std::vector<std::string> row = {"Error", std::to_string(error.code), error.message};
   row_count_ = -1;
   were_listed_ = false;
   on_listed(
@@ -206,7 +204,7 @@ bool OwedDiagnostics::writes_row_count_in(const Request& request) const {
 // MariaDB adds a note to an error that a block raises.
 bool OwedDiagnostics::can_signal() const {
   constexpr std::uint64_t deepest_block = 64;
-  if (!warnings_ || warnings_->columns().size() != 3) return false;
+  if (!warnings_ || !is_readable(*warnings_)) return false;
   return warnings_->row_count == 1 ||
          (has_blocks() && warnings_->row_count <= deepest_block && errors_in(*warnings_) == 0);
 }
@@ -215,8 +213,8 @@ bool OwedDiagnostics::can_count_to(std::int64_t rows) const {
   return has_blocks() && std::cmp_less_equal(rows, few_rows);
 }
 
-std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool& server_has_warnings,
-                                                 bool keeps_found_rows) {
+std::vector<std::string> OwedDiagnostics::settle(const Request& request, const sql::ServerFacts& facts,
+                                                 bool& server_has_warnings, bool keeps_found_rows) {
   const sql::Analysis& analysis = request.shape->analysis;
   if (restored_ || !request.runs()) return {};
   Asked asks = asked_by(request);
@@ -257,7 +255,7 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, bool& s
   if (asks.warnings && can_signal() &&
       (word_is(request.scan.tokens, 0, "get") || signals || request.shape->runs_other_sql ||
        errors_in(*warnings_) != 0))
-    statements.push_back(signals_of(*warnings_));
+    statements.push_back(signals_of(*warnings_, facts));
   if (asks.row_count && row_count_ == -1 && statements.back() == statement_that_clears(flavor_))
     statements.emplace_back("SHOW WARNINGS");
   const bool writes_count_in = writes_row_count_in(request);

@@ -4,6 +4,7 @@
 #include "cache/entry.hpp"
 #include "session/request.hpp"
 #include "session/written_in.hpp"
+#include "sql/server_facts.hpp"
 #include "wire/reply_tracker.hpp"
 
 namespace rowstash::session {
@@ -55,7 +56,8 @@ class OwedDiagnostics {
 
   /// The statements that put back what the request may ask for. They read no table, and an empty one is a
   /// ping. `keeps_found_rows`: the server is to have FOUND_ROWS() in any case.
-  std::vector<std::string> settle(const Request& request, bool& server_has_warnings, bool keeps_found_rows);
+  std::vector<std::string> settle(const Request& request, const sql::ServerFacts& facts,
+                                  bool& server_has_warnings, bool keeps_found_rows);
   /// Those statements were cut short.
   void on_not_settled() {
     take_over_counts();

@@ -17,16 +17,27 @@ std::string made_up_rows(std::uint64_t count) {
   return product;
 }
 
+/// A message of SHOW WARNINGS as a literal that SIGNAL takes. It is in the character set of its column.
+std::string message_literal(std::string_view message, std::uint16_t collation,
+                            const sql::ServerFacts& facts) {
+  const std::size_t longest = facts.version.flavor == sql::Flavor::mysql ? 128 : 511;
+  // In no character set is a space part of another character.
+  if (message.size() > longest) message = message.substr(0, message.rfind(' ', longest - 1) + 1);
+  const auto named = facts.collations.find(collation);
+  const bool is_converted = named != facts.collations.end() && named->second.name != "binary";
+  return fmt::format("_{} X'{:02x}'", is_converted ? named->second.character_set() : "utf8mb4",
+                     fmt::join(std::vector<unsigned char>(message.begin(), message.end()), ""));
+}
+
 /// Raises the condition in a row of SHOW WARNINGS again.
-std::string signal_of(std::string_view row, std::span<const wire::ResultColumn> columns) {
+std::string signal_of(std::string_view row, std::span<const wire::ResultColumn> columns,
+                      const sql::ServerFacts& facts) {
   std::vector<wire::Cell> cells;
   wire::decode_row(row, columns, false, cells);
-  std::string message;
-  for (const char c : cells.at(2).value_or(""))
-    message += fmt::format("{:02x}", static_cast<unsigned char>(c));
-  return fmt::format("SIGNAL SQLSTATE '{}' SET MYSQL_ERRNO = {}, MESSAGE_TEXT = _utf8mb4 X'{}'",
+  return fmt::format("SIGNAL SQLSTATE '{}' SET MYSQL_ERRNO = {}, MESSAGE_TEXT = {}",
                      is_error_row(row) ? "HY000" : "01000",
-                     sql::number_in<std::uint16_t>(cells.at(1).value_or("")).value_or(0), message);
+                     sql::number_in<std::uint16_t>(cells.at(1).value_or("")).value_or(0),
+                     message_literal(cells.at(2).value_or(""), columns[2].collation, facts));
 }
 
 }  // namespace
@@ -63,16 +74,24 @@ std::string statement_that_counts(std::int64_t rows, std::uint64_t found_rows, b
 }
 
 // Each handler adds a warning to those before it.
-std::string signals_of(const wire::ResultSet& list) {
+std::string signals_of(const wire::ResultSet& list, const sql::ServerFacts& facts) {
   const std::vector<wire::ResultColumn> columns = list.columns();
   std::string sql;
   wire::for_each_payload(list.rows, [&](std::string_view row) {
-    const std::string signal = signal_of(row, columns);
+    const std::string signal = signal_of(row, columns, facts);
     sql = sql.empty() ? signal
                       : fmt::format("BEGIN NOT ATOMIC DECLARE EXIT HANDLER FOR SQLWARNING RE{}; {}; END",
                                     signal, sql);
   });
   return sql;
+}
+
+bool is_readable(const wire::ResultSet& list) {
+  bool has_levels = list.columns().size() == 3;
+  wire::for_each_payload(list.rows, [&](std::string_view row) {
+    has_levels = has_levels && sql::among(wire::Reader(row).lenenc_string(), "note warning error");
+  });
+  return has_levels;
 }
 
 bool is_error_row(std::string_view row) {

@@ -38,10 +38,10 @@ std::vector<std::string> Transition::commands() const {
   if (has("old")) has("old_mode") = true;
 
   // MariaDB takes a collation that is not its character set's default for results only from SET NAMES.
-  const auto named = facts.further_collations.find(count_in(wanted[*carried_index("character_set_results")]));
-  if (has("character_set_results") && named != facts.further_collations.end()) {
-    const std::string& collation = named->second;
-    items.push_back(fmt::format("NAMES {} COLLATE {}", collation.substr(0, collation.find('_')), collation));
+  const auto named = facts.collations.find(count_in(wanted[*carried_index("character_set_results")]));
+  if (facts.version.flavor == sql::Flavor::mariadb && has("character_set_results") &&
+      named != facts.collations.end() && !named->second.is_default) {
+    items.push_back(fmt::format("NAMES {} COLLATE {}", named->second.character_set(), named->second.name));
     has("character_set_results") = false;
     has("character_set_client") = has("collation_connection") = true;
   }

@@ -18,6 +18,13 @@ constexpr std::string_view identity_sql(Flavor flavor) {
              : "CONCAT_WS(0x00, @@hostname, @@port, @@datadir, @@server_id, RIGHT(UUID(), 12))";
 }
 
+struct NamedCollation {
+  std::string name;
+  bool is_default = false;  ///< Of its character set.
+
+  std::string_view character_set() const { return std::string_view(name).substr(0, name.find('_')); }
+};
+
 struct ServerFacts {
   ServerVersion version;    ///< Which executable comments it runs.
   ServerVersion announced;  ///< As its greeting has it.
@@ -25,8 +32,7 @@ struct ServerFacts {
   bool has_roles = true;    ///< CURRENT_ROLE() exists.
   /// The names in SHOW SESSION VARIABLES, which lists the global ones too, in lower case.
   std::set<std::string, std::less<>> variables;
-  /// On MariaDB, the names of the collations that are no character set's default, by their numbers.
-  std::map<std::uint64_t, std::string> further_collations;
+  std::map<std::uint64_t, NamedCollation> collations;  ///< By their numbers.
 
   bool has_variable(std::string_view name) const { return variables.contains(name); }
   /// The version of a server with this greeting, which may be another server than this one.

@@ -57,6 +57,29 @@ BOOST_AUTO_TEST_CASE(they_are_those_of_the_hit_though_its_data_has_moved_and_is_
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_warning_of_a_hit_is_raised_again_in_any_character_set_and_at_any_length) {
+  for (const Flavor flavor : flavors()) {
+    Site site(flavor, {});
+    site.admin.query("CREATE TABLE words (id INT PRIMARY KEY, word TEXT CHARSET utf8mb4)");
+    site.admin.query("INSERT INTO words VALUES (1, _utf8mb4'café Ж'), (2, REPEAT('x', 200))");
+    for (const std::string results : {"utf8mb4", "latin1", "cp1251", "sjis", "NULL", "utf16"}) {
+      for (const std::string id : {"1", "2"}) {
+        BOOST_TEST_INFO_SCOPE(flavor << ", " << results << ", row " << id);
+        Client proxied = site.connect(), direct = site.database.connect({.schema = "site"});
+        const std::string read = "SELECT word + 0 FROM words WHERE id = " + id;
+        for (Client* client : {&proxied, &direct}) client->query("SET character_set_results = " + results);
+        hit(site, proxied, read);
+        direct.query(read);
+        const auto condition = [&](Client& client) {
+          client.query("GET DIAGNOSTICS CONDITION 1 @code = MYSQL_ERRNO, @text = MESSAGE_TEXT");
+          return client.query(id == "1" && results != "utf16" ? "SELECT @code, @text" : "SELECT @code");
+        };
+        BOOST_TEST(condition(proxied) == condition(direct));
+      }
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_set_that_warns_and_a_change_of_schema_after_it_are_answered_alike) {
   for (const Flavor flavor : flavors()) {
     Site site(flavor);
