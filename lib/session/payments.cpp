@@ -248,12 +248,20 @@ void after_own_command(Session& session, Own command, const wire::Outcome& outco
   ServerState& server = session.server;
   Transaction& transaction = server.transaction;
   const bool knew_status = transaction.knows_status();
+  std::vector<std::string>& savepoints = session.client.savepoints;
+  const bool had_savepoints = transaction.savepoints() == savepoints.size();
   server.used = sent.time;
   transaction.after_own(command, outcome, sent, pinned);
   if (outcome.error != 0 || outcome.warnings != 0)
     session.client.diagnostics.on_own_warning(server.has_warnings);
-  // A read or a failure has made them part of a transaction that cannot move.
-  if (transaction.is_held() && transaction.savepoints() == 0) session.client.savepoints.clear();
+  // After a read or a failure, those that the server has are part of a transaction that cannot move. The
+  // others are still owed.
+  if (transaction.is_held() && transaction.savepoints() == 0) {
+    if (had_savepoints)
+      savepoints.clear();
+    else if (command == Own::savepoint && outcome.error == 0)
+      savepoints.erase(savepoints.begin());
+  }
   // The client's last reply was an error, which has no flags, and nothing is owed in such a state.
   if (!knew_status && transaction.knows_status() && !session.client.begin)
     session.client.status = transaction.status();

@@ -63,6 +63,19 @@ BOOST_AUTO_TEST_CASE(savepoints_before_any_work_follow_the_client) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(savepoints_outlast_the_reading_of_a_sequences_last_value) {
+  Shop shop(Flavor::mariadb, 1);
+  shop.admin.query("CREATE SEQUENCE numbers");
+  Client client = shop.connect(), neighbour = shop.connect();
+  BOOST_TEST_REQUIRE(shop.becomes_hit(neighbour, "SELECT v FROM t"));
+  for (const char* sql :
+       {"SET autocommit = 0", "SELECT NEXTVAL(numbers)", "ROLLBACK", "SAVEPOINT a", "SAVEPOINT b"})
+    client.query(sql);
+  neighbour.query("INSERT INTO t (v) VALUES (20)");
+  for (const char* sql : {"DELETE FROM t", "ROLLBACK TO b", "ROLLBACK TO a", "COMMIT"}) client.query(sql);
+  BOOST_TEST(shop.admin.text("SELECT v FROM t ORDER BY id") == "10;20");
+}
+
 BOOST_AUTO_TEST_CASE(a_rollback_to_before_the_first_read_gives_a_new_snapshot) {
   for (const Flavor flavor : flavors()) {
     Shop shop(flavor, 0);
