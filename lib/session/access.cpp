@@ -52,6 +52,9 @@ bool make_context_key(const Session& session, std::string& out) {
   if (statement != nullptr && statement->settings != client.settings &&
       (!statement->settings || statement->settings->digest != settings.digest))
     return false;
+  if (statement != nullptr && !statement->types.empty() &&
+      !read_text_alike(statement->typed_under.get(), &settings))
+    return false;
   out.assign(settings.digest);
   // The server sees another proxy come from another host. An origin is in the digest already.
   const sql::CatalogPtr& catalog = session.request.arrival.shapes->catalog();

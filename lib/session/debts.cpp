@@ -170,6 +170,31 @@ MaybeDebt types_debt(Session& session) {
   return debt;
 }
 
+/// The settings under which the client sent the types that the server lacks, if they read text otherwise than
+/// its present ones.
+SettingsPtr settings_of_owed_types(const Session& session) {
+  const Request& request = session.request;
+  if (request.prepared == nullptr || !request.binary() || !session.server.settings) return nullptr;
+  const Prepared& statement = *request.prepared;
+  const auto held = session.server.statements.find(statement.id);
+  const bool lacks_types = held != session.server.statements.end() && !held->second.has_types_of(statement);
+  // What the statement itself sets must not be undone after it.
+  const auto& assigned = request.shape->analysis.set_variables;
+  const bool may_set_them = std::ranges::any_of(assigned, [](const std::string& name) {
+    return name.starts_with("character_set_c") || name == "collation_connection";
+  });
+  return lacks_types && !may_set_them &&
+                 !read_text_alike(statement.typed_under.get(), session.server.settings.get())
+             ? statement.typed_under
+             : nullptr;
+}
+
+Debt text_debt(const Session& session, Kind kind, SettingsPtr wanted) {
+  Transition transition{*session.login.facts, session.login.capabilities, wanted->values};
+  transition.to_set.set(*carried_index("character_set_client")).set(*carried_index("collation_connection"));
+  return {kind, transition.commands(), std::move(wanted)};
+}
+
 MaybeDebt begin_debt(const Session& session, Need need) {
   const ClientState& client = session.client;
   const Request& request = session.request;
@@ -258,6 +283,8 @@ MaybeDebt request_debt(Session& session) {
   if (MaybeDebt debt = begin_debt(session, Need::request)) return debt;
   if (request.prepared != nullptr && request.binary()) {
     if (MaybeDebt debt = types_debt(session)) return debt;
+    if (SettingsPtr typed = settings_of_owed_types(session); typed && !session.server.swapped_text)
+      return text_debt(session, Kind::text_swap, std::move(typed));
   }
   return diagnostics_debt(session);
 }
@@ -293,8 +320,12 @@ MaybeDebt parting_debt(const Session& session) {
 MaybeDebt first_debt(Session& session, Need need) {
   const Request& request = session.request;
   ServerState& server = session.server;
-  if (need == Need::parting) return parting_debt(session);
   if (need == Need::request && request.command == wire::Command::close) return std::nullopt;
+  if (const auto& swapped = server.swapped_text;
+      swapped &&
+      !(need == Need::request && swapped->given && swapped->given == settings_of_owed_types(session)))
+    return text_debt(session, Kind::text_swap_back, swapped->before);
+  if (need == Need::parting) return parting_debt(session);
   const Arrival& arrival = request.arrival;
   if (!server.shelf.empty() && arrival.shelf_quota->is_exceeded(arrival.time))
     server.shelf.clear(server.to_close);

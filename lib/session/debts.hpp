@@ -31,6 +31,8 @@ struct Debt {
     rollback,
     snapshot,
     types,
+    text_swap,
+    text_swap_back,
     diagnostics,
     warnings,
     counts,

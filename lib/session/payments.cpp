@@ -171,6 +171,10 @@ void on_paid(Session& session, const Debt& debt, Replies replies, cache::Moment 
     client.privileges.on_reread(Privileges::Occasion::reset, sent.time, now);
   } else if (debt.kind == Debt::Kind::witness) {
     server.witness = debt.witness;
+  } else if (debt.kind == Debt::Kind::text_swap) {
+    server.swapped_text = {debt.settings, server.settings};
+  } else if (debt.kind == Debt::Kind::text_swap_back) {
+    server.swapped_text.reset();
   } else if (debt.kind == Debt::Kind::insert_id) {
     client.insert_id.on_paid(server.insert_id);
   } else if (debt.kind == Debt::Kind::begin || debt.kind == Debt::Kind::snapshot) {
@@ -227,6 +231,7 @@ Payment confirm(Session& session, const Debt& debt, Replies replies, cache::Mome
     // It may be on, and turning it off does no harm.
     if (debt.kind == Kind::witness && debt.witness) session.server.witness = debt.witness;
     if (debt.kind == Kind::reset) session.server.settings.reset();
+    if (debt.kind == Kind::text_swap) session.server.swapped_text = {nullptr, session.server.settings};
     return failed(reply);
   }
   on_paid(session, debt, replies, sent, now);

@@ -42,8 +42,10 @@ Prepared* PreparedStatements::find(std::uint32_t id) {
 }
 
 void PreparedStatements::follow_settings(const Settings& before, const SettingsPtr& after) {
-  for (auto& [id, statement] : statements_)
+  for (auto& [id, statement] : statements_) {
     if (statement.is_current(before)) statement.settings = after;
+    if (read_text_alike(statement.typed_under.get(), &before)) statement.typed_under = after;
+  }
 }
 
 bool PreparedStatements::bind(Prepared& statement, const wire::Execute& execute,

@@ -32,6 +32,9 @@ struct Prepared {
 
   std::uint64_t executes = 0;  ///< By the client, whether or not the server got them.
   std::string types;           ///< As the client last sent them.
+  /// The settings at that time, if they were known. The server reads text parameters in their character set
+  /// until it is sent types again.
+  SettingsPtr typed_under;
   /// MySQL derives a result's column types from all the parameter types that it has been given.
   std::string type_history;
   /// The executes that made that grow, with their types in them, as a hit keeps them from the server.
@@ -59,11 +62,16 @@ struct Prepared {
 struct HeldStatement {
   std::uint32_t id = 0;
   std::string types;            ///< As the server last got them.
+  SettingsPtr typed_under;      ///< That of the Prepared, then.
   std::string type_history;     ///< That of the Prepared, at its last execute here.
   std::string rewritten;        ///< The text that the server got, if that is not the source.
   bool had_cursor = false;      ///< MySQL then never answers an execute without one, even after a reset.
   bool may_lose_index = false;  ///< As in its Shape, once it has run.
 
+  /// Whether an execute without types would be read as on a connection of the statement's own.
+  bool has_types_of(const Prepared& statement) const {
+    return types == statement.types && read_text_alike(typed_under.get(), statement.typed_under.get());
+  }
   /// Whether the statement's next execute would get the plan that it gets on a connection of its own.
   bool plans_as(const Prepared& statement) const { return !may_lose_index || statement.executes > 1; }
 };

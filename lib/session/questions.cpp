@@ -15,6 +15,10 @@ bool needs_settings(const Session& session) {
   const sql::Analysis& analysis = request.shape->analysis;
   if (request.wants_settings || analysis.kind == sql::Kind::admin) return true;
   if (request.has_key && request.may_be_cached()) return true;
+  // They say how parameters are read, if their types have to be sent again.
+  if (request.binary() && request.prepared != nullptr && request.prepared->settings &&
+      !request.prepared->types.empty())
+    return true;
   // A statement is prepared on other connections under them. A new session has them only from a probe.
   if (session.login.is_pooled && (!request.runs() || client.basis == Basis::defaults)) return true;
   // A lesson is found by the settings that it started from. A probe costs more than these others save.

@@ -67,11 +67,12 @@ void give_server_id(Session& session, std::string& payload) {
     held.had_cursor = held.had_cursor || statement->has_cursor;
     held.may_lose_index = request.shape->may_lose_index;
     held.type_history = statement->type_history;
-    if (held.types == statement->types) return;
+    if (held.has_types_of(*statement)) return;
     // A hit may have swallowed the execute that carried the types.
     if (parts->types.empty() && payload.size() + statement->types.size() < wire::full_frame)
       payload = wire::encode_execute(*parts, held.id, statement->types);
     held.types = statement->types;
+    held.typed_under = statement->typed_under;
   }
 }
 

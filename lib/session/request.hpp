@@ -39,6 +39,7 @@ struct Request {
   std::string_view text;  ///< Of a query, a prepare, or the statement that is executed.
   Prepared* prepared = nullptr;
   std::vector<wire::Parameter> parameters;
+  bool brings_types = false;    ///< It is an execute that gives its parameters' types.
   bool has_key = false;         ///< Whether the text and the parameters are all that its result depends on.
   bool wants_settings = false;  ///< A shortcut or a lesson needs them, whatever the statement is.
   bool asked_cluster = false;   ///< The node has been asked to catch up for it.

@@ -83,4 +83,11 @@ struct Settings {
 
 using SettingsPtr = std::shared_ptr<const Settings>;
 
+/// Whether a parameter's bytes are the same text under both. Null is for settings that are not known.
+inline bool read_text_alike(const Settings* one, const Settings* other) {
+  return one == other ||
+         (one != nullptr && other != nullptr && one->character_set_client == other->character_set_client &&
+          one->collation_connection == other->collation_connection);
+}
+
 }  // namespace rowstash::session

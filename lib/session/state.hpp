@@ -64,6 +64,11 @@ struct ClientState {
   bool in_transaction() const { return (status & wire::status::in_transaction) != 0; }
 };
 
+/// The settings whose way of reading text a server is given for one execute, and those that it had before.
+struct SwappedText {
+  SettingsPtr given, before;
+};
+
 /// What a server connection holds. It changes only with that server's replies, and stays with the connection
 /// as clients come and go. A client that has no connection has an empty one.
 struct ServerState {
@@ -75,6 +80,8 @@ struct ServerState {
   bool exists = false;
   bool has_trackers = false;  ///< It may be given a witness.
   SettingsPtr settings;       ///< Null while they are not known.
+  /// Set while the server may have the character set of a statement's parameters in place of the client's.
+  std::optional<SwappedText> swapped_text;
   Transaction transaction;
   std::unordered_map<std::uint32_t, HeldStatement> statements;  ///< By the client's ids.
   StatementShelf shelf;

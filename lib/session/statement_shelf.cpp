@@ -13,7 +13,7 @@ StatementShelf::ByText::const_iterator StatementShelf::find(const Prepared& stat
     return statement.settings && one.settings == statement.settings->digest &&
            one.schema == statement.source->schema && one.held.plans_as(statement) &&
            (one.held.type_history.empty() || one.held.type_history == statement.type_history) &&
-           (one.held.types.empty() || one.held.types == statement.types);
+           (one.held.types.empty() || one.held.has_types_of(statement));
   });
   return found == end ? shelved_.end() : found;
 }

@@ -49,11 +49,19 @@ void open_execute(Request& request, wire::Capabilities capabilities) {
   const auto execute = wire::parse_execute(request.payload, statement.parameter_count, capabilities);
   const bool bound =
       execute && PreparedStatements::bind(statement, *execute, capabilities, request.parameters);
+  request.brings_types = execute && !execute->types.empty();
   if (!statement.source) return;
   request.text = statement.source->text;
   request.has_key = bound && !(statement.types_untold && statement.types_changed()) &&
                     !execute->opens_cursor() && !statement.has_cursor && !statement.failure &&
                     request.payload.size() < wire::full_frame;
+}
+
+// The settings may become known only by a probe for this very execute.
+void note_settings_of_types(Session& session) {
+  const ClientState& client = session.client;
+  if (session.request.brings_types)
+    session.request.prepared->typed_under = client.knows_settings() ? client.settings : nullptr;
 }
 
 void analyze(Request& request, Shapes& shapes, std::string_view text, const sql::Dialect& dialect,
@@ -86,7 +94,7 @@ void open_request(Session& session, std::string_view payload, Arrival arrival) {
   request.text = {};
   request.prepared = nullptr;
   request.parameters.clear();
-  request.has_key = request.wants_settings = request.asked_cluster = false;
+  request.brings_types = request.has_key = request.wants_settings = request.asked_cluster = false;
   if (session.probe_pause != 0) --session.probe_pause;
   if (client.basis == Basis::trusted && arrival.time > client.trusted_until && !arrival.contact_lost)
     client.basis = Basis::overdue;
@@ -101,6 +109,7 @@ void open_request(Session& session, std::string_view payload, Arrival arrival) {
   } else if (wire::names_statement(request.command)) {
     request.prepared = client.prepared.find(wire::statement_id_of(payload));
     if (request.prepared != nullptr && request.binary()) open_execute(request, session.login.capabilities);
+    note_settings_of_types(session);
   }
 }
 
@@ -110,6 +119,7 @@ void understand(Session& session, Shapes& shapes) {
   const sql::Dialect& dialect = client.settings->dialect;
   const bool executes = request.binary() || request.command == Command::bulk_execute;
   request.blind = false;
+  note_settings_of_types(session);
   if (executes && request.prepared != nullptr)
     return analyze(request, shapes, request.prepared->source, dialect);
   if (request.command != Command::query && request.command != Command::prepare) {

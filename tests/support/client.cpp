@@ -114,9 +114,15 @@ Result Statement::execute(std::vector<Parameter> parameters) {
   MYSQL_STMT* statement = handle();
   if (parameters.size() != mysql_stmt_param_count(statement))
     throw std::logic_error("wrong number of parameters");
-  std::vector<MYSQL_BIND> bindings(parameters.size());
-  std::transform(parameters.begin(), parameters.end(), bindings.begin(), binding);
+  parameters_ = std::move(parameters);
+  std::vector<MYSQL_BIND> bindings(parameters_.size());
+  std::transform(parameters_.begin(), parameters_.end(), bindings.begin(), binding);
   check_statement(statement, !bindings.empty() && mysql_stmt_bind_param(statement, bindings.data()) != 0);
+  return execute_again();
+}
+
+Result Statement::execute_again() {
+  MYSQL_STMT* statement = handle();
   check_statement(statement, mysql_stmt_execute(statement) != 0);
 
   Result result;

@@ -61,6 +61,8 @@ struct Login {
 class Statement {
  public:
   Result execute(std::vector<Parameter> parameters = {});
+  /// With the last parameters, whose types are not sent again.
+  Result execute_again();
   st_mysql_stmt* handle() const { return handle_.get(); }
 
  private:
@@ -68,6 +70,7 @@ class Statement {
   explicit Statement(st_mysql_stmt* handle);
 
   std::unique_ptr<st_mysql_stmt, void (*)(st_mysql_stmt*)> handle_;
+  std::vector<Parameter> parameters_;  ///< The handle points into these.
 };
 
 /// One connection to 127.0.0.1, for one thread at a time. Every failure throws SqlError.

@@ -30,7 +30,7 @@ bool mentions(const Step& step, std::string_view text) {
 }
 
 void note_text(Holding& client, const Step& step, unsigned error) {
-  constexpr unsigned no_such_table = 1146;
+  constexpr unsigned no_schema = 1046, no_such_table = 1146;
   if (mentions(step, "NAMES") || mentions(step, "CHARACTER") || mentions(step, "SET character_set"))
     client.has_new_character_set = true;
   else if (step.action == Action::query && mentions(step, " FROM "))
@@ -44,6 +44,8 @@ void note_text(Holding& client, const Step& step, unsigned error) {
                              mentions(step, "FROM one.scratch") || mentions(step, "FROM nowhere");
   if (mentions(step, "SET @a = ?") || (may_not_exist && error != 0 && error != no_such_table))
     client.held |= effect::ties_until_reset;
+  // A function that is not found may be one that makes a temporary table.
+  if (error == no_schema && mentions(step, "looked_up(")) client.held |= effect::ties_until_reset;
   // Only the server's error shows that a statement on unknown objects has done nothing.
   if (step.mishap != Mishap::none &&
       (client.began_without_schema || mentions(step, "one.") || mentions(step, "nowhere")))

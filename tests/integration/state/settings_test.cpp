@@ -45,6 +45,45 @@ BOOST_AUTO_TEST_CASE(clients_with_other_variables_share_a_connection_without_log
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_parameter_keeps_the_character_set_under_which_its_type_was_sent) {
+  for (const Flavor flavor : flavors()) {
+    for (const int pool : {0, 1}) {
+      BOOST_TEST_INFO_SCOPE(flavor << ", a pool of " << pool);
+      Shop shop(flavor, pool);
+      shop.admin.query("CREATE TABLE notes (id SERIAL, note TEXT CHARSET utf8mb4)");
+      Client proxied = shop.connect(), direct = shop.database.connect({.schema = "shop"}),
+             neighbour = shop.connect();
+      const std::string sql = "SELECT CHAR_LENGTH(CONCAT(v, ?)) FROM t", word = "é";
+      const auto play = [&](Client& client) {
+        Statement insert = client.prepare("INSERT INTO notes (note) VALUES (?)"), read = client.prepare(sql);
+        std::string seen;
+        const auto go_on_under = [&](const std::string& names) {
+          client.query("SET NAMES " + names);
+          // This leaves the pool's connection with other types, and the cache with the result under utf8mb4.
+          neighbour.execute("INSERT INTO notes (note) VALUES (?)", {std::int64_t{1}});
+          neighbour.query("SET NAMES utf8mb4");
+          seen += neighbour.execute(sql, {word}).text();
+          seen += read.execute_again().text();
+          const std::uint64_t id = insert.execute_again().insert_id;
+          seen += client.text("SELECT HEX(note), @@character_set_client FROM notes WHERE id = " +
+                              std::to_string(id));
+        };
+        for (const auto& [typed, later] : {std::pair{"utf8mb4", "latin1"}, {"latin1", "utf8mb4"}}) {
+          client.query(std::string("SET NAMES ") + typed);
+          seen += read.execute({word}).text();
+          insert.execute({word});
+          go_on_under(later);
+        }
+        return seen;
+      };
+      BOOST_TEST_REQUIRE(shop.becomes_hit(neighbour, "SELECT v FROM t"));
+      for (Client* client : {&proxied, &direct}) client->query("SET NAMES utf8mb4");
+      const std::string expected = play(direct);
+      for (int turn = 0; turn < 2; ++turn) BOOST_TEST(play(proxied) == expected);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_changed_default_does_not_reach_a_client_that_is_connected) {
   for (const Flavor flavor : flavors()) {
     Shop shop(flavor, 1);
