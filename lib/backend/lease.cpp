@@ -275,6 +275,7 @@ void Lease::discard() {
 
 void Lease::set_tie(session::Tie tie) {
   if (tie == tie_) return;
+  if (binds(tie) && place_ && std::exchange(*place_, Need::ordinary) != Need::ordinary) pool_->vacate_spare();
   const std::lock_guard lock(pool_->mutex_);
   if (tie_ != session::Tie::none) --pool_->counts_.tied[static_cast<std::size_t>(tie_)];
   tie_ = tie;

@@ -116,6 +116,14 @@ void Pool::give_back(Lending::Need need, PooledConnectionPtr connection) {
   dismiss(std::move(surplus));
 }
 
+void Pool::vacate_spare() {
+  std::unique_lock lock(mutex_);
+  std::unique_ptr<engine::Lendable> surplus = lending_.vacate_spare();
+  serve(&io::Loop::current());
+  lock.unlock();
+  dismiss(std::move(surplus));
+}
+
 void Pool::serve(const io::Loop* here) {
   if (lending_.waiters() == 0) return;
   const cache::Time now = cache::Clock::now();

@@ -97,6 +97,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   /// Ends a wait that began then. Gives whether it was served.
   bool end_wait(Waiter& waiter, cache::Time began, bool timed_out);
   void give_back(Lending::Need need, PooledConnectionPtr connection);
+  void vacate_spare();
 
   // These need the mutex. `here` is the calling thread's loop, if it has one.
   void serve(const io::Loop* here);

@@ -17,17 +17,28 @@ void Lending::withdraw(Ticket ticket) {
 }
 
 std::unique_ptr<Lendable> Lending::give_back(Need need, std::unique_ptr<Lendable> connection) {
-  if (need == Need::ordinary)
+  if (need == Need::ordinary) {
     --lent_;
-  else
+    is_overdrawn_ = false;
+  } else {
     spare_lent_ = false;
+  }
   if (!connection || lent_ + idle_.size() >= size_) return connection;
   idle_.push_back(std::move(connection));
   return nullptr;
 }
 
+std::unique_ptr<Lendable> Lending::vacate_spare() {
+  spare_lent_ = false;
+  is_overdrawn_ = ++lent_ > size_;
+  if (idle_.empty() || lent_ + idle_.size() <= size_) return nullptr;
+  std::unique_ptr<Lendable> oldest = std::move(idle_.front());
+  idle_.erase(idle_.begin());
+  return oldest;
+}
+
 std::optional<Lending::Grant> Lending::next_grant(cache::Time now) {
-  if (!urgent_.empty() && !spare_lent_) {
+  if (!urgent_.empty() && !spare_lent_ && !is_overdrawn_) {
     const Want& want = urgent_.front().want;
     if (want.makes_room && !idle_.empty()) return grant(urgent_, 0, 0);
     return grant(urgent_, 0, want.need == Need::login ? std::nullopt : best_for(want));

@@ -70,6 +70,9 @@ class Lending {
   void withdraw(Ticket ticket);
   /// Frees a place that was granted for this need. Gives the connection back if the pool has no room for it.
   std::unique_ptr<Lendable> give_back(Need need, std::unique_ptr<Lendable> connection);
+  /// The holder of the spare place is tied to its connection, and has an ordinary place from now on. If none
+  /// was free, there is no spare until one is given back. Gives an idle connection that has lost its place.
+  std::unique_ptr<Lendable> vacate_spare();
   std::optional<Grant> next_grant(cache::Time now);
   /// Takes out that thread's idle connections that have expired, are too many, or lead to another server.
   std::vector<std::unique_ptr<Lendable>> sweep(std::size_t thread, std::uint64_t server, cache::Time now);
@@ -100,6 +103,7 @@ class Lending {
   std::size_t size_;
   std::size_t lent_ = 0, refreshes_ = 0;
   bool spare_lent_ = false;
+  bool is_overdrawn_ = false;  ///< The spare place is lent as an ordinary one.
   Ticket last_ticket_ = 0;
   std::vector<std::unique_ptr<Lendable>> idle_;  ///< The last to come back is at the end.
   std::deque<Waiter> waiters_, urgent_;          ///< A client waits once at a time, which bounds them.

@@ -22,6 +22,16 @@ BOOST_AUTO_TEST_CASE(a_killed_borrower_stays_in_its_own_schema) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_kill_inside_a_transaction_holds_up_no_other_kill) {
+  Shop shop(Flavor::mariadb, 2);
+  Client victim = shop.connect(), inside = shop.connect(), outside = shop.connect();
+  const std::string kill = "KILL QUERY " + std::to_string(victim.id());
+  // The second BEGIN is answered by the proxy, so it is the KILL that borrows a connection.
+  for (const char* sql : {"BEGIN", "COMMIT", "BEGIN"}) inside.query(sql);
+  inside.query(kill);
+  BOOST_TEST(outside.error_of(kill) == 0U);
+}
+
 BOOST_AUTO_TEST_CASE(fetching_the_insert_id_leaves_the_clients_flags_alone) {
   for (const Flavor flavor : flavors()) {
     Shop shop(flavor, 1);

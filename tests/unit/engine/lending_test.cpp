@@ -189,6 +189,21 @@ BOOST_AUTO_TEST_CASE(a_waiter_of_another_kind_is_overtaken_only_for_a_moment) {
   BOOST_TEST(pool.lending.next_grant(lending_start + Lending::max_overtaken).value().ticket == first);
 }
 
+BOOST_AUTO_TEST_CASE(a_tied_holder_leaves_the_spare_place_as_soon_as_there_is_another) {
+  FullPool pool({Want(), Want()});
+  const Want login{.need = Need::login};
+  pool.take({});
+  pool.take(login);
+  BOOST_TEST(pool.lending.vacate_spare().get() == pool.connections[0]);
+  pool.take(login);
+  BOOST_TEST(!pool.lending.vacate_spare());
+  pool.lending.ask(login);
+  BOOST_TEST(!pool.lending.next_grant(lending_start));
+  pool.lending.give_back(Need::ordinary, nullptr);
+  BOOST_TEST(pool.lending.next_grant(lending_start).has_value());
+  BOOST_TEST(pool.lending.lent() == 3U);
+}
+
 BOOST_AUTO_TEST_CASE(refreshes_take_a_quarter_of_the_places_and_only_free_ones) {
   engine::Lending lending(8);
   BOOST_TEST((lending.begin_refresh() && lending.begin_refresh() && !lending.begin_refresh()));
