@@ -263,6 +263,8 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, const s
     statements.push_back(row_count_ == 0 ? ""
                                          : statement_that_counts(*row_count_, server_found_rows_.value_or(1),
                                                                  can_count_to(*row_count_)));
+  lost_zero_found_rows_ = asks.row_count && row_count_ > 0 && !writes_count_in &&
+                          !can_count_to(*row_count_) && server_found_rows_ == 0;
   if (!statements.empty() && !writes_count_in)
     server_row_count_ = std::exchange(row_count_, std::nullopt).value_or(server_row_count_);
   restored_ = true;
@@ -324,6 +326,12 @@ void OwedDiagnostics::after(const Request& request, const Shape& shape, const wi
   const bool counts_rows = outcome.error == 0 &&
                            (!lists_warnings || word_is(request.scan.tokens, 1, "count")) &&
                            sets_found_rows(request, shape, outcome);
+  constexpr std::uint16_t unknown_statement = 1243;
+  if (std::exchange(lost_zero_found_rows_, false) && !found_rows_ &&
+      (!shape.may_set_found_rows || outcome.error == unknown_statement)) {
+    found_rows_ = 0;
+    server_found_rows_ = 1;
+  }
   if (counts_rows || (shape.may_set_found_rows && !found_rows_)) {
     found_rows_.reset();
     const bool is_plain = shape.analysis.kind != sql::Kind::other && !shape.analysis.found_rows_differs &&

@@ -101,8 +101,9 @@ class OwedDiagnostics {
 
   sql::Flavor flavor_;
   std::uint32_t version_;
-  bool were_listed_ = false;  ///< The last statement only asked about the warnings.
-  bool restored_ = false;     ///< For the request that is about to be sent.
+  bool were_listed_ = false;           ///< The last statement only asked about the warnings.
+  bool restored_ = false;              ///< For the request that is about to be sent.
+  bool lost_zero_found_rows_ = false;  ///< Putting ROW_COUNT() back for it has left FOUND_ROWS() at 1.
   std::optional<std::uint64_t> found_rows_;
   std::optional<std::int64_t> row_count_;
   std::optional<std::uint16_t> warning_count_;

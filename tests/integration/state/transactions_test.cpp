@@ -143,6 +143,19 @@ BOOST_AUTO_TEST_CASE(both_counts_are_right_after_a_hit_and_a_write) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(no_rows_stay_found_when_the_count_of_one_is_put_back, *needs_mysql()) {
+  Shop shop(Flavor::mysql, 1);
+  Client client = shop.connect(), neighbour = shop.connect();
+  for (const char* sql : {"GET DIAGNOSTICS @n = ROW_COUNT", "EXECUTE unknown"}) {
+    client.reset();
+    client.query("SELECT v FROM t WHERE id = 0");
+    client.query("INSERT INTO t (v) VALUES (1)");
+    neighbour.query("INSERT INTO t (v) VALUES (2), (3)");
+    client.error_of(sql);
+    BOOST_TEST(client.value("SELECT FOUND_ROWS()") == "0", sql);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(putting_the_counts_back_leaves_no_warning) {
   Shop shop(Flavor::mariadb, 0);
   Client client = shop.connect();
