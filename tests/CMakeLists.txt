@@ -40,6 +40,7 @@ set_tests_properties(integration_on_mysql PROPERTIES LABELS integration SKIP_REG
 target_link_libraries(unit_model PRIVATE rowstash_proxy)
 target_link_options(unit_model PRIVATE LINKER:--allow-multiple-definition)
 rowstash_driver(unit_model)
+target_sources(unit_model PRIVATE unit/cache/written_shop.cpp)
 
 target_link_libraries(integration_admin PRIVATE fmt::fmt rowstash_policy)
 target_link_libraries(integration_redis PRIVATE rowstash_store)

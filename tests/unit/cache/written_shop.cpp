@@ -119,6 +119,7 @@ cache::Demand WrittenShop::demand() const {
   cache::Demand made{entry.key, entry.tags, std::chrono::hours(1), {ledger.privilege_epoch(), 0}};
   if (snapshot) made.barrier = now;
   made.snapshot = snapshot;
+  made.snapshot_after = snapshot_after;
   return made;
 }
 

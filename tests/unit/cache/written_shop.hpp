@@ -35,7 +35,7 @@ class WrittenShop {
   cache::Entry entry;
   cache::Conventions conventions = cache::Conventions::of("", "utf8mb4", "utf8mb4_general_ci", "UTC", 1024);
   std::optional<cache::Stamp> snapshot;
-  cache::Time now = cache::Clock::now();
+  cache::Time now = cache::Clock::now(), snapshot_after;
   cache::Position position = 100;
 
   // From the last verdict.

@@ -88,6 +88,11 @@ class RandomDemands {
                                               .expires = created + (below(8) == 0 ? 500ms : 20s),
                                               .arrived = now_,
                                               .is_foreign = is_foreign});
+    if (below(2) == 0) {
+      const auto estimates = std::make_shared<const cache::RowEstimates>();
+      estimates->seen.store(now_);
+      entries_.back().second.estimates = estimates;
+    }
     if (entries_.size() > 24) entries_.pop_front();
   }
 
@@ -164,6 +169,7 @@ class RandomDemands {
     if (below(4) == 0) demand.own_write = a_while_ago();
     if (below(8) == 0) demand.read_after = a_while_ago();
     if (below(2) == 0) demand.barrier = a_while_ago();
+    if (!is_computed && below(8) == 0) demand.scored_after = a_while_ago();
     const Sight* snapshot = nullptr;
     if (below(4) == 0) {
       snapshot = &snapshots_[snapshots_.size() - 1 - below(std::min<std::size_t>(snapshots_.size(), 6))];
@@ -171,6 +177,8 @@ class RandomDemands {
       demand.barrier = snapshot->time;
     }
 
+    // The log goes on while a result is computed.
+    if (is_computed && !lost_ && followed_ < commits_.size() && below(8) == 0) follow();
     const Verdict verdict = cache::judge(entry, demand, ledger_, basis.catalog_version, now_);
     ++verdicts_[verdict];
     if (verdict > Verdict::serve_old) return wrong_in_refusal(verdict, demand);
@@ -183,6 +191,8 @@ class RandomDemands {
     if (verdict == Verdict::serve_old && max_stale_allows(sight, as_of - entry.created, demand))
       return nullptr;
     if (verdict == Verdict::serve_old && !demand.contact_lost) return "max_stale does not allow this hit";
+    if (verdict == Verdict::serve && demand.scored_after && sight.time < *demand.scored_after)
+      return "its scores may follow an older estimate";
     return wrong_in_hit(sight, demand, snapshot);
   }
 
@@ -199,7 +209,11 @@ class RandomDemands {
     const auto must_show = [&](const Commit& one) {
       return is_any(one) && (one.is_acknowledged_here || one.time < due);
     };
-    if (differs(sight.commits, followed_, &is_any) || differs(sight.commits, commits_.size(), must_show))
+    // A change to everything may be the notice of one that was made long before.
+    const auto is_due = [&](const Commit& one) {
+      return demand.is_computed_for_it ? one.kind == Kind::everything : is_any(one);
+    };
+    if (differs(sight.commits, followed_, is_due) || differs(sight.commits, commits_.size(), must_show))
       return "the hit lacks a commit";
     const auto is_data = [](const Commit& one) { return is_any(one) && one.kind != Kind::grant; };
     return snapshot != nullptr && differs(snapshot->commits, sight.commits, is_data)
@@ -250,8 +264,8 @@ BOOST_AUTO_TEST_CASE(no_demand_gets_a_hit_that_its_promises_forbid) {
         BOOST_FAIL("seed " << seed << ", step " << step << ": " << wrong);
   }
   for (const Verdict verdict :
-       {Verdict::serve, Verdict::serve_old, Verdict::unsynced, Verdict::other_snapshot, Verdict::other_key,
-        Verdict::expired, Verdict::lagging, Verdict::changed})
+       {Verdict::serve, Verdict::serve_old, Verdict::unsynced, Verdict::unscored, Verdict::other_snapshot,
+        Verdict::other_key, Verdict::expired, Verdict::lagging, Verdict::changed})
     BOOST_TEST(verdicts[verdict] >= 100U, "verdict " << static_cast<int>(verdict) << " is rare");
 }
 
