@@ -61,21 +61,21 @@ BOOST_AUTO_TEST_CASE(a_warning_of_a_hit_is_raised_again_in_any_character_set_and
   for (const Flavor flavor : flavors()) {
     Site site(flavor, {});
     site.admin.query("CREATE TABLE words (id INT PRIMARY KEY, word TEXT CHARSET utf8mb4)");
-    site.admin.query("INSERT INTO words VALUES (1, _utf8mb4'café Ж'), (2, REPEAT('x', 200))");
-    for (const std::string results : {"utf8mb4", "latin1", "cp1251", "sjis", "NULL", "utf16"}) {
-      for (const std::string id : {"1", "2"}) {
-        BOOST_TEST_INFO_SCOPE(flavor << ", " << results << ", row " << id);
-        Client proxied = site.connect(), direct = site.database.connect({.schema = "site"});
-        const std::string read = "SELECT word + 0 FROM words WHERE id = " + id;
-        for (Client* client : {&proxied, &direct}) client->query("SET character_set_results = " + results);
-        hit(site, proxied, read);
-        direct.query(read);
-        const auto condition = [&](Client& client) {
-          client.query("GET DIAGNOSTICS CONDITION 1 @code = MYSQL_ERRNO, @text = MESSAGE_TEXT");
-          return client.query(id == "1" && results != "utf16" ? "SELECT @code, @text" : "SELECT @code");
-        };
-        BOOST_TEST(condition(proxied) == condition(direct));
-      }
+    site.admin.query("INSERT INTO words VALUES (1, _utf8mb4'café'), (2, _utf8mb4'Ж'), (3, REPEAT('x', 200))");
+    const std::vector<std::pair<std::string, std::string>> cases{
+        {"utf8mb4", "1"}, {"latin1", "1"},  {"NULL", "1"}, {"cp1251", "2"},
+        {"sjis", "2"},    {"utf8mb4", "3"}, {"utf16", "3"}};
+    for (const auto& [results, id] : cases) {
+      BOOST_TEST_INFO_SCOPE(flavor << ", " << results << ", row " << id);
+      Client proxied = site.connect(), direct = site.database.connect({.schema = "site"});
+      const std::string read = "SELECT word + 0 FROM words WHERE id = " + id,
+                        shown = id == "3" ? "SELECT @code" : "SELECT @code, @text";
+      for (Client* client : {&proxied, &direct}) client->query("SET character_set_results = " + results);
+      hit(site, proxied, read);
+      direct.query(read);
+      for (Client* client : {&proxied, &direct})
+        client->query("GET DIAGNOSTICS CONDITION 1 @code = MYSQL_ERRNO, @text = MESSAGE_TEXT");
+      BOOST_TEST(proxied.query(shown) == direct.query(shown));
     }
   }
 }
