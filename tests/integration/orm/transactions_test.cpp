@@ -142,8 +142,12 @@ BOOST_DATA_TEST_CASE(a_trigger_that_the_catalog_has_not_heard_of_leaks_no_uncomm
   writer.query("INSERT INTO orders (n) VALUES (5)");
   for (const std::string& read : {rate, std::string("SELECT MAX(rate) FROM taxes")})
     BOOST_TEST(writer.value(read) == "99");
-  writer.query("ROLLBACK");
+  // The catalog then hears of it, while the transaction is still open.
   way.delay_log({});
+  admin.query("CREATE TABLE later (id INT PRIMARY KEY)");
+  for (const std::string& read : {std::string("SELECT id FROM later"), rate}) Store::cache(twin, read);
+  BOOST_TEST(writer.value(rate) == "99");
+  writer.query("ROLLBACK");
   Store::cache(twin, "SELECT MAX(rate) FROM taxes");
 }
 

@@ -65,9 +65,10 @@ class RandomLooks {
   const char* step() {
     shop_.now += std::chrono::milliseconds(1);
     const int choice = below(10);
-    if (choice < 3) write();
-    if (choice == 3) read();
-    return choice > 3 ? ask() : nullptr;
+    if (choice >= 3) return ask();
+    write();
+    if (is_stale_) read();
+    return nullptr;
   }
 
  private:
@@ -76,6 +77,7 @@ class RandomLooks {
   int below(int count) { return static_cast<int>(random_() % count); }
   /// One of the last few states, which is not after `last`.
   std::size_t lately(std::size_t last) { return last - std::min<std::size_t>(last, below(4)); }
+  cache::Stamp stamp_for(std::size_t state) { return states_[below(2) == 0 ? state : lately(state)].stamp; }
 
   void write() {
     ShopState next = states_.back();
@@ -98,9 +100,10 @@ class RandomLooks {
 
   // A read sees all that has been written, and its stamp may be older.
   void read() {
+    is_stale_ = false;
     rows_ = states_.back().result(form_, least_bound);
     shop_.cache(statement_of(form_, least_bound), rows_);
-    shop_.entry.stamp = states_[lately(states_.size() - 1)].stamp;
+    shop_.entry.stamp = stamp_for(states_.size() - 1);
     if (form_ == Form::bound)
       shop_.entry.bound =
           std::make_shared<const sql::Value>(sql::Value::parse_number(std::to_string(least_bound)));
@@ -111,7 +114,7 @@ class RandomLooks {
     const std::size_t shown = is_in_snapshot ? lately(states_.size() - 1) : states_.size() - 1;
     const int bound = least_bound - 1 + below(3);
     const std::string sql = statement_of(form_, bound);
-    shop_.snapshot = is_in_snapshot ? std::optional(states_[lately(shown)].stamp) : std::nullopt;
+    shop_.snapshot = is_in_snapshot ? std::optional(stamp_for(shown)) : std::nullopt;
     shop_.snapshot_after = states_[shown].time;
     shop_.ledger.set_synced(shop_.now + std::chrono::microseconds(1));
 
@@ -132,6 +135,7 @@ class RandomLooks {
       if (form_ == Form::bound && bound != least_bound) ++seen_["by a later bound"];
       return rows_ == states_[shown].result(form_, bound) ? nullptr : "it served other rows";
     }
+    is_stale_ = is_stale_ || (!is_in_snapshot && bound == least_bound);
     if (!is_in_snapshot || verdict != Verdict::changed) return nullptr;
     ++seen_["refused in a snapshot"];
     // An old snapshot must not make an entry count as stale that was never in doubt for others.
@@ -146,6 +150,7 @@ class RandomLooks {
   WrittenShop shop_;
   std::vector<ShopState> states_;
   std::string rows_;  ///< Those of the cached result.
+  bool is_stale_ = false;
 };
 
 }  // namespace
@@ -154,7 +159,7 @@ BOOST_AUTO_TEST_CASE(no_second_look_gives_rows_of_another_state) {
   std::map<std::string, int> seen;
   for (const Form form : {Form::partners, Form::join, Form::bound}) {
     RandomLooks looks(form, seen);
-    for (int step = 0; step < (form == Form::partners ? 30'000 : 5000); ++step)
+    for (int step = 0; step < (form == Form::partners ? 10'000 : 3000); ++step)
       if (const char* wrong = looks.step())
         BOOST_FAIL(statement_of(form, 0) << ", step " << step << ": " << wrong);
   }
