@@ -1,6 +1,7 @@
 #include "referee.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <sstream>
 #include <utility>
 
@@ -17,6 +18,24 @@ std::string with_parameters(const SampleRead& read) {
     if (std::holds_alternative<double>(parameter)) text << "(double)";
   }
   return text.str();
+}
+
+/// The same read with a hint that changes only its plan: for the order of its tables, or for one's index.
+std::vector<SampleRead> with_other_plans(const SampleRead& read) {
+  std::vector<SampleRead> reads;
+  const auto add = [&](std::size_t at, const std::string& hint) {
+    reads.emplace_back(read).sql.insert(at, hint);
+  };
+  const std::size_t first_word = read.sql.find("SELECT ") + 7;
+  for (const char* hint : {"STRAIGHT_JOIN ", "/*+ JOIN_PREFIX(t2) */ ", "/*+ JOIN_PREFIX(t3) */ "})
+    add(first_word, hint);
+  for (std::size_t at = 0; (at = read.sql.find(" t", at + 1)) != std::string::npos;) {
+    if (read.sql[at - 2] != ' ' || std::isdigit(read.sql[at + 2]) == 0) continue;
+    add(at + 3, " USE INDEX ()");
+    for (const char* index : {"k", "k_2", "c0", "c1", "c2", "c3", "c4"})
+      add(at + 3, std::string(" FORCE INDEX (") + index + ')');
+  }
+  return reads;
 }
 
 }  // namespace
@@ -97,7 +116,11 @@ bool Referee::server_also_gives(const Result& answer, const SampleRead& read) {
         "sort_buffer_size = DEFAULT");
     if (is_same) return true;
   }
-  return false;
+  return std::ranges::any_of(with_other_plans(read), [&](const SampleRead& hinted) {
+    Statements anew;
+    const Result result = direct_.run(hinted, anew);
+    return !result.columns.empty() && result == answer;
+  });
 }
 
 void Referee::compare(const SampleRead& read) {

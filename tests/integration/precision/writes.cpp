@@ -60,8 +60,10 @@ std::string random_write(Dice& dice, const Schema& schema) {
     return fmt::format("SET binlog_row_image = {}; {}; SET binlog_row_image = FULL",
                        dice.word({"MINIMAL", "NOBLOB"}), sql);
   if (kind > 5) return sql;
-  sql += kind == 1 ? "; SAVEPOINT s; " + random_statement(dice, schema) + "; ROLLBACK TO s"
-                   : "; " + random_statement(dice, schema);
+  const std::string second = random_statement(dice, schema);
+  // MariaDB's full-text index does not follow such a rollback, and then contradicts its table.
+  const bool may_undo = schema.flavor == Flavor::mysql || second.find(" texts ") == std::string::npos;
+  sql += kind == 1 && may_undo ? "; SAVEPOINT s; " + second + "; ROLLBACK TO s" : "; " + second;
   return fmt::format("BEGIN; {}; {}", sql, kind == 2 ? "ROLLBACK" : "COMMIT");
 }
 
