@@ -257,6 +257,7 @@ MaybeDebt diagnostics_debt(Session& session) {
   // The read that puts warnings back replaces FOUND_ROWS(), which a later statement may ask for.
   if (!saving && !request.is_statement() && diagnostics.found_rows_only_on_server())
     saving = counts_debt(session);
+  if (saving && diagnostics.has_marker()) return saving;
   if (bool would_have = has_warnings;
       saving && !OwedDiagnostics(diagnostics).settle(request, facts, would_have, keeps_found_rows).empty())
     return saving;

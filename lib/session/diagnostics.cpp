@@ -131,6 +131,7 @@ void OwedDiagnostics::clear_warnings(bool uses_table) {
   if (flavor_ == sql::Flavor::mariadb && !uses_table) return;
   warning_count_ = 0;
   warnings_.reset();
+  marked_.reset();
 }
 
 void OwedDiagnostics::on_probe(std::uint64_t found_rows) {
@@ -256,6 +257,11 @@ std::vector<std::string> OwedDiagnostics::settle(const Request& request, const s
       (word_is(request.scan.tokens, 0, "get") || signals || request.shape->runs_other_sql ||
        errors_in(*warnings_) != 0))
     statements.push_back(signals_of(*warnings_, facts));
+  // One warning shows afterwards whether the statement has left the list standing.
+  if (warnings_ && may_keep_warnings(request) && !asks.warnings) {
+    statements.emplace_back("SIGNAL SQLSTATE '01000'");
+    marked_ = warnings_;
+  }
   if (asks.row_count && row_count_ == -1 && statements.back() == statement_that_clears(flavor_))
     statements.emplace_back("SHOW WARNINGS");
   const bool writes_count_in = writes_row_count_in(request);
@@ -282,6 +288,7 @@ std::vector<Replacement> OwedDiagnostics::replacements(const Request& request) c
 }
 
 void OwedDiagnostics::on_listed(wire::ResultSet warnings) {
+  marked_.reset();
   warning_count_ = static_cast<std::uint16_t>(warnings.row_count);
   warnings_ =
       warnings.row_count == 0 ? nullptr : std::make_shared<const wire::ResultSet>(std::move(warnings));
@@ -346,6 +353,7 @@ void OwedDiagnostics::after(const Request& request, const Shape& shape, const wi
   if (!raises && (warnings_ || server_has_warnings) && keeps_warnings(request)) return;
   warning_count_.reset();
   warnings_.reset();
+  if (raises || shape.names_table) marked_.reset();
   if (raises || shape.names_table || flavor_ != sql::Flavor::mariadb) server_has_warnings = raises;
 }
 

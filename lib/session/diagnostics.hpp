@@ -83,8 +83,14 @@ class OwedDiagnostics {
     return server_has_warnings && !warning_count_;
   }
   bool found_rows_only_on_server() const { return !found_rows_ && !server_found_rows_; }
-  /// The server's answer to SHOW WARNINGS.
+  /// Whether the server's list, unless it is empty, only stands for one that could not be raised there.
+  bool has_marker() const { return marked_ != nullptr; }
+  /// The client's warnings are these.
   void on_listed(wire::ResultSet warnings);
+  /// The server's answer to SHOW WARNINGS.
+  void on_server_listed(wire::ResultSet warnings) {
+    on_listed(marked_ && warnings.row_count != 0 ? *marked_ : std::move(warnings));
+  }
   /// The counts that the server has are about to be replaced, and are owed from now on.
   void take_over_counts();
   /// The same for all of them, as the client leaves the connection.
@@ -108,6 +114,7 @@ class OwedDiagnostics {
   std::optional<std::int64_t> row_count_;
   std::optional<std::uint16_t> warning_count_;
   std::shared_ptr<const wire::ResultSet> warnings_;  ///< Their list, if there are some.
+  std::shared_ptr<const wire::ResultSet> marked_;    ///< What the server's marker stands for.
   /// What the server has in place of the first two, as far as its replies tell.
   std::optional<std::uint64_t> server_found_rows_;
   std::int64_t server_row_count_ = 0;

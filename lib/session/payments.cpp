@@ -180,7 +180,7 @@ void on_paid(Session& session, const Debt& debt, Replies replies, cache::Moment 
   } else if (debt.kind == Debt::Kind::begin || debt.kind == Debt::Kind::snapshot) {
     client.begin.reset();
   } else if (debt.kind == Debt::Kind::warnings) {
-    client.diagnostics.on_listed(std::move(*replies.front().result));
+    client.diagnostics.on_server_listed(std::move(*replies.front().result));
   } else if (debt.kind == Debt::Kind::counts) {
     const std::vector<std::string> cells = first_row(*replies.front().result);
     client.diagnostics.on_probe(count_in(cells.at(0)));

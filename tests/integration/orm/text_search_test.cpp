@@ -15,6 +15,7 @@ constexpr const char* catalogue =
 const std::string
     scores = "SELECT id, MATCH (name) AGAINST ('wool') FROM items WHERE id < 3 ORDER BY id",
     viewed = "SELECT score FROM woollen WHERE id = 1",
+    ordered = "SELECT MATCH (name) AGAINST ('wool') FROM items WHERE id < 3 ORDER BY id",
     members =
         "SELECT id FROM items WHERE id < 4 AND MATCH (name) AGAINST ('+wool' IN BOOLEAN MODE) ORDER BY id",
     best =
@@ -28,7 +29,7 @@ BOOST_DATA_TEST_CASE(a_score_follows_every_row_and_membership_only_its_own, with
   Twin twin = store.twin();
   Client writer = store.connect();
   const auto cache_all = [&] {
-    for (const std::string& read : {scores, viewed, members, best}) Store::cache(twin, read);
+    for (const std::string& read : {scores, viewed, ordered, members, best}) Store::cache(twin, read);
   };
   cache_all();
   writer.query("UPDATE items SET stock = 2");
@@ -37,7 +38,8 @@ BOOST_DATA_TEST_CASE(a_score_follows_every_row_and_membership_only_its_own, with
                             "UPDATE items SET name = 'cotton socks' WHERE id = 4"}) {
     writer.query(write);
     BOOST_TEST(twin.raises(hits, members));
-    for (const std::string& read : {scores, viewed, best}) BOOST_TEST(!twin.raises(hits, read), read);
+    for (const std::string& read : {scores, viewed, ordered, best})
+      BOOST_TEST(!twin.raises(hits, read), read);
     cache_all();
   }
   writer.query("UPDATE items SET name = 'wool blanket' WHERE id = 3");

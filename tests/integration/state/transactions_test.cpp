@@ -52,6 +52,23 @@ BOOST_AUTO_TEST_CASE(warnings_outlast_a_begin_that_is_owed) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_list_that_cannot_be_raised_again_outlasts_a_call_that_uses_no_table) {
+  Shop shop(Flavor::mariadb, 1);
+  shop.admin.query("CREATE PROCEDURE idle() DO 1; CREATE PROCEDURE busy() DO (SELECT MAX(v) FROM t)");
+  Client direct = shop.database.connect({.schema = "shop"}), neighbour = shop.connect();
+  for (const char* call : {"CALL idle()", "CALL busy()"}) {
+    for (const char* question : {"SHOW WARNINGS", "SELECT @@warning_count, @@error_count"}) {
+      Client client = shop.connect();
+      // It has a warning and then an error.
+      for (Client* one : {&client, &direct})
+        BOOST_TEST(one->error_of("SELECT 'z' + v, (SELECT 1 UNION SELECT v) FROM t") == 1242U);
+      neighbour.query("DELETE FROM t WHERE id = 0");
+      for (Client* one : {&client, &direct}) one->query(call);
+      BOOST_TEST(client.text(question) == direct.text(question), call << ", " << question);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(savepoints_before_any_work_follow_the_client) {
   for (const Flavor flavor : flavors()) {
     Shop shop(flavor, 1);
