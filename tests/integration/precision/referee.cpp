@@ -116,6 +116,12 @@ bool Referee::server_also_gives(const Result& answer, const SampleRead& read) {
         "sort_buffer_size = DEFAULT");
     if (is_same) return true;
   }
+  // An earlier execution, even with the same types, can leave a statement prepared otherwise.
+  for (const auto& [name, earlier] : executed_[read.sql]) {
+    Statements used;
+    direct_.run(earlier, used);
+    if (direct_.run(read, used) == answer) return true;
+  }
   return std::ranges::any_of(with_other_plans(read), [&](const SampleRead& hinted) {
     Statements anew;
     const Result result = direct_.run(hinted, anew);
@@ -129,6 +135,7 @@ void Referee::compare(const SampleRead& read) {
   if (theirs.columns.empty()) ++score_.refused;
   const std::string name = with_parameters(read);
   const std::size_t last_right = std::exchange(last_right_[name], log_.count());
+  if (read.parameters) executed_[read.sql].emplace(name, read);
   if (ours == theirs) return;
   const std::string warnings = direct_.client.text("SHOW WARNINGS");
   if (server_also_gives(ours, read)) {

@@ -68,6 +68,7 @@ class Referee {
   Side proxied_, direct_;
   /// MySQL remembers the types of earlier arguments, so those that are compared must have the same past.
   Statements racing_;
+  std::map<std::string, std::map<std::string, SampleRead>> executed_;  ///< By text, and then by arguments.
   bool in_snapshot_ = false;
   std::map<std::string, std::size_t> last_right_;  ///< By statement: how many writes there had been.
 };
