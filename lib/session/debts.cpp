@@ -128,7 +128,8 @@ MaybeDebt prepare_debt(Session& session) {
   const Request& request = session.request;
   const Prepared& statement = *request.prepared;
   ServerState& server = session.server;
-  if (!statement.source || statement.failure) return std::nullopt;
+  if (!statement.source || statement.failure || request.command == wire::Command::reset_statement)
+    return std::nullopt;
   const auto held = server.statements.find(statement.id);
   if (held != server.statements.end() && (!request.binary() || !statement.can_be_renewed()))
     return std::nullopt;
@@ -257,7 +258,6 @@ MaybeDebt diagnostics_debt(Session& session) {
   // The read that puts warnings back replaces FOUND_ROWS(), which a later statement may ask for.
   if (!saving && !request.is_statement() && diagnostics.found_rows_only_on_server())
     saving = counts_debt(session);
-  if (saving && diagnostics.has_marker()) return saving;
   if (bool would_have = has_warnings;
       saving && !OwedDiagnostics(diagnostics).settle(request, facts, would_have, keeps_found_rows).empty())
     return saving;
@@ -356,6 +356,9 @@ MaybeDebt first_debt(Session& session, Need need) {
 
 std::optional<Debt> next_debt(Session& session, Need need) {
   assert(session.server.exists);
+  if (need != Need::parting && session.client.diagnostics.has_marker()) {
+    if (MaybeDebt saving = saving_debt(session)) return saving;
+  }
   MaybeDebt debt = first_debt(session, need);
   if (!debt || need == Need::parting || debt->kind == Kind::closes || debt->kind == Kind::diagnostics)
     return debt;

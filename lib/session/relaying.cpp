@@ -254,6 +254,10 @@ std::optional<std::string> rewritten_text(const Session& session) {
 
 std::string_view outgoing(Session& session, std::string& scratch) {
   const Request& request = session.request;
+  // There is nothing to reset, and preparing it might fail now, as under LOCK TABLES.
+  if (request.command == Command::reset_statement && request.prepared != nullptr &&
+      !session.server.statements.contains(request.prepared->id))
+    return scratch.assign(1, static_cast<char>(Command::ping));
   if (wire::names_statement(request.command)) {
     give_server_id(session, scratch.assign(request.payload));
     return scratch;

@@ -121,6 +121,22 @@ BOOST_AUTO_TEST_CASE(a_commit_frees_what_the_flags_did_not_show) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_statement_that_the_server_lacks_is_reset_under_lock_tables) {
+  for (const Flavor flavor : flavors()) {
+    Shop shop(flavor, 1);
+    Client client = shop.connect(), neighbour = shop.connect();
+    Statement read = client.prepare("SELECT v FROM t WHERE id = ?");
+    neighbour.execute("SELECT v FROM t WHERE id = ?", {std::int64_t{1}});
+    for (const Row& row :
+         shop.admin.query("SELECT id FROM information_schema.processlist WHERE user = 'app'").rows)
+      shop.admin.query("KILL " + row[0]);
+    BOOST_TEST_REQUIRE(eventually([&] { return client.error_of("LOCK TABLES other.t READ") == 0; }));
+    BOOST_TEST(mysql_stmt_reset(read.handle()) == 0);
+    client.query("UNLOCK TABLES");
+    BOOST_TEST(read.execute({std::int64_t{1}}).value() == "10");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_reset_closes_a_handler) {
   for (const int pool : {0, 1}) {
     Shop shop(Flavor::mariadb, pool);
