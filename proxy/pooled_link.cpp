@@ -60,7 +60,7 @@ io::Task<> PooledLink::borrow(Need need) {
   if (failure) throw NotSent(*failure, backend::denies_schema(*failure));
 
   const session::ServerState& found = lease_->connection()->state;
-  if (found.defaults_from < asked && !engine::can_take(session_, found, worker_.state, asked)) {
+  if (!engine::can_take(session_, found, worker_.state, asked)) {
     // Only a new connection runs init_connect.
     const bool reconnects = !found.start || found.start->has_init_connect;
     failure = co_await lease_->renew(schema, reconnects);

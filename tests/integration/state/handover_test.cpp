@@ -22,6 +22,26 @@ BOOST_AUTO_TEST_CASE(a_killed_borrower_stays_in_its_own_schema) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_connection_that_was_opened_during_the_wait_brings_no_schema) {
+  for (const Flavor flavor : flavors()) {
+    Shop shop(flavor, 1);
+    Client first = shop.connect(), homeless = shop.connect("");
+    std::optional<Client> tied = shop.connect();
+    tied->query("SET @a = 1");
+    const std::string write = "UPDATE t SET v = v + 1";
+    double waiters = 0;
+    for (Client* client : {&first, &homeless}) {
+      BOOST_TEST_REQUIRE(mysql_send_query(client->handle(), write.data(), write.size()) == 0);
+      ++waiters;
+      BOOST_TEST_REQUIRE(eventually([&] { return shop.proxy.metric("rowstash_pool_waiters") == waiters; }));
+    }
+    tied.reset();
+    for (Client* client : {&first, &homeless}) mysql_read_query_result(client->handle());
+    BOOST_TEST(mysql_errno(homeless.handle()) == 1046U, flavor);
+    BOOST_TEST(shop.admin.value("SELECT v FROM t") == "11", flavor);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_kill_inside_a_transaction_holds_up_no_other_kill) {
   Shop shop(Flavor::mariadb, 2);
   Client victim = shop.connect(), inside = shop.connect(), outside = shop.connect();
