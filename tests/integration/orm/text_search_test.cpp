@@ -15,7 +15,7 @@ constexpr const char* catalogue =
 const std::string
     scores = "SELECT id, MATCH (name) AGAINST ('wool') FROM items WHERE id < 3 ORDER BY id",
     viewed = "SELECT score FROM woollen WHERE id = 1",
-    ordered = "SELECT MATCH (name) AGAINST ('wool') FROM items WHERE id < 3 ORDER BY id",
+    ordered = "SELECT id FROM items WHERE id < 3 AND MATCH (name) AGAINST ('wool') ORDER BY id",
     members =
         "SELECT id FROM items WHERE id < 4 AND MATCH (name) AGAINST ('+wool' IN BOOLEAN MODE) ORDER BY id",
     best =

@@ -58,9 +58,10 @@ void note_text(Holding& client, const Step& step, unsigned error) {
   if (error != 0 && (mentions(step, "CALL") || mentions(step, "SELECT"))) client.has_called_in_vain = true;
   if (error == 0 && step.action == Action::query && step.form.starts_with("SELECT v FROM")) {
     client.has_found_rows = true;
-    client.has_failed_read_in_xa = false;
+    client.has_half_counted = false;
   }
-  if (error != 0 && client.has_used_xa && mentions(step, "SELECT")) client.has_failed_read_in_xa = true;
+  if (((error != 0 && client.has_used_xa) || step.form.starts_with("SET")) && mentions(step, "SELECT"))
+    client.has_half_counted = true;
   if (mentions(step, "INSERT") && (client.held & effect::ties_until_reset) == 0)
     client.has_inserted_untied = true;
   if (mentions(step, "ROLLBACK TO")) client.has_rolled_back_partly = true;
@@ -129,8 +130,9 @@ bool Holdings::allows(const Step& step) const {
   if (step.action == Action::fetch && (client.held & effect::locks_tables) != 0) return false;
   // The server keeps it through a change of user, where a pool gives a new session.
   if (mentions(step, "FOUND_ROWS") && !client.has_found_rows && pool_size_ != 0) return false;
-  // What a read leaves that a failed XA transaction refuses depends on how far it got.
-  if (mentions(step, "FOUND_ROWS") && client.has_failed_read_in_xa) return false;
+  // What a read leaves that a failed XA transaction refuses depends on how far it got. MySQL shows what the
+  // subquery of a SET has found only after a later INSERT, where its manual leaves the value undefined.
+  if (mentions(step, "FOUND_ROWS") && client.has_half_counted) return false;
   // The manual says that behind a pool sql_auto_is_null finds only what was inserted while it was on.
   if (mentions(step, "id IS NULL") && client.has_inserted_untied && pool_size_ != 0) return false;
   // MariaDB keeps an altered schema's old collation for a session that chooses it again, and a pool does not.

@@ -18,7 +18,7 @@ struct Holding {
   };
 
   bool connected = false, autocommit = true, began_without_autocommit = false, has_used_xa = false;
-  bool began_without_schema = false, has_failed_read_in_xa = false, has_inserted_untied = false;
+  bool began_without_schema = false, has_half_counted = false, has_inserted_untied = false;
   bool has_new_character_set = false;  ///< It has read no table since.
   bool has_chosen_altered_schema = false;
   bool has_called_in_vain = false;      ///< That puts its temporary tables in doubt.
