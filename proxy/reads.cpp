@@ -51,6 +51,8 @@ io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
       !engine::is_learnable(session_, asked, outcome))
     co_return;
   if (outcome.warnings != 0 && asked.kind == session::Local::set) {
+    // The client has its reply, so its counts must outlast a KILL QUERY that lands on this.
+    session_.client.diagnostics.take_over_counts();
     backend::OwnReply listed = co_await own_.probe("SHOW WARNINGS", OwnQueries::Effect::nothing);
     if (!listed.result) co_return;
     asked.entry.diagnostics.warnings = std::make_shared<const wire::ResultSet>(std::move(*listed.result));
