@@ -44,12 +44,13 @@ std::unique_ptr<Proxy> start_proxy(const Setup& setup, const Gate& gate, const R
 
 /// Named locks are among the metadata locks. A row is locked if it is missing from the second list.
 // MySQL locks a procedure only when it first loads it into a session's cache, so those locks are left out.
+// The proxy's own reading of a definition may wait behind a client's LOCK TABLES, which holds nothing.
 Rows locks_of(Client& observer) {
   Rows locks;
   for (const Result& result : observer.query_all(
            "SELECT object_type, object_schema, object_name, lock_type FROM performance_schema.metadata_locks "
-           "WHERE object_type = 'USER LEVEL LOCK' OR object_schema IN ('one', 'two') AND object_name <> "
-           "'unsure' AND object_type <> 'PROCEDURE';"
+           "WHERE lock_status = 'GRANTED' AND (object_type = 'USER LEVEL LOCK' OR object_schema IN ('one', "
+           "'two') AND object_name <> 'unsure' AND object_type <> 'PROCEDURE');"
            "SELECT 'free in one', id FROM one.t WHERE id % 10 IN (1, 2) FOR UPDATE SKIP LOCKED;"
            "SELECT 'free in two', id FROM two.t WHERE id % 10 IN (1, 2) FOR UPDATE SKIP LOCKED"))
     locks.insert(locks.end(), result.rows.begin(), result.rows.end());
