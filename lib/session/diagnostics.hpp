@@ -89,7 +89,8 @@ class OwedDiagnostics {
   void on_listed(wire::ResultSet warnings);
   /// The server's answer to SHOW WARNINGS.
   void on_server_listed(wire::ResultSet warnings) {
-    on_listed(marked_ && warnings.row_count != 0 ? *marked_ : std::move(warnings));
+    if (marked_ && warnings.row_count != 0) warnings = *marked_;
+    on_listed(std::move(warnings));
   }
   /// The counts that the server has are about to be replaced, and are owed from now on.
   void take_over_counts();
