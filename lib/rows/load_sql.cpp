@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <boost/algorithm/hex.hpp>
-
 #include "sql/quote.hpp"
 #include "sql/text.hpp"
 
@@ -27,8 +25,7 @@ std::string selected(const sql::Column& column) {
 std::string literal_of(const sql::Value& value, const sql::ColumnType& type) {
   if (value.kind == sql::Value::Kind::integer) return value.to_text();
   if (value.has_date()) return '\'' + value.to_text() + '\'';
-  return fmt::format("_{} X'{}'", type.is_binary_string() ? "binary" : type.character_set(),
-                     boost::algorithm::hex(value.text));
+  return sql::quote_bytes(value.text, type.is_binary_string() ? "binary" : type.character_set());
 }
 
 /// Spelt out, since MariaDB uses no index to compare rows.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "sql/quote.hpp"
 #include "sql/text.hpp"
 #include "wire/reply_codec.hpp"
 
@@ -25,8 +26,7 @@ std::string message_literal(std::string_view message, std::uint16_t collation,
   if (message.size() > longest) message = message.substr(0, message.rfind(' ', longest - 1) + 1);
   const auto named = facts.collations.find(collation);
   const bool is_converted = named != facts.collations.end() && named->second.name != "binary";
-  return fmt::format("_{} X'{:02x}'", is_converted ? named->second.character_set() : "utf8mb4",
-                     fmt::join(std::vector<unsigned char>(message.begin(), message.end()), ""));
+  return is_converted ? sql::quote_bytes(message, named->second.character_set()) : sql::quote_bytes(message);
 }
 
 /// Raises the condition in a row of SHOW WARNINGS again.

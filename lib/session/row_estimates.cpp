@@ -11,10 +11,6 @@ namespace rowstash::session {
 // MySQL's information_schema keeps its figures for a day, and MariaDB's EXPLAIN may go by ANALYZE TABLE's.
 std::vector<std::string> row_estimate_queries(const Session& session, const Shape& read) {
   const ClientState& client = session.client;
-  const auto text = [](const std::string& name) {
-    return fmt::format("_utf8mb4 X'{:02x}'",
-                       fmt::join(std::vector<unsigned char>(name.begin(), name.end()), ""));
-  };
   std::vector<std::string> queries;
   for (const sql::TableName& table : read.analysis.footprint->scored) {
     if (!can_name(*client.settings, table) || client.holdings.temporary.may_hide(table)) return {};
@@ -23,7 +19,7 @@ std::vector<std::string> row_estimate_queries(const Session& session, const Shap
                                 " LIMIT 4294967295"
                           : fmt::format("SELECT TABLE_ROWS FROM information_schema.TABLES WHERE TABLE_SCHEMA "
                                         "= {} AND TABLE_NAME = {} LIMIT 1",
-                                        text(table.schema), text(table.name)));
+                                        sql::quote_bytes(table.schema), sql::quote_bytes(table.name)));
   }
   return queries;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "session/probe.hpp"
+#include "sql/quote.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::session {
@@ -15,9 +16,7 @@ std::string literal_of(std::string_view value) {
   if (consists_of("-0123456789.") && value.find('-', 1) == std::string_view::npos) return std::string(value);
   if (consists_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_,=+-:/*"))
     return fmt::format("_ascii'{}'", value);
-  std::string digits;
-  for (const char c : value) digits += fmt::format("{:02x}", static_cast<unsigned char>(c));
-  return "_utf8mb4 X'" + digits + "'";
+  return sql::quote_bytes(value);
 }
 
 std::vector<std::string> Transition::commands() const {
