@@ -37,8 +37,13 @@ std::optional<KillSwitches::Target> KillSwitches::aim(std::uint32_t id, std::uin
   const std::lock_guard lock(mutex_);
   const auto listed = switches_.find(id);
   if (listed == switches_.end()) return std::nullopt;
-  const std::uint64_t held = listed->second->held_.fetch_or(Switch::aimed_at);
-  return Target{held >> 33 == moves ? static_cast<std::uint32_t>(held) : 0, listed->second->pool_};
+  Switch& victim = *listed->second;
+  ++under_way_;
+  const std::uint64_t held = victim.held_.fetch_or(Switch::aimed_at);
+  const bool is_in_reach = held >> 33 == moves && !victim.is_shielded_.load();
+  return Target{is_in_reach ? static_cast<std::uint32_t>(held) : 0,
+                victim.pool_,
+                {this, [](KillSwitches* all) { --all->under_way_; }}};
 }
 
 void KillSwitches::interrupt(std::uint32_t id) {

@@ -35,6 +35,11 @@ class KillSwitches {
     /// Gives whether a KILL may be on its way to that connection. Then nobody else must get it.
     bool let_go() { return (held_.exchange(0) & aimed_at) != 0; }
 
+    /// While it is shielded, no KILL is sent to the connection that it holds.
+    void shield(bool is_on) { is_shielded_ = is_on; }
+    /// Whether one that was sent before that may have yet to land.
+    bool is_under_fire() const { return (held_.load() & aimed_at) != 0 && all_.under_way_.load() != 0; }
+
    private:
     friend class KillSwitches;
     static constexpr std::uint64_t aimed_at = std::uint64_t{1} << 32;
@@ -45,6 +50,7 @@ class KillSwitches {
     io::Loop& loop_ = io::Loop::current();
     backend::PoolPtr pool_;
     std::atomic<std::uint64_t> held_ = 0;
+    std::atomic<bool> is_shielded_ = false;
     io::Gate gate_;
     io::Interrupt interrupt_;
   };
@@ -55,8 +61,9 @@ class KillSwitches {
   std::uint32_t new_id();
 
   struct Target {
-    std::uint32_t server_id = 0;  ///< Zero if it has no connection to that server.
+    std::uint32_t server_id = 0;  ///< Zero if it has no connection to that server, or is shielded.
     backend::PoolPtr pool;
+    std::shared_ptr<void> under_way;  ///< To be kept until the server has answered.
   };
   /// Nothing if no client has the id.
   std::optional<Target> aim(std::uint32_t id, std::uint64_t moves);
@@ -69,6 +76,7 @@ class KillSwitches {
   std::mutex mutex_;
   std::unordered_map<std::uint32_t, Switch*> switches_;
   std::uint32_t last_id_;
+  std::atomic<std::size_t> under_way_ = 0;
 };
 
 }  // namespace rowstash::proxy

@@ -102,8 +102,19 @@ io::Task<> PooledLink::settle() {
   }
 }
 
-// A KILL QUERY that was meant for the client's last statement may land on one of these.
+// A KILL QUERY that landed on one of these would replace the warnings that they are to fetch.
 io::Task<bool> PooledLink::part() {
+  constexpr int longest_wait_ms = 100;
+  kill_switch_.shield(true);
+  for (int waited = 0; waited < longest_wait_ms && kill_switch_.is_under_fire(); ++waited)
+    co_await io::sleep(std::chrono::milliseconds(1));
+  const bool has_told = co_await fetch_what_is_left();
+  kill_switch_.shield(false);
+  co_return has_told;
+}
+
+// One that is sent straight to the server may still land.
+io::Task<bool> PooledLink::fetch_what_is_left() {
   constexpr int most_tries = 3;
   for (int tries = 0; tries < most_tries; ++tries) {
     try {

@@ -27,6 +27,7 @@ class PooledLink final : public ServerLink {
   io::Task<> borrow(backend::Lease::Need need);
   /// Gives false if the server has refused to tell what the client has left there.
   io::Task<bool> part();
+  io::Task<bool> fetch_what_is_left();
   void give_back();
   void set_tie(session::Tie tie);
 

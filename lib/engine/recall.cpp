@@ -144,6 +144,11 @@ bool is_learnable(session::Session& session, const ToLearn& asked, const wire::O
     return false;
   }
   if (is_read(asked.kind) && session.client.status != asked.status) return false;
+  // MariaDB keeps earlier warnings through a SET. A KILL QUERY for the client's next statement could replace
+  // them, if it landed on the query that saves them from the probe.
+  if (changes_settings(asked.kind) && outcome.warnings == 0 &&
+      session.client.diagnostics.warnings_only_on_server(session.server.has_warnings))
+    return false;
   if (changes_settings(asked.kind)) session.request.wants_settings = true;
   return true;
 }

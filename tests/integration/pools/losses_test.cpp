@@ -2,6 +2,7 @@
 #include <future>
 
 #include "pooled.hpp"
+#include "support/forwarder.hpp"
 
 namespace rowstash::test {
 
@@ -83,6 +84,24 @@ BOOST_AUTO_TEST_CASE(an_idle_connection_is_closed_before_the_server_drops_it) {
   BOOST_TEST(site.admin.text(aborted) == before);
   BOOST_TEST(eventually([&] { return site.metric("clients") == 0; }),
              "wait_timeout holds for the client too");
+}
+
+BOOST_AUTO_TEST_CASE(a_kill_does_not_reach_a_connection_while_its_warnings_are_fetched) {
+  const Database database;
+  Client admin = database.admin();
+  Forwarder way({database.port()});
+  way.pace("SHOW WARNINGS", std::chrono::seconds(5));
+  const Proxy proxy(way.url(), {.config = pool_config(2)});
+  Client victim = proxy.connect(), killer = proxy.connect();
+  const auto count_of = [&](const std::string& command) {
+    return admin.query("SHOW GLOBAL STATUS LIKE 'Com\\_" + command + '\'').rows.at(0).at(1);
+  };
+  const std::string listings = count_of("show_warnings");
+  victim.query("SELECT RAND() + 'x'");
+  BOOST_TEST_REQUIRE(eventually([&] { return count_of("show_warnings") != listings; }));
+  killer.query("KILL QUERY " + std::to_string(victim.id()));
+  BOOST_TEST(count_of("kill") == "0");
+  BOOST_TEST(victim.query("SHOW WARNINGS").rows.at(0).at(1) == "1292");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

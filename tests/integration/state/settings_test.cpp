@@ -127,6 +127,16 @@ BOOST_AUTO_TEST_CASE(thousands_of_statements_outlast_a_change_of_settings) {
   BOOST_TEST(client.text("SELECT DATABASE(), @@time_zone, RAND() < 2") == "other,+01:00,1");
 }
 
+// A KILL QUERY could land on such a query once the client has its reply, and replace the warnings.
+BOOST_AUTO_TEST_CASE(warnings_that_outlast_a_set_are_not_fetched_behind_the_clients_back) {
+  Shop shop(Flavor::mariadb, 0);
+  Client client = shop.connect();
+  client.query("SELECT RAND() + 'x' FROM t");
+  client.query("SET autocommit = 1");
+  client.query("SELECT RAND() FROM t");
+  BOOST_TEST(client.query("SHOW SESSION STATUS LIKE 'Com_show_warnings'").rows.at(0).at(1) == "0");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace rowstash::test
