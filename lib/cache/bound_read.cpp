@@ -62,11 +62,23 @@ sql::Value BoundRead::prefixed(const sql::Expression& expression) const {
   return Value::of_text(std::move(value.text), sql::Collation::named("ascii"));
 }
 
+sql::Value BoundRead::shifted(const sql::Expression& expression) const {
+  const sql::Expression& interval = *expression.operands[1];
+  if (!sql::among(expression.name, "+ - date_add date_sub") || interval.operands.size() != 1) return {};
+  const sql::Value start = constant(*expression.operands[0]);
+  sql::Value count = constant(*interval.operands[0]);
+  if (!sql::can_evaluate(sql::Operation::Form::shift, sql::type_of(start), sql::type_of(count))) return {};
+  if (sql::among(expression.name, "- date_sub")) count.integer = -count.integer;
+  const sql::Scan& text = interval.text != nullptr ? *interval.text : scan_;
+  return sql::add_interval(start, count, text.tokens[interval.tokens.end - 1].text);
+}
+
 sql::Value BoundRead::constant(const sql::Expression& expression) const {
   using Op = sql::Expression::Op;
   if (expression.op == Op::literal) return literal(expression, expression.tokens.first);
   if (expression.op == Op::prefixed) return prefixed(expression);
   if (expression.op != Op::minus && expression.op != Op::arithmetic && expression.op != Op::call) return {};
+  if (expression.operands.size() == 2 && expression.operands[1]->is_interval()) return shifted(expression);
   std::vector<sql::Value> operands;
   operands.reserve(expression.operands.size());
   for (const sql::Expression* operand : expression.operands) operands.push_back(constant(*operand));

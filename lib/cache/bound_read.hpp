@@ -51,6 +51,8 @@ class BoundRead {
  private:
   sql::Value literal(const sql::Expression& expression, std::size_t at) const;
   sql::Value prefixed(const sql::Expression& expression) const;
+  /// Of one whose second operand is an INTERVAL.
+  sql::Value shifted(const sql::Expression& expression) const;
 
   const sql::Footprint& footprint_;
   const sql::Scan& scan_;

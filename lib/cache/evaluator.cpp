@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "sql/functions.hpp"
+#include "sql/quotient.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::cache {
@@ -38,7 +39,7 @@ Truth truth_of(Op op, Order order) {
 
 Truth truth_of(const Value& value) {
   if (value.is_null()) return is_null_truth;
-  if (!sql::can_evaluate(Form::truth, sql::type_of(value))) return {};
+  if (value.kind == Value::Kind::quotient || !sql::can_evaluate(Form::truth, sql::type_of(value))) return {};
   return Truth::of(value.kind == Value::Kind::bits ? value.integer != 0 : value.to_double() != 0);
 }
 
@@ -67,6 +68,7 @@ Value Evaluator::value(const sql::Predicate& predicate) {
   if (predicate.op == Op::literal) return constant(*predicate.source);
   if (predicate.op == Op::call || predicate.op == Op::arithmetic || predicate.op == Op::minus)
     return call(predicate);
+  if (predicate.op == Op::choice) return chosen(predicate);
   if (!is_condition(predicate.op)) return {};
   const Truth truth = test(predicate);
   if (!truth.is_known()) return {};
@@ -80,7 +82,8 @@ Value Evaluator::call(const sql::Predicate& predicate) {
   std::vector<Value> operands;
   operands.reserve(predicate.operands.size());
   for (const sql::Predicate& operand : predicate.operands) operands.push_back(value(operand));
-  Value result = sql::apply(name, operands, read_.conventions().zone);
+  Value result = name == "/" && operands.size() == 2 ? divided(operands[0], operands[1])
+                                                     : sql::apply(name, operands, read_.conventions().zone);
   if (result.kind != Value::Kind::unknown) return result;
   // It may overflow, divide by zero, or read a number or a date from text that is none.
   const auto is_integer = [](const Value& each) { return each.kind == Value::Kind::integer; };
@@ -110,6 +113,34 @@ Value Evaluator::first_not_null(const sql::Predicate& predicate) {
   chosen.origin = Value::Origin::computed;
   chosen.is_unsigned = false;
   return std::move(chosen);
+}
+
+Value Evaluator::chosen(const sql::Predicate& predicate) {
+  const auto& operands = predicate.operands;
+  std::size_t at = 0;
+  for (; at + 1 < operands.size(); at += 2) {
+    const Truth truth = test(operands[at]);
+    if (truth.yes && !truth.is_known()) return {};
+    if (truth.yes) break;
+  }
+  Value result = at == operands.size() ? Value{Value::Kind::null}
+                                       : value(operands[std::min(at + 1, operands.size() - 1)]);
+  if (!result.is_null() && !sql::can_evaluate(Form::choice, sql::type_of(result))) return {};
+  result.origin = Value::Origin::computed;
+  return result;
+}
+
+Value Evaluator::divided(const Value& dividend, const Value& divisor) const {
+  // MySQL may give a parameter the type of the other side.
+  const auto is_listed = [](const Value& side) {
+    return side.is_null() || (side.origin != Value::Origin::parameter &&
+                              sql::can_evaluate(Form::division, sql::type_of(side), sql::type_of(side)));
+  };
+  if (!division_digits_ || !is_listed(dividend) || !is_listed(divisor)) return {};
+  // MySQL warns of a zero even under NULL.
+  if (divisor.is_null() || (dividend.is_null() && !truth_of(divisor).no))
+    return {Value::Kind::null, Value::Origin::computed};
+  return sql::divide(dividend, divisor, *division_digits_);
 }
 
 Order Evaluator::order(const Value& a, const Value& b) {

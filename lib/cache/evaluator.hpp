@@ -49,9 +49,10 @@ class Evaluator {
   /// Gives the value of a constant expression that only the server can evaluate, if it has been asked.
   using Oracle = std::function<sql::Value(const sql::Expression&)>;
 
-  /// It borrows the read and the row.
-  Evaluator(const BoundRead& read, RowSource& row, Oracle oracle)
-      : read_(read), row_(row), oracle_(std::move(oracle)) {}
+  /// It borrows the read and the row. It divides only if it is given div_precision_increment.
+  Evaluator(const BoundRead& read, RowSource& row, Oracle oracle,
+            std::optional<unsigned> division_digits = {})
+      : read_(read), row_(row), oracle_(std::move(oracle)), division_digits_(division_digits) {}
 
   Truth test(const sql::Predicate& predicate);
   sql::Value value(const sql::Predicate& predicate);
@@ -65,6 +66,8 @@ class Evaluator {
  private:
   sql::Value call(const sql::Predicate& predicate);
   sql::Value first_not_null(const sql::Predicate& predicate);
+  sql::Value chosen(const sql::Predicate& predicate);
+  sql::Value divided(const sql::Value& dividend, const sql::Value& divisor) const;
   sql::Order order(const sql::Value& a, const sql::Value& b);
   std::vector<sql::Order> orders(sql::ListKind kind, const sql::Value& subject,
                                  std::span<const sql::Value> items);
@@ -75,6 +78,7 @@ class Evaluator {
   const BoundRead& read_;
   RowSource& row_;
   Oracle oracle_;
+  std::optional<unsigned> division_digits_;
   std::unordered_map<const sql::Expression*, sql::Value> constants_;
   std::size_t steps_ = 0;
   bool may_warn_ = false;

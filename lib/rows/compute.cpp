@@ -16,6 +16,9 @@ bool is_harmless(const TypedConstant& constant, Workspace& workspace) {
   const sql::ColumnType& type = *constant.type;
   if (!fits(value, type) || (type.kind == sql::ColumnType::Kind::timestamp && !workspace.zone().offset))
     return false;
+  // MariaDB may read a NULL in a list of parameters as an empty string, and warn.
+  if (value.is_null() && value.origin == sql::Value::Origin::parameter && workspace.plan.longest_list > 1)
+    return false;
   return workspace.plan.arithmetic.empty() || type.kind != sql::ColumnType::Kind::integer ||
          value.is_null() || sql::as_held(value, type);
 }
@@ -37,19 +40,24 @@ Obstacle obstacle_of(Workspace& workspace) {
   return workspace.obstacle();
 }
 
+sql::Value value_of(const Slot& slot, Selection& selection, const Workspace& workspace) {
+  constexpr sql::Value::Origin computed = sql::Value::Origin::computed;
+  if (slot.kind == Slot::Kind::exists) return sql::Value::of_integer(selection.has_row() ? 1 : 0, computed);
+  if (slot.kind == Slot::Kind::row_count) return sql::Value::of_integer(selection.row_count(), computed);
+  Selected selected = selection.run();
+  if (workspace.is_stopped() || selected.rows > 1) return {};
+  return selected.rows == 0 ? sql::Value{sql::Value::Kind::null} : std::move(selected.cells[0]);
+}
+
 Selected select(Workspace& workspace) {
   std::map<std::size_t, Selection> subqueries;
-  workspace.subquery = [&](const Slot& slot) -> sql::Value {
+  std::map<std::size_t, sql::Value> independent;  // The values of those that use no row of another block.
+  workspace.subquery = [&](const Slot& slot) {
+    if (const auto known = independent.find(slot.owner); known != independent.end()) return known->second;
     Selection& selection = subqueries.try_emplace(slot.owner, workspace, slot.owner).first->second;
-    if (slot.kind == Slot::Kind::exists)
-      return sql::Value::of_integer(selection.has_row() ? 1 : 0, sql::Value::Origin::computed);
-    Selected selected = selection.run();
-    if (workspace.is_stopped() || selected.rows > 1) return {};
-    // An average has more digits than it shows.
-    if (selected.rows == 1 && selected.cells[0].kind == sql::Value::Kind::decimal &&
-        selected.cells[0].real != 0)
-      return {};
-    return selected.rows == 0 ? sql::Value{sql::Value::Kind::null} : std::move(selected.cells[0]);
+    sql::Value value = value_of(slot, selection, workspace);
+    if (workspace.plan.blocks[slot.owner].outer_items == 0) independent.emplace(slot.owner, value);
+    return value;
   };
   return Selection(workspace, 0).run();
 }

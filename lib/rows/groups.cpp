@@ -2,6 +2,7 @@
 
 #include "rows/typing.hpp"
 #include "sql/functions.hpp"
+#include "sql/quotient.hpp"
 
 namespace rowstash::rows {
 namespace {
@@ -9,6 +10,11 @@ namespace {
 /// The server may tell strings apart by no more than this, where it sorts to find the groups.
 constexpr std::size_t bytes_told_apart = 60;
 constexpr std::size_t most_groups = 1 << 16;
+
+bool is_stored(const Plan& plan, const Term& term) {
+  return term.value.op == sql::Expression::Op::column &&
+         plan.slots[term.value.column].kind == Slot::Kind::column;
+}
 
 /// Adds bytes that are alike for equal values. False if they may also differ for equal ones.
 bool put_key(std::string& key, const sql::Value& value, const sql::ColumnType& type) {
@@ -38,7 +44,7 @@ std::size_t Partition::number_of(std::span<const sql::Value> values,
   bool is_sure = true;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const sql::Value& value = values[i];
-    if (value.kind == sql::Value::Kind::opaque ||
+    if (value.kind == sql::Value::Kind::opaque || value.kind == sql::Value::Kind::quotient ||
         (value.kind == sql::Value::Kind::text && !workspace_.read.conventions().sorts_whole))
       workspace_.stop(Obstacle::value);
     is_sure = put_key(key_, value, *types[i]) && is_sure;
@@ -56,10 +62,22 @@ std::size_t Partition::number_of(std::span<const sql::Value> values,
   return count_++;
 }
 
+// Two whose other values differ need no closer look.
 void Partition::check_apart(std::span<const sql::ColumnType* const> types) {
+  if (doubtful_.empty()) return;
   const std::size_t width = types.size();
+  const auto all_but_text = [&](std::size_t number) {
+    std::string key;
+    for (std::size_t i = 0; i < width; ++i)
+      if (types[i]->kind != sql::ColumnType::Kind::text) put_key(key, values_[number * width + i], *types[i]);
+    return key;
+  };
+  std::unordered_map<std::string, std::vector<std::size_t>> alike;
+  for (std::size_t number = 0; number < count_ && workspace_.spend(2 + width); ++number)
+    alike[all_but_text(number)].push_back(number);
   for (const std::size_t one : doubtful_) {
-    for (std::size_t other = 0; other < count_ && workspace_.spend(width); ++other) {
+    for (const std::size_t other : alike[all_but_text(one)]) {
+      if (!workspace_.spend(width)) return;
       bool differ = one == other;
       for (std::size_t i = 0; i < width && !differ; ++i) {
         const sql::Order order = sql::order_of_keys(values_[one * width + i], values_[other * width + i],
@@ -83,7 +101,14 @@ Groups::Groups(Workspace& workspace, const Block& block, std::vector<const Term*
 }
 
 void Groups::add() {
-  for (std::size_t i = 0; i < keys_.size(); ++i) key_values_[i] = workspace_.value(keys_[i]->value);
+  for (std::size_t i = 0; i < keys_.size(); ++i) {
+    key_values_[i] = workspace_.value(keys_[i]->value);
+    // Where MariaDB sorts to find the groups, it may put a computed decimal's NULL into the group of its
+    // zero.
+    if (key_values_[i].is_null() && types_[i]->kind == sql::ColumnType::Kind::decimal &&
+        !is_stored(workspace_.plan, *keys_[i]))
+      workspace_.stop(Obstacle::value);
+  }
   const std::size_t group = is_single_ ? 0 : groups_.number_of(key_values_, types_);
   tallies_.resize(size() * block_.totals.size());
   for (std::size_t total = 0; total < block_.totals.size(); ++total) add(total, group);
@@ -142,21 +167,12 @@ void Groups::add_to_sum(Tally& tally, const sql::Value& value) {
     workspace_.stop(Obstacle::value);
 }
 
-// The server divides to a multiple of nine digits, cuts off the rest, and then rounds to the digits that it
-// shows.
-sql::Value Groups::average_of(const Tally& tally) {
-  constexpr unsigned most_digits = 30;
-  const unsigned scale = tally.scale + workspace_.manner.division_digits;
-  wire::Integer size = tally.units < 0 ? -tally.units : tally.units;
-  bool overflows = scale > most_digits;
-  for (unsigned i = tally.scale; i < scale; ++i) overflows |= __builtin_mul_overflow(size, 10, &size);
-  const wire::Integer rest = size % tally.count,
-                      rounded = size / tally.count + (2 * rest >= tally.count ? 1 : 0);
-  if (overflows || (scale % 9 == 0 && rest != 0) || (tally.units < 0 && rounded == 0)) return {};
-  sql::Value average =
-      sql::Value::of_units(tally.units < 0 ? -rounded : rounded, scale, sql::Value::Origin::computed);
-  average.real = static_cast<double>(rest) / static_cast<double>(tally.count);
-  return average;
+sql::Value Groups::average_of(const Tally& tally, const Term& argument) const {
+  const bool is_column = is_stored(workspace_.plan, argument);
+  return sql::divide(
+      sql::Value::of_units(tally.units, tally.scale,
+                           is_column ? sql::Value::Origin::column : sql::Value::Origin::computed),
+      sql::Value::of_integer(tally.count), workspace_.manner.division_digits);
 }
 
 std::vector<sql::Value> Groups::finish() {
@@ -168,7 +184,7 @@ std::vector<sql::Value> Groups::finish() {
   std::vector<sql::Value> values(tallies_.size());
   for (std::size_t i = 0; i < values.size() && workspace_.spend(2); ++i) {
     Tally& tally = tallies_[i];
-    const Kind kind = block_.totals[i % block_.totals.size()].kind;
+    const auto& [kind, argument] = block_.totals[i % block_.totals.size()];
     if (kind == Kind::count || kind == Kind::count_distinct)
       values[i] = sql::Value::of_integer(tally.count, computed);
     else if (tally.count == 0)  // Of no rows, the server may still show a column of a row that it has read.
@@ -176,7 +192,7 @@ std::vector<sql::Value> Groups::finish() {
     else if (kind == Kind::sum)
       values[i] = sql::Value::of_units(tally.units, tally.scale, computed);
     else
-      values[i] = kind == Kind::average ? average_of(tally) : std::move(tally.held);
+      values[i] = kind == Kind::average ? average_of(tally, argument) : std::move(tally.held);
   }
   return values;
 }

@@ -49,7 +49,7 @@ class Groups {
 
   void add(std::size_t total, std::size_t group);
   void add_to_sum(Tally& tally, const sql::Value& value);
-  sql::Value average_of(const Tally& tally);
+  sql::Value average_of(const Tally& tally, const Term& argument) const;
 
   Workspace& workspace_;
   const Block& block_;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "rows/bounds.hpp"
+#include "rows/choices.hpp"
 #include "rows/typing.hpp"
 #include "sql/builtins.hpp"
 #include "sql/predicates.hpp"
@@ -42,6 +43,25 @@ bool has_op(const Predicate& predicate, std::initializer_list<PlanOp> ops) {
                              [&](const Predicate& operand) { return has_op(operand, ops); });
 }
 
+/// The query in `SELECT COUNT(*) FROM (query) t`, if the statement is no more than that.
+const sql::QueryBlock* counted_by(const sql::QueryBlock& root) {
+  const bool is_bare = root.parts.empty() && root.from.size() == 1 && root.outputs.size() == 1 &&
+                       !root.has_options && !root.incomplete && !root.recursive && !root.has_window &&
+                       root.where == nullptr && root.group.empty() && root.having == nullptr &&
+                       root.order.empty() && root.limit == nullptr && root.offset == nullptr &&
+                       root.other_clauses.empty();
+  if (!is_bare) return nullptr;
+  const Expression& output = *root.outputs.front().value;
+  const sql::FromItem& item = *root.from.front();
+  const bool counts = is_aggregate(output) && output.name == "count" && output.operands.size() == 1 &&
+                      output.operands.front()->op == PlanOp::star;
+  // One that only picks rows is read as part of the statement, with no regard to what it selects.
+  return counts && item.query != nullptr && !item.in_doubt && !item.lateral && !item.has_options &&
+                 (!item.query->row_by_row() || item.query->limit != nullptr)
+             ? item.query
+             : nullptr;
+}
+
 /// The literals and lists of literals in a condition, but for those in what a subquery selects.
 void add_filter_values(const Expression* node, std::vector<sql::Range>& found) {
   if (node == nullptr || node->text != nullptr) return;
@@ -61,7 +81,15 @@ class Planner {
 
   void run() {
     const sql::QueryBlock& root = *plan_.tree->root;
-    add_block(root, Role::values);
+    if (const sql::QueryBlock* const counted = counted_by(root)) {
+      plan_.blocks.emplace_back();
+      const std::size_t number = add_block(*counted, Role::values);
+      plan_.blocks.front().outputs = {
+          {slot({Slot::Kind::row_count, number, 0, &integer_type()}), &integer_type()}};
+      if (!plan_.obstacle_to_rows.empty()) refuse(plan_.obstacle_to_rows);
+    } else {
+      add_block(root, Role::values);
+    }
     if (!plan_.obstacle.empty()) return;
     const Block& block = plan_.blocks.front();
     if (block.is_grouped && block.group.empty() && !block.groups_by_outputs &&
@@ -134,7 +162,7 @@ class Planner {
     const Slot& used = plan_.slots[predicate.column];
     return used.kind == Slot::Kind::column  ? bit_of(used.owner)
            : used.kind == Slot::Kind::total ? 0
-                                            : outer_items_.at(used.owner);
+                                            : plan_.blocks[used.owner].outer_items;
   }
 
   static ItemSet items_of(const Block& block) {
@@ -242,9 +270,20 @@ class Planner {
     return slot({Slot::Kind::exists, number, 0, &integer_type()});
   }
 
+  Predicate translate(const Expression& expression, const sql::Leaves& leaves) {
+    sql::Leaves with_choices;
+    with_choices = [&](const Expression& node) {
+      std::optional<Predicate> found = leaves(node);
+      if (!found) found = choice_of(node, scan_, with_choices);
+      // The server may evaluate a subquery that the choice passes over.
+      return found && found->op == PlanOp::choice && may_fail_in_subquery(*found) ? Predicate{} : found;
+    };
+    return sql::translate(expression, with_choices);
+  }
+
   /// As it is evaluated on one joined row.
   Predicate of_row(const Expression& expression) {
-    return sql::translate(expression, [this](const Expression& node) -> std::optional<Predicate> {
+    return translate(expression, [this](const Expression& node) -> std::optional<Predicate> {
       if (node.op == PlanOp::column) return column(node);
       if (node.op == PlanOp::output) return of_row(target_of(node));
       const bool is_in_query =
@@ -304,8 +343,7 @@ class Planner {
                    &integer_type());
     if (call.name == "sum" && is_exact(*type))
       return total(number, Kind::sum, std::move(argument), &decimal_type());
-    // A function may give values of several scales, and the server's average has one.
-    if (call.name == "avg" && is_exact(*type) && !has_op(argument.value, {PlanOp::call}))
+    if (call.name == "avg" && is_exact(*type))
       return total(number, Kind::average, std::move(argument), &decimal_type());
     const bool is_ordered = is_exact(*type) || (type->kind >= sql::ColumnType::Kind::date &&
                                                 type->kind <= sql::ColumnType::Kind::text);
@@ -313,15 +351,11 @@ class Planner {
     return total(number, call.name == "min" ? Kind::least : Kind::greatest, std::move(argument), type);
   }
 
-  /// As it is evaluated on one group. An average has more digits than it shows, so nothing is computed from
-  /// one.
-  Predicate of_group(const Expression& expression, std::size_t number, bool is_whole) {
-    return sql::translate(expression, [&](const Expression& node) -> std::optional<Predicate> {
-      if (node.op == PlanOp::output)
-        return of_group(target_of(node), number, is_whole && &node == &expression);
-      if (is_aggregate(node))
-        return node.name == "avg" && !(is_whole && &node == &expression) ? Predicate{}
-                                                                         : aggregate(node, number);
+  /// As it is evaluated on one group.
+  Predicate of_group(const Expression& expression, std::size_t number) {
+    return translate(expression, [&](const Expression& node) -> std::optional<Predicate> {
+      if (node.op == PlanOp::output) return of_group(target_of(node), number);
+      if (is_aggregate(node)) return aggregate(node, number);
       if (has_aggregate(node)) return std::nullopt;
       Predicate value = of_row(node);
       const sql::ColumnType* const type = typing_.type_of_value(value);
@@ -332,18 +366,41 @@ class Planner {
 
   void add_condition(Block& block, Predicate test, const Expression& source,
                      std::optional<std::size_t> on_of) {
-    if (!typing_.allows_filter(test) || has_subquery_value(test))
+    if (!typing_.allows_filter(test) || may_fail_in_subquery(test))
       refuse(describe(source) + " is not evaluated");
     if (has_op(test, {PlanOp::arithmetic, PlanOp::call})) plan_.arithmetic.push_back(&source);
     const ItemSet items = items_of(test);
     block.conditions.push_back({std::move(test), items & items_of(block), on_of});
   }
 
+  /// Whether the block has at most one row whatever the tables hold, and nothing is computed for that row.
+  bool gives_one_plain_value(const Block& block) const {
+    const auto is_fetched = [this](const Term& term) {
+      return term.value.op == PlanOp::column && plan_.slots[term.value.column].kind <= Slot::Kind::total;
+    };
+    const auto is_fetched_or_none = [&](const Total& each) {
+      return each.argument.value.op == PlanOp::opaque || is_fetched(each.argument);
+    };
+    const auto is_unique = [&](const Bound& bound) {
+      const sql::Table& table = *plan_.tables[plan_.items[bound.item].table].table;
+      return bound.kind == Bound::Kind::equal && bound.constants.size() <= 1 &&
+             sql::breadth(table, bound.column) == 0 &&
+             table.columns[bound.column].type.kind == sql::ColumnType::Kind::integer;
+    };
+    const bool has_one_row =
+        block.is_grouped
+            ? block.group.empty() && !block.groups_by_outputs && !block.having
+            : block.end_item == block.first_item + 1 && std::ranges::any_of(block.bounds, is_unique);
+    return has_one_row && block.order.empty() && std::ranges::all_of(block.outputs, is_fetched) &&
+           std::ranges::all_of(block.totals, is_fetched_or_none);
+  }
+
   /// The server may evaluate one for rows that are not looked at here, and fail on finding several values.
-  bool has_subquery_value(const Predicate& test) const {
-    return (test.op == PlanOp::column && plan_.slots[test.column].kind == Slot::Kind::subquery) ||
-           std::ranges::any_of(test.operands,
-                               [this](const Predicate& operand) { return has_subquery_value(operand); });
+  bool may_fail_in_subquery(const Predicate& test) const {
+    if (test.op == PlanOp::column && plan_.slots[test.column].kind == Slot::Kind::subquery)
+      return !gives_one_plain_value(plan_.blocks[plan_.slots[test.column].owner]);
+    return std::ranges::any_of(test.operands,
+                               [this](const Predicate& operand) { return may_fail_in_subquery(operand); });
   }
 
   /// A LEFT JOIN whose rows of NULLs fail a condition is an inner join, which can be read in any order.
@@ -363,20 +420,24 @@ class Planner {
     }
   }
 
-  bool chooses_among_numbers(const Expression& node) {
-    const auto is_number = [this](const Expression* operand) {
-      if (operand->op == PlanOp::literal) {
-        plan_.constants.push_back({operand, &decimal_type()});
-        return true;
-      }
-      if (operand->contains([](const Expression& part) { return part.query != nullptr; })) return false;
-      const Predicate value = of_row(*operand);
-      const sql::ColumnType* const type = typing_.type_of_value(value);
-      return type != nullptr && is_exact(*type) &&
-             !has_op(value, {PlanOp::arithmetic, PlanOp::minus, PlanOp::call});
+  /// For what the server may evaluate before it has joined or grouped the rows.
+  void note_arithmetic(const Expression& node) {
+    const auto computes = [](const Expression& part) {
+      return part.op == PlanOp::arithmetic || part.op == PlanOp::call;
     };
-    if (!node.is_case() || plan_.items.size() == 1) return false;
-    return std::ranges::all_of(node.operands, is_number);
+    if (node.op == PlanOp::output) return note_arithmetic(target_of(node));
+    if (is_aggregate(node)) return;
+    if (!has_aggregate(node) && node.contains(computes)) plan_.arithmetic.push_back(&node);
+    if (has_aggregate(node) ||
+        node.contains([](const Expression& part) { return part.op == PlanOp::output; }))
+      for (const Expression* operand : node.operands) note_arithmetic(*operand);
+  }
+
+  /// MariaDB sorts by the keys of GROUP BY, which may have a direction of their own.
+  bool sorts_by_group(const sql::QueryBlock& query) const {
+    const auto has_direction = [](const sql::Token& token) { return sql::same_word(token.text, "desc"); };
+    return scan_.dialect.server.flavor == sql::Flavor::mariadb && &query == plan_.tree->root &&
+           query.order.empty() && std::ranges::none_of(scan_.tokens, has_direction);
   }
 
   void add_values(const sql::QueryBlock& query, std::size_t number) {
@@ -387,7 +448,7 @@ class Planner {
     block.is_grouped = aggregates || query.distinct;
     block.groups_by_outputs = !aggregates && query.distinct;
     const auto value_of = [&](const Expression& source, bool is_of_group) {
-      return term_of(is_of_group ? of_group(source, number, true) : of_row(source), source);
+      return term_of(is_of_group ? of_group(source, number) : of_row(source), source);
     };
     const auto key_of = [&](const Expression& source, bool is_of_group) {
       return source.op == PlanOp::literal ? Term{.position = &source} : value_of(source, is_of_group);
@@ -398,10 +459,21 @@ class Planner {
     for (const sql::SortItem& key : query.order) {
       block.order.push_back(key_of(*key.value, block.is_grouped));
       block.order.back().descending = key.descending;
-      block.order.back().is_quiet = chooses_among_numbers(*key.value);
+    }
+    if (sorts_by_group(query))
+      for (const Expression* key : query.group) block.order.push_back(key_of(*key, true));
+    // The server may sort or group one table before it joins the next.
+    if (block.end_item - block.first_item > 1) {
+      const auto note_key = [&](const Expression& key) {
+        if (key.op != PlanOp::literal) return note_arithmetic(key);
+        for (const sql::SelectItem& output : query.outputs) note_arithmetic(*output.value);
+      };
+      for (const Expression* key : query.group) note_key(*key);
+      for (const sql::SortItem& key : query.order) note_key(*key.value);
     }
     if (query.having == nullptr) return;
-    block.having = of_group(*query.having, number, false);
+    block.having = of_group(*query.having, number);
+    note_arithmetic(*query.having);
     add_filter_values(query.having, plan_.filter_values);
     if (typing_.type_of_value({PlanOp::is_true, 0, nullptr, {*block.having}}) == nullptr)
       refuse(describe(*query.having) + " is not evaluated");
@@ -414,7 +486,6 @@ class Planner {
                                                    .limit = query.limit,
                                                    .offset = query.offset,
                                                    .counts_rows = query.counts_rows});
-    outer_items_[number] = 0;
     std::vector<Filter> filters;
     if (number >= Plan::most_items) refuse("it has over 32 subqueries");
     if (plan_.obstacle.empty()) add_from(query, filters);
@@ -443,7 +514,7 @@ class Planner {
     }
     make_joins_inner(block);
     if (plan_.obstacle.empty()) add_bounds(plan_, block);
-    outer_items_[number] = items_used_in(block) & ~items_of(block);
+    block.outer_items = items_used_in(block) & ~items_of(block);
     return number;
   }
 
@@ -479,7 +550,6 @@ class Planner {
   const sql::Scan& scan_;
   Typing typing_;
   std::map<const sql::FromItem*, std::size_t> items_;
-  std::map<std::size_t, ItemSet> outer_items_;  ///< For each block, those of other blocks that it uses.
   std::set<const Expression*> filters_;
   bool has_derived_ = false, has_left_join_ = false;
 };

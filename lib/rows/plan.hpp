@@ -22,10 +22,11 @@ struct Item {
 /// What the `column` of a predicate stands for.
 struct Slot {
   enum class Kind : std::uint8_t {
-    column,    ///< Number `index` of the item `owner`.
-    total,     ///< Number `index` of the block `owner`.
-    exists,    ///< Whether the block `owner` has a row.
-    subquery,  ///< The one value that the block `owner` gives.
+    column,     ///< Number `index` of the item `owner`.
+    total,      ///< Number `index` of the block `owner`.
+    exists,     ///< Whether the block `owner` has a row.
+    subquery,   ///< The one value that the block `owner` gives.
+    row_count,  ///< How many rows the block `owner` gives.
   };
 
   Kind kind = Kind::column;
@@ -39,7 +40,6 @@ struct Term {
   /// In GROUP BY or ORDER BY: a literal, which may be the position of an output.
   const sql::Expression* position = nullptr;
   bool descending = false;
-  bool is_quiet = false;  ///< Though it cannot be computed, it is known never to warn.
 };
 
 /// A value that is made from all the rows of a group.
@@ -80,6 +80,7 @@ struct Block {
   std::optional<sql::Predicate> having;
   const sql::Expression *limit = nullptr, *offset = nullptr;
   bool counts_rows = false;  ///< SQL_CALC_FOUND_ROWS
+  ItemSet outer_items = 0;   ///< Those of other blocks that it uses.
   /// For one table with no ORDER BY: the columns of each index that the server may read it by, the primary
   /// key first. Empty if its order cannot be told from those.
   std::vector<std::vector<std::size_t>> scan_orders;
@@ -108,7 +109,8 @@ struct Plan {
   std::vector<Slot> slots;
   std::deque<Block> blocks;  ///< The first is the statement's own.
   std::vector<TypedConstant> constants;
-  std::vector<const sql::Expression*> arithmetic;  ///< The conditions that compute, and so might overflow.
+  std::vector<const sql::Expression*>
+      arithmetic;  ///< What computes on rows that are not looked at here, and so might fail.
   std::size_t longest_list = 0;
   /// The literals, and the lists of them, that bear only on which rows there are. In the order of the text.
   std::vector<sql::Range> filter_values;

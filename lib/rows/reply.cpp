@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "rows/typing.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::rows {
@@ -68,6 +69,8 @@ wire::ResultSet reply_of(const Selected& selected, const Head& head, Workspace& 
   wire::ResultSet result = head.empty;
   const std::size_t width = head.columns.size();
   if (selected.cells.size() != selected.rows * width) workspace.stop(Obstacle::value);
+  const std::vector<Term>& outputs = workspace.plan.blocks.front().outputs;
+  const bool is_mysql = workspace.read.scan().dialect.server.flavor == sql::Flavor::mysql;
   boost::container::small_vector<std::string, 8> spelt(width);
   boost::container::small_vector<wire::Cell, 8> cells(width);
   for (std::size_t row = 0; row < selected.rows && !workspace.is_stopped(); ++row) {
@@ -85,7 +88,10 @@ wire::ResultSet reply_of(const Selected& selected, const Head& head, Workspace& 
                      cell_of(value, head.types[i], head.columns[i], result.binary, workspace.zone())) {
         cells[i] = spelt[i] = std::move(*cell);
       }
-      if (!cells[i]) workspace.stop(Obstacle::value);
+      // MySQL gives what CASE has chosen the digits of its column only in a temporary table.
+      const bool may_lack_zeros =
+          is_mysql && outputs[i].type == &chosen_type() && value.scale != head.types[i].scale;
+      if (!cells[i] || may_lack_zeros) workspace.stop(Obstacle::value);
     }
     const std::string payload = wire::encode_row({cells.data(), width}, head.columns, result.binary);
     workspace.spend(2 * width + payload.size() / 128);

@@ -47,8 +47,7 @@ Selection::Selection(Workspace& workspace, std::size_t block)
     const Term* const term = resolved(key);
     if (term == nullptr || term->value.op == sql::Expression::Op::literal) continue;
     // The server may sort one table before it joins the next, and warn of a key that is not looked at here.
-    if (!is_sortable(*term) && !term->is_quiet && workspace.plan.items.size() > 1)
-      workspace.stop(Obstacle::value);
+    if (!is_sortable(*term) && workspace.plan.items.size() > 1) workspace.stop(Obstacle::value);
     order_.push_back(term);
     descending_.push_back(key.descending);
   }
@@ -106,6 +105,11 @@ bool Selection::has_row() {
   bool has_one = false;
   join_.for_each([&] { return !(has_one = true); });
   return has_one;
+}
+
+std::size_t Selection::row_count() {
+  gather();
+  return std::min(end_, candidates_) - std::min(offset_, candidates_);
 }
 
 bool Selection::add_candidate() {
@@ -219,7 +223,7 @@ void Selection::check_ties(std::span<const std::size_t> sorted, const Selected& 
   }
 }
 
-Selected Selection::run() {
+void Selection::gather() {
   candidates_ = 0;
   rows_.clear();
   totals_.clear();
@@ -228,6 +232,10 @@ Selected Selection::run() {
     gather_groups();
   else
     gather_rows();
+}
+
+Selected Selection::run() {
+  gather();
   Selected shown{.found = candidates_};
   if (workspace_.is_stopped() || !workspace_.lacks.empty() || candidates_ <= offset_) return shown;
   shown.rows = std::min(end_, candidates_) - offset_;

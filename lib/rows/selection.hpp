@@ -18,12 +18,15 @@ class Selection {
 
   Selected run();
   bool has_row();
+  /// Unlike run(), it needs no order.
+  std::size_t row_count();
 
  private:
   std::size_t count_of(const sql::Expression* literal, std::size_t otherwise);
   /// Null for NULL, which orders nothing.
   const Term* resolved(const Term& key);
   std::vector<const Term*> group_keys();
+  void gather();
   void gather_rows();
   void gather_groups();
   bool add_candidate();

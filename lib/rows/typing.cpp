@@ -23,6 +23,11 @@ bool are_alike(const sql::ColumnType& a, const sql::ColumnType& b) {
                               (a.kind == TypedKind::text && a.collation_name == b.collation_name));
 }
 
+/// Whether what is computed from it is sure to have room for its digits.
+bool is_modest_number(const sql::ColumnType* type) {
+  return type != nullptr && is_exact(*type) && (type->kind != TypedKind::decimal || type->precision <= 30);
+}
+
 /// MariaDB's index on such a column finds other rows than a scan does.
 bool is_unpadded_char(const sql::ColumnType& type) {
   return type.fixed_length && type.collation_name.find("nopad") != std::string::npos;
@@ -37,6 +42,11 @@ const sql::ColumnType& integer_type() {
 
 const sql::ColumnType& decimal_type() {
   static const sql::ColumnType type("decimal(30,30)");
+  return type;
+}
+
+const sql::ColumnType& chosen_type() {
+  static const sql::ColumnType type = decimal_type();
   return type;
 }
 
@@ -61,10 +71,13 @@ const sql::ColumnType* Typing::type_of(const sql::Predicate& value) {
   if (value.op == TypedOp::column) return plan_.slots[value.column].type;
   if (sql::is_condition(value.op)) return allows(value) ? &integer_type() : nullptr;
   if (value.op == TypedOp::call) return type_of_call(value);
+  if (value.op == TypedOp::choice) return type_of_choice(value);
   if (value.op != TypedOp::arithmetic && value.op != TypedOp::minus) return nullptr;
+  const bool divides = value.op == TypedOp::arithmetic && value.source->name == "/";
   // The least BIGINT has no negative, which nothing checks for beforehand.
-  if (value.op == TypedOp::minus ? is_filter_ : !sql::is_listed_function(value.source->name)) return nullptr;
-  bool are_integers = true;
+  if (value.op == TypedOp::minus ? is_filter_ : !divides && !sql::is_listed_function(value.source->name))
+    return nullptr;
+  bool are_integers = !divides;
   for (const sql::Predicate& operand : value.operands) {
     if (operand.op == TypedOp::literal) {
       plan_.constants.push_back({operand.source, &decimal_type()});
@@ -72,11 +85,26 @@ const sql::ColumnType* Typing::type_of(const sql::Predicate& value) {
       continue;
     }
     const sql::ColumnType* const type = type_of(operand);
-    if (type == nullptr || !is_exact(*type) || (type->kind == TypedKind::decimal && type->precision > 30))
-      return nullptr;
+    if (!is_modest_number(type) || (type == &chosen_type() && !divides)) return nullptr;
     are_integers = are_integers && type->kind == TypedKind::integer;
   }
   return are_integers ? &integer_type() : &decimal_type();
+}
+
+const sql::ColumnType* Typing::type_of_choice(const sql::Predicate& choice) {
+  const auto& operands = choice.operands;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const sql::Predicate& operand = operands[i];
+    if (i % 2 == 0 && i + 1 < operands.size()) {
+      if (!allows(operand)) return nullptr;
+    } else if (operand.op == TypedOp::literal) {
+      plan_.constants.push_back({operand.source, &chosen_type()});
+    } else {
+      const sql::ColumnType* const type = type_of(operand);
+      if (!is_modest_number(type) || type->zerofill) return nullptr;
+    }
+  }
+  return &chosen_type();
 }
 
 const sql::ColumnType* Typing::type_of_call(const sql::Predicate& call) {
@@ -93,7 +121,13 @@ const sql::ColumnType* Typing::type_of_call(const sql::Predicate& call) {
     return operands[0].op == TypedOp::column && (is_exact(*type) || is_collated(*type)) ? type : nullptr;
   }
   const sql::ColumnType* const type = type_of(operands[0]);
-  if (type == nullptr || (operands.size() != 1 && name != "as_decimal")) return nullptr;
+  if (name == "round" && is_modest_number(type) && operands.size() <= 2) {
+    if (operands.size() == 2 && operands[1].op != TypedOp::literal) return nullptr;
+    if (operands.size() == 2) plan_.constants.push_back({operands[1].source, &chosen_type()});
+    return &chosen_type();
+  }
+  if (type == nullptr || type == &chosen_type() || (operands.size() != 1 && name != "as_decimal"))
+    return nullptr;
   if (sql::among(name, "as_signed as_unsigned as_decimal"))
     return !is_exact(*type) ? nullptr : name == "as_decimal" ? &decimal_type() : &integer_type();
   if (sql::among(name, "lower lcase upper ucase")) return is_collated(*type) ? type : nullptr;
@@ -108,25 +142,26 @@ const sql::ColumnType* Typing::type_of_call(const sql::Predicate& call) {
                                                          : nullptr;
 }
 
-bool Typing::reads_decimal_column(const sql::Predicate& value) const {
+bool Typing::may_be_converted(const sql::Predicate& value) const {
   if (value.op != TypedOp::column)
     return std::ranges::any_of(value.operands,
-                               [this](const auto& operand) { return reads_decimal_column(operand); });
+                               [this](const auto& operand) { return may_be_converted(operand); });
   const Slot& slot = plan_.slots[value.column];
+  // The value of a subquery stands in for a constant, which may be rounded to a column's type.
+  if (slot.kind == Slot::Kind::subquery) return is_filter_ && slot.type->kind != TypedKind::integer;
   return slot.kind == Slot::Kind::column && slot.type->kind == TypedKind::decimal;
 }
 
 const sql::ColumnType* Typing::common_type(std::span<const sql::Predicate> operands) {
   const sql::ColumnType* common = nullptr;
-  bool has_decimal = false;
+  bool must_match = false;
   for (const sql::Predicate& operand : operands) {
     if (operand.op == TypedOp::literal) continue;
     const sql::ColumnType* const type = type_of(operand);
     if (type == nullptr || !is_holdable(*type) || is_unpadded_char(*type)) return nullptr;
     // To look one number up by another, the server converts it, and may warn if the types differ.
-    has_decimal = has_decimal || reads_decimal_column(operand);
-    if (common != nullptr && (!are_alike(*common, *type) || (has_decimal && *common != *type)))
-      return nullptr;
+    must_match = must_match || may_be_converted(operand);
+    if (common != nullptr && (!are_alike(*common, *type) || (must_match && *common != *type))) return nullptr;
     common = type;
   }
   if (common == nullptr) common = &decimal_type();
@@ -174,6 +209,9 @@ bool fits(const sql::Value& constant, const sql::ColumnType& type) {
                       : number.is_exact_number();
     }
     case TypedKind::decimal:
+      if (&type == &chosen_type())
+        return constant.is_exact_number() && constant.scale <= 30 &&
+               (constant.origin == sql::Value::Origin::literal || constant.kind == Kind::integer);
       // What is only computed has no column whose type a string would take.
       return constant.is_exact_number() || (is_ascii && &type != &decimal_type() &&
                                             sql::Value::parse_number(constant.text).is_exact_number());

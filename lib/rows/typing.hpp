@@ -11,6 +11,8 @@ namespace rowstash::rows {
 /// The types of what is computed from columns.
 const sql::ColumnType& integer_type();
 const sql::ColumnType& decimal_type();
+/// Of a choice among exact numbers, which may or may not be unsigned.
+const sql::ColumnType& chosen_type();
 
 bool is_exact(const sql::ColumnType& type);
 
@@ -26,9 +28,10 @@ class Typing {
   const sql::ColumnType* type_of_value(const sql::Predicate& value);
 
  private:
-  bool reads_decimal_column(const sql::Predicate& value) const;
+  bool may_be_converted(const sql::Predicate& value) const;
   const sql::ColumnType* type_of(const sql::Predicate& value);
   const sql::ColumnType* type_of_call(const sql::Predicate& call);
+  const sql::ColumnType* type_of_choice(const sql::Predicate& choice);
   /// The type of the operands that are no constants, if they are all compared under it.
   const sql::ColumnType* common_type(std::span<const sql::Predicate> operands);
   bool allows(const sql::Predicate& condition);

@@ -11,7 +11,9 @@ Workspace::Workspace(const Plan& of_plan, const cache::BoundRead& of_read, const
       now(at),
       rows(plan.items.size()),
       totals(plan.blocks.size()),
-      evaluator_(read, *this, [](const sql::Expression& /*constant*/) { return sql::Value{}; }),
+      evaluator_(
+          read, *this, [](const sql::Expression& /*constant*/) { return sql::Value{}; },
+          manner.division_digits),
       most_steps_(most_steps) {}
 
 sql::Value Workspace::column(std::size_t index) {
@@ -48,8 +50,7 @@ sql::Order Workspace::order(const sql::Value& a, const sql::Value& b, const sql:
   const sql::Order found = may_be_cut    ? sql::Order::unknown
                            : is_sort_key ? sql::order_of_keys(a, b, type, zone())
                                          : sql::sort_order(a, b, zone());
-  // Two averages that show alike may differ in the digits which they do not show.
-  if (found > sql::Order::greater || (found == sql::Order::equal && a.real != b.real)) stop(Obstacle::value);
+  if (found > sql::Order::greater) stop(Obstacle::value);
   return found;
 }
 

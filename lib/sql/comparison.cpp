@@ -3,6 +3,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "sql/quotient.hpp"
 #include "sql/text.hpp"
 #include "sql/value.hpp"
 
@@ -182,6 +183,7 @@ std::size_t sorted_length(const Value& value, const ColumnType& type) {
 Order compare(const Value& a, const Value& b, TimeZone zone) {
   using Kind = Value::Kind;
   if (a.is_null() || b.is_null()) return Order::null;
+  if (a.kind == Kind::quotient || b.kind == Kind::quotient) return compare_quotients(a, b);
   if (a.is_constant() && !b.is_constant()) return reversed(compare(b, a, zone));
   if (a.is_number() && b.is_number()) return compare_numbers(a, b, false);
   if (a.is_number() && b.kind == Kind::text) return compare_number_with_text(a, b);

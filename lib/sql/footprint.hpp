@@ -10,6 +10,7 @@ namespace rowstash::sql {
 ///   column    the row's column number `column`, which is never a generated one
 ///   literal   the constant `source`, which may be any expression: 5, -5, _binary 'a', UNHEX(MD5(7))
 ///   row       an operand of IN, whose other operands are rows of the same width
+///   choice    conditions that are each followed by a result, and perhaps a last result; only in a rows::Plan
 ///   opaque    a value that is not known, and could be NULL
 ///
 /// Any other `op` is as in Expression, with `source->name` for a call or for arithmetic.

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "sql/operations.hpp"
+#include "sql/quotient.hpp"
 #include "sql/text.hpp"
 
 namespace rowstash::sql {
@@ -97,7 +98,7 @@ Value of_string(std::string_view name, Value value) {
 
 /// Only where neither server warns. `digits` are those of a DECIMAL.
 Value cast_number(std::string_view name, const Value& number, std::span<const Value> digits) {
-  if (number.is_constant()) return {};
+  if (number.is_constant() || !number.is_exact_number()) return {};
   if (name == "as_double")
     return {.kind = Value::Kind::real, .scale = ColumnType::floating, .real = number.to_double()};
   if (name == "as_decimal") {
@@ -113,6 +114,14 @@ Value cast_number(std::string_view name, const Value& number, std::span<const Va
   const bool is_unsigned = name == "as_unsigned";
   if (!units || !one || (is_unsigned && *units < 0)) return {};
   return checked_integer((*units + (*units < 0 ? -*one : *one) / 2) / *one, is_unsigned);
+}
+
+/// The digits must be written in the statement, as the type of the result depends on them.
+Value round_number(const Value& number, std::span<const Value> digits) {
+  const Value places = digits.empty() ? Value::of_integer(0) : digits.front();
+  const bool is_plain =
+      places.origin == Value::Origin::literal && places.integer >= 0 && places.integer <= UINT8_MAX;
+  return is_plain && !number.is_constant() ? rounded(number, static_cast<unsigned>(places.integer)) : Value{};
 }
 
 /// One of the two is a constant, and the other's collation counts. Spaces are not padded here.
@@ -205,6 +214,7 @@ Value apply(std::string_view name, std::span<const Value> operands, TimeZone zon
   if (can_apply(name, operands, zone))
     result = std::ranges::any_of(operands, &Value::is_null) ? Value{Value::Kind::null}
              : name.starts_with("as_") ? cast_number(name, operands[0], operands.subspan(1))
+             : name == "round"         ? round_number(operands[0], operands.subspan(1))
              : operands.size() == 1    ? of_one(name, operands[0], zone)
              : name == "find_in_set"   ? position_in_list(operands[0], operands[1])
                                        : arithmetic(name, operands[0], operands[1]);
@@ -213,6 +223,24 @@ Value apply(std::string_view name, std::span<const Value> operands, TimeZone zon
                   : std::ranges::any_of(operands, is_parameter)       ? Value::Origin::parameter
                                                                       : Value::Origin::literal;
   return result;
+}
+
+Value add_interval(const Value& start, const Value& count, std::string_view unit) {
+  constexpr std::int64_t second = DateTime::per_second, day = DateTime::per_day, most_units = 100'000;
+  constexpr std::pair<std::string_view, std::int64_t> lengths[] = {
+      {"second", second}, {"minute", 60 * second}, {"hour", 3600 * second}, {"day", day}, {"week", 7 * day}};
+  const auto* const length =
+      std::ranges::find_if(lengths, [&](const auto& each) { return same_word(unit, each.first); });
+  const Value date = start.is_readable_text() ? Value::parse_date(start.text) : start;
+  const auto instant = date.has_date() ? date.fields().epoch() : std::nullopt;
+  if (length == std::end(lengths) || !instant || !start.is_constant() || count.kind != Value::Kind::integer ||
+      count.integer < -most_units || count.integer > most_units)
+    return {};
+  const DateTime sum =
+      DateTime::since_epoch(*instant + static_cast<std::int64_t>(count.integer) * length->second);
+  if (!sum.epoch()) return {};
+  return Value::of_fields(length->second < day ? Value::Kind::datetime : date.kind, sum, date.scale,
+                          start.origin);
 }
 
 std::optional<bool> matches_like(const Value& subject, const Value& pattern, char escape) {

@@ -13,6 +13,9 @@ namespace rowstash::sql {
 /// differ.
 Value apply(std::string_view name, std::span<const Value> operands, TimeZone zone);
 
+/// A constant day or time, plus `count` times the unit of an INTERVAL. Unknown unless all three are plain.
+Value add_interval(const Value& start, const Value& count, std::string_view unit);
+
 /// Whether the operator turns any number into an integer, and so warns or fails if that is out of range.
 inline bool gives_integer(std::string_view name) {
   return among(name, "div & | ^ << >>");

@@ -40,6 +40,8 @@ constexpr Operation operation_table[] = {
     {Form::function, "+ - *", types::exact, types::exact},
     {Form::function, "- abs", types::exact},
     {Form::function, "-", types::real},
+    {Form::function, "round", types::exact},
+    {Form::function, "round", types::exact, types::integer},
     {Form::function, parts_of_dates, types::date},
     {Form::function, parts_of_dates, types::timestamp, 0, Operation::Needs::fixed_zone},
     {Form::function, "length octet_length char_length character_length", types::string},
@@ -51,7 +53,10 @@ constexpr Operation operation_table[] = {
     {Form::function, "md5", types::string | types::integer, 0, Operation::Needs::constants},
     {Form::fallback, "coalesce ifnull", types::exact, types::integer},
     {Form::fallback, "coalesce ifnull", types::collated_text | types::binary, types::text},
+    {Form::choice, "case if nullif coalesce", types::exact},
+    {Form::division, "/", types::exact, types::exact},
     // "interval" stands for a sum or a difference with one.
+    {Form::shift, "interval date_add date_sub", types::date | types::text, types::integer},
     {Form::probed,
      "interval date_add date_sub adddate subdate date timestamp last_day from_unixtime str_to_date as_date "
      "as_datetime",
@@ -100,6 +105,7 @@ bool are_of_one_type(const Value& a, const Value& b) {
 }  // namespace
 
 Types type_of(const Value& value) {
+  if (value.kind == Value::Kind::quotient) return types::decimal;
   return value.kind <= Value::Kind::null ? 0 : type_of_kind(value.kind, value.collation);
 }
 

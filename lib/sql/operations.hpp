@@ -43,7 +43,11 @@ struct Operation {
     truth,     ///< A value that stands as a condition.
     function,  ///< Or a sign of arithmetic. It is NULL if an operand is.
     fallback,  ///< Of a column, and a constant that takes the place of its NULL.
-    probed,    ///< Part of a constant that the server is asked for. `first` is the type of its result.
+    shift,     ///< Of a constant day or time, by seconds, minutes, hours, days or weeks.
+    // These two are evaluated only in a read that is computed, where the types of all operands are known.
+    choice,  ///< Among results of the type `first`.
+    division,
+    probed,  ///< Part of a constant that the server is asked for. `first` is the type of its result.
   };
   enum class Needs : std::uint8_t { nothing, fixed_zone, constants };
 

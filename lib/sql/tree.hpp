@@ -42,6 +42,7 @@ struct Expression {
     subquery,  ///< `query`
     exists,    ///< `query`
     row,       ///< (a, b)
+    choice,    ///< Only in a Predicate.
     all,       ///< AND, of two or more.
     any,       ///< OR, of two or more.
     negation,  ///< NOT or `!`. NOT IN, NOT LIKE, IS NOT NULL and the like are the negation of the plain form.

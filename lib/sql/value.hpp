@@ -55,6 +55,8 @@ struct Value {
     text,       ///< `text`, in its collation's character set. CHAR lacks its padding, and BINARY has it.
     choice,     ///< An ENUM: `integer` counts from 1, and `text` is the member.
     set,        ///< `integer` has a bit for each member.
+    /// A decimal that has more digits than `text` shows. `integer` has the next 18, and `real` is near it.
+    quotient,
   };
   /// The server bends a constant to the column that it is compared with.
   enum class Origin : std::uint8_t {

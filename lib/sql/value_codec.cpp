@@ -267,6 +267,7 @@ std::optional<std::string> Value::to_cell(const ColumnType& type, bool binary) c
       return bytes;
     }
     case TypeKind::decimal: {
+      if (kind == Kind::quotient && scale == type.scale && !type.zerofill) return text;
       const auto count = units(type.scale);
       if (!count || type.zerofill) return std::nullopt;
       return of_units(*count, type.scale).text;

@@ -26,7 +26,7 @@ std::string ComputableMaker::link(const Use& one, const Use& other) {
 
 std::string ComputableMaker::test(const Uses& uses) {
   const Use& use = dice_.among(uses);
-  const std::size_t index = dice_.below(Schema::typed_columns), kind = dice_.below(20);
+  const std::size_t index = dice_.below(Schema::typed_columns), kind = dice_.below(22);
   const SampleType& type = use.table->types[index];
   const auto literal = [&] { return constant(values_.among(values_.percent(10) ? type.near : type.values)); };
   const std::string typed = fmt::format("{}.c{}", use.alias, index), first = literal(), second = literal();
@@ -55,6 +55,16 @@ std::string ComputableMaker::test(const Uses& uses) {
   }
   Uses inner;
   const std::string from = add_use(inner), filter = test(inner), negation = dice_.word({"", "", "NOT "});
+  if (kind >= 20) {
+    const std::string name = dice_.word({"id", "k", "c0", "c1"}), compares = dice_.word({"=", "<", ">="});
+    if (kind == 20)
+      return fmt::format("{0}.{1} {2} (SELECT {3}.{1} FROM {4} WHERE {3}.id = {5})", use.alias, name,
+                         compares, inner[0].alias, from,
+                         dice_.percent(70) ? number(Schema::max_id) : use.alias + ".k");
+    return fmt::format("{0}.{1} {2} (SELECT {3}({4}.{1}) FROM {5} WHERE {6})", use.alias, name, compares,
+                       dice_.word({"MAX", "MIN", "COUNT", "AVG"}), inner[0].alias, from,
+                       dice_.percent(60) ? filter : link(inner[0], use));
+  }
   if (kind == 18)
     return fmt::format("({}EXISTS (SELECT 1 FROM {} WHERE {} AND {}))", negation, from, link(inner[0], use),
                        filter);
@@ -78,7 +88,8 @@ std::string ComputableMaker::rows(Uses& uses) {
 
 std::string ComputableMaker::value(const Uses& uses) {
   std::string first = column(uses), second = column(uses);
-  if (dice_.percent(88)) return first;
+  if (dice_.percent(80)) return first;
+  if (dice_.percent(40)) return amount(uses);
   if (dice_.percent(85))
     return fmt::format(fmt::runtime(dice_.word({"{0} + {1}",
                                                 "{0} * {1}",
@@ -102,17 +113,57 @@ std::string ComputableMaker::value(const Uses& uses) {
                                                 "NULL"})),
                        first, second);
   Uses inner;
-  const std::string from = add_use(inner), what = aggregate(inner);
+  const std::string from = add_use(inner), what = figure(inner);
   return fmt::format("(SELECT {} FROM {} WHERE {})", what, from, link(inner[0], uses[0]));
 }
 
+// A number that is chosen, divided or rounded.
+std::string ComputableMaker::amount(const Uses& uses, int depth) {
+  const auto part = [&] {
+    if (depth < 2 && dice_.percent(15)) return amount(uses, depth + 1);
+    if (dice_.percent(25))
+      return constant(dice_.word({"0", "1", "3", "-7", "0.5", "100.0", "1.2345", "NULL"}));
+    const SampleTable& table = *uses.front().table;
+    const std::size_t index = dice_.below(Schema::typed_columns);
+    return uses.front().alias + (table.types[index].family == SampleType::Family::number
+                                     ? fmt::format(".c{}", index)
+                                     : "." + std::string(dice_.word({"id", "k"})));
+  };
+  const std::string first = part(), second = part(), condition = test(uses), key = uses.back().alias + ".k";
+  return fmt::format(
+      fmt::runtime(dice_.word({"CASE WHEN {2} THEN {0} ELSE {1} END", "CASE WHEN {2} THEN {0} END",
+                               "CASE WHEN {2} THEN 1 ELSE 0 END",
+                               "CASE {3} WHEN 1 THEN {0} WHEN 2 THEN {1} ELSE 0 END", "IF({2}, {0}, {1})",
+                               "NULLIF({3}, {0})", "({0} / {1})", "({0} / {3})", "({0} / 3)",
+                               "({0} / NULLIF({3}, 1))", "ROUND({0})", "ROUND({0}, 1)", "ROUND({0} / 7, 2)",
+                               "COALESCE({0} * {3}, 0)", "({0} - {1} + {3})"})),
+      first, second, condition, key);
+}
+
 std::string ComputableMaker::aggregate(const Uses& uses) {
-  const std::string argument =
-      dice_.percent(90) ? column(uses) : fmt::format("{0}.k * {0}.c0", uses[0].alias);
+  const std::string argument = dice_.percent(65)   ? column(uses)
+                               : dice_.percent(80) ? amount(uses)
+                                                   : fmt::format("{0}.k * {0}.c0", uses[0].alias);
   return fmt::format(
       fmt::runtime(dice_.word({"COUNT(*)", "COUNT({})", "COUNT(DISTINCT {})", "SUM({})", "AVG({})", "AVG({})",
                                "MIN({})", "MAX({})", "COALESCE(SUM({}), 0)"})),
       argument);
+}
+
+// An aggregate, or what a report makes of some.
+std::string ComputableMaker::figure(const Uses& uses) {
+  std::string first = aggregate(uses);
+  if (dice_.percent(60)) return first;
+  const std::string second = aggregate(uses),
+                    number = dice_.percent(50) ? amount(uses)
+                                               : dice_.among(uses).alias + dice_.word({".id", ".k"});
+  return fmt::format(fmt::runtime(dice_.word(
+                         {"ROUND({0})", "ROUND(AVG({2}), 1)", "ROUND(AVG({2}), 3)", "IFNULL(AVG({2}), 0)",
+                          "COALESCE(ROUND(AVG({2}), 2), 0)", "{0} / COUNT(*)", "SUM({2}) / {1}",
+                          "ROUND(100 * SUM({2}) / NULLIF(COUNT({2}), 0), 1)", "AVG({2}) * 100", "{0} - {1}",
+                          "CASE WHEN COUNT(*) = 0 THEN 0 ELSE SUM({2}) / COUNT(*) END",
+                          "IF(AVG({2}) > 2.5, {0}, 0)", "(AVG({2}) = {0})"})),
+                     first, second, number);
 }
 
 std::string ComputableMaker::limit() {
@@ -140,21 +191,32 @@ std::string ComputableMaker::listing() {
 
 std::string ComputableMaker::summary() {
   Uses uses;
-  const std::string from = rows(uses), first = aggregate(uses), second = aggregate(uses);
+  const std::string from = rows(uses), first = figure(uses), second = figure(uses);
   if (dice_.percent(45)) return fmt::format("SELECT {}, {} {}", first, second, from);
   const std::string key = dice_.percent(40) ? uses[0].alias + ".k" : value(uses),
                     by = dice_.word({"1", "g", "g"});
-  const std::string having = dice_.percent(15) ? " HAVING COUNT(*) > " + number(2) : "";
+  const std::string having = dice_.percent(75)
+                                 ? ""
+                                 : fmt::format(" HAVING {} {} {}",
+                                               dice_.percent(40)   ? "COUNT(*)"
+                                               : dice_.percent(50) ? "total"
+                                                                   : second,
+                                               dice_.word({">", ">", "<=", "="}),
+                                               constant(values_.word({"1", "2", "2.5", "3.3333", "7"})));
   const std::string order = dice_.word({" ORDER BY 1", " ORDER BY 1 DESC", " ORDER BY total DESC, 1", ""});
-  return fmt::format("SELECT {} AS grouped, {} AS total {} GROUP BY {}{}{}{}", key, first, from,
+  // This has the server find the groups by sorting, as COUNT(DISTINCT) does.
+  const std::string option = dice_.percent(15) ? "SQL_BIG_RESULT " : "";
+  return fmt::format("SELECT {}{} AS grouped, {} AS total {} GROUP BY {}{}{}{}", option, key, first, from,
                      by == "1" ? by : key, having, order, limit());
 }
 
 SampleRead ComputableMaker::read() {
   Uses uses;
   const std::size_t kind = dice_.below(40);
-  const std::string sql = kind == 0   ? "SELECT EXISTS (SELECT 1 " + rows(uses) + ") AS found"
-                          : kind < 26 ? listing()
+  const std::string sql = kind == 0 ? "SELECT EXISTS (SELECT 1 " + rows(uses) + ") AS found"
+                          : kind < 3
+                              ? "SELECT COUNT(*) FROM (" + (kind == 1 ? listing() : summary()) + ") counted"
+                          : kind < 24 ? listing()
                                       : summary();
   return make_read(sql, dice_.percent(40), true);
 }

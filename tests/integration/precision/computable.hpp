@@ -28,7 +28,9 @@ class ComputableMaker {
   std::string test(const Uses& uses);
   std::string rows(Uses& uses);
   std::string value(const Uses& uses);
+  std::string amount(const Uses& uses, int depth = 0);
   std::string aggregate(const Uses& uses);
+  std::string figure(const Uses& uses);
   std::string limit();
   std::string listing();
   std::string summary();

@@ -245,7 +245,7 @@ class ComputedRound {
     const wire::OwnReply reply = ask(planned);
     // The server refuses such a statement whatever its values are, so it would never vouch for it.
     if (std::ranges::count(
-            std::array{1054, 1055, 1056, 1060, 1064, 1111, 1140, 1235, 1247, 1267, 1270, 1271, 3065},
+            std::array{1054, 1055, 1056, 1060, 1064, 1111, 1140, 1234, 1235, 1247, 1267, 1270, 1271, 3065},
             reply.outcome.error) != 0)
       return;
     // Nor would it vouch for a read with a constant in its select list that it cannot convert or compare.
@@ -293,7 +293,15 @@ class ComputedRound {
   void count(const PlannedRead& planned, const wire::ResultSet& result) {
     const rows::Block& block = planned.plan.blocks.front();
     const auto is_by_key = [](const auto& table) { return table && !table->is_whole(); };
+    const auto has = [&](std::string_view text) {
+      return result.row_count != 0 && planned.read.sql.find(text) != std::string::npos;
+    };
     const std::pair<const char*, bool> kinds[] = {
+        {"with a choice", has("CASE ") || has("IF(")},
+        {"with a division", has(" / ")},
+        {"with a rounded average", has("ROUND(AVG")},
+        {"compared with a subquery", has("< (SELECT") || has("= (SELECT")},
+        {"counted", has(") counted")},
         {"computed", true},
         {"with rows", result.row_count != 0},
         {"prepared", result.binary && result.row_count != 0},
@@ -350,8 +358,10 @@ BOOST_DATA_TEST_CASE(a_computed_reply_is_the_servers_byte_for_byte, boost::unit_
                                         fmt::join(wrong, "\n\n")));
   }
   for (const auto& [kind, count] : tally.seen) BOOST_TEST_MESSAGE(kind << ": " << count);
-  for (const char* kind : {"loads among writes", "with rows", "prepared", "joined", "grouped", "distinct",
-                           "with a subquery", "in an index's order", "by key"})
+  for (const char* kind :
+       {"loads among writes", "with rows", "prepared", "joined", "grouped", "distinct", "with a subquery",
+        "in an index's order", "by key", "with a choice", "with a division", "with a rounded average",
+        "compared with a subquery", "counted"})
     BOOST_TEST(tally.seen[kind] >= 5U, "too few " << kind);
 }
 

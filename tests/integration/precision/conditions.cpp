@@ -33,9 +33,9 @@ sql::Types type_of_literal(const std::string& literal) {
 /// A constant that only the server can evaluate, for each name among the table's probed rows.
 const std::string& probed_example(const std::string& name) {
   static const std::map<std::string, std::string> examples = {
-      {"interval", "'2024-03-01' - INTERVAL 12 HOUR"},
+      {"interval", "'2024-03-01' - INTERVAL '12:0' HOUR_MINUTE"},
       {"date_add", "DATE_ADD('2024-01-31', INTERVAL 1 MONTH)"},
-      {"date_sub", "DATE_SUB(DATE '2024-03-01', INTERVAL 1 DAY)"},
+      {"date_sub", "DATE_SUB(DATE '2024-03-31', INTERVAL 1 MONTH)"},
       {"adddate", "ADDDATE('2024-02-28 12:00:00', 1)"},
       {"subdate", "SUBDATE('2024-02-29 12:00:01', INTERVAL 0.5 SECOND)"},
       {"date", "DATE('2024-2-29 13:00')"},
@@ -159,6 +159,11 @@ std::string ConditionMaker::function(const ListedOperation& operation, const Sam
     return fmt::format("CAST({} AS {}){} {} {}", column.name, type, dice_.word({"", "", " - 1"}), compares,
                        constant_for(column));
   }
+  if (name == "round")
+    return fmt::format(
+        "ROUND({}{}) {} {}", column.name,
+        operation.row->second != 0 ? ", " + constant(values_.word({"0", "1", "1", "5", "-1"})) : "", compares,
+        constant_for(column));
   if (operation.row->second != 0) {
     const std::string other = dice_.percent(70) ? constant(values_.word({"1", "2", "3"}))
                                                 : operand_for(column, operation.row->second);
@@ -175,9 +180,10 @@ std::optional<std::string> ConditionMaker::listed(const ListedOperation& operati
   const sql::Operation& row = *operation.row;
   // A constant is compared with a column of its type, under a collation that is known.
   const bool is_constant = row.form == Form::probed || row.needs == sql::Operation::Needs::constants;
-  const SampleColumn* column = column_of(is_constant && (row.first & types::string) != 0
-                                             ? row.first & (types::collated_text | types::binary)
-                                             : row.first);
+  const SampleColumn* column = column_of(
+      is_constant && (row.first & types::string) != 0 ? row.first & (types::collated_text | types::binary)
+      : row.form == Form::shift && dice_.percent(85)  ? types::date | types::timestamp
+                                                      : row.first);
   if (column == nullptr || (operation.name == "uuid_to_bin" && flavor_ != Flavor::mysql)) return std::nullopt;
   const std::string& name = column->name;
   const std::string first = constant_for(*column, row.second), second = constant_for(*column, row.second);
@@ -205,9 +211,31 @@ std::optional<std::string> ConditionMaker::listed(const ListedOperation& operati
     case Form::truth:
       return dice_.percent(25) ? name : name + " IS " + operation.name;
     case Form::function:
+    case Form::division:
       return function(operation, *column);
+    case Form::choice: {
+      const std::string other = operand_for(*column, row.first), near = constant_for(*column, row.first);
+      const char* const form = operation.name == "if"         ? "IF({0} > {2}, {0}, {1})"
+                               : operation.name == "nullif"   ? "NULLIF({0}, {1})"
+                               : operation.name == "coalesce" ? "COALESCE({0} + 1, {1})"
+                               : dice_.percent(50)
+                                   ? "CASE {0} WHEN {2} THEN {1} WHEN {1} THEN 1 END"
+                                   : "CASE WHEN {0} IS NULL THEN 0 WHEN {0} < {2} THEN {1} ELSE {0} END";
+      return fmt::format("{} {} {}", fmt::format(fmt::runtime(form), name, other, near), sign(), near);
+    }
     case Form::fallback:
       return fmt::format("{}({}, {}) {} {}", operation.name, name, first, sign(), second);
+    case Form::shift: {
+      const std::string start = constant_for(*column, row.first),
+                        count = constant(values_.word({"0", "1", "1", "-1", "12", "3600"}));
+      const char* const form = operation.name != "interval" ? "{0}({1}, INTERVAL {2} {3})"
+                               : dice_.percent(50)          ? "{1} + INTERVAL {2} {3}"
+                                                            : "{1} - INTERVAL {2} {3}";
+      const std::string bound = fmt::format(fmt::runtime(form), operation.name, start, count,
+                                            dice_.word({"SECOND", "MINUTE", "HOUR", "DAY", "DAY", "WEEK"}));
+      return dice_.percent(80) ? fmt::format("{} {} {}", name, sign(), bound)
+                               : fmt::format("{} BETWEEN {} AND {}", name, bound, start);
+    }
     case Form::probed:
       return fmt::format("{} {} {}", name, sign(), probed_example(operation.name));
   }

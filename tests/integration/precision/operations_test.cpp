@@ -119,8 +119,13 @@ BOOST_DATA_TEST_CASE(what_is_on_the_table_is_evaluated_and_nothing_else,
   add_summer_time_zone(database);
   const Proxy proxy(database, {.config = "[cache]\nttl = '1h'\nmax_lag = '30s'\n"});
   std::set<const ListedOperation*> unseen;
-  for (const ListedOperation& operation : listed_operations())
-    if (operation.name != "uuid_to_bin" || flavor == Flavor::mysql) unseen.insert(&operation);
+  for (const ListedOperation& operation : listed_operations()) {
+    const sql::Operation::Form form = operation.row->form;
+    const bool is_only_computed =
+        form == sql::Operation::Form::choice || form == sql::Operation::Form::division;
+    if (!is_only_computed && (operation.name != "uuid_to_bin" || flavor == Flavor::mysql))
+      unseen.insert(&operation);
+  }
 
   Score score;
   const std::size_t reads = std::stoul(environment("ROWSTASH_PRECISION_READS", "10000"));

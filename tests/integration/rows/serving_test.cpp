@@ -42,6 +42,30 @@ BOOST_DATA_TEST_CASE(rows_are_earned_by_default_and_show_each_write_at_once,
   BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
 }
 
+BOOST_DATA_TEST_CASE(the_figures_of_a_report_are_computed_and_follow_writes, each_server(), flavor) {
+  Site site(shared_database(flavor), 100, "hold_rows = true",
+            "ALTER TABLE t ADD name VARCHAR(9), ADD at DATETIME; UPDATE t SET name = CONCAT('é', k), at = "
+            "'2025-01-01' + INTERVAL id DAY");
+  Twin twin = site.twin();
+  Client writer = site.proxy.connect({.schema = "site"});
+  std::vector<std::string> forms{
+      "SELECT ROUND(AVG(v), 1), IFNULL(AVG(v), 0), COALESCE(ROUND(AVG(k), 2), 0) FROM t WHERE id <> {}",
+      "SELECT SUM(CASE WHEN k < 3 THEN v ELSE 0 END), COUNT(IF(v > 50, 1, NULL)) FROM t WHERE id <> {}",
+      "SELECT SUM(v) / COUNT(*), ROUND(100 * SUM(k = 7) / NULLIF(COUNT(v), 0), 1) FROM t WHERE id <> {}",
+      "SELECT k, name, AVG(v) a FROM t WHERE id <> {} GROUP BY k, name HAVING a > 48.5 ORDER BY a DESC, k",
+      "SELECT COUNT(*) + 1 FROM t WHERE v > (SELECT v FROM t WHERE id = 7) AND id <> {}",
+      "SELECT COUNT(*) FROM (SELECT DISTINCT v DIV 3 FROM t WHERE id <> {}) d",
+      "SELECT SUM(v) FROM t WHERE at > '2025-01-20 12:00:00' - INTERVAL 2 WEEK AND id <> {}"};
+  if (flavor == Flavor::mariadb) forms.emplace_back("SELECT k, SUM(v) FROM t WHERE id <> {} GROUP BY k");
+  for (const std::string& form : forms) {
+    for (int round = 0; round < 3; ++round) {
+      BOOST_TEST_REQUIRE(site.comes_to_compute(twin, form), form);
+      writer.query("UPDATE t SET v = v + 7 WHERE id = 7");
+    }
+  }
+  BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
+}
+
 BOOST_DATA_TEST_CASE(no_account_gets_a_row_that_the_server_would_deny_it, each_server(), flavor) {
   const Database database({.flavor = flavor});
   Site site(database, 30, "hold_rows = true",
@@ -213,6 +237,9 @@ BOOST_DATA_TEST_CASE(what_a_server_treats_in_a_way_of_its_own_is_left_to_it, eac
       "SELECT id FROM odd WHERE big BETWEEN '9223372036854775808' AND '1.5' AND id <> {} ORDER BY id",
       "SELECT id FROM odd WHERE small * 128 <> 7 AND small = -1 AND id <> {}",
       "SELECT id FROM odd WHERE id = 1 AND small <> {} ORDER BY doc",
+      "SELECT AVG(k) * 100 FROM t WHERE id IN (1, 2, 4, {})",
+      "SELECT (o.small - 1) * 1.0, COUNT(DISTINCT t.v) FROM t LEFT JOIN odd o ON o.id = t.id WHERE t.id <> "
+      "{} GROUP BY 1 ORDER BY 1 DESC",
       "SELECT small, MIN(at) FROM odd WHERE id <> {} GROUP BY small ORDER BY small",
       ("SELECT odd.id FROM odd LEFT JOIN t ON t.id = odd.id AND EXISTS (SELECT 1 FROM t u WHERE u.k = "
        "odd.id) "
@@ -220,6 +247,9 @@ BOOST_DATA_TEST_CASE(what_a_server_treats_in_a_way_of_its_own_is_left_to_it, eac
   if (flavor == Flavor::mariadb) {
     forms.erase(forms.begin() + 3);  // Its JSON is text.
     forms.emplace_back("SELECT id FROM odd WHERE c BETWEEN 'I' AND 'i' AND id <> {} ORDER BY c DESC");
+  } else {
+    forms.emplace_back("SELECT IF(k = 1, 0.5, k) FROM t WHERE id = 2 AND v <> {}");
+    forms.emplace_back("SELECT k, SUM(v) FROM t WHERE id <> {} GROUP BY k");
   }
   for (const std::string& form : forms)
     for (int i = 0; i < 8; ++i, std::this_thread::sleep_for(std::chrono::milliseconds(10)))

@@ -154,7 +154,7 @@ BOOST_FIXTURE_TEST_CASE(a_near_row_that_left_before_the_probe_still_counts, Writ
 }
 
 BOOST_FIXTURE_TEST_CASE(the_server_is_asked_for_a_constant_that_only_it_can_tell, WrittenShop) {
-  cache("SELECT COUNT(*) FROM items WHERE made > DATE_SUB('2024-03-01', INTERVAL 1 DAY)", "0");
+  cache("SELECT COUNT(*) FROM items WHERE made > DATE_SUB('2024-03-31', INTERVAL 1 MONTH)", "0");
   write("items", "", "1,1,5,a,0,2024-02-29");
   BOOST_CHECK(verdict() == Verdict::unproven);
   answer_probe("2024-02-29,4");

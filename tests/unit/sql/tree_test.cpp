@@ -11,10 +11,10 @@ namespace {
 /// In prefix form. A column is "alias.name" once it is resolved, and has its base table's column after ">".
 std::string written(const Expression& node, const Scan& scan) {
   using Op = Expression::Op;
-  constexpr std::array names = {"opaque",   "",       "",      "",      "output", "*",       "",   "",
-                                "subquery", "exists", "row",   "and",   "or",     "not",     "=",  "<>",
-                                "<",        "<=",     ">",     ">=",    "<=>",    "between", "in", "like",
-                                "null",     "true",   "false", "minus", ""};
+  constexpr std::array names = {"opaque",   "",       "",     "",       "output", "*",   "",        "",
+                                "subquery", "exists", "row",  "choice", "and",    "or",  "not",     "=",
+                                "<>",       "<",      "<=",   ">",      ">=",     "<=>", "between", "in",
+                                "like",     "null",   "true", "false",  "minus",  ""};
   if (node.op == Op::literal) return std::string(scan.tokens[node.tokens.first].text);
   std::string text = names.at(static_cast<std::size_t>(node.op));
   if (text.empty()) text = (node.from != nullptr ? node.from->alias + '.' : "") + node.name;
