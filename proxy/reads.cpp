@@ -40,6 +40,18 @@ io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
   Relay relay(ends_);
   const Relay::Held held = co_await relay.hold(session::Lesson::max_reply);
   std::string reply = held.let_go == nullptr ? relay.set_aside() : std::string();
+  bool learns = !reply.empty() && reply.size() <= session::Lesson::max_reply &&
+                engine::is_learnable(session_, asked, relay.outcome());
+  // Once the client has its reply, a KILL QUERY for its next statement could land on this and replace them.
+  if (learns && relay.outcome().warnings != 0 && asked.kind == session::Local::set) {
+    session_.client.diagnostics.take_over_counts();
+    backend::OwnReply listed = co_await own_.probe("SHOW WARNINGS", OwnQueries::Effect::nothing);
+    learns = listed.result.has_value();
+    if (listed.result) {
+      asked.entry.diagnostics.warnings = std::make_shared<const wire::ResultSet>(*listed.result);
+      session_.client.diagnostics.on_listed(std::move(*listed.result));
+    }
+  }
   const wire::Outcome outcome = co_await relay.finish();
   const bool is_cached_read =
       asked.kind == session::Local::state_read || asked.kind == session::Local::definition_read;
@@ -47,16 +59,7 @@ io::Task<> Reads::relay_and_learn(engine::ToLearn asked) {
   count_relayed({.code = is_read || (is_cached_read && only_to_verify) ? analysis.refusal.code : "",
                  .server_time = relay.server_time(),
                  .only_to_verify = only_to_verify});
-  if (reply.empty() || reply.size() > session::Lesson::max_reply ||
-      !engine::is_learnable(session_, asked, outcome))
-    co_return;
-  if (outcome.warnings != 0 && asked.kind == session::Local::set) {
-    // The client has its reply, so its counts must outlast a KILL QUERY that lands on this.
-    session_.client.diagnostics.take_over_counts();
-    backend::OwnReply listed = co_await own_.probe("SHOW WARNINGS", OwnQueries::Effect::nothing);
-    if (!listed.result) co_return;
-    asked.entry.diagnostics.warnings = std::make_shared<const wire::ResultSet>(std::move(*listed.result));
-  }
+  if (!learns) co_return;
   if (session_.request.wants_settings) co_await own_.read_settings();
   engine::learn(session_, thread_.shared, std::move(asked), std::move(reply), outcome);
 }

@@ -32,6 +32,8 @@ class Relay {
   const std::string& set_aside();
   /// Does all that is left to do.
   io::Task<wire::Outcome> finish();
+  /// Once the whole reply is held.
+  const wire::Outcome& outcome() const { return reply_.tracker.outcome(); }
   /// What the server took over the command, once its reply has ended.
   io::Clock::duration server_time() const { return server_time_; }
 

@@ -3,6 +3,7 @@
 
 #include "session/transition.hpp"
 #include "shop.hpp"
+#include "support/forwarder.hpp"
 
 namespace rowstash::test {
 
@@ -131,10 +132,25 @@ BOOST_AUTO_TEST_CASE(thousands_of_statements_outlast_a_change_of_settings) {
 BOOST_AUTO_TEST_CASE(warnings_that_outlast_a_set_are_not_fetched_behind_the_clients_back) {
   Shop shop(Flavor::mariadb, 0);
   Client client = shop.connect();
+  client.query("SELECT v FROM t");  // The proxy reads the connection's settings for this.
   client.query("SELECT RAND() + 'x' FROM t");
   client.query("SET autocommit = 1");
   client.query("SELECT RAND() FROM t");
   BOOST_TEST(client.query("SHOW SESSION STATUS LIKE 'Com_show_warnings'").rows.at(0).at(1) == "0");
+}
+
+BOOST_AUTO_TEST_CASE(the_warnings_of_a_set_are_fetched_before_the_client_has_its_reply) {
+  constexpr std::chrono::milliseconds listing{200};
+  for (const Flavor flavor : flavors()) {
+    Forwarder way({shared_database(flavor).port()});
+    way.pace("SHOW WARNINGS", listing);
+    const Proxy proxy(way.url(), {});
+    Client client = proxy.connect();
+    const auto sent = std::chrono::steady_clock::now();
+    client.query("SET div_precision_increment = 99");
+    BOOST_TEST((std::chrono::steady_clock::now() - sent >= listing));
+    BOOST_TEST(client.query("SHOW WARNINGS").rows.at(0).at(1) == "1292");
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()
