@@ -51,14 +51,12 @@ class ReadsByKey : public Workload {
 
 void never_seen(Bench& bench) {
   ReadsByKey repeated(true), unseen(false);
-  const Comparison hit =
-      bench.compare(bench.rig(), "one row by key, seen before", repeated, {target::rowstash()});
-  const Comparison computed = bench.compare(
+  Target plain_hit = target::rowstash("Rowstash, a plain hit");
+  plain_hit.load = &repeated;
+  bench.compare(
       bench.rig(), "one row by key, never seen", unseen,
-      {target::rowstash("Rowstash", std::string(holding) + "memory = '16MB'"), target::direct()});
-  const double ratio = computed.row("Rowstash").cpu / hit.row("Rowstash").cpu;
-  bench.record({"CPU for a read by key from held rows", fmt::format("{:.2f} x a plain hit", ratio),
-                "at most 2", ratio <= 2});
+      {target::rowstash("Rowstash", std::string(holding) + "memory = '16MB'"), plain_hit, target::direct()},
+      {{"Rowstash", plain_hit.name, 2}});
 }
 
 void held_writes(Bench& bench) {

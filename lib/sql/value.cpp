@@ -106,8 +106,10 @@ Value Value::of_token(const Token& token, const Dialect& dialect, const Collatio
     // Oracle's empty string is NULL.
     return dialect.oracle && value.empty() ? Value{} : of_text(std::move(value), strings);
   }
-  if (same_word(text, "NULL") || text == "\\N") return {Kind::null, Origin::literal};
-  if (among(text, "TRUE FALSE")) return of_integer(same_word(text, "TRUE") ? 1 : 0);
+  if (text.empty() || !is_digit(text[0])) {
+    if (same_word(text, "NULL") || text == "\\N") return {Kind::null, Origin::literal};
+    if (among(text, "TRUE FALSE")) return of_integer(same_word(text, "TRUE") ? 1 : 0);
+  }
   if (token.kind != Token::Kind::number) return {};
   if (text.size() > 2 && text[1] == '\'')
     return binary_literal(text.substr(2, text.size() - 3), lower(text[0]) == 'x' ? 4 : 1);
@@ -145,21 +147,22 @@ Value Value::of_fields(Kind kind, const DateTime& fields, unsigned scale, Origin
 Value Value::parse_number(std::string_view text, Origin origin) {
   constexpr std::size_t most_digits = 65, most_places = 38;
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  const bool negative = text.starts_with('-');
+  const std::string_view digits = text.substr(negative ? 1 : 0);
+  const auto number = number_in<std::uint64_t>(digits);
+  if (number && digits.size() <= most_digits && (!negative || *number <= std::uint64_t{1} << 63))
+    return of_integer(negative ? -wire::Integer{*number} : *number, origin);
   if (text.find_first_of("eE") != std::string_view::npos) {
     const auto real = number_in<double>(text);
     if (!real || !std::isfinite(*real)) return {};
     return {.kind = Kind::real, .origin = origin, .scale = ColumnType::floating, .real = *real};
   }
-  const bool negative = text.starts_with('-');
-  const std::string_view digits = text.substr(negative ? 1 : 0), whole = digits.substr(0, digits.find('.'));
+  const std::string_view whole = digits.substr(0, digits.find('.'));
   const std::string_view fraction = digits.substr(std::min(whole.size() + 1, digits.size()));
   const std::size_t count = (whole == "0" ? 0 : whole.size()) + fraction.size();
   if (!all_digits(whole) || !all_digits(fraction) || (whole.empty() && fraction.empty()) ||
       count > most_digits || fraction.size() > most_places)
     return {};
-  const auto number = number_in<std::uint64_t>(digits);
-  if (number && (!negative || *number <= std::uint64_t{1} << 63))
-    return of_integer(negative ? -wire::Integer{*number} : *number, origin);
   return {.kind = Kind::decimal,
           .origin = origin,
           .scale = static_cast<std::uint8_t>(fraction.size()),
