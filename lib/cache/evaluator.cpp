@@ -90,7 +90,8 @@ Value Evaluator::call(const sql::Predicate& predicate) {
   may_warn_ = may_warn_ || (sql::among(name, "+ - * div") && std::ranges::all_of(operands, is_integer));
   const auto may_not_fit = [&](const Value& each) { return each.is_number() && !is_integer(each); };
   may_warn_ = may_warn_ || (sql::gives_integer(name) && std::ranges::any_of(operands, may_not_fit));
-  may_warn_ = may_warn_ || name.starts_with("as_");
+  may_warn_ = may_warn_ || name.starts_with("as_") ||
+              (name == "-" && std::ranges::all_of(operands, &Value::is_unsigned));
   const auto is_odd = [](const Value& each) { return each.kind == Value::Kind::text && !each.is_constant(); };
   if (predicate.op != Op::call || sql::among(name, "mod abs date year month day"))
     may_warn_ = may_warn_ || std::ranges::any_of(operands, is_odd) ||

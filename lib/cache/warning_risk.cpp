@@ -147,67 +147,116 @@ class RiskSurvey {
            converts(node.op, node.operands);
   }
 
-  /// The least and the greatest of an integer expression, and an unknown value if it may overflow. None for
-  /// other types.
-  std::vector<sql::Value> extremes(const sql::Expression& node, std::size_t depth = 0) {
+  /// The least and the greatest of an integer expression. An unknown value if it may overflow, or if they are
+  /// not known. None for other types.
+  using Extremes = std::vector<sql::Value>;
+
+  static Extremes between(wire::Integer least, wire::Integer greatest, bool is_unsigned) {
+    Extremes both(2, {.kind = sql::Value::Kind::integer, .is_unsigned = is_unsigned});
+    both[0].integer = least;
+    both[1].integer = greatest;
+    return both;
+  }
+
+  static bool are_unknown(const Extremes& range) {
+    return std::ranges::count(range, sql::Value::Kind::unknown, &sql::Value::kind) != 0;
+  }
+
+  static Extremes extremes_among(const Extremes& values) {
+    if (values.empty()) return {};
+    if (are_unknown(values)) return {sql::Value{}};
+    const auto [least, greatest] = std::ranges::minmax(values, {}, &sql::Value::integer);
+    return between(least.integer, greatest.integer, std::ranges::any_of(values, &sql::Value::is_unsigned));
+  }
+
+  Extremes extremes(const sql::Expression& node, std::size_t depth = 0) {
     if (!step(depth)) return {};
     if (const auto column = sql::base_column(node)) {
       const sql::ColumnType& type = column->column().type;
-      if (type.kind != sql::ColumnType::Kind::integer) return {};
-      const sql::Value kind{.kind = sql::Value::Kind::integer, .is_unsigned = type.is_unsigned};
-      std::vector both(2, kind);
-      both[0].integer = type.min();
-      both[1].integer = type.max();
-      return both;
+      return type.kind == sql::ColumnType::Kind::integer ? between(type.min(), type.max(), type.is_unsigned)
+                                                         : Extremes{};
     }
-    if (const sql::Expression* cast = node.cast();
-        cast != nullptr && sql::among(cast->name, "as_signed as_unsigned")) {
-      std::vector<sql::Value> range = extremes(*cast->operands[0], depth + 1);
-      for (sql::Value& end : range) {
-        end.origin = sql::Value::Origin::computed;
-        end = sql::apply(cast->name, {&end, 1}, {});
-        if (end.kind == sql::Value::Kind::unknown) return {sql::Value{}};
-      }
-      return range;
+    if (const sql::Value constant = read_.constant(node); constant.kind != sql::Value::Kind::unknown)
+      return constant.kind == sql::Value::Kind::integer ? Extremes{constant} : Extremes{};
+    if (sql::is_condition(node.op)) return between(0, 1, false);
+    if (node.op == Op::arithmetic) return extremes_of_arithmetic(node, depth);
+    if (node.op == Op::call || node.op == Op::minus) return extremes_of_call(node, depth);
+    return {sql::Value{}};
+  }
+
+  Extremes extremes_of_arithmetic(const sql::Expression& node, std::size_t depth) {
+    if (node.name == "/" || adds_interval(node)) return {};
+    Extremes left = extremes(*node.operands[0], depth + 1), results;
+    const Extremes right = extremes(*node.operands[1], depth + 1);
+    if (node.name == "%" && !left.empty()) {
+      left.push_back(sql::Value::of_integer(0));
+      return extremes_among(left);
     }
-    if (node.op != Op::arithmetic) {
-      const sql::Value constant = read_.constant(node);
-      return constant.kind == sql::Value::Kind::integer ? std::vector{constant} : std::vector<sql::Value>{};
-    }
-    if (!sql::among(node.name, "+ - *")) return {};
-    std::vector<sql::Value> results;
-    const std::vector<sql::Value> left = extremes(*node.operands[0], depth + 1),
-                                  right = extremes(*node.operands[1], depth + 1);
+    if (!sql::among(node.name, "+ - * % div")) return {sql::Value{}};
     for (const sql::Value& a : left)
-      for (const sql::Value& b : right) {
-        results.push_back(sql::apply(node.name, std::array{a, b}, {}));
-        if (results.back().kind == sql::Value::Kind::unknown) return {sql::Value{}};
-      }
-    if (results.empty()) return results;
-    const auto [least, greatest] = std::ranges::minmax(results, {}, &sql::Value::integer);
-    return {least, greatest};
+      for (const sql::Value& b : right) results.push_back(sql::apply(node.name, std::array{a, b}, {}));
+    return extremes_among(results);
+  }
+
+  Extremes extremes_of_call(const sql::Expression& node, std::size_t depth) {
+    if (sql::among(node.name, "year month day dayofmonth hour length char_length"))
+      return between(0, UINT32_MAX, false);
+    const sql::Expression* const cast = node.cast();
+    const std::string name = cast != nullptr ? cast->name : node.op == Op::minus ? "-" : node.name;
+    Extremes values;
+    if (name == "as_decimal") return values;
+    if (sql::among(name, "coalesce ifnull")) {
+      for (const sql::Expression* operand : node.operands)
+        std::ranges::move(extremes(*operand, depth + 1), std::back_inserter(values));
+      return extremes_among(values);
+    }
+    if (node.operands.size() != 1 || !sql::among(name, "as_signed as_unsigned abs -")) return {sql::Value{}};
+    values = extremes(*(cast != nullptr ? *cast : node).operands[0], depth + 1);
+    for (sql::Value& end : values) {
+      end.origin = sql::Value::Origin::computed;
+      end = sql::apply(name, {&end, 1}, {});
+    }
+    if (name == "abs" && !values.empty()) values.push_back(sql::Value::of_integer(0));
+    return extremes_among(values);
   }
 
   /// Whether it may overflow, divide by zero, or read a number from text.
   bool may_fail(const sql::Expression& node) {
+    const auto may_not_fit = [&](const sql::Expression* operand) {
+      const Extremes range = extremes(*operand);
+      return range.empty() || are_unknown(range) || (node.name == "div" && range[0].integer == INT64_MIN);
+    };
     const auto is_column = [](const sql::Expression& part) { return part.from != nullptr; };
     if (const sql::Expression* cast = node.cast();
-        cast != nullptr && sql::among(cast->name, "as_signed as_unsigned as_decimal") &&
-        cast->contains(is_column)) {
-      const std::vector<sql::Value> range = extremes(node);
-      return range.empty() || range[0].kind == sql::Value::Kind::unknown;
+        cast != nullptr && sql::among(cast->name, "as_signed as_unsigned as_decimal"))
+      return cast->contains(is_column) && may_not_fit(&node);
+    if (node.op == Op::minus || (node.op == Op::call && node.name == "abs"))
+      return are_unknown(extremes(node));
+    // Rounding to tens may leave the range of the type.
+    if (node.op == Op::call && node.name == "round" && node.operands.size() == 2) {
+      const sql::Value digits = read_.constant(*node.operands[1]);
+      return digits.kind != sql::Value::Kind::integer || digits.integer < 0;
     }
     if (node.op != Op::arithmetic || adds_interval(node)) return false;
     if (((yield(*node.operands[0]) | yield(*node.operands[1])) & a_held_text) != 0) return true;
-    const auto may_not_fit = [&](const sql::Expression* operand) {
-      const std::vector<sql::Value> range = extremes(*operand);
-      return range.empty() || (node.name == "div" && range[0].integer == INT64_MIN);
-    };
     if (sql::gives_integer(node.name) && std::ranges::any_of(node.operands, may_not_fit)) return true;
     // A divisor that is no constant number reads as zero here.
     if (sql::among(node.name, "/ div %")) return read_.constant(*node.operands[1]).to_double() == 0;
-    const std::vector<sql::Value> range = extremes(node);
-    return !range.empty() && range[0].kind == sql::Value::Kind::unknown;
+    if (!sql::among(node.name, "+ - *")) return false;
+    const Extremes range = extremes(node);
+    if (!range.empty()) return are_unknown(range);
+    // MySQL fails on a negative decimal if both sides are unsigned.
+    return node.name == "-" && std::ranges::all_of(node.operands, [&](const sql::Expression* side) {
+             return may_be_unsigned(*side);
+           });
+  }
+
+  bool may_be_unsigned(const sql::Expression& expression) const {
+    return expression.contains([&](const sql::Expression& node) {
+      if (const auto column = sql::base_column(node)) return column->column().type.is_unsigned;
+      return node.from != nullptr || node.query != nullptr || node.name == "as_unsigned" ||
+             (node.op == Op::literal && read_.constant(node).is_unsigned);
+    });
   }
 
   /// Of its conditions, which the server tests on more rows than it keeps.

@@ -88,6 +88,22 @@ bool has_or(const sql::Predicate& predicate, bool is_negated = false) {
          });
 }
 
+/// The slot of the column that a sort key is, if it is no more than one.
+std::optional<std::size_t> column_slot(const Plan& plan, const Block& block, const sql::Predicate& value) {
+  if (value.op != BoundOp::column) return std::nullopt;
+  const Slot& slot = plan.slots[value.column];
+  if (slot.kind == Slot::Kind::total && block.totals[slot.index].kind == Total::Kind::same)
+    return column_slot(plan, block, block.totals[slot.index].argument.value);
+  return slot.kind == Slot::Kind::column ? std::optional(value.column) : std::nullopt;
+}
+
+bool uses_slot(const sql::Predicate& test, std::size_t slot) {
+  return test.op == BoundOp::column ? test.column == slot
+                                    : std::ranges::any_of(test.operands, [slot](const auto& operand) {
+                                        return uses_slot(operand, slot);
+                                      });
+}
+
 }  // namespace
 
 // The server's own indexes show which columns are worth one. An item that can use none of those gets one all
@@ -151,6 +167,30 @@ void add_scan_orders(Plan& plan) {
   for (const std::vector<std::size_t>& order : orders)
     for (const std::size_t column : order) columns.read[column] = true;
   block.scan_orders = std::move(orders);
+}
+
+SingleValues single_values_of(const Plan& plan, const Block& block, const Term& key, const Term& next) {
+  const std::optional<std::size_t> first = column_slot(plan, block, key.value),
+                                   second = column_slot(plan, block, next.value);
+  if (!first || !second || plan.slots[*first].owner != plan.slots[*second].owner) return SingleValues::none;
+  const sql::Table& table = *plan.tables[plan.items[plan.slots[*first].owner].table].table;
+  // Each index ends in the columns of the one that the table is stored by.
+  const auto may_end_indexes = [&](const sql::Index& index) {
+    return index.unique && std::ranges::count(index.columns, plan.slots[*second].index) != 0;
+  };
+  if (!table.columns[plan.slots[*first].index].indexed ||
+      std::ranges::none_of(table.indexes, may_end_indexes))
+    return SingleValues::none;
+  std::size_t closed_ends = 0;
+  for (const Condition& condition : block.conditions) {
+    const BoundOp op = condition.test.op;
+    if (!uses_slot(condition.test, *first)) continue;
+    const bool is_open = op == BoundOp::negation && condition.test.operands.front().op == BoundOp::is_null;
+    if (op == BoundOp::in || op == BoundOp::any || (op == BoundOp::negation && !is_open))
+      return SingleValues::by_list;
+    closed_ends += op == BoundOp::between ? 2 : op == BoundOp::at_least || op == BoundOp::at_most ? 1 : 0;
+  }
+  return closed_ends > 1 ? SingleValues::by_range : SingleValues::none;
 }
 
 }  // namespace rowstash::rows

@@ -15,4 +15,10 @@ const Slot* leading_sort_column(const Plan& plan, const Block& block);
 /// those indexes to what is read.
 void add_scan_orders(Plan& plan);
 
+/// Where MySQL reads an index backwards by single values, it may give the rows of each value forwards,
+/// against ORDER BY. A range is one value if its ends are the same.
+enum class SingleValues : std::uint8_t { none, by_range, by_list };
+/// How the server may come to read so for two sort keys in a row, of which `next` is descending.
+SingleValues single_values_of(const Plan& plan, const Block& block, const Term& key, const Term& next);
+
 }  // namespace rowstash::rows

@@ -3,6 +3,7 @@
 #include "rows/typing.hpp"
 #include "sql/functions.hpp"
 #include "sql/quotient.hpp"
+#include "sql/text.hpp"
 
 namespace rowstash::rows {
 namespace {
@@ -25,9 +26,12 @@ bool put_key(std::string& key, const sql::Value& value, const sql::ColumnType& t
     return bytes.has_value();
   }
   key += value.is_null() ? 'n' : 'v';
-  // Values that only share a key are not the very same, which stops the computation.
-  if (value.kind == sql::Value::Kind::integer && &type != &decimal_type() &&
-      type.kind != sql::ColumnType::Kind::decimal)
+  // Values that only share a key are not the very same, which stops the computation. The server may tell the
+  // members of an ENUM apart by their text, and shows an invalid one as empty.
+  if (value.kind == sql::Value::Kind::choice)
+    wire::put_lenenc_string(key, sql::lower(value.text));
+  else if (value.kind == sql::Value::Kind::integer && &type != &decimal_type() &&
+           type.kind != sql::ColumnType::Kind::decimal)
     wire::put_fixed(key, static_cast<std::uint64_t>(value.integer), 8);
   else if (value.is_number())
     wire::put_fixed(key, std::bit_cast<std::uint64_t>(value.to_double() + 0.0), 8);

@@ -423,7 +423,7 @@ class Planner {
   /// For what the server may evaluate before it has joined or grouped the rows.
   void note_arithmetic(const Expression& node) {
     const auto computes = [](const Expression& part) {
-      return part.op == PlanOp::arithmetic || part.op == PlanOp::call;
+      return part.op == PlanOp::arithmetic || part.op == PlanOp::call || part.op == PlanOp::minus;
     };
     if (node.op == PlanOp::output) return note_arithmetic(target_of(node));
     if (is_aggregate(node)) return;
@@ -442,6 +442,7 @@ class Planner {
 
   void add_values(const sql::QueryBlock& query, std::size_t number) {
     Block& block = plan_.blocks[number];
+    const std::size_t items_in_filters = plan_.items.size();
     const bool aggregates = query.aggregates || !query.group.empty();
     if ((query.having != nullptr && !aggregates) || (query.distinct && !query.group.empty()))
       return refuse("it has HAVING without GROUP BY, or DISTINCT with it");
@@ -462,8 +463,8 @@ class Planner {
     }
     if (sorts_by_group(query))
       for (const Expression* key : query.group) block.order.push_back(key_of(*key, true));
-    // The server may sort or group one table before it joins the next.
-    if (block.end_item - block.first_item > 1) {
+    // The server may sort or group one table before it joins the next, which may be that of a subquery.
+    if (items_in_filters - block.first_item > 1) {
       const auto note_key = [&](const Expression& key) {
         if (key.op != PlanOp::literal) return note_arithmetic(key);
         for (const sql::SelectItem& output : query.outputs) note_arithmetic(*output.value);

@@ -177,7 +177,10 @@ sql::Value Row::value(std::size_t place, const sql::ColumnType& type) const {
     case CellType::time:
       return number(Kind::time, type.scale);
     case CellType::decimal:
-      return {.kind = Kind::decimal, .scale = type.scale, .text = std::string(bytes)};
+      return {.kind = Kind::decimal,
+              .is_unsigned = type.is_unsigned,
+              .scale = type.scale,
+              .text = std::string(bytes)};
     default:
       return sql::Value::of_image(bytes, type);
   }

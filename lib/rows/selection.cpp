@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "rows/bounds.hpp"
 #include "rows/groups.hpp"
 
 namespace rowstash::rows {
@@ -133,6 +134,28 @@ void Selection::gather_rows() {
   join_.for_each(std::cref(visit));
 }
 
+// The server may evaluate the outputs and the sort keys before HAVING.
+void Selection::check_group() {
+  for (const Term* output : checked_) workspace_.value(output->value);
+  if (block_.having)
+    for (const Term* key : order_) workspace_.value(key->value);
+}
+
+// MariaDB evaluates what uses no column, such as 1 / COUNT(*), before it has counted a group's first row.
+void Selection::check_unstarted_group() {
+  std::vector<sql::Value> totals;
+  totals.reserve(block_.totals.size());
+  for (const Total& total : block_.totals) {
+    const bool counts = total.kind == Total::Kind::count || total.kind == Total::Kind::count_distinct;
+    totals.push_back(counts ? sql::Value::of_integer(0, sql::Value::Origin::computed)
+                            : sql::Value{sql::Value::Kind::null});
+  }
+  workspace_.totals[number_] = totals.data();
+  for (const std::vector<const Term*>* terms : {&checked_, &order_})
+    for (const Term* term : *terms) workspace_.value(term->value);
+  workspace_.totals[number_] = nullptr;
+}
+
 void Selection::gather_groups() {
   Groups groups(workspace_, block_, group_keys(), block_.group.empty() && !block_.groups_by_outputs);
   join_.for_each([&] {
@@ -141,11 +164,13 @@ void Selection::gather_groups() {
   });
   std::vector<sql::Value> totals = groups.finish();
   const std::size_t width = block_.totals.size();
+  if (!block_.group.empty() && groups.size() != 0 &&
+      workspace_.read.scan().dialect.server.flavor == sql::Flavor::mariadb)
+    check_unstarted_group();
   for (std::size_t group = 0; group < groups.size() && !workspace_.is_stopped(); ++group) {
     const std::span<sql::Value> own = std::span(totals).subspan(group * width, width);
     workspace_.totals[number_] = own.data();
-    // The server may evaluate the outputs before HAVING.
-    for (const Term* output : checked_) workspace_.value(output->value);
+    check_group();
     if (block_.having && !workspace_.holds(*block_.having)) continue;
     add_candidate();
     std::ranges::move(own, std::back_inserter(totals_));
@@ -223,6 +248,19 @@ void Selection::check_ties(std::span<const std::size_t> sorted, const Selected& 
   }
 }
 
+void Selection::check_backward_reads() {
+  if (workspace_.read.scan().dialect.server.flavor != sql::Flavor::mysql) return;
+  for (std::size_t i = 0; i + 1 < order_.size(); ++i) {
+    if (!descending_[i + 1]) continue;
+    const SingleValues values = single_values_of(workspace_.plan, block_, *order_[i], *order_[i + 1]);
+    bool is_single = values != SingleValues::none;
+    for (std::size_t other = 1; values == SingleValues::by_range && is_single && other < candidates_; ++other)
+      is_single = workspace_.order(keys_[i], keys_[other * order_.size() + i], *order_[i]->type, true) ==
+                  sql::Order::equal;
+    if (is_single) workspace_.stop(Obstacle::value);
+  }
+}
+
 void Selection::gather() {
   candidates_ = 0;
   rows_.clear();
@@ -245,6 +283,7 @@ Selected Selection::run() {
     return shown;
   }
 
+  check_backward_reads();
   std::vector<std::size_t> sorted(candidates_);
   std::iota(sorted.begin(), sorted.end(), 0);
   const bool is_as_scanned = sort_as_scanned(sorted);

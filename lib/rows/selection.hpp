@@ -29,12 +29,15 @@ class Selection {
   void gather();
   void gather_rows();
   void gather_groups();
+  void check_group();
+  void check_unstarted_group();
   bool add_candidate();
   void put_in_hand(std::size_t candidate);
   void add_outputs(std::size_t candidate, std::vector<sql::Value>& cells);
   sql::Order order_of(std::size_t a, std::size_t b);
   sql::Order order_in_index(std::size_t a, std::size_t b, std::span<const std::size_t> columns);
   bool sort_as_scanned(std::vector<std::size_t>& sorted);
+  void check_backward_reads();
   void check_ties(std::span<const std::size_t> sorted, const Selected& shown);
 
   Workspace& workspace_;

@@ -152,6 +152,20 @@ bool Typing::may_be_converted(const sql::Predicate& value) const {
   return slot.kind == Slot::Kind::column && slot.type->kind == TypedKind::decimal;
 }
 
+// To look a DATE up by a DATETIME, MySQL cuts the time off, and warns.
+bool Typing::may_cut_time(const sql::Predicate& condition) const {
+  const auto has_column = [&](TypedKind kind) {
+    return std::ranges::any_of(condition.operands, [&](const sql::Predicate& operand) {
+      const sql::ColumnType* const type =
+          operand.op == TypedOp::column ? plan_.slots[operand.column].type : nullptr;
+      return type != nullptr && type->kind == kind;
+    });
+  };
+  const bool looks_up =
+      condition.op == TypedOp::equal || condition.op == TypedOp::same || condition.op == TypedOp::in;
+  return looks_up && has_column(TypedKind::date) && has_column(TypedKind::datetime);
+}
+
 const sql::ColumnType* Typing::common_type(std::span<const sql::Predicate> operands) {
   const sql::ColumnType* common = nullptr;
   bool must_match = false;
@@ -190,7 +204,8 @@ bool Typing::allows(const sql::Predicate& condition) {
     }
     default:
       if (condition.op == TypedOp::in) plan_.longest_list = std::max(plan_.longest_list, operands.size() - 1);
-      if (sql::is_condition(condition.op)) return common_type(operands) != nullptr;
+      if (sql::is_condition(condition.op))
+        return !may_cut_time(condition) && common_type(operands) != nullptr;
       const sql::ColumnType* const type = common_type({&condition, 1});
       return type != nullptr && (is_exact(*type) || type->kind == TypedKind::bits);
   }

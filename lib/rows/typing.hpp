@@ -28,6 +28,7 @@ class Typing {
   const sql::ColumnType* type_of_value(const sql::Predicate& value);
 
  private:
+  bool may_cut_time(const sql::Predicate& condition) const;
   bool may_be_converted(const sql::Predicate& value) const;
   const sql::ColumnType* type_of(const sql::Predicate& value);
   const sql::ColumnType* type_of_call(const sql::Predicate& call);

@@ -46,7 +46,11 @@ Value arithmetic(std::string_view sign, const Value& a, const Value& b) {
   const auto x = a.units(sign == "*" ? a.scale : scale), y = b.units(sign == "*" ? b.scale : scale);
   wire::Integer product = 0;
   if (!x || !y || scale > 30 || __builtin_mul_overflow(*x, sign == "*" ? *y : 1, &product)) return {};
-  return Value::of_units(sign == "*" ? product : sign == "+" ? *x + *y : *x - *y, scale);
+  const wire::Integer units = sign == "*" ? product : sign == "+" ? *x + *y : *x - *y;
+  Value result = Value::of_units(units, scale);
+  // MySQL fails on a negative decimal only if both sides are unsigned.
+  result.is_unsigned = a.is_unsigned && b.is_unsigned;
+  return result.is_unsigned && units < 0 ? Value{} : result;
 }
 
 Value negated(Value value) {

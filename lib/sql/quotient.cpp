@@ -35,6 +35,7 @@ Value divide(const Value& dividend, const Value& divisor, unsigned more_digits) 
   const wire::Integer step = size_of(*below), rest = size_of(*above) % step;
   Value result = with_sign(*above != 0 && (*above < 0) != (*below < 0),
                            size_of(*above) / step + (2 * rest >= step ? 1 : 0), scale);
+  result.is_unsigned = dividend.is_unsigned && divisor.is_unsigned;
   if (rest == 0 || result.kind == Value::Kind::unknown) return result;
 
   // The server goes by the digits that each operand happens to have. It must be sure to get past those that
@@ -68,7 +69,9 @@ Value rounded(const Value& number, unsigned places) {
   const wire::Integer step = power_of_ten(number.scale - places), rest = size_of(*units) % step;
   // It may have been rounded up to this half.
   if (is_quotient && 2 * rest == step) return {};
-  return with_sign(*units < 0, size_of(*units) / step + (2 * rest >= step ? 1 : 0), places);
+  Value result = with_sign(*units < 0, size_of(*units) / step + (2 * rest >= step ? 1 : 0), places);
+  result.is_unsigned = number.is_unsigned;
+  return result;
 }
 
 }  // namespace rowstash::sql

@@ -69,7 +69,7 @@ struct Value {
 
   Kind kind = Kind::unknown;
   Origin origin = Origin::column;
-  bool is_unsigned = false;  ///< It makes the server's integer arithmetic unsigned.
+  bool is_unsigned = false;  ///< The server may fail where arithmetic with it goes below zero.
   std::uint8_t scale = 0;    ///< As in ColumnType.
   Collation collation;
   wire::Integer integer = 0;

@@ -97,7 +97,10 @@ Value stored_decimal(std::string_view stored, const ColumnType& type) {
   if (type.scale > 0) text += '.';
   for (std::size_t i = 0; i < type.scale / 9U; ++i) read_group(9);
   read_group(type.scale % 9U);
-  return {.kind = ValueKind::decimal, .scale = type.scale, .text = negative ? '-' + text : text};
+  return {.kind = ValueKind::decimal,
+          .is_unsigned = type.is_unsigned,
+          .scale = type.scale,
+          .text = negative ? '-' + text : text};
 }
 
 // One big-endian number, whose last bytes each hold two digits' worth of a second. Before them, a TIMESTAMP
@@ -186,7 +189,10 @@ Value Value::of_cell(std::optional<std::string_view> cell, const ColumnType& typ
     case TypeKind::decimal: {
       const Value number = parse_number(*cell);
       if (!number.is_exact_number()) return {};
-      return {.kind = Kind::decimal, .scale = number.scale, .text = std::string(*cell)};
+      return {.kind = Kind::decimal,
+              .is_unsigned = type.is_unsigned,
+              .scale = number.scale,
+              .text = std::string(*cell)};
     }
     case TypeKind::single:
     case TypeKind::real: {

@@ -31,6 +31,7 @@ std::vector<SampleType> number_types() {
            Family::number,
            {"-9999.99", "-0.01", "0", "0.10", "1", "1.01", "1.25", "9999.99"},
            fractions},
+          {"DECIMAL(6,2) UNSIGNED", Family::number, {"0", "0.10", "1", "1.25", "9999.99"}, fractions},
           {"DECIMAL(40,20)",
            Family::number,
            {"0.1", "0.10000000000000000001", "-1", "1", "99999999999999999999.5"},

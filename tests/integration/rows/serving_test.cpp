@@ -15,6 +15,12 @@ std::string explained(Client& client, const std::string& sql) {
   return "none";
 }
 
+void check_left_to_server(const Site& site, Twin& twin, const std::vector<std::string>& forms) {
+  for (const std::string& form : forms)
+    for (int i = 0; i < 8; ++i, std::this_thread::sleep_for(std::chrono::milliseconds(10)))
+      BOOST_TEST(!site.computes(twin, fmt::format(fmt::runtime(form), 100 + i)), form);
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(serving)
@@ -251,9 +257,56 @@ BOOST_DATA_TEST_CASE(what_a_server_treats_in_a_way_of_its_own_is_left_to_it, eac
     forms.emplace_back("SELECT IF(k = 1, 0.5, k) FROM t WHERE id = 2 AND v <> {}");
     forms.emplace_back("SELECT k, SUM(v) FROM t WHERE id <> {} GROUP BY k");
   }
-  for (const std::string& form : forms)
-    for (int i = 0; i < 8; ++i, std::this_thread::sleep_for(std::chrono::milliseconds(10)))
-      BOOST_TEST(!site.computes(twin, fmt::format(fmt::runtime(form), 100 + i)), form);
+  check_left_to_server(site, twin, forms);
+}
+
+// With these rows and this plan the server has no complaint, so it would vouch for each.
+BOOST_DATA_TEST_CASE(what_other_rows_or_another_plan_may_make_fail_is_left_to_the_server, each_server(),
+                     flavor) {
+  Site site(shared_database(flavor), 20, "hold_rows = true",
+            "CREATE TABLE odd (id INT PRIMARY KEY, big BIGINT, day DATE, at DATETIME, e ENUM('a', ''), u INT "
+            "UNSIGNED,"
+            "d DECIMAL(4,1) UNSIGNED);"
+            "INSERT IGNORE INTO odd VALUES (1, 1, '2025-01-01', '2025-01-01', '', 3, 2),"
+            "(2, 5, '2025-01-02', '2025-01-02', 'invalid', 4, 3)");
+  Twin twin = site.twin();
+  const std::string joined = "SELECT odd.id FROM odd JOIN t ON t.id = odd.id WHERE t.id <> {} ";
+  for (const std::string& form :
+       {std::string("SELECT * FROM odd WHERE id <> {} ORDER BY id"), joined + "AND day <= at ORDER BY -v",
+        joined + "AND COALESCE(v, 0) * k + MONTH(day) > ROUND(v, 1) ORDER BY v DIV 2 * 2, 1"})
+    BOOST_TEST(site.comes_to_compute(twin, form), form);
+  std::vector<std::string> forms{
+      joined + "ORDER BY -big",
+      joined + "ORDER BY ABS(big)",
+      joined + "ORDER BY big DIV 2 * v",
+      joined + "AND COALESCE(big, 0) * v > 0 ORDER BY 1",
+      joined + "AND u - d > 0 ORDER BY 1",
+      joined + "AND day = at ORDER BY 1",
+      "SELECT id FROM odd WHERE id = {} AND ROUND(big, -1) > 0",
+      "SELECT id FROM odd WHERE EXISTS (SELECT 1 FROM t WHERE t.id = odd.id) AND id <> {} ORDER BY big * id",
+      "SELECT e, COUNT(*) FROM odd WHERE id <> {} GROUP BY e ORDER BY e"};
+  if (flavor == Flavor::mariadb)
+    forms.emplace_back("SELECT id, 1 / COUNT(*) FROM t WHERE id <> {} GROUP BY id LIMIT 3");
+  check_left_to_server(site, twin, forms);
+}
+
+BOOST_DATA_TEST_CASE(a_form_that_is_computed_leaves_to_the_server_the_values_that_trouble_it, each_server(),
+                     flavor) {
+  Site site(shared_database(flavor), 200, "hold_rows = true",
+            "CREATE TABLE stock (id INT PRIMARY KEY, had DECIMAL(4,1) UNSIGNED, sold INT UNSIGNED);"
+            "INSERT INTO stock VALUES (1, 5, 1), (2, 1, 5); ANALYZE TABLE t");
+  Twin twin = site.twin();
+  BOOST_TEST(site.comes_to_compute(twin, "SELECT had - sold FROM stock WHERE id = 1 AND sold <> {}"));
+  BOOST_TEST(!site.computes(twin, "SELECT had - sold FROM stock WHERE id = 2 AND sold <> 0"));
+  // MySQL may give the rows of one value in the wrong order, where it reads an index backwards.
+  const auto backwards = [](const std::string& condition) {
+    return "SELECT * FROM t WHERE " + condition + " AND v <> {} ORDER BY k DESC, id DESC LIMIT 30";
+  };
+  for (const char* condition : {"k >= 3 AND k < 4", "k = 3", "k >= 2 AND k <= 3"})
+    BOOST_TEST(site.comes_to_compute(twin, backwards(condition)), condition);
+  BOOST_TEST(site.computes(twin, fmt::format(fmt::runtime(backwards("k >= 3 AND k <= 3")), 0)) ==
+             (flavor == Flavor::mariadb));
+  if (flavor == Flavor::mysql) check_left_to_server(site, twin, {backwards("k IN (2, 3) AND id < 11")});
 }
 
 BOOST_AUTO_TEST_SUITE_END()
