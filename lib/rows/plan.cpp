@@ -397,10 +397,14 @@ class Planner {
 
   /// The server may evaluate one for rows that are not looked at here, and fail on finding several values.
   bool may_fail_in_subquery(const Predicate& test) const {
-    if (test.op == PlanOp::column && plan_.slots[test.column].kind == Slot::Kind::subquery)
-      return !gives_one_plain_value(plan_.blocks[plan_.slots[test.column].owner]);
-    return std::ranges::any_of(test.operands,
-                               [this](const Predicate& operand) { return may_fail_in_subquery(operand); });
+    if (test.op != PlanOp::column)
+      return std::ranges::any_of(test.operands,
+                                 [this](const Predicate& operand) { return may_fail_in_subquery(operand); });
+    const Slot& used = plan_.slots[test.column];
+    if (used.kind == Slot::Kind::subquery) return !gives_one_plain_value(plan_.blocks[used.owner]);
+    if (used.kind != Slot::Kind::total) return false;
+    const Total& total = plan_.blocks[used.owner].totals[used.index];
+    return total.kind == Total::Kind::same && may_fail_in_subquery(total.argument.value);
   }
 
   /// A LEFT JOIN whose rows of NULLs fail a condition is an inner join, which can be read in any order.
@@ -440,6 +444,20 @@ class Planner {
            query.order.empty() && std::ranges::none_of(scan_.tokens, has_direction);
   }
 
+  /// The server may sort or group one table before it joins the next, which may be that of a subquery.
+  void note_early_keys(const sql::QueryBlock& query, const Block& block) {
+    const auto note = [&](const Expression& source, const Term& term) {
+      note_arithmetic(source);
+      if (may_fail_in_subquery(term.value)) refuse(describe(source) + " is not evaluated");
+    };
+    const auto note_key = [&](const Expression& source, const Term& key) {
+      if (key.position == nullptr) return note(source, key);
+      for (std::size_t i = 0; i < query.outputs.size(); ++i) note(*query.outputs[i].value, block.outputs[i]);
+    };
+    for (std::size_t i = 0; i < query.group.size(); ++i) note_key(*query.group[i], block.group[i]);
+    for (std::size_t i = 0; i < query.order.size(); ++i) note_key(*query.order[i].value, block.order[i]);
+  }
+
   void add_values(const sql::QueryBlock& query, std::size_t number) {
     Block& block = plan_.blocks[number];
     const std::size_t items_in_filters = plan_.items.size();
@@ -463,20 +481,13 @@ class Planner {
     }
     if (sorts_by_group(query))
       for (const Expression* key : query.group) block.order.push_back(key_of(*key, true));
-    // The server may sort or group one table before it joins the next, which may be that of a subquery.
-    if (items_in_filters - block.first_item > 1) {
-      const auto note_key = [&](const Expression& key) {
-        if (key.op != PlanOp::literal) return note_arithmetic(key);
-        for (const sql::SelectItem& output : query.outputs) note_arithmetic(*output.value);
-      };
-      for (const Expression* key : query.group) note_key(*key);
-      for (const sql::SortItem& key : query.order) note_key(*key.value);
-    }
+    if (items_in_filters - block.first_item > 1) note_early_keys(query, block);
     if (query.having == nullptr) return;
     block.having = of_group(*query.having, number);
     note_arithmetic(*query.having);
     add_filter_values(query.having, plan_.filter_values);
-    if (typing_.type_of_value({PlanOp::is_true, 0, nullptr, {*block.having}}) == nullptr)
+    if (typing_.type_of_value({PlanOp::is_true, 0, nullptr, {*block.having}}) == nullptr ||
+        may_fail_in_subquery(*block.having))
       refuse(describe(*query.having) + " is not evaluated");
   }
 

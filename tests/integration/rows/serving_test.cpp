@@ -280,6 +280,7 @@ BOOST_DATA_TEST_CASE(what_other_rows_or_another_plan_may_make_fail_is_left_to_th
       joined + "ORDER BY ABS(big)",
       joined + "ORDER BY big DIV 2 * v",
       joined + "AND COALESCE(big, 0) * v > 0 ORDER BY 1",
+      joined + "ORDER BY (SELECT SUM(w.v) / COUNT(w.k) FROM t w WHERE w.id = odd.id)",
       joined + "AND u - d > 0 ORDER BY 1",
       joined + "AND day = at ORDER BY 1",
       "SELECT id FROM odd WHERE id = {} AND ROUND(big, -1) > 0",
