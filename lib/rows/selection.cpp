@@ -162,6 +162,8 @@ void Selection::gather_groups() {
     groups.add();
     return true;
   });
+  // MariaDB forgets OFFSET where it finds that DISTINCT has only constants to compare.
+  if (block_.groups_by_outputs && groups.size() == 1 && offset_ != 0) workspace_.stop(Obstacle::value);
   std::vector<sql::Value> totals = groups.finish();
   const std::size_t width = block_.totals.size();
   if (!block_.group.empty() && groups.size() != 0 &&
