@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "cache/bound_read.hpp"
+#include "cache/warning_risk.hpp"
 #include "sql/functions.hpp"
 #include "sql/text.hpp"
 
@@ -158,7 +159,8 @@ std::vector<PinnedColumn> choose_key(const BoundRead& read, const sql::TableUse&
   if (!is_unique && !reads_all(use) && std::ranges::all_of(best, is_flag)) return {};
   // Only for one value of a unique key is it sure that the server looks at no other row.
   const auto has_one_value = [](const PinnedColumn* pin) { return pin->values.size() == 1; };
-  if (!(is_unique && std::ranges::all_of(best, has_one_value)) && read.risks_warnings()) return {};
+  const bool is_one_row = is_unique && std::ranges::all_of(best, has_one_value);
+  if (is_one_row ? may_round_for_index(read) : read.risks_warnings()) return {};
   std::vector<PinnedColumn> key;
   key.reserve(best.size());
   for (PinnedColumn* pin : best) key.push_back(std::move(*pin));

@@ -104,9 +104,13 @@ std::vector<UseRules::Bound> UseRules::last_sort_keys() {
   const sql::Value limit = read_.constant(*footprint.limit);
   if (limit.kind != sql::Value::Kind::integer || limit.integer != result.row_count || result.row_count == 0)
     return {};
-  ShownRow row(result);
+  ShownRow row(result), earlier = row;
   cells_read_ += result.row_count + 10 * row.width();
-  if (!row.read(last_row(result))) return {};
+  std::string_view last, last_but_one;
+  wire::for_each_payload(result.rows,
+                         [&](std::string_view payload) { last_but_one = std::exchange(last, payload); });
+  if (!row.read(last)) return {};
+  bool ties = result.row_count > 1 && earlier.read(last_but_one);
 
   std::vector<Bound> bounds;
   for (const sql::SortKey& key : use_.order) {
@@ -124,7 +128,14 @@ std::vector<UseRules::Bound> UseRules::last_sort_keys() {
     if (column.generated ||
         (column.type.kind == sql::ColumnType::Kind::text && !read_.conventions().sorts_whole))
       break;
-    bounds.push_back({shown->column, key.descending, row.held(shown->position, column.type)});
+    sql::Value value = row.held(shown->position, column.type);
+    const sql::Order step = ties ? sql::order_of_keys(earlier.held(shown->position, column.type), value,
+                                                      column.type, read_.conventions().zone)
+                                 : sql::Order::unknown;
+    // Where MySQL reads an index backwards, it may give the rows of one value forwards.
+    if (step == (key.descending ? sql::Order::less : sql::Order::greater)) break;
+    ties = step == sql::Order::equal;
+    bounds.push_back({shown->column, key.descending, std::move(value)});
   }
   return bounds;
 }

@@ -275,7 +275,33 @@ class RiskSurvey {
 }  // namespace
 
 bool find_risk_of_warnings(const BoundRead& read) {
-  return RiskSurvey(read).finds_risk();
+  return RiskSurvey(read).finds_risk() || may_round_for_index(read);
+}
+
+bool may_round_for_index(const BoundRead& read) {
+  using Op = sql::Expression::Op;
+  const sql::Tree& tree = *read.footprint().tree;
+  const auto is_indexed = [](const sql::Expression& node) {
+    const auto column = sql::base_column(node);
+    return column && column->column().indexed;
+  };
+  const auto is_end_of_index = [&](const sql::Expression& node) {
+    return node.op == Op::call && sql::among(node.name, "min max") && node.contains(is_indexed);
+  };
+  const auto rounds = [&](const sql::Expression& node) {
+    if (node.op < Op::equal || node.op > Op::in) return false;
+    const auto column =
+        std::ranges::find_if(node.operands, [&](const auto* operand) { return is_indexed(*operand); });
+    return column != node.operands.end() &&
+           std::ranges::any_of(node.operands, [&](const sql::Expression* operand) {
+             const sql::Value constant = read.constant(*operand);
+             return constant.kind != sql::Value::Kind::unknown && !constant.is_null() &&
+                    !sql::is_storable(constant, sql::base_column(**column)->column().type);
+           });
+  };
+  return std::ranges::any_of(tree.blocks, &sql::QueryBlock::aggregates) &&
+         std::ranges::any_of(tree.expressions, is_end_of_index) &&
+         std::ranges::any_of(tree.expressions, rounds);
 }
 
 bool may_fail_on_some_row(const BoundRead& read, const sql::Expression& condition) {

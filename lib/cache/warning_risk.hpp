@@ -10,6 +10,10 @@ namespace rowstash::cache {
 /// column's type does not allow. Functions whose types are not known here are taken to be silent.
 bool find_risk_of_warnings(const BoundRead& read);
 
+/// Whether the server may take MIN or MAX from an index, by a constant that it first rounds or cuts to the
+/// column's type. The row that it finds may then not meet the condition. It counts among the risks above.
+bool may_round_for_index(const BoundRead& read);
+
 /// Whether some row could make this condition of the read overflow, divide by zero, or read a number from
 /// text.
 bool may_fail_on_some_row(const BoundRead& read, const sql::Expression& condition);

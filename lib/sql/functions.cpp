@@ -267,6 +267,41 @@ bool has_equality_keys(const ColumnType& type) {
          type.kind == Kind::choice;
 }
 
+bool is_storable(const Value& constant, const ColumnType& type) {
+  using Kind = ColumnType::Kind;
+  const bool is_text = constant.kind == Value::Kind::text;
+  const Value number = is_text ? Value::parse_number(constant.text) : constant;
+  const std::optional<wire::Integer> units = number.units(type.kind == Kind::decimal ? type.scale : 0);
+  const auto has_no_finer_part = [&](const Value& time) {
+    return time.integer %
+               (type.kind == Kind::date ? DateTime::per_day : std::llround(std::pow(10, 6 - type.scale))) ==
+           0;
+  };
+  switch (type.kind) {
+    case Kind::integer:
+      return units && *units >= type.min() && *units <= type.max();
+    case Kind::decimal:
+      return units && (*units >= 0 || !type.is_unsigned) &&
+             std::abs(number.to_double()) < std::pow(10, type.precision - type.scale);
+    case Kind::real:
+      return number.is_number() && type.scale == ColumnType::floating && !type.is_unsigned;
+    case Kind::year:
+      return units && *units > 1900 && *units <= 2155;
+    case Kind::date:
+    case Kind::datetime:
+    case Kind::timestamp: {
+      const Value date = is_text ? Value::parse_date(constant.text) : constant;
+      return date.has_date() && has_no_finer_part(date);
+    }
+    case Kind::time: {
+      const Value time = is_text ? Value::parse_time(constant.text) : constant;
+      return time.kind == Value::Kind::time && has_no_finer_part(time);
+    }
+    default:
+      return type.kind == Kind::text || type.kind == Kind::choice;
+  }
+}
+
 std::optional<Value> as_held(const Value& constant, const ColumnType& type) {
   using Kind = ColumnType::Kind;
   const bool is_text = constant.kind == Value::Kind::text;

@@ -81,6 +81,18 @@ const Corner corners[] = {
      "CREATE TABLE u (id INT); INSERT INTO u VALUES (1), (2)",
      "SELECT t.at FROM t LEFT JOIN u ON u.id = t.id ORDER BY t.at DESC, u.id LIMIT 1",
      "INSERT IGNORE INTO t VALUES (2, '0000-00-00')"},
+    {Flavor::mysql, "CREATE TABLE t (had DECIMAL(4,1) UNSIGNED, sold INT UNSIGNED, n INT)",
+     "SELECT COUNT(*) FROM t WHERE had - sold > 0 AND n > 1", "INSERT INTO t VALUES (1, 5, 0)"},
+    // MAX is taken from an index by a constant that is cut to the column's range.
+    {Flavor::mariadb, "CREATE TABLE t (n TINYINT UNSIGNED PRIMARY KEY); INSERT INTO t VALUES (1), (255)",
+     "SELECT MAX(n) FROM t WHERE n = 256", "DELETE FROM t WHERE n = 255"},
+    // The rows of one value may come forwards, so the last row shown is not the last by ORDER BY.
+    {Flavor::mysql,
+     "CREATE TABLE t (id INT PRIMARY KEY, k INT NOT NULL, x INT, KEY (k));"
+     "INSERT INTO t (id, k) VALUES (1, 2), (3, 3), (4, 3), (5, 3), (6, 1), (7, 4), (8, 5), (9, 6), (10, 7), "
+     "(11, 8); ANALYZE TABLE t",
+     "SELECT id, k, x FROM t WHERE k IN (2, 3) ORDER BY k DESC, id DESC LIMIT 2",
+     "DELETE FROM t WHERE id IN (3, 4) ORDER BY id LIMIT 1"},
     // A column of this name is no interval, so the new row's text is read as a number, with a warning.
     {{},
      "CREATE TABLE t (s VARCHAR(9), n INT, `interval` INT)",

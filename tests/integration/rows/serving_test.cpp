@@ -303,6 +303,8 @@ BOOST_DATA_TEST_CASE(a_form_that_is_computed_leaves_to_the_server_the_values_tha
       "SELECT COUNT(*) FROM (SELECT DISTINCT 7 FROM t WHERE v > {} LIMIT 4 OFFSET 2) d";
   BOOST_TEST(site.comes_to_compute(twin, std::string(counted)));
   BOOST_TEST(!site.computes(twin, fmt::format(counted, 0)));
+  BOOST_TEST(site.comes_to_compute(twin, "SELECT MAX(k) FROM t WHERE k <= {}"));
+  BOOST_TEST(!site.computes(twin, "SELECT MAX(k) FROM t WHERE k <= 4294967296"));
   // MySQL may give the rows of one value in the wrong order, where it reads an index backwards.
   const auto backwards = [](const std::string& condition) {
     return "SELECT * FROM t WHERE " + condition + " AND v <> {} ORDER BY k DESC, id DESC LIMIT 30";

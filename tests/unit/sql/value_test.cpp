@@ -2,6 +2,7 @@
 
 #include <boost/test/unit_test.hpp>
 
+#include "sql/functions.hpp"
 #include "sql/lexer.hpp"
 
 namespace rowstash::sql {
@@ -84,6 +85,25 @@ BOOST_AUTO_TEST_CASE(a_column_compares_with_a_literal_as_the_server_does_or_is_u
     const Order mirrored = one.expected == less ? greater : one.expected == greater ? less : one.expected;
     BOOST_TEST((compare(held, literal) == one.expected && compare(literal, held) == mirrored),
                one.type.name << ' ' << cell.value_or("NULL") << " with " << one.literal);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_constant_is_storable_unless_its_column_would_round_or_cut_it) {
+  const struct {
+    const char *type, *kept, *changed;
+  } cases[] = {{"tinyint unsigned", "255", "256"},
+               {"bigint unsigned", "'0'", "'-1'"},
+               {"int", "2.0", "1.5"},
+               {"decimal(6,2)", "1.010", "1.005"},
+               {"decimal(6,2)", "9999.99", "10000"},
+               {"decimal(6,2) unsigned", "0", "'-0.5'"},
+               {"year(4)", "2024", "24"},
+               {"date", "'2024-01-01 00:00:00'", "'2024-01-01 10:00:00'"},
+               {"datetime(1)", "'2024-01-01 00:00:01.2'", "'2024-01-01 00:00:01.25'"},
+               {"time", "'10:00:01'", "'10:00:01.5'"}};
+  for (const auto& [type, kept, changed] : cases) {
+    BOOST_TEST(is_storable(written(kept), ColumnType(type)), type << ' ' << kept);
+    BOOST_TEST(!is_storable(written(changed), ColumnType(type)), type << ' ' << changed);
   }
 }
 
