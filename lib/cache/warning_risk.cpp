@@ -299,7 +299,7 @@ bool may_round_for_index(const BoundRead& read) {
                     !sql::is_storable(constant, sql::base_column(**column)->column().type);
            });
   };
-  return std::ranges::any_of(tree.blocks, &sql::QueryBlock::aggregates) &&
+  return std::ranges::any_of(tree.blocks, &sql::QueryBlock::calls_aggregate) &&
          std::ranges::any_of(tree.expressions, is_end_of_index) &&
          std::ranges::any_of(tree.expressions, rounds);
 }

@@ -31,7 +31,7 @@ class Matcher {
     match_.select_text = constants_.text(block_.item_tokens);
     match_.from_text = constants_.text(from);
     match_.qualifier = constants_.text({from.end - 1, from.end});
-    if (block_.aggregates) return block_.order.empty() && limit->offset == 0 && count();
+    if (block_.calls_aggregate) return block_.order.empty() && limit->offset == 0 && count();
 
     for (const sql::SelectItem& output : block_.outputs) {
       const auto column = column_of(*output.value, block_);

@@ -461,7 +461,9 @@ class Planner {
   void add_values(const sql::QueryBlock& query, std::size_t number) {
     Block& block = plan_.blocks[number];
     const std::size_t items_in_filters = plan_.items.size();
-    const bool aggregates = query.aggregates || !query.group.empty();
+    const bool aggregates = query.calls_aggregate || !query.group.empty();
+    if (query.may_aggregate && !aggregates)
+      return refuse("an aggregate in a subquery may use a column of an outer query");
     if ((query.having != nullptr && !aggregates) || (query.distinct && !query.group.empty()))
       return refuse("it has HAVING without GROUP BY, or DISTINCT with it");
     block.is_grouped = aggregates || query.distinct;
@@ -514,8 +516,8 @@ class Planner {
     }
     if (role == Role::values)
       add_values(query, number);
-    else if (query.aggregates || !query.group.empty() || query.having != nullptr || query.offset != nullptr ||
-             !query.order.empty() || !std::ranges::all_of(query.outputs, is_plain))
+    else if (query.may_aggregate || !query.group.empty() || query.having != nullptr ||
+             query.offset != nullptr || !query.order.empty() || !std::ranges::all_of(query.outputs, is_plain))
       refuse("a subquery of IN or EXISTS does more than pick rows and columns");
     if (in != nullptr) {
       Predicate equal{PlanOp::equal, 0, in, {of_row(*query.outputs[0].value), of_row(*in->operands[0])}};

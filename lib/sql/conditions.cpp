@@ -77,7 +77,7 @@ class Filters {
 
   /// Whether dropping rows, or whole groups, before the block does nothing but drop those after it.
   static bool passes_rows(const QueryBlock& block) {
-    return (!block.group.empty() || (!block.aggregates && block.having == nullptr)) && !block.has_window &&
+    return (!block.group.empty() || (!block.may_aggregate && block.having == nullptr)) && !block.has_window &&
            block.other_clauses.empty() && block.limit == nullptr;
   }
 

@@ -88,7 +88,7 @@ class FootprintBuilder {
     find_moving_bound();
     footprint_.free_lists = free_lists(tree_);
     chain_uses();
-    return order_is_set && (!root_.group.empty() || root_.aggregates || tables_.size() == 1);
+    return order_is_set && (!root_.group.empty() || root_.calls_aggregate || tables_.size() == 1);
   }
 
  private:
@@ -112,7 +112,7 @@ class FootprintBuilder {
   bool keeps_rows_apart(const Filtered& table) const {
     if (!table.at_root || root_.has_window || !root_.other_clauses.empty() || !root_.outputs_in_order)
       return false;
-    return root_.group.empty() ? !root_.aggregates && root_.having == nullptr
+    return root_.group.empty() ? !root_.may_aggregate && root_.having == nullptr
                                : tell_rows_apart(table, root_.group);
   }
 
@@ -160,7 +160,7 @@ class FootprintBuilder {
     if (std::ranges::any_of(tree_.expressions, follows_order) ||
         std::ranges::any_of(tree_.blocks, picks_rows))
       return false;
-    if (root_.aggregates || !root_.group.empty()) return root_.group.empty() || !root_.order.empty();
+    if (root_.calls_aggregate || !root_.group.empty()) return root_.group.empty() || !root_.order.empty();
     if (root_.from.empty()) return root_.parts.empty();
     std::vector<Expression*> keys;
     for (const SortItem& item : root_.order) keys.push_back(item.value);

@@ -9,7 +9,7 @@ using PartnerOp = Expression::Op;
 
 /// Whether rows are only filtered and perhaps made distinct, so that one more never takes another away.
 bool only_filters(const QueryBlock& block) {
-  return block.parts.empty() && !block.aggregates && !block.has_window && block.group.empty() &&
+  return block.parts.empty() && !block.may_aggregate && !block.has_window && block.group.empty() &&
          block.having == nullptr && block.other_clauses.empty();
 }
 

@@ -238,7 +238,7 @@ class Resolver {
       inside.aliases = Aliases::all;
       windowed_ = e.operands.front();
     }
-    if (aggregates) scope.block->aggregates = true;
+    if (aggregates) scope.block->calls_aggregate = scope.block->may_aggregate = true;
     open_aggregates_ += aggregates ? 1 : 0;
     for (Expression* operand : e.operands) resolve(operand, inside);
     open_aggregates_ -= aggregates ? 1 : 0;
@@ -352,7 +352,7 @@ class Resolver {
       }
       // An aggregate of an outer block's columns is that block's.
       if (open_aggregates_ > 0 && (found.size() > before || columns.unlisted))
-        scope->block->aggregates = true;
+        scope->block->may_aggregate = true;
       if (!columns.same.empty() && !scope->porous) break;
     }
     if (found.size() == 1 && sure) {

@@ -193,7 +193,10 @@ struct QueryBlock {
   Range order_tokens, limit_tokens;
   Range item_tokens, from_tokens;
 
-  bool aggregates = false;  ///< An aggregate function may make one row of several.
+  bool calls_aggregate = false;  ///< Outside its subqueries.
+  /// An aggregate function may make one row of several. One in a subquery does if it uses this block's
+  /// columns.
+  bool may_aggregate = false;
   bool has_window = false;
 
   /// The output that a key of GROUP BY or ORDER BY names, or else the key.
@@ -202,8 +205,8 @@ struct QueryBlock {
   }
   /// Whether each row that passes FROM and WHERE gives one row, by itself, until ORDER BY and LIMIT.
   bool row_by_row() const {
-    return parts.empty() && !distinct && !aggregates && !has_window && group.empty() && having == nullptr &&
-           other_clauses.empty();
+    return parts.empty() && !distinct && !may_aggregate && !has_window && group.empty() &&
+           having == nullptr && other_clauses.empty();
   }
 };
 

@@ -113,7 +113,7 @@ std::string ComputableMaker::value(const Uses& uses) {
                                                 "NULL"})),
                        first, second);
   Uses inner;
-  const std::string from = add_use(inner), what = figure(inner);
+  const std::string from = add_use(inner), what = figure(dice_.percent(10) ? uses : inner);
   return fmt::format("(SELECT {} FROM {} WHERE {})", what, from, link(inner[0], uses[0]));
 }
 

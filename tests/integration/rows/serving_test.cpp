@@ -291,6 +291,19 @@ BOOST_DATA_TEST_CASE(what_other_rows_or_another_plan_may_make_fail_is_left_to_th
   check_left_to_server(site, twin, forms);
 }
 
+BOOST_DATA_TEST_CASE(an_aggregate_in_a_subquery_makes_one_row_only_where_the_server_does, each_server(),
+                     flavor) {
+  Site site(shared_database(flavor), 200);
+  Twin twin = site.twin();
+  const std::string counts = "SELECT (SELECT COUNT(DISTINCT u.k) FROM t u WHERE u.k = t.k), ",
+                    three_rows = " FROM t WHERE id IN (1, 2, 3, {})";
+  BOOST_TEST(site.comes_to_compute(twin, counts + "NULL AS nothing" + three_rows));
+  // An output with no name may be what any word in the subquery means.
+  check_left_to_server(site, twin,
+                       {counts + "NULL FROM t WHERE id IN (0, {})", counts + "NULL" + three_rows,
+                        "SELECT (SELECT MAX(t.v) FROM t u WHERE u.id = 1)" + three_rows});
+}
+
 BOOST_DATA_TEST_CASE(a_form_that_is_computed_leaves_to_the_server_the_values_that_trouble_it, each_server(),
                      flavor) {
   Site site(shared_database(flavor), 200, "hold_rows = true",

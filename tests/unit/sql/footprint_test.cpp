@@ -93,6 +93,7 @@ BOOST_AUTO_TEST_CASE(columns) {
       {"SELECT id FROM c", "c: id, x, y"},
       {"SELECT s FROM c WHERE x = 1 ORDER BY id", "c: id, x, s"},
       {"SELECT GROUP_CONCAT(s) FROM c WHERE x = 1", "c: id, x, y, s"},
+      {"SELECT s, 'x', (SELECT COUNT(DISTINCT a.x) FROM a) FROM c WHERE x = 1", "a: id, x | c: id, x, y, s"},
   };
   check_parts("reads ", cases);
 }
