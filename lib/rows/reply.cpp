@@ -25,10 +25,8 @@ bool is_sent_as_stored(const sql::Value& text, std::string_view character_set) {
 /// The servers give the shortest digits that read back, and differ only on when and how they write an
 /// exponent.
 std::optional<std::string> text_of_double(const sql::Value& value) {
-  constexpr std::size_t longest = 16;
   std::string text = value.to_text();
-  const bool is_plain = text.size() <= longest && text.find('e') == std::string::npos &&
-                        std::abs(value.real) < 1e15 && text != "-0";
+  const bool is_plain = text.find('e') == std::string::npos && std::abs(value.real) < 1e15 && text != "-0";
   return is_plain ? std::optional(std::move(text)) : std::nullopt;
 }
 

@@ -291,6 +291,15 @@ BOOST_DATA_TEST_CASE(what_other_rows_or_another_plan_may_make_fail_is_left_to_th
   check_left_to_server(site, twin, forms);
 }
 
+BOOST_DATA_TEST_CASE(a_double_is_spelt_with_all_its_digits, each_server(), flavor) {
+  Site site(shared_database(flavor), 2000, "hold_rows = true",
+            "CREATE TABLE ratios (id INT PRIMARY KEY, d DOUBLE);"
+            "INSERT INTO ratios SELECT id, (0.1e0 + RAND(id * id)) * POW(-10, id % 17 - 3) FROM t");
+  Twin twin = site.twin();
+  BOOST_TEST(site.comes_to_compute(twin, "SELECT id, d FROM ratios WHERE id <> {} ORDER BY id"));
+  BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
+}
+
 BOOST_DATA_TEST_CASE(an_aggregate_in_a_subquery_makes_one_row_only_where_the_server_does, each_server(),
                      flavor) {
   Site site(shared_database(flavor), 200);
