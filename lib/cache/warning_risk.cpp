@@ -292,11 +292,15 @@ bool may_round_for_index(const BoundRead& read) {
     if (node.op < Op::equal || node.op > Op::in) return false;
     const auto column =
         std::ranges::find_if(node.operands, [&](const auto* operand) { return is_indexed(*operand); });
-    return column != node.operands.end() &&
+    if (column == node.operands.end()) return false;
+    const sql::ColumnType& type = sql::base_column(**column)->column().type;
+    // An index has an ENUM in the order of its numbers.
+    const bool is_range = (node.op >= Op::less && node.op <= Op::at_least) || node.op == Op::between;
+    return (is_range && type.kind == sql::ColumnType::Kind::choice) ||
            std::ranges::any_of(node.operands, [&](const sql::Expression* operand) {
              const sql::Value constant = read.constant(*operand);
              return constant.kind != sql::Value::Kind::unknown && !constant.is_null() &&
-                    !sql::is_storable(constant, sql::base_column(**column)->column().type);
+                    !sql::is_storable(constant, type);
            });
   };
   return std::ranges::any_of(tree.blocks, &sql::QueryBlock::calls_aggregate) &&

@@ -297,8 +297,14 @@ bool is_storable(const Value& constant, const ColumnType& type) {
       const Value time = is_text ? Value::parse_time(constant.text) : constant;
       return time.kind == Value::Kind::time && has_no_finer_part(time);
     }
+    case Kind::text:
+      if (!is_text || constant.text.size() > type.length) return false;
+      if (type.is_binary_string()) return !type.fixed_length || constant.text.size() == type.length;
+      return !constant.text.ends_with(' ');
+    case Kind::choice:
+      return is_text && !constant.text.ends_with(' ') && as_held(constant, type);
     default:
-      return type.kind == Kind::text || type.kind == Kind::choice;
+      return false;
   }
 }
 

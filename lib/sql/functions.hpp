@@ -27,7 +27,7 @@ std::optional<bool> matches_like(const Value& subject, const Value& pattern, cha
 /// The one value of this type that can equal the constant, if there surely is no other but by its collation.
 std::optional<Value> as_held(const Value& constant, const ColumnType& type);
 
-/// Whether a column of this type would store the constant as it is, and not round it or cut it to its range.
+/// Whether a column of this type would store the constant as it is, and not round, cut or pad it.
 bool is_storable(const Value& constant, const ColumnType& type);
 
 /// Bytes that are alike for all values of this type that equal the one held, which is not NULL. Nothing if

@@ -86,6 +86,14 @@ const Corner corners[] = {
     // MAX is taken from an index by a constant that is cut to the column's range.
     {Flavor::mariadb, "CREATE TABLE t (n TINYINT UNSIGNED PRIMARY KEY); INSERT INTO t VALUES (1), (255)",
      "SELECT MAX(n) FROM t WHERE n = 256", "DELETE FROM t WHERE n = 255"},
+    {{},
+     "CREATE TABLE t (id INT PRIMARY KEY, b BINARY(3), KEY (b)); INSERT INTO t VALUES (1, 'a')",
+     "SELECT MAX(id) FROM t WHERE b = 'd'",
+     "INSERT INTO t VALUES (2, 'd')"},
+    {{},
+     "CREATE TABLE t (e ENUM('z', 'b', 'a'), KEY (e)); INSERT INTO t VALUES ('z'), ('b')",
+     "SELECT MIN(e) FROM t WHERE e > 'b'",
+     "INSERT INTO t VALUES ('a')"},
     // The rows of one value may come forwards, so the last row shown is not the last by ORDER BY.
     {Flavor::mysql,
      "CREATE TABLE t (id INT PRIMARY KEY, k INT NOT NULL, x INT, KEY (k));"

@@ -100,10 +100,20 @@ BOOST_AUTO_TEST_CASE(a_constant_is_storable_unless_its_column_would_round_or_cut
                {"year(4)", "2024", "24"},
                {"date", "'2024-01-01 00:00:00'", "'2024-01-01 10:00:00'"},
                {"datetime(1)", "'2024-01-01 00:00:01.2'", "'2024-01-01 00:00:01.25'"},
-               {"time", "'10:00:01'", "'10:00:01.5'"}};
-  for (const auto& [type, kept, changed] : cases) {
-    BOOST_TEST(is_storable(written(kept), ColumnType(type)), type << ' ' << kept);
-    BOOST_TEST(!is_storable(written(changed), ColumnType(type)), type << ' ' << changed);
+               {"time", "'10:00:01'", "'10:00:01.5'"},
+               {"binary(3)", "'abc'", "'d'"},
+               {"varbinary(3)", "'d '", "1"},
+               {"char(3)", "'d'", "'d '"},
+               {"varchar(3)", "'1'", "1"},
+               {"varchar(3)", "'abc'", "'abcd'"},
+               {"enum('a','b')", "'b'", "'2'"},
+               {"enum('a','b')", "'A'", "'a '"}};
+  for (const auto& [declared, kept, changed] : cases) {
+    const bool is_collated =
+        std::string_view(declared).find("char") != std::string_view::npos || declared[0] == 'e';
+    const ColumnType type(declared, is_collated ? "utf8mb4_general_ci" : "");
+    BOOST_TEST(is_storable(written(kept), type), declared << ' ' << kept);
+    BOOST_TEST(!is_storable(written(changed), type), declared << ' ' << changed);
   }
 }
 
