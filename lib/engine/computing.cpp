@@ -61,6 +61,7 @@ struct Computing::Parts {
   const rows::Plan& plan;
   const std::shared_ptr<rows::Form> form;
   rows::Form::Standing standing;
+  const std::shared_ptr<rows::Form> split_form;  ///< If `form` is only this statement of it.
   const Read& read = examiner.read();
   const cache::Ledger& ledger = thread.shared.ledger;
 
@@ -112,8 +113,13 @@ std::unique_ptr<Computing> Computing::open(const session::Session& session, Thre
   rows::put_form(key, plan, examiner.review().read().scan(), read.parameters);
   std::shared_ptr<rows::Form> form = held->forms.find(key, plan);
   rows::Form::Standing standing = form->standing(now);
-  return std::make_unique<Computing>(std::unique_ptr<Parts>(
-      new Parts{session, thread, examiner, *held, plan, std::move(form), std::move(standing)}));
+  std::shared_ptr<rows::Form> split_form;
+  if (standing.is_split && !standing.is_stopped) {
+    split_form = std::exchange(form, held->forms.find_statement(read.key, plan));
+    standing = form->standing(now);
+  }
+  return std::make_unique<Computing>(std::unique_ptr<Parts>(new Parts{
+      session, thread, examiner, *held, plan, std::move(form), std::move(standing), std::move(split_form)}));
 }
 
 std::chrono::microseconds Computing::cost() const {
@@ -294,6 +300,7 @@ bool Computing::is_explained() const {
 
 void Computing::distrust(cache::Time now) {
   parts_->form->stop(now);
+  if (parts_->split_form) parts_->split_form->stop(now);
   for (const rows::Columns& columns : parts_->plan.tables) parts_->held.store.drop(columns.table->name);
 }
 

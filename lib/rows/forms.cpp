@@ -33,7 +33,7 @@ void put_form(std::string& key, const Plan& plan, const sql::Scan& scan,
 Form::Standing Form::standing(cache::Time now) {
   constexpr std::size_t least_steps = 5000, steps_in_a_microsecond = 50;
   const std::lock_guard lock(mutex_);
-  const bool has_matched = is_steady_ && matches_[0] + matches_[1] >= matches_needed;
+  const bool has_matched = described_ == Described::by_text && matches_[0] + matches_[1] >= matches_needed;
   const std::size_t most_steps =
       least_steps + steps_in_a_microsecond * static_cast<std::size_t>(highest_cost_.count());
   return {.heads = heads_,
@@ -44,6 +44,7 @@ Form::Standing Form::standing(cache::Time now) {
           .most_steps = most_steps,
           .last_steps = last_steps_,
           .is_stopped = now < stopped_until_,
+          .is_split = now < split_until_,
           .is_worth_trying = wasted_steps_ < 4 * most_steps || ++reads_ % 32 == 0};
 }
 
@@ -65,13 +66,14 @@ void Form::on_answer(const cache::Entry& answer, bool has_stood) {
   if (!has_stood || answer.stamp.position >= vouched_.stamp.position)
     vouched_ = {answer.stamp, answer.created};
   std::shared_ptr<const Head>& head = heads_[result.row_count == 0 ? 0 : 1];
-  // The description then depends on the server's plan, which cannot be foreseen.
-  if (head && head->empty.head != result.head) stopped_until_ = answer.arrived + rest;
+  // Which plan the server takes for other values cannot be foreseen.
+  if (head && head->empty.head != result.head && described_ != Described::as_last)
+    (described_ == Described::by_plan ? split_until_ : stopped_until_) = answer.arrived + rest;
   if (head && head->empty.head == result.head && head->empty.head_warnings != wire::ResultSet::not_counted)
     return;
   if (head && head->empty.head == result.head && result.head_warnings == wire::ResultSet::not_counted) return;
   head = std::make_shared<const Head>(result);
-  if (is_steady_) heads_ = {head, head};
+  if (described_ == Described::by_text) heads_ = {head, head};
 }
 
 void Form::on_try(bool gave_result, std::size_t steps) {
@@ -93,10 +95,20 @@ void Form::stop(cache::Time now) {
 }
 
 std::shared_ptr<Form> Forms::find(const std::string& key, const Plan& plan) {
+  return find_in(forms_, key, plan,
+                 plan.has_steady_columns ? Form::Described::by_text : Form::Described::by_plan);
+}
+
+std::shared_ptr<Form> Forms::find_statement(const std::string& entry_key, const Plan& plan) {
+  return find_in(statements_, entry_key, plan, Form::Described::as_last);
+}
+
+std::shared_ptr<Form> Forms::find_in(Table& table, const std::string& key, const Plan& plan,
+                                     Form::Described described) {
   constexpr std::size_t of_form = 512, of_column = 768;
-  if (Kept kept = kept_.get(key); kept.form) return std::move(kept.form);
-  auto form = std::make_shared<Form>(plan.has_steady_columns);
-  kept_.put(key, {form, key.size() + of_form + of_column * plan.blocks.front().outputs.size()});
+  if (Kept kept = table.get(key); kept.form) return std::move(kept.form);
+  auto form = std::make_shared<Form>(described);
+  table.put(key, {form, key.size() + of_form + of_column * plan.blocks.front().outputs.size()});
   return form;
 }
 

@@ -29,7 +29,13 @@ class Form {
   /// A form that the server has contradicted is not computed for this long.
   static constexpr std::chrono::hours rest{1};
 
-  explicit Form(bool has_steady_columns) : is_steady_(has_steady_columns) {}
+  /// What the server's description of the columns is taken to go by.
+  enum class Described : std::uint8_t {
+    by_text,  ///< It is known not to depend on the server's plan.
+    by_plan,
+    as_last,  ///< The form has one statement, which keeps its last description as any entry does.
+  };
+  explicit Form(Described described) : described_(described) {}
 
   struct Standing {
     Heads heads;
@@ -39,6 +45,8 @@ class Form {
     std::size_t most_steps = 0;         ///< Those that take about as long.
     std::size_t last_steps = 0;         ///< Of the last try, if that gave a result.
     bool is_stopped = false;
+    /// The server has lately described it in two ways, so each statement is a form of its own.
+    bool is_split = false;
     bool is_worth_trying = true;
   };
   /// Each call counts as a read.
@@ -53,7 +61,7 @@ class Form {
   void stop(cache::Time now);
 
  private:
-  const bool is_steady_;
+  const Described described_;
   std::mutex mutex_;
   Heads heads_;
   std::array<unsigned, 2> matches_{};
@@ -61,23 +69,30 @@ class Form {
   std::chrono::microseconds cost_{0}, highest_cost_{0};
   std::size_t last_steps_ = 0, wasted_steps_ = 0;
   unsigned reads_ = 0, unchecked_ = 0;
-  cache::Time stopped_until_;
+  cache::Time stopped_until_, split_until_;
 };
 
 /// Thread-safe. It forgets the forms that were used longest ago.
 class Forms {
  public:
+  /// For forms, and again for the statements of those that are split.
   static constexpr std::size_t most_bytes = 16 << 20;
 
   std::shared_ptr<Form> find(const std::string& key, const Plan& plan);
+  std::shared_ptr<Form> find_statement(const std::string& entry_key, const Plan& plan);
 
  private:
   struct Kept {
     std::shared_ptr<Form> form;
     std::size_t bytes = 0;
   };
+  using Table = cache::Recent<Kept>;
 
-  cache::Recent<Kept> kept_{most_bytes / 2, [](const Kept& kept) { return kept.bytes; }};
+  static std::size_t bytes_of(const Kept& kept) { return kept.bytes; }
+  static std::shared_ptr<Form> find_in(Table& table, const std::string& key, const Plan& plan,
+                                       Form::Described described);
+
+  Table forms_{most_bytes / 2, bytes_of}, statements_{most_bytes / 2, bytes_of};
 };
 
 }  // namespace rowstash::rows

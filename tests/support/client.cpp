@@ -184,6 +184,15 @@ std::vector<Result> Client::query_all(const std::string& sql) {
   return results;
 }
 
+std::vector<unsigned> Client::column_flags(const std::string& sql) {
+  check(mysql_real_query(handle(), sql.data(), sql.size()) != 0);
+  const StoredResult stored{mysql_store_result(handle()), mysql_free_result};
+  check(!stored);
+  std::vector<unsigned> flags;
+  while (const MYSQL_FIELD* column = mysql_fetch_field(stored.get())) flags.push_back(column->flags);
+  return flags;
+}
+
 unsigned Client::error_of(const std::string& sql) {
   try {
     query_all(sql);

@@ -85,6 +85,8 @@ class Client {
   std::string value(const std::string& sql) { return query(sql).value(); }
   /// The code of the error that `sql` meets, or 0.
   unsigned error_of(const std::string& sql);
+  /// Those of each column in the result of one read.
+  std::vector<unsigned> column_flags(const std::string& sql);
 
   Statement prepare(const std::string& sql);
   /// Prepares, executes and closes.

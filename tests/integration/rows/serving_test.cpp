@@ -300,6 +300,33 @@ BOOST_DATA_TEST_CASE(a_double_is_spelt_with_all_its_digits, each_server(), flavo
   BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
 }
 
+BOOST_AUTO_TEST_CASE(a_form_that_the_server_describes_in_two_ways_is_computed_for_statements_that_repeat) {
+  Site site(shared_database(Flavor::mariadb), 2000, "hold_rows = true",
+            "CREATE TABLE teams (id INT PRIMARY KEY, town INT NOT NULL, KEY (town), name CHAR(9));"
+            "INSERT INTO teams SELECT id - 1, IF(id < 7, id, 0), '' FROM t WHERE id <= 400; ANALYZE TABLE t, "
+            "teams");
+  Twin twin = site.twin();
+  const auto of_town = [](int town) {
+    return fmt::format(
+        "SELECT teams.id, name, AVG(v), COUNT(*) n FROM teams JOIN t ON k = teams.id WHERE town = {} "
+        "GROUP BY teams.id ORDER BY n DESC, teams.id",
+        town);
+  };
+  const auto computes = [&](int town) {
+    twin.proxied.query("UPDATE t SET v = v + 1 WHERE id <= 10");
+    const bool is_computed = site.computes(twin, of_town(town));
+    BOOST_TEST(twin.proxied.column_flags(of_town(town)) == twin.direct.column_flags(of_town(town)), town);
+    return is_computed;
+  };
+  BOOST_TEST_REQUIRE(twin.direct.column_flags(of_town(0)) != twin.direct.column_flags(of_town(1)));
+  BOOST_TEST(eventually([&] {
+    const bool is_first_computed = computes(0);
+    return computes(1) && is_first_computed;
+  }));
+  BOOST_TEST(!computes(2));
+  BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
+}
+
 BOOST_DATA_TEST_CASE(an_aggregate_in_a_subquery_makes_one_row_only_where_the_server_does, each_server(),
                      flavor) {
   Site site(shared_database(flavor), 200);
