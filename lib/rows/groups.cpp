@@ -138,15 +138,15 @@ void Groups::add(std::size_t total, std::size_t group) {
   if (value.is_null() && !is_single_ && kind >= Kind::least &&
       argument.type->kind == sql::ColumnType::Kind::timestamp)
     workspace_.stop(Obstacle::value);
-  if (value.is_null() && kind != Kind::same) return;
   if (kind == Kind::count_distinct) {
     Partition& seen = distinct_.try_emplace(total, workspace_).first->second;
     const std::size_t before = seen.size();
-    if (seen.number_of(std::array{sql::Value::of_integer(group), std::move(value)},
-                       std::array{&integer_type(), argument.type}) == before)
+    if (!value.is_null() && seen.number_of(std::array{sql::Value::of_integer(group), std::move(value)},
+                                           std::array{&integer_type(), argument.type}) == before)
       ++tally.count;
     return;
   }
+  if (value.is_null() && kind != Kind::same) return;
   if (kind == Kind::sum || kind == Kind::average) {
     add_to_sum(tally, value);
   } else if (kind != Kind::count && tally.count == 0) {
@@ -183,8 +183,14 @@ std::vector<sql::Value> Groups::finish() {
   using Kind = Total::Kind;
   constexpr sql::Value::Origin computed = sql::Value::Origin::computed;
   groups_.check_apart(types_);
-  for (auto& [total, seen] : distinct_)
-    seen.check_apart(std::array{&integer_type(), block_.totals[total].argument.type});
+  for (auto& [total, seen] : distinct_) {
+    const Term& argument = block_.totals[total].argument;
+    seen.check_apart(std::array{&integer_type(), argument.type});
+    // MySQL counts a NULL that turns out to be a constant only as the statement runs.
+    if (seen.size() == 0 && !is_stored(workspace_.plan, argument) &&
+        workspace_.read.scan().dialect.server.flavor == sql::Flavor::mysql)
+      workspace_.stop(Obstacle::value);
+  }
   std::vector<sql::Value> values(tallies_.size());
   for (std::size_t i = 0; i < values.size() && workspace_.spend(2); ++i) {
     Tally& tally = tallies_[i];

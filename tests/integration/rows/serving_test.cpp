@@ -327,6 +327,19 @@ BOOST_AUTO_TEST_CASE(a_form_that_the_server_describes_in_two_ways_is_computed_fo
   BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
 }
 
+BOOST_DATA_TEST_CASE(a_distinct_count_of_a_null_parameter_is_left_to_mysql, each_server(), flavor) {
+  Site site(shared_database(flavor), 20);
+  Twin twin = site.twin();
+  const auto computes = [&](const Parameter& counted) {
+    return site.computes(twin, "SELECT COUNT(DISTINCT IF(id IS NULL, 1, ?)) FROM t WHERE v <> ?",
+                         {{counted, ++site.unused}});
+  };
+  BOOST_TEST(eventually([&] { return computes(5); }));
+  for (int i = 0; i < 5; ++i) computes(nullptr);
+  BOOST_TEST(computes(nullptr) == (flavor == Flavor::mariadb));
+  BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
+}
+
 BOOST_DATA_TEST_CASE(an_aggregate_in_a_subquery_makes_one_row_only_where_the_server_does, each_server(),
                      flavor) {
   Site site(shared_database(flavor), 200);
