@@ -241,8 +241,8 @@ class RiskSurvey {
     if (((yield(*node.operands[0]) | yield(*node.operands[1])) & a_held_text) != 0) return true;
     if (sql::gives_integer(node.name) && std::ranges::any_of(node.operands, may_not_fit)) return true;
     // A divisor that is no constant number reads as zero here.
-    if (sql::among(node.name, "/ div %")) return read_.constant(*node.operands[1]).to_double() == 0;
-    if (!sql::among(node.name, "+ - *")) return false;
+    if (sql::among(node.name, "/ div %") && read_.constant(*node.operands[1]).to_double() == 0) return true;
+    if (!sql::among(node.name, "+ - * div")) return false;
     const Extremes range = extremes(node);
     if (!range.empty()) return are_unknown(range);
     // MySQL fails on a negative decimal if both sides are unsigned.
