@@ -160,7 +160,7 @@ std::vector<PinnedColumn> choose_key(const BoundRead& read, const sql::TableUse&
   // Only for one value of a unique key is it sure that the server looks at no other row.
   const auto has_one_value = [](const PinnedColumn* pin) { return pin->values.size() == 1; };
   const bool is_one_row = is_unique && std::ranges::all_of(best, has_one_value);
-  if (is_one_row ? may_round_for_index(read) : read.risks_warnings()) return {};
+  if (is_one_row ? may_be_misread_by_index(read) : read.risks_warnings()) return {};
   std::vector<PinnedColumn> key;
   key.reserve(best.size());
   for (PinnedColumn* pin : best) key.push_back(std::move(*pin));

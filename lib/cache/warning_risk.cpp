@@ -272,19 +272,15 @@ class RiskSurvey {
   std::size_t steps_left_;
 };
 
-}  // namespace
-
-bool find_risk_of_warnings(const BoundRead& read) {
-  return RiskSurvey(read).finds_risk() || may_round_for_index(read);
+bool is_indexed(const sql::Expression& node) {
+  const auto column = sql::base_column(node);
+  return column && column->column().indexed;
 }
 
+/// MIN or MAX may be taken from an index, by a constant that is first rounded or cut to the column's type.
 bool may_round_for_index(const BoundRead& read) {
   using Op = sql::Expression::Op;
   const sql::Tree& tree = *read.footprint().tree;
-  const auto is_indexed = [](const sql::Expression& node) {
-    const auto column = sql::base_column(node);
-    return column && column->column().indexed;
-  };
   const auto is_end_of_index = [&](const sql::Expression& node) {
     return node.op == Op::call && sql::among(node.name, "min max") && node.contains(is_indexed);
   };
@@ -306,6 +302,30 @@ bool may_round_for_index(const BoundRead& read) {
   return std::ranges::any_of(tree.blocks, &sql::QueryBlock::calls_aggregate) &&
          std::ranges::any_of(tree.expressions, is_end_of_index) &&
          std::ranges::any_of(tree.expressions, rounds);
+}
+
+/// BETWEEN is looked up as = if its ends are equal under the connection's collation, whatever the column's
+/// is.
+bool may_take_range_for_value(const BoundRead& read) {
+  return std::ranges::any_of(read.footprint().tree->expressions, [&](const sql::Expression& node) {
+    if (node.op != sql::Expression::Op::between || !is_indexed(*node.operands[0]) ||
+        sql::base_column(*node.operands[0])->column().type.kind < sql::ColumnType::Kind::text)
+      return false;
+    const sql::Value low = read.constant(*node.operands[1]), high = read.constant(*node.operands[2]);
+    if (low.kind != sql::Value::Kind::text || high.kind != low.kind || low.text == high.text) return false;
+    const sql::Order order = sql::compare(low, high);
+    return order == sql::Order::equal || order == sql::Order::unknown;
+  });
+}
+
+}  // namespace
+
+bool find_risk_of_warnings(const BoundRead& read) {
+  return RiskSurvey(read).finds_risk() || may_be_misread_by_index(read);
+}
+
+bool may_be_misread_by_index(const BoundRead& read) {
+  return may_round_for_index(read) || may_take_range_for_value(read);
 }
 
 bool may_fail_on_some_row(const BoundRead& read, const sql::Expression& condition) {

@@ -10,9 +10,9 @@ namespace rowstash::cache {
 /// column's type does not allow. Functions whose types are not known here are taken to be silent.
 bool find_risk_of_warnings(const BoundRead& read);
 
-/// Whether the server may take MIN or MAX from an index, by a constant that it first rounds or cuts to the
-/// column's type. The row that it finds may then not meet the condition. It counts among the risks above.
-bool may_round_for_index(const BoundRead& read);
+/// Whether the server may find other rows by an index than those that meet the conditions. It counts among
+/// the risks above.
+bool may_be_misread_by_index(const BoundRead& read);
 
 /// Whether some row could make this condition of the read overflow, divide by zero, or read a number from
 /// text.

@@ -34,7 +34,7 @@ Obstacle obstacle_of(Workspace& workspace) {
     if (workspace.spend(4) && !is_harmless(constant, workspace)) return Obstacle::constant;
   for (const sql::Expression* condition : plan.arithmetic)
     if (cache::may_fail_on_some_row(workspace.read, *condition)) return Obstacle::constant;
-  if (cache::may_round_for_index(workspace.read)) return Obstacle::constant;
+  if (cache::may_be_misread_by_index(workspace.read)) return Obstacle::constant;
   for (std::size_t table = 0; table < plan.tables.size(); ++table)
     for (const std::size_t column : plan.examined[table])
       if (workspace.tables[table] && workspace.tables[table]->had_odd_value(column)) return Obstacle::value;

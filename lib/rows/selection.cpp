@@ -16,6 +16,12 @@ bool is_harmless(const Plan& plan, const Term& output) {
   return plan.slots[output.value.column].kind != Slot::Kind::subquery;
 }
 
+bool has_subquery(const Plan& plan, const sql::Predicate& value) {
+  if (value.op == sql::Expression::Op::column) return plan.slots[value.column].kind > Slot::Kind::total;
+  return std::ranges::any_of(value.operands,
+                             [&](const sql::Predicate& operand) { return has_subquery(plan, operand); });
+}
+
 bool is_sortable(const Term& key) {
   return key.type != nullptr && is_holdable(*key.type);
 }
@@ -98,6 +104,9 @@ std::vector<const Term*> Selection::group_keys() {
   }
   if (workspace_.plan.items.size() > 1 &&
       !std::ranges::all_of(keys, [](const Term* key) { return is_sortable(*key); }))
+    workspace_.stop(Obstacle::value);
+  // MariaDB may split the groups of a subquery that uses a TEXT or BLOB column.
+  if (std::ranges::any_of(keys, [&](const Term* key) { return has_subquery(workspace_.plan, key->value); }))
     workspace_.stop(Obstacle::value);
   return keys;
 }

@@ -328,6 +328,25 @@ BOOST_AUTO_TEST_CASE(a_form_that_the_server_describes_in_two_ways_is_computed_fo
   BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
 }
 
+BOOST_DATA_TEST_CASE(ranges_and_groups_of_text_that_a_server_gets_wrong_are_left_to_it, each_server(),
+                     flavor) {
+  Site site(
+      shared_database(flavor), 1, "hold_rows = true",
+      "CREATE TABLE words (id INT PRIMARY KEY, word VARCHAR(3) COLLATE utf8mb4_bin, note TEXT, KEY (word));"
+      "INSERT INTO words VALUES (1, 'B', 'a'), (2, 'y', 'b'), (3, 'z', 'c')");
+  Twin twin = site.twin();
+  const auto up_to = [](const std::string& end) {
+    return "SELECT COUNT(*) FROM words WHERE word BETWEEN 'A' AND '" + end + "' AND id <> {}";
+  };
+  const std::string alike = "(SELECT COUNT(*) FROM words o WHERE o.note = w.note)";
+  for (const std::string& form : {up_to("b"), "SELECT " + alike + " FROM words w WHERE id <> {}"})
+    BOOST_TEST(site.comes_to_compute(twin, form), form);
+  check_left_to_server(
+      site, twin,
+      {up_to("a"), "SELECT SQL_BIG_RESULT " + alike + ", COUNT(*) FROM words w WHERE id <> {} GROUP BY 1"});
+  BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
+}
+
 BOOST_DATA_TEST_CASE(a_distinct_count_of_a_null_parameter_is_left_to_mysql, each_server(), flavor) {
   Site site(shared_database(flavor), 20);
   Twin twin = site.twin();
