@@ -34,6 +34,12 @@ Obstacle obstacle_of(Workspace& workspace) {
     if (workspace.spend(4) && !is_harmless(constant, workspace)) return Obstacle::constant;
   for (const sql::Expression* condition : plan.arithmetic)
     if (cache::may_fail_on_some_row(workspace.read, *condition)) return Obstacle::constant;
+  // MySQL infers a parameter's type, until another's value makes it prepare again with the types as sent.
+  const sql::Scan& scan = workspace.read.scan();
+  for (const sql::Expression* literal : plan.typing_literals)
+    if (scan.dialect.server.flavor == sql::Flavor::mysql &&
+        scan.tokens[literal->tokens.first].kind == sql::Token::Kind::parameter)
+      return Obstacle::constant;
   if (cache::may_be_misread_by_index(workspace.read)) return Obstacle::constant;
   for (std::size_t table = 0; table < plan.tables.size(); ++table)
     for (const std::size_t column : plan.examined[table])

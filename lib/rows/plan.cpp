@@ -458,6 +458,15 @@ class Planner {
     for (std::size_t i = 0; i < query.order.size(); ++i) note_key(*query.order[i].value, block.order[i]);
   }
 
+  void note_typing_literals(const Expression& value) {
+    if (sql::is_condition(value.op) || (is_aggregate(value) && value.name == "count")) return;
+    for (const Expression* operand : value.operands) {
+      if (operand->op == PlanOp::literal && operand->text == nullptr)
+        plan_.typing_literals.push_back(operand);
+      note_typing_literals(*operand);
+    }
+  }
+
   void add_values(const sql::QueryBlock& query, std::size_t number) {
     Block& block = plan_.blocks[number];
     const std::size_t items_in_filters = plan_.items.size();
@@ -474,8 +483,10 @@ class Planner {
     const auto key_of = [&](const Expression& source, bool is_of_group) {
       return source.op == PlanOp::literal ? Term{.position = &source} : value_of(source, is_of_group);
     };
-    for (const sql::SelectItem& output : query.outputs)
+    for (const sql::SelectItem& output : query.outputs) {
+      note_typing_literals(*output.value);
       block.outputs.push_back(value_of(*output.value, block.is_grouped));
+    }
     for (const Expression* key : query.group) block.group.push_back(key_of(*key, false));
     for (const sql::SortItem& key : query.order) {
       block.order.push_back(key_of(*key.value, block.is_grouped));

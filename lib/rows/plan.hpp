@@ -111,6 +111,8 @@ struct Plan {
   std::vector<TypedConstant> constants;
   std::vector<const sql::Expression*>
       arithmetic;  ///< What computes on rows that are not looked at here, and so might fail.
+  /// Those that bear on the type of a selected value which is computed from them.
+  std::vector<const sql::Expression*> typing_literals;
   std::size_t longest_list = 0;
   /// The literals, and the lists of them, that bear only on which rows there are. In the order of the text.
   std::vector<sql::Range> filter_values;

@@ -36,6 +36,11 @@ Value divide(const Value& dividend, const Value& divisor, unsigned more_digits) 
   Value result = with_sign(*above != 0 && (*above < 0) != (*below < 0),
                            size_of(*above) / step + (2 * rest >= step ? 1 : 0), scale);
   result.is_unsigned = dividend.is_unsigned && divisor.is_unsigned;
+  // A dividend that was computed may have lost its zeros, and the server then stops sooner.
+  const unsigned least_kept = (more_digits + digits_in_a_word - 1) / digits_in_a_word * digits_in_a_word;
+  if (dividend.origin != Value::Origin::column && scale > least_kept &&
+      size_of(*above) / step % power_of_ten(scale - least_kept) != 0)
+    return {};
   if (rest == 0 || result.kind == Value::Kind::unknown) return result;
 
   // The server goes by the digits that each operand happens to have. It must be sure to get past those that

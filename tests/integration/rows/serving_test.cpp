@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "site.hpp"
+#include "support/needs.hpp"
 #include "support/redis_server.hpp"
 
 namespace rowstash::test {
@@ -345,6 +346,16 @@ BOOST_DATA_TEST_CASE(ranges_and_groups_of_text_that_a_server_gets_wrong_are_left
       site, twin,
       {up_to("a"), "SELECT SQL_BIG_RESULT " + alike + ", COUNT(*) FROM words w WHERE id <> {} GROUP BY 1"});
   BOOST_TEST(site.proxy.metric("rowstash_mismatches_total") == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_value_whose_type_mysql_takes_from_a_parameter_is_left_to_it, *needs_mysql()) {
+  Site site(shared_database(Flavor::mysql), 20);
+  Twin twin = site.twin();
+  const auto computes = [&](const std::string& selected) {
+    return site.computes(twin, "SELECT " + selected + " FROM t WHERE v <> ?", {{5, ++site.unused}});
+  };
+  BOOST_TEST(eventually([&] { return computes("SUM(CASE WHEN k = ? THEN v ELSE 0 END)"); }));
+  for (int i = 0; i < 8; ++i) BOOST_TEST(!computes("SUM(CASE WHEN k = 5 THEN v ELSE ? END)"));
 }
 
 BOOST_DATA_TEST_CASE(a_distinct_count_of_a_null_parameter_is_left_to_mysql, each_server(), flavor) {

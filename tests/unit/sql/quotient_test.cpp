@@ -25,6 +25,9 @@ BOOST_AUTO_TEST_CASE(one_is_shown_where_the_server_is_sure_to_round_it) {
   BOOST_TEST(shown(quotient("2", "0")) == "unknown");
   BOOST_TEST(shown(quotient("2", "3", 0)) == "unknown");
   BOOST_TEST(shown(quotient("2", "3", 9)) == "unknown");
+  BOOST_TEST(shown(quotient("16.0", "5", 0)) == "unknown");
+  BOOST_TEST(shown(quotient("15.0", "5", 0)) == "3.0");
+  BOOST_TEST(shown(quotient("1.000000", "1024")) == "unknown");
   BOOST_TEST(shown(quotient("2", "0.3")) == "unknown");
   BOOST_TEST(shown(quotient("-1", "300000")) == "unknown");
 }
