@@ -227,9 +227,11 @@ bool fits(const sql::Value& constant, const sql::ColumnType& type) {
       if (&type == &chosen_type())
         return constant.is_exact_number() && constant.scale <= 30 &&
                (constant.origin == sql::Value::Origin::literal || constant.kind == Kind::integer);
-      // What is only computed has no column whose type a string would take.
-      return constant.is_exact_number() || (is_ascii && &type != &decimal_type() &&
-                                            sql::Value::parse_number(constant.text).is_exact_number());
+      // What is only computed has no column whose type a string would take. MySQL may read one as a double.
+      return constant.is_exact_number() ||
+             (is_ascii && &type != &decimal_type() &&
+              std::cmp_less_equal(constant.text.size(), std::numeric_limits<double>::digits10) &&
+              sql::Value::parse_number(constant.text).is_exact_number());
     case TypedKind::single:
     case TypedKind::real:
       return constant.is_number();

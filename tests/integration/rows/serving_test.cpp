@@ -284,6 +284,7 @@ BOOST_DATA_TEST_CASE(what_other_rows_or_another_plan_may_make_fail_is_left_to_th
       joined + "ORDER BY (SELECT SUM(w.v) / COUNT(w.k) FROM t w WHERE w.id = odd.id)",
       joined + "AND u - d > 0 ORDER BY 1",
       joined + "AND u DIV -9 < 1 ORDER BY 1",
+      joined + "AND d NOT IN ('99999999999999999999.5', '1') ORDER BY 1",
       joined + "AND day = at ORDER BY 1",
       "SELECT id FROM odd WHERE id = {} AND ROUND(big, -1) > 0",
       "SELECT id FROM odd WHERE EXISTS (SELECT 1 FROM t WHERE t.id = odd.id) AND id <> {} ORDER BY big * id",
