@@ -171,14 +171,18 @@ bool compares_item_by_item(ListKind kind, const Value& subject, std::span<const 
   const bool is_small = form == Form::comparison && subject.kind == Value::Kind::integer &&
                         !subject.is_constant() && std::abs(subject.to_double()) < 0x1p53;
   const Value *column = subject.is_constant() ? nullptr : &subject, *constant = nullptr;
+  const auto is_integer = [](const Value& value) { return value.kind == Value::Kind::integer; };
+  const bool is_mixed =
+      kind == ListKind::in && is_integer(subject) && std::ranges::any_of(items, is_integer) &&
+      !std::ranges::all_of(items, [&](const Value& item) { return is_integer(item) || item.is_null(); });
   for (const Value& item : items) {
     if (item.is_null() && item.is_constant() && kind == ListKind::in) continue;
     if (!can_compare(subject, item, form)) return false;
-    // Except in a plain list of constants, MySQL takes 18446744073709551615 for equal to -1.
+    // Except in a list of constants of one type, MySQL takes 18446744073709551615 for equal to -1.
     const auto has_top_bit = [](const Value& value) {
       return value.kind == Value::Kind::integer && value.integer > INT64_MAX;
     };
-    if (form != Form::comparison && (has_top_bit(subject) || has_top_bit(item))) return false;
+    if ((form != Form::comparison || is_mixed) && (has_top_bit(subject) || has_top_bit(item))) return false;
     // Two constants are compared under the type and the collation of some other operand.
     if (subject.is_constant() && item.is_constant() && !(subject.is_exact_number() && item.is_exact_number()))
       return false;

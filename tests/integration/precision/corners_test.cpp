@@ -94,6 +94,11 @@ const Corner corners[] = {
      "CREATE TABLE t (e ENUM('z', 'b', 'a'), KEY (e)); INSERT INTO t VALUES ('z'), ('b')",
      "SELECT MIN(e) FROM t WHERE e > 'b'",
      "INSERT INTO t VALUES ('a')"},
+    // Beside a decimal, integers are compared with no regard to their signs.
+    {Flavor::mysql, "CREATE TABLE t (id INT PRIMARY KEY, n BIGINT UNSIGNED)",
+     "SELECT id FROM t WHERE n IN (-1, 2.5)", "INSERT INTO t VALUES (1, 18446744073709551615)"},
+    {Flavor::mysql, "CREATE TABLE t (id INT PRIMARY KEY, n BIGINT)",
+     "SELECT id FROM t WHERE n IN (18446744073709551615, 2.5)", "INSERT INTO t VALUES (1, -1)"},
     // The rows of one value may come forwards, so the last row shown is not the last by ORDER BY.
     {Flavor::mysql,
      "CREATE TABLE t (id INT PRIMARY KEY, k INT NOT NULL, x INT, KEY (k));"
