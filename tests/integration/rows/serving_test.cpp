@@ -245,8 +245,8 @@ BOOST_DATA_TEST_CASE(what_a_server_treats_in_a_way_of_its_own_is_left_to_it, eac
       "SELECT id FROM odd WHERE small * 128 <> 7 AND small = -1 AND id <> {}",
       "SELECT id FROM odd WHERE id = 1 AND small <> {} ORDER BY doc",
       "SELECT AVG(k) * 100 FROM t WHERE id IN (1, 2, 4, {})",
-      "SELECT (o.small - 1) * 1.0, COUNT(DISTINCT t.v) FROM t LEFT JOIN odd o ON o.id = t.id WHERE t.id <> "
-      "{} GROUP BY 1 ORDER BY 1 DESC",
+      ("SELECT (o.small - 1) * 1.0, COUNT(DISTINCT t.v) FROM t LEFT JOIN odd o ON o.id = t.id "
+       "WHERE t.id <> {} GROUP BY 1 ORDER BY 1 DESC"),
       "SELECT small, MIN(at) FROM odd WHERE id <> {} GROUP BY small ORDER BY small",
       ("SELECT odd.id FROM odd LEFT JOIN t ON t.id = odd.id AND EXISTS (SELECT 1 FROM t u WHERE u.k = "
        "odd.id) "
